@@ -1,0 +1,116 @@
+// Package model is the vocabulary that Ganglion's parts share: a grid holds
+// clusters, which hold hosts, which hold metrics. It does no I/O.
+//
+// Times are Unix seconds, and text is UTF-8. gmetad publishes a Grid as an
+// immutable snapshot: a poll builds a new Cluster and swaps it in, so readers
+// take no lock and must change nothing. A Cluster that was not polled again
+// keeps its pointer, which makes the pointer a good cache key.
+package model
+
+import (
+	"slices"
+	"strings"
+)
+
+// Unspecified is Ganglia's word for text that nobody configured.
+const Unspecified = "unspecified"
+
+// Grid is a gmetad's view: its clusters, and the child grids that it polls.
+type Grid struct {
+	Name      string
+	Authority string // the URL of the grid's own frontend
+	LocalTime int64
+	Clusters  []*Cluster // sorted by name; a child grid has none
+	Grids     []*Grid    // sorted by name; each holds only its Summary
+	Summary   Summary    // over what is reachable
+	Origin               // set on child grids only
+	Sources   []Source   // set on the top grid only, in configuration order
+}
+
+// Cluster is the hosts that one gmond reports.
+type Cluster struct {
+	Name      string
+	Owner     string
+	LatLong   string
+	URL       string
+	LocalTime int64   // the reporting gmond's clock at the poll
+	Hosts     []*Host // sorted by name
+	Summary   Summary
+	Origin
+}
+
+// Origin says where a cluster or child grid came from, and how fresh it is.
+type Origin struct {
+	Source string // the data_source label
+	Step   int64  // seconds between polls
+	Polled int64  // the last poll that succeeded, on our clock
+	// Sampled is the time under which that poll's values are kept in history:
+	// the source's clock while it is believable, and otherwise ours.
+	Sampled int64
+	// Reachable is false once a poll fails or no longer lists it. The data are
+	// then the last that were seen.
+	Reachable bool
+}
+
+// Source is the condition of one data_source.
+type Source struct {
+	Label     string
+	Addresses []string // failover copies, in configuration order
+	Address   string   // the one that answered last
+	Step      int64
+	Reachable bool
+	Since     int64   // when Reachable last changed; 0 before the first poll ends
+	Polled    int64   // the last poll that succeeded
+	Seconds   float64 // how long that poll took
+	Error     string  // why the last poll failed
+	// Warnings are what the last good poll had to skip or correct, in words.
+	Warnings []string
+}
+
+// Summary totals the hosts of a cluster or grid.
+type Summary struct {
+	Up, Down int
+	Metrics  []Sum
+}
+
+// Sum is one numeric metric added over the hosts that are up.
+type Sum struct {
+	*Descriptor // of the first contributor
+	Sum         float64
+	Num         int // contributors; never 0, as a metric that nobody reports is left out
+}
+
+// Metric finds a sum by name.
+func (s Summary) Metric(name string) (Sum, bool) {
+	for _, sum := range s.Metrics {
+		if sum.Name == name {
+			return sum, true
+		}
+	}
+	return Sum{}, false
+}
+
+// Cluster returns the named cluster, or nil.
+func (g *Grid) Cluster(name string) *Cluster {
+	return findSorted(g.Clusters, name, func(c *Cluster) string { return c.Name })
+}
+
+// Child returns the named child grid, or nil.
+func (g *Grid) Child(name string) *Grid {
+	return findSorted(g.Grids, name, func(child *Grid) string { return child.Name })
+}
+
+// Host returns the named host, or nil.
+func (c *Cluster) Host(name string) *Host {
+	return findSorted(c.Hosts, name, func(h *Host) string { return h.Name })
+}
+
+func findSorted[T any](items []*T, name string, nameOf func(*T) string) *T {
+	i, found := slices.BinarySearchFunc(items, name, func(item *T, name string) int {
+		return strings.Compare(nameOf(item), name)
+	})
+	if !found {
+		return nil
+	}
+	return items[i]
+}

@@ -1,0 +1,84 @@
+package model
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Metric is the latest value of one metric on one host.
+type Metric struct {
+	*Descriptor
+	// Value is the sender's own text, so "42.50" and 64-bit counts stay exact.
+	Value   string
+	Updated int64 // when the value was sent, on our clock
+}
+
+// Number returns the value of a numeric metric, if it is a finite number.
+func (m Metric) Number() (float64, bool) {
+	if !m.Numeric() {
+		return 0, false
+	}
+	return ParseNumber(m.Value)
+}
+
+// ParseNumber reads a value as senders write it. It refuses NaN and infinities.
+func ParseNumber(text string) (float64, bool) {
+	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return 0, false
+	}
+	return number, true
+}
+
+// Host is one machine, or one spoofed device.
+type Host struct {
+	Name     string
+	IP       string
+	Location string // "rack,rank,plane", or Unspecified
+	Tags     string
+	Reported int64 // its last packet, on the reporting gmond's clock
+	Heard    int64 // the same moment on our clock
+	Started  int64 // when its gmond started; 0 before the first heartbeat
+	TMax     uint32
+	DMax     uint32
+	// Up is the verdict of the last poll that succeeded. It says nothing about
+	// now if the cluster is not Reachable.
+	Up bool
+	// Metrics have distinct names and no particular order. Those of a host that
+	// is down are its last ones.
+	Metrics []Metric
+}
+
+// Metric finds a metric by name.
+func (h *Host) Metric(name string) (Metric, bool) {
+	for _, metric := range h.Metrics {
+		if metric.Name == name {
+			return metric, true
+		}
+	}
+	return Metric{}, false
+}
+
+// Number returns the value of the named numeric metric.
+func (h *Host) Number(name string) (float64, bool) {
+	if metric, ok := h.Metric(name); ok {
+		return metric.Number()
+	}
+	return 0, false
+}
+
+// Age returns the seconds from then to now, as written in TN. It is never negative.
+func Age(then, now int64) int64 { return max(now-then, 0) }
+
+// Expired reports whether something of the given age is past its DMAX.
+func Expired(age int64, dmax uint32) bool { return dmax > 0 && age > int64(dmax) }
+
+// Alive reports whether a host silent for age seconds is up: it may miss three
+// heartbeats. Without a TMAX it gets a minute.
+func Alive(age int64, tmax uint32) bool {
+	if tmax == 0 {
+		return age < 60
+	}
+	return age < 4*int64(tmax)
+}
