@@ -1,0 +1,664 @@
+openapi: 3.0.3
+info:
+  title: Ganglion
+  version: "1"
+  description: |
+    The grid's current state and history. Times are Unix seconds, and an unknown number is null.
+    Names travel as query parameters, since they may hold any character. Later releases may add fields.
+    Changes need a login (the session cookie, HTTP Basic or a trusted proxy) and are refused across sites.
+servers: [{url: ./}]
+security: [{}, {basic: []}, {cookie: []}]
+paths:
+  /session:
+    get:
+      summary: Who is asking, and what every page needs. Never needs a login.
+      responses: &session
+        "200": {description: The session, content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}}
+        default: &error {$ref: "#/components/responses/Error"}
+    post:
+      summary: Log in with a name and password from the htpasswd file; sets the cookie.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [user, password], properties: {user: {type: string}, password: {type: string}}}}}
+      responses: *session
+    delete:
+      summary: Log out.
+      responses: *session
+  /grid:
+    get:
+      summary: The problems, and the totals of each cluster and child grid.
+      responses:
+        "200": {description: The grid, content: {application/json: {schema: {$ref: "#/components/schemas/Grid"}}}}
+        default: *error
+  /cluster:
+    get:
+      summary: A cluster's totals, metrics and hosts.
+      parameters:
+        - &cluster {name: c, in: query, required: true, description: Cluster, schema: {type: string}}
+        - {name: m, in: query, description: The metric for hosts.value, schema: {type: string, default: load_one}}
+      responses:
+        "200": {description: The cluster, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: *error
+  /host:
+    get:
+      summary: A host and all its metrics. A retired host that has history is listed too.
+      parameters: [*cluster, &host {name: h, in: query, required: true, description: Host, schema: {type: string}}]
+      responses:
+        "200": {description: The host, content: {application/json: {schema: {$ref: "#/components/schemas/Host"}}}}
+        default: *error
+  /spans:
+    get:
+      summary: When a host was up and down.
+      parameters:
+        - *cluster
+        - *host
+        - &r {name: r, in: query, description: "Length of the window, ending at `end`: hour, 2hr, 4hr, day, week, month, year, or such as 90m, 3d", schema: {type: string, default: hour}}
+        - &start {name: start, in: query, description: "Overrides `r`. Unix seconds, RFC 3339, `MM/DD/YYYY HH:MM`, or relative such as `-2 days`", schema: {type: string}}
+        - &end {name: end, in: query, description: As `start`, schema: {type: string, default: now}}
+        - &tz {name: tz, in: query, description: IANA zone of dates in parameters and images; the server's by default, schema: {type: string}}
+      responses:
+        "200":
+          description: Spans in order. Time that none covers is unknown.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [spans]
+                properties:
+                  spans:
+                    type: array
+                    items: {type: object, required: [start, end, state], properties: {start: {type: integer}, end: {type: integer}, state: {type: string, enum: [up, down, unknown]}}}
+        default: *error
+  /graph:
+    get:
+      summary: One graph as data or as an image.
+      description: |
+        A metric (`m`), a report (`g`), an aggregate (`hreg` or `hl`, with `mreg`), or a report stored in a view (`vn`, `item_id`).
+        With `c` and `h` it is of a host; with `c` alone, the sum over a cluster or child grid; with neither, over the grid.
+        For an aggregate, `c` limits the hosts to one cluster. A graph without history is a 200 with a `note`.
+      parameters:
+        - &c {name: c, in: query, description: Cluster or child grid, schema: {type: string}}
+        - &h {name: h, in: query, description: Host; needs `c`, schema: {type: string}}
+        - {name: m, in: query, description: Metric, schema: {type: string}}
+        - {name: g, in: query, description: Report, schema: {type: string}}
+        - &hreg {name: hreg, in: query, description: "Host patterns (RE2, unanchored, case-blind)", schema: &strings {type: array, items: {type: string}}}
+        - &mreg {name: mreg, in: query, description: Metric patterns, schema: *strings}
+        - {name: hl, in: query, description: "Exact hosts, as `host|cluster,host|cluster`; each `mreg` is then a plain name", schema: {type: string}}
+        - {name: vn, in: query, description: View, schema: {type: string}}
+        - {name: item_id, in: query, description: Item of that view, schema: {type: string}}
+        - {name: gtype, in: query, description: How an aggregate is drawn, schema: {type: string, enum: [line, stack, percent], default: line}}
+        - &ts {name: ts, in: query, description: 1 adds the previous period, schema: {type: integer, enum: [0, 1]}}
+        - {name: title, in: query, schema: {type: string}}
+        - {name: vl, in: query, description: Axis label, schema: {type: string}}
+        - {name: x, in: query, description: Axis top, schema: {type: number}}
+        - {name: "n", in: query, description: Axis bottom, schema: {type: number}}
+        - {name: warn, in: query, schema: {type: number}}
+        - {name: crit, in: query, schema: {type: number}}
+        - {name: scale, in: query, description: Multiplier of an aggregate, schema: {type: number}}
+        - {name: show_total, in: query, description: 1 adds an aggregate's total, schema: {type: integer, enum: [0, 1]}}
+        - {name: gs, in: query, description: Logarithmic axis, schema: {type: string, enum: [log]}}
+        - {name: format, in: query, schema: {type: string, enum: [json, csv, png, svg], default: json}}
+        - {name: width, in: query, description: Of an image's plot area, schema: {type: integer, minimum: 20, maximum: 4000}}
+        - {name: height, in: query, description: Of an image's plot area, schema: {type: integer, minimum: 20, maximum: 2000}}
+        - *r
+        - *start
+        - *end
+        - *tz
+        - &points {name: points, in: query, description: About the most rows wanted, schema: {type: integer, minimum: 1, maximum: 100000, default: 400}}
+      responses:
+        "200":
+          description: The graph
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Graph"}}
+            text/csv: {}
+            image/png: {}
+            image/svg+xml: {}
+        default: *error
+  /graphs:
+    get:
+      summary: Up to 200 graphs in one request.
+      description: For each `c`, for each `h`, every `g` and then every `m`, in the order given.
+      parameters:
+        - {name: c, in: query, schema: *strings}
+        - {name: h, in: query, schema: *strings}
+        - {name: g, in: query, schema: *strings}
+        - {name: m, in: query, schema: *strings}
+        - *ts
+        - *r
+        - *start
+        - *end
+        - *tz
+        - *points
+      responses:
+        "200":
+          description: The graphs
+          content: {application/json: {schema: {type: object, required: [graphs], properties: {graphs: {type: array, items: {$ref: "#/components/schemas/Graph"}}}}}}
+        default: *error
+  /matrix:
+    get:
+      summary: One metric of every host in a cluster, down ones included, to four significant digits.
+      description: Hosts × points is held to 2,000,000 by a coarser step.
+      parameters:
+        - *cluster
+        - {name: m, in: query, required: true, schema: {type: string}}
+        - *hreg
+        - *r
+        - *start
+        - *end
+        - *tz
+        - {name: points, in: query, description: About the most rows wanted, schema: {type: integer, minimum: 1, maximum: 100000, default: 120}}
+      responses:
+        "200": {description: The matrix, content: {application/json: {schema: {$ref: "#/components/schemas/Matrix"}}}}
+        default: *error
+  /match:
+    get:
+      summary: What patterns match, for previews and for one overlay per metric.
+      parameters: [*c, *hreg, *mreg]
+      responses:
+        "200":
+          description: The first 1,000 hosts, and of the numeric metrics on all matching hosts the first 1,000. No pattern matches all.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [hosts, metrics, host_count, metric_count, series_count, series_limit]
+                properties:
+                  hosts: {type: array, items: {$ref: "#/components/schemas/HostName"}}
+                  metrics: *strings
+                  host_count: {type: integer}
+                  metric_count: {type: integer}
+                  series_count: {type: integer}
+                  series_limit: {type: integer, description: The most that one graph may hold}
+        default: *error
+  /reports:
+    get:
+      summary: Every report, built in or from a file.
+      responses:
+        "200":
+          description: The reports
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [reports, broken]
+                properties:
+                  reports: {type: array, items: {type: object, required: [name, title], properties: {name: {type: string}, title: {type: string}}}}
+                  broken: {$ref: "#/components/schemas/Broken"}
+        default: *error
+  /search:
+    get:
+      summary: Clusters, hosts, metrics and views whose names hold every word. "n12 load" finds a host's metrics.
+      parameters:
+        - {name: q, in: query, required: true, schema: {type: string}}
+        - {name: limit, in: query, description: Of each kind, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
+      responses:
+        "200":
+          description: Best first within each kind
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results, more]
+                properties:
+                  more: {type: boolean}
+                  results:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, name]
+                      properties:
+                        kind: {type: string, enum: [cluster, grid, host, metric, view]}
+                        name: {type: string}
+                        cluster: {type: string}
+                        host: {type: string, description: Set on a metric of one host}
+                        detail: {type: string, description: "A host's address, or a metric's title"}
+                        state: {$ref: "#/components/schemas/State"}
+        default: *error
+  /changes:
+    get:
+      summary: The hosts and metrics that moved most in a window, against the time before it.
+      parameters:
+        - *c
+        - *h
+        - {name: m, in: query, description: Metrics that are sure to be examined on every host, schema: *strings}
+        - *r
+        - *start
+        - *end
+        - *tz
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 30}}
+      responses:
+        "200": {description: The ranking, content: {application/json: {schema: {$ref: "#/components/schemas/Changes"}}}}
+        default: *error
+  /views:
+    get:
+      summary: Every view.
+      responses:
+        "200":
+          description: The views, by name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [views, broken]
+                properties:
+                  views: {type: array, items: {type: object, required: [name, parent, items], properties: {name: {type: string}, parent: {type: string}, items: {type: integer}}}}
+                  broken: {$ref: "#/components/schemas/Broken"}
+        default: *error
+  /view:
+    parameters: [&view {name: vn, in: query, required: true, description: "View: letters, digits, space, `_`, `-` and `.`", schema: {type: string}}]
+    get:
+      summary: A view and its graphs.
+      responses: &viewAnswer
+        "200": {description: The view, content: {application/json: {schema: {$ref: "#/components/schemas/View"}}}}
+        default: *error
+    post:
+      summary: Create an empty view; 409 if it exists.
+      responses: *viewAnswer
+    patch:
+      summary: Rename a view, move it to a folder, or reorder and remove items.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: {type: string}
+                parent: {type: string}
+                items: {type: array, items: {type: integer}, description: "The item numbers to keep, in their new order"}
+                revision: {type: string, description: "As last read; 409 if the view has changed since"}
+      responses: *viewAnswer
+    delete:
+      summary: Delete a view.
+      responses: &deleted {"204": {description: Deleted}, default: *error}
+  /view/items:
+    post:
+      summary: Add a graph to a view, which is created if need be.
+      parameters: [*view]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [query], properties: {query: {type: string, description: A query string of /graph; its times are ignored}}}}}
+      responses: *viewAnswer
+  /events:
+    get:
+      summary: Events that touch a window, newest first. With `c` or `h`, those that concern it.
+      parameters:
+        - *c
+        - *h
+        - *r
+        - *start
+        - *end
+        - *tz
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 500}}
+      responses:
+        "200":
+          description: The events
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events, more, broken]
+                properties:
+                  events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+                  more: {type: boolean}
+                  broken: {$ref: "#/components/schemas/Broken"}
+        default: *error
+    post:
+      summary: Add an event.
+      requestBody: &eventBody
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [summary]
+              properties:
+                start: {type: integer, description: Now by default}
+                end: {type: integer, nullable: true}
+                summary: {type: string}
+                description: {type: string}
+                cluster: {type: string, description: Empty for all}
+                host_regex: {type: string, description: Empty for all}
+      responses: &eventAnswer
+        "200": {description: The event, content: {application/json: {schema: {$ref: "#/components/schemas/Event"}}}}
+        default: *error
+  /event:
+    parameters: [{name: id, in: query, required: true, schema: {type: string}}]
+    put:
+      summary: Replace a user's event.
+      requestBody: *eventBody
+      responses: *eventAnswer
+    delete:
+      summary: Delete a user's event.
+      responses: *deleted
+  /status:
+    get:
+      summary: What gmetad and the gmonds report about themselves.
+      responses:
+        "200": {description: The status, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: *error
+  /openapi.yaml:
+    get:
+      summary: This description.
+      responses: {"200": {description: OpenAPI, content: {application/yaml: {}}}, default: *error}
+components:
+  securitySchemes:
+    basic: {type: http, scheme: basic}
+    cookie: {type: apiKey, in: cookie, name: ganglion_session}
+  responses:
+    Error:
+      description: "400 a bad parameter or oversize query, 401 log in, 403 read-only or cross-site, 404, 409, 429 too many wrong passwords, 503 busy or no history"
+      content:
+        application/json:
+          schema: {type: object, required: [error], properties: {error: {type: string, description: What is wrong and what to do}, parameter: {type: string}}}
+  schemas:
+    Number: {type: number, nullable: true}
+    Numbers: {type: array, items: {$ref: "#/components/schemas/Number"}}
+    Time: {type: integer, nullable: true}
+    State:
+      type: string
+      enum: [up, stale, down, unreachable, retired]
+      description: "stale: heartbeats arrive but metrics do not. unreachable: its source does not answer, so it may be up or down. retired: only history is left."
+    HostName: {type: object, required: [cluster, host], properties: {cluster: {type: string}, host: {type: string}}}
+    Broken:
+      type: array
+      description: Files that could not be used
+      items: {type: object, required: [file, error], properties: {file: {type: string}, error: {type: string}}}
+    Session:
+      type: object
+      required: [user, can_read, can_edit, login, banner, version, time]
+      properties:
+        user: {type: string, description: Empty if not logged in}
+        can_read: {type: boolean}
+        can_edit: {type: boolean}
+        login: {type: string, enum: [none, password, proxy], description: "How to log in; none: the site is read-only"}
+        banner: {type: string, description: "To show on every page, such as a label on simulated data"}
+        version: {type: string}
+        time: {type: integer}
+    Totals:
+      type: object
+      description: Over the hosts that are up. Figures of an unreachable source are null, and its counts are the last seen.
+      required: [up, down, cpus, load_one, load_five, load_fifteen, cpu_percent, mem_total, mem_used, bytes_in, bytes_out]
+      properties:
+        up: {type: integer}
+        down: {type: integer}
+        cpus: &number {$ref: "#/components/schemas/Number"}
+        load_one: *number
+        load_five: *number
+        load_fifteen: *number
+        cpu_percent: *number
+        mem_total: {type: number, nullable: true, description: Bytes}
+        mem_used: {type: number, nullable: true, description: "Bytes, without caches and buffers"}
+        bytes_in: *number
+        bytes_out: *number
+    Card:
+      type: object
+      required: [name, source, reachable, polled, step, url, totals]
+      properties:
+        name: {type: string}
+        source: {type: string}
+        reachable: {type: boolean}
+        polled: {type: integer}
+        step: {type: integer, description: Seconds between polls}
+        url: {type: string, description: "A cluster's URL or a child grid's frontend; http, https or empty"}
+        totals: &totals {$ref: "#/components/schemas/Totals"}
+    Problem:
+      type: object
+      required: [kind, severity, message, since]
+      properties:
+        kind: {type: string, enum: [source_unreachable, source_warning, hosts_down, hosts_stale, gmetad]}
+        severity: {type: string, enum: [critical, warning]}
+        message: {type: string}
+        since: &time {$ref: "#/components/schemas/Time"}
+        source: {type: string}
+        cluster: {type: string}
+        grid: {type: string, description: A child grid}
+        count: {type: integer, description: Hosts affected}
+        hosts:
+          type: array
+          description: The latest 20
+          items: {type: object, required: [name, since], properties: {name: {type: string}, since: {type: integer}}}
+    Grid:
+      type: object
+      required: [name, time, ready, totals, problems, clusters, grids, sources, reports]
+      properties:
+        name: {type: string}
+        time: {type: integer}
+        ready: {type: boolean, description: False while gmetad starts}
+        totals: *totals
+        problems: &problems {type: array, description: Worst first, items: {$ref: "#/components/schemas/Problem"}}
+        clusters: &cards {type: array, items: {$ref: "#/components/schemas/Card"}}
+        grids: *cards
+        sources: {type: integer, description: How many are configured}
+        reports: &reports {type: array, description: The reports that this page shows, items: {type: string}}
+    Cluster:
+      allOf:
+        - $ref: "#/components/schemas/Card"
+        - type: object
+          required: [time, owner, latlong, problems, reports, metrics, metric, hosts]
+          properties:
+            time: {type: integer}
+            owner: {type: string}
+            latlong: {type: string}
+            problems: *problems
+            reports: *reports
+            metrics:
+              type: array
+              description: Numeric metrics of any host, by name
+              items:
+                type: object
+                required: [name, units, hosts]
+                properties: {name: {type: string}, title: {type: string}, units: {type: string}, group: {type: string}, constant: {type: boolean}, hosts: {type: integer}}
+            metric:
+              type: object
+              description: What hosts.value holds
+              required: [name, units]
+              properties: {name: {type: string}, units: {type: string}, title: {type: string}}
+            hosts:
+              type: object
+              description: Columns of one length, in order of name
+              required: [name, state, heard, location, load, value]
+              properties:
+                name: *strings
+                state: &states {type: array, items: {$ref: "#/components/schemas/State"}}
+                heard: {type: array, description: "Last heard from; for a down host, since when", items: {type: integer}}
+                location: {type: array, description: "`rack,rank,plane` or empty", items: {type: string}}
+                load: {type: array, description: load_one / cpu_num, items: *number}
+                value: {type: array, description: "Current value of `m` (a counter's rate); null unless the host is up or stale", items: *number}
+    Host:
+      type: object
+      required: [name, cluster, time, state, heard, started, booted, ip, location, tags, step, reports, metrics]
+      properties:
+        name: {type: string}
+        cluster: {type: string}
+        time: {type: integer}
+        state: {$ref: "#/components/schemas/State"}
+        heard: *time
+        started: {type: integer, nullable: true, description: When its gmond started}
+        booted: *time
+        ip: {type: string}
+        location: {type: string}
+        tags: {type: string}
+        step: {type: integer}
+        reports: *reports
+        metrics:
+          type: array
+          description: By name. Empty and false fields are left out.
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: {type: string}
+              value: {type: string, description: "The sender's own text, in `units`; a counter's running total"}
+              type: {type: string}
+              units: {type: string, description: The sender's own}
+              title: {type: string}
+              description: {type: string}
+              groups: *strings
+              constant: {type: boolean, description: Listed as text and not graphed}
+              counter: {type: boolean, description: Graphed as a rate}
+              stale: {type: boolean}
+              updated: {type: integer}
+    Graph:
+      type: object
+      description: Value i of every series is the average over (start + i × step, start + (i+1) × step].
+      required: [title, subtitle, query, units, from, to, start, step, count, min, max, warn, crit, log, series]
+      properties:
+        title: {type: string}
+        subtitle: {type: string, description: "The host, cluster or grid"}
+        query: {type: string, description: "This graph's query string for /graph and /view/items, without times"}
+        units: &units {type: string, description: "`B` and `B/s` (values in KB, MB or GB are converted; multiples of 1024), `%`, `s`, or the sender's text"}
+        from: {type: integer, description: The window asked for}
+        to: {type: integer}
+        start: {type: integer}
+        step: {type: integer}
+        count: {type: integer}
+        min: {type: number, nullable: true, description: A fixed axis bottom}
+        max: *number
+        warn: *number
+        crit: *number
+        log: {type: boolean}
+        note: {type: string, description: Why there is nothing to draw}
+        series:
+          type: array
+          items:
+            type: object
+            required: [label, style, color, color_dark, values]
+            properties:
+              label: {type: string}
+              style: {type: string, enum: [line, area, stack], description: "stack: on top of the stack series before it; values are not cumulative. Percent is already computed."}
+              color: {type: string, description: "#rrggbb on a light background"}
+              color_dark: {type: string, description: "#rrggbb on a dark background"}
+              previous: {type: boolean, description: "The period before, moved onto this one; draw it dashed"}
+              cluster: {type: string}
+              host: {type: string}
+              metric: {type: string}
+              values: &numbers {$ref: "#/components/schemas/Numbers"}
+    Matrix:
+      type: object
+      description: Rows are timed as in a Graph. hosts, states, outlier and values have one length, in order of name.
+      required: [metric, title, units, from, to, start, step, count, min, max, hosts, states, outlier, values]
+      properties:
+        metric: {type: string}
+        title: {type: string}
+        units: *units
+        from: {type: integer}
+        to: {type: integer}
+        start: {type: integer}
+        step: {type: integer}
+        count: {type: integer}
+        min: {type: number, nullable: true, description: "Of all values, for a shared axis"}
+        max: *number
+        hosts: *strings
+        states: *states
+        outlier: {type: array, description: "Distance from the median host, in robust standard deviations; above 3.5 stands out", items: *number}
+        values: {type: array, description: "For each host `count` values, or none if it has no history", items: *numbers}
+    Changes:
+      type: object
+      required: [from, to, baseline_from, start, step, count, examined, total, changes]
+      properties:
+        from: {type: integer}
+        to: {type: integer}
+        baseline_from: {type: integer, description: The time before runs from here to `from`}
+        start: {type: integer, description: "Of `values`, timed as in a Graph"}
+        step: {type: integer}
+        count: {type: integer}
+        examined: {type: integer, description: Series read}
+        total: {type: integer, description: "Series in scope; if more than examined, the metrics were chosen by how their cluster sums moved"}
+        changes:
+          type: array
+          description: Largest first
+          items:
+            type: object
+            required: [cluster, host, metric, title, units, kind, score, before, during, similar, values]
+            properties:
+              cluster: {type: string}
+              host: {type: string}
+              metric: {type: string}
+              title: {type: string}
+              units: *units
+              kind: {type: string, enum: [rose, fell, spiked, dipped, stopped, started]}
+              score: {type: number}
+              before: {type: number, nullable: true, description: The mean before}
+              during: {type: number, nullable: true, description: "The mean in the window, or the extreme of a spike or dip"}
+              similar: {type: integer, description: "Entries folded into this: a host's other metrics that stopped or started, or further hosts where the metric moved alike"}
+              values: *numbers
+    View:
+      type: object
+      required: [name, parent, revision, size, common_y_axis, graphs]
+      properties:
+        name: {type: string}
+        parent: {type: string}
+        revision: {type: string}
+        size: {type: string, description: "small, medium, large, xlarge or empty"}
+        common_y_axis: {type: boolean}
+        graphs:
+          type: array
+          items:
+            type: object
+            required: [item, title, query]
+            properties:
+              item: {type: integer, description: "Its item's number; a pattern item gives a graph for each host"}
+              title: {type: string}
+              query: {type: string, description: For /graph; empty if there is an error}
+              size: {type: string}
+              error: {type: string}
+    Event:
+      type: object
+      required: [id, kind, start, end, summary]
+      properties:
+        id: {type: string}
+        kind: {type: string, enum: [user, reboot, down], description: Only a user's can be changed}
+        start: {type: integer}
+        end: {type: integer, nullable: true, description: "Null for a moment, and for a host that is still down"}
+        summary: {type: string}
+        description: {type: string}
+        cluster: {type: string}
+        host: {type: string}
+        host_regex: {type: string}
+        color: {type: string, description: "#rrggbb from event_color.json"}
+    Stat:
+      type: object
+      required: [name, help, units, counter, value]
+      properties: {name: {type: string}, help: {type: string}, units: {type: string}, counter: {type: boolean}, value: *number}
+    Status:
+      type: object
+      required: [version, time, started, ready, troubles, stats, sources, agents, broken]
+      properties:
+        version: {type: string}
+        time: {type: integer}
+        started: {type: integer}
+        ready: {type: boolean}
+        troubles: {type: array, items: {type: object, required: [part, message, since], properties: {part: {type: string}, message: {type: string}, since: *time}}}
+        stats: {type: array, items: {$ref: "#/components/schemas/Stat"}}
+        sources:
+          type: array
+          items:
+            type: object
+            required: [label, addresses, address, step, reachable, since, polled, seconds, error, warnings]
+            properties:
+              label: {type: string}
+              addresses: *strings
+              address: {type: string}
+              step: {type: integer}
+              reachable: {type: boolean}
+              since: {type: integer, nullable: true, description: Null until the first poll ends}
+              polled: *time
+              seconds: {type: number}
+              error: {type: string}
+              warnings: *strings
+        agents:
+          type: array
+          description: For each cluster, the gmond_* metrics of the hosts that are up
+          items:
+            type: object
+            required: [cluster, metrics]
+            properties:
+              cluster: {type: string}
+              metrics:
+                type: array
+                items:
+                  type: object
+                  required: [name, title, units, counter, hosts, sum, max, max_host]
+                  properties: {name: {type: string}, title: {type: string}, units: {type: string}, counter: {type: boolean}, hosts: {type: integer}, sum: {type: number}, max: {type: number}, max_host: {type: string}}
+        broken: {$ref: "#/components/schemas/Broken"}
