@@ -67,29 +67,6 @@ type Source struct {
 	Warnings []string
 }
 
-// Summary totals the hosts of a cluster or grid.
-type Summary struct {
-	Up, Down int
-	Metrics  []Sum
-}
-
-// Sum is one numeric metric added over the hosts that are up.
-type Sum struct {
-	*Descriptor // of the first contributor
-	Sum         float64
-	Num         int // contributors; never 0, as a metric that nobody reports is left out
-}
-
-// Metric finds a sum by name.
-func (s Summary) Metric(name string) (Sum, bool) {
-	for _, sum := range s.Metrics {
-		if sum.Name == name {
-			return sum, true
-		}
-	}
-	return Sum{}, false
-}
-
 // Cluster returns the named cluster, or nil.
 func (g *Grid) Cluster(name string) *Cluster {
 	return findSorted(g.Clusters, name, func(c *Cluster) string { return c.Name })

@@ -1,11 +1,5 @@
 package model
 
-import (
-	"math"
-	"strconv"
-	"strings"
-)
-
 // Metric is the latest value of one metric on one host.
 type Metric struct {
 	*Descriptor
@@ -20,15 +14,6 @@ func (m Metric) Number() (float64, bool) {
 		return 0, false
 	}
 	return ParseNumber(m.Value)
-}
-
-// ParseNumber reads a value as senders write it. It refuses NaN and infinities.
-func ParseNumber(text string) (float64, bool) {
-	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-		return 0, false
-	}
-	return number, true
 }
 
 // Host is one machine, or one spoofed device.
@@ -48,6 +33,17 @@ type Host struct {
 	// Metrics have distinct names and no particular order. Those of a host that
 	// is down are its last ones.
 	Metrics []Metric
+	// Lingering counts the Metrics, at the end, that the last poll no longer
+	// listed. They stay until their DMAX passes.
+	Lingering int
+}
+
+// Current returns the metrics that the last poll listed, if the host was up.
+func (h *Host) Current() []Metric {
+	if !h.Up {
+		return nil
+	}
+	return h.Metrics[:len(h.Metrics)-h.Lingering]
 }
 
 // Metric finds a metric by name.

@@ -1,0 +1,150 @@
+package gxml
+
+import (
+	"bytes"
+	"maps"
+	"unique"
+
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// templates remembers how one source writes each METRIC element, so that a
+// repeat costs a few byte comparisons instead of a parse.
+type templates struct {
+	byName   map[string]*template // the last one used, which nearly always fits
+	byMarkup map[string]*template // for names whose details differ by host
+	key      []byte
+	scan     uint32
+}
+
+// template is a METRIC element as the source writes it, less its value and age.
+type template struct {
+	markup     unique.Handle[string] // shared with other sources
+	name       string                // as written
+	middle     string                // from the value to the age
+	end        string                // from the age to the end of the element
+	descriptor *model.Descriptor
+	sloppy     bool
+	usedIn     uint32
+}
+
+// reading is what varies in a METRIC element.
+type reading struct {
+	value []byte // as written
+	age   int64
+	size  int // of the whole element
+}
+
+const (
+	metricStart = `<METRIC NAME="`
+	valueStart  = `" VAL="`
+	ageStart    = ` TN="`
+	metricEnd   = "</METRIC>"
+)
+
+// match finds the template of the element at the start of data, or returns nil.
+func (ts *templates) match(data []byte) (*template, reading) {
+	name, value, rest := splitMetric(data)
+	if rest == nil {
+		return nil, reading{}
+	}
+	found := ts.byName[string(name)]
+	if found == nil {
+		return nil, reading{}
+	}
+	tn, after, fits := found.fit(rest)
+	if !fits {
+		if _, _, ok := ts.buildKey(name, rest); !ok {
+			return nil, reading{}
+		}
+		if found = ts.byMarkup[string(ts.key)]; found == nil {
+			return nil, reading{}
+		}
+		if tn, after, fits = found.fit(rest); !fits {
+			return nil, reading{}
+		}
+		ts.byName[found.name] = found
+	}
+	found.usedIn = ts.scan
+	return found, reading{value: value, age: age(tn), size: len(data) - len(after)}
+}
+
+// fit matches what follows the value, and returns the age and what follows the element.
+func (t *template) fit(rest []byte) (tn int64, after []byte, fits bool) {
+	if !hasPrefix(rest, t.middle) {
+		return 0, nil, false
+	}
+	tn, rest = leadingNumber(rest[len(t.middle):])
+	if !hasPrefix(rest, t.end) {
+		return 0, nil, false
+	}
+	return tn, rest[len(t.end):], true
+}
+
+// learn remembers an element that has been parsed in full, if it is laid out as
+// the daemons write it.
+func (ts *templates) learn(element []byte, descriptor *model.Descriptor, sloppy bool) {
+	name, _, rest := splitMetric(element)
+	middleSize, size, ok := ts.buildKey(name, rest)
+	if !ok || size != len(rest) {
+		return
+	}
+	markup := unique.Make(string(ts.key))
+	key := markup.Value()
+	learned := &template{
+		markup: markup, descriptor: descriptor, sloppy: sloppy, usedIn: ts.scan,
+		name: key[:len(name)], middle: key[len(name):][:middleSize], end: key[len(name)+middleSize:],
+	}
+	ts.byName[learned.name], ts.byMarkup[key] = learned, learned
+}
+
+// buildKey joins an element's constant parts in ts.key. It returns the size of
+// the part before the age, and of all that follows the value.
+func (ts *templates) buildKey(name, rest []byte) (middleSize, size int, ok bool) {
+	tag := rest[:bytes.IndexByte(rest, '>')+1]
+	ageAt := bytes.Index(tag, []byte(ageStart))
+	end := bytes.Index(rest[len(tag):], []byte(metricEnd))
+	// An odd number of quotes would put this TN inside another attribute's value.
+	if ageAt < 0 || end < 0 || bytes.Count(tag[1:max(ageAt, 1)], []byte(`"`))%2 != 0 || bytes.IndexByte(tag[:ageAt], '\'') >= 0 {
+		return 0, 0, false
+	}
+	middleSize, size = ageAt+len(ageStart), len(tag)+end+len(metricEnd)
+	_, after := leadingNumber(rest[middleSize:size])
+	ts.key = append(append(append(ts.key[:0], name...), rest[:middleSize]...), after...)
+	return middleSize, size, after[0] == '"'
+}
+
+// forgetUnused drops what the scan that just ended did not meet.
+func (ts *templates) forgetUnused() {
+	unused := func(_ string, t *template) bool { return t.usedIn != ts.scan }
+	maps.DeleteFunc(ts.byName, unused)
+	maps.DeleteFunc(ts.byMarkup, unused)
+	ts.scan++
+}
+
+// splitMetric cuts `<METRIC NAME="name" VAL="value` off data. rest starts with
+// the value's closing quote, and is nil if data does not start that way.
+func splitMetric(data []byte) (name, value, rest []byte) {
+	if !hasPrefix(data, metricStart) {
+		return nil, nil, nil
+	}
+	data = data[len(metricStart):]
+	nameSize := bytes.IndexByte(data, '"')
+	if nameSize < 0 || !hasPrefix(data[nameSize:], valueStart) {
+		return nil, nil, nil
+	}
+	name, data = data[:nameSize], data[nameSize+len(valueStart):]
+	valueSize := bytes.IndexByte(data, '"')
+	if valueSize < 0 || !hasPrefix(data[valueSize:], `" TYPE="`) {
+		return nil, nil, nil
+	}
+	return name, data[:valueSize], data[valueSize:]
+}
+
+func leadingNumber(data []byte) (number int64, rest []byte) {
+	at := 0
+	for ; at < min(len(data), 12) && data[at]-'0' <= 9; at++ {
+		number = number*10 + int64(data[at]-'0')
+	}
+	return number, data[at:]
+}
