@@ -1,0 +1,128 @@
+// Package health turns what nodes report into verdicts on clusters, partitioned
+// stores and consensus groups. It does no I/O and reads no clock.
+//
+// A Report and everything that it points to is immutable, and later reports
+// share the parts that did not change. Reasons hold no ages or lags, so a reason
+// changes only when the situation does. A number that is not known is nil.
+package health
+
+// State is a verdict.
+type State string
+
+// The states.
+const (
+	OK          State = "ok"          // serving, with all its redundancy
+	Degraded    State = "degraded"    // serving, with less
+	Unavailable State = "unavailable" // not serving
+	Split       State = "split"       // members disagree about who is in the system
+	Unknown     State = "unknown"     // the monitoring cannot see it
+)
+
+// Presence is the condition of one host or member.
+type Presence string
+
+// The presences.
+const (
+	Up     Presence = "up"
+	Down   Presence = "down"
+	Unseen Presence = "unknown"
+)
+
+// Report is the health of a grid at one moment. Its lists are never nil, and
+// are sorted by cluster, instance and group.
+type Report struct {
+	Time       int64        `json:"time"`
+	Nodes      []Nodes      `json:"nodes"`
+	Partitions []Partitions `json:"partitions"`
+	Raft       []Raft       `json:"raft"`
+}
+
+// Verdict is what every entry of a report has.
+type Verdict struct {
+	State  State  `json:"state"`
+	Reason string `json:"reason"` // may be empty when OK
+	Since  int64  `json:"since"`  // when State last changed
+}
+
+// Nodes is the verdict on the hosts of a cluster. A child grid, and a source
+// that has never answered, get one without Hosts.
+type Nodes struct {
+	Cluster string `json:"cluster"`
+	Verdict
+	Up       *int64 `json:"up"`
+	Down     *int64 `json:"down"`
+	Flapping *int64 `json:"flapping"`
+	Hosts    []Host `json:"hosts,omitempty"` // sorted by name
+}
+
+// Host is the condition of one host.
+type Host struct {
+	Name     string   `json:"name"`
+	State    Presence `json:"state"`
+	Since    int64    `json:"since"` // for a host that is down, when it was last heard
+	Flapping bool     `json:"flapping,omitempty"`
+}
+
+// Member is one process of a grid system.
+type Member struct {
+	// Name is unique in its system: the host, or host@member, with cluster/ in
+	// front if the host is in another cluster than the verdict.
+	Name    string   `json:"name"`
+	Cluster string   `json:"cluster"`
+	Host    string   `json:"host"`
+	State   Presence `json:"state"`
+	Note    string   `json:"note,omitempty"` // why it is not up, or what is wrong with it
+}
+
+// Partitions is the verdict on a partitioned store, or on any system that has
+// members but no consensus group.
+type Partitions struct {
+	Cluster  string `json:"cluster"` // the first by name, if the members are in several
+	Instance string `json:"instance"`
+	Verdict
+	Total           *int64 `json:"total"`
+	UnderReplicated *int64 `json:"under_replicated"`
+	Unavailable     *int64 `json:"unavailable"`
+	Migrating       *int64 `json:"migrating"`
+	MembersUp       *int64 `json:"members_up"`
+	MembersExpected *int64 `json:"members_expected"`
+	// Skew is the largest share of the partitions over the mean share: 1 is even.
+	Skew    *float64 `json:"skew"`
+	Members []Owner  `json:"members,omitempty"` // sorted by cluster and host
+}
+
+// Owner is a member of a partitioned store.
+type Owner struct {
+	Member
+	Duty  string `json:"duty,omitempty"` // active, standby or worker, where the system has these
+	Owned *int64 `json:"owned"`
+}
+
+// Raft is the verdict on a consensus group.
+type Raft struct {
+	Cluster  string `json:"cluster"` // the first by name, if the members are in several
+	Instance string `json:"instance"`
+	Group    string `json:"group"`
+	Verdict
+	Leader   *string `json:"leader"` // a member's Name, where the leader has an agent
+	Term     *uint64 `json:"term"`
+	Voters   *int64  `json:"voters"` // expected, including any that the system has dropped
+	VotersUp *int64  `json:"voters_up"`
+	CanLose  *int64  `json:"can_lose"`
+	// Elections counts the terms begun since the group was first seen, so it
+	// includes elections between two polls. It never falls.
+	Elections int64 `json:"elections"`
+	// LeaderHidden is set for a system that exposes neither leader nor term.
+	LeaderHidden bool      `json:"leader_hidden,omitempty"`
+	Members      []Replica `json:"members,omitempty"` // sorted by cluster and host
+}
+
+// Replica is a member of a consensus group.
+type Replica struct {
+	Member
+	// Role is leader, follower, candidate, learner or voter, as the member claims.
+	// It is empty for one that is not heard from, unless that was a learner.
+	Role string  `json:"role"`
+	Term *uint64 `json:"term"`
+	Lag  *int64  `json:"lag"` // log entries behind the leader
+}

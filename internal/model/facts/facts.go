@@ -1,0 +1,156 @@
+// Package facts names the metrics in which a node describes a grid system that
+// runs on it. Modules and gmetric scripts send them, and package health judges
+// them. docs/grid-health.md is the reference.
+//
+// A name is grid.<instance>.<fact> or grid.<instance>.raft.<group>.<fact>. A
+// host with several members of one system writes <instance>@<member>. Whole
+// numbers are sent as text under the type double, which stock daemons pass on
+// digit for digit.
+package facts
+
+import (
+	"slices"
+	"strings"
+)
+
+// Prefix starts the name of every fact.
+const Prefix = "grid."
+
+const groupInfix = ".raft."
+
+// Fact is one thing that a member can say.
+type Fact uint8
+
+// Facts about the member and the system as it sees it.
+const (
+	State           Fact = iota // Up, Down or Unknown
+	Error                       // why the state is not Up
+	System                      // an identity that joins members across Ganglia clusters
+	ExpectedMembers             // from configuration; overrides history
+	Delay                       // seconds by which the system's own Raft figures may be old
+	Alarm                       // None, or why the system refuses writes
+	Warning                     // None, or a lesser trouble
+	Duty                        // Active, Standby or Worker
+	Members                     // live members that this one sees, itself included
+	DeadMembers                 // members that the system itself lists as dead
+
+	Partitions // in the whole store
+	Owned      // primaries on this member
+	UnderReplicated
+	Unavailable
+	Migrating
+	Safe // 1 if every backup is in place, else 0
+
+	// Facts about the member's part in one consensus group.
+
+	Term
+	CommitIndex
+	AppliedIndex
+	Voters     // configured, dead or alive
+	VotersUp   // voters that this member is in touch with, itself included
+	LeaderName // whom this member follows, in the system's words, or None
+	Role       // Leader, Follower, Candidate, Learner, Voter, None or Unknown
+
+	// Count is the number of facts.
+	Count
+)
+
+// The values of the facts that are words.
+const (
+	Up      = "up"
+	Down    = "down"    // the member refuses connections or does not answer
+	Unknown = "unknown" // the agent cannot tell, for instance for lack of a password
+	None    = "none"
+
+	Active  = "active"
+	Standby = "standby"
+	Worker  = "worker"
+
+	Leader    = "leader"
+	Follower  = "follower"
+	Candidate = "candidate" // a voter that knows of no leader
+	Learner   = "learner"   // replicates but does not vote
+	Voter     = "voter"     // of a system that does not say who leads
+)
+
+// Info describes a fact.
+type Info struct {
+	Suffix string
+	Title  string
+	Text   bool // a string; the others are whole numbers
+}
+
+var infos = [Count]Info{
+	State:           {"state", "Member state", true},
+	Error:           {"error", "Why the member cannot be read", true},
+	System:          {"system", "System identity", true},
+	ExpectedMembers: {"expected_members", "Members expected", false},
+	Delay:           {"delay", "Seconds by which Raft figures may be old", false},
+	Alarm:           {"alarm", "Why writes are refused", true},
+	Warning:         {"warning", "Warning", true},
+	Duty:            {"duty", "Active, standby or worker", true},
+	Members:         {"members", "Live members", false},
+	DeadMembers:     {"dead_members", "Dead members", false},
+	Partitions:      {"partitions_total", "Partitions", false},
+	Owned:           {"partitions_owned", "Partitions owned", false},
+	UnderReplicated: {"partitions_under_replicated", "Partitions short of backups", false},
+	Unavailable:     {"partitions_unavailable", "Partitions without an owner", false},
+	Migrating:       {"partitions_migrating", "Partitions migrating", false},
+	Safe:            {"partitions_safe", "All backups in place", false},
+	Term:            {"term", "Term", false},
+	CommitIndex:     {"commit_index", "Commit index", false},
+	AppliedIndex:    {"applied_index", "Applied index", false},
+	Voters:          {"voters", "Voters configured", false},
+	VotersUp:        {"voters_up", "Voters in touch", false},
+	LeaderName:      {"leader", "Leader", true},
+	Role:            {"role", "Role", true},
+}
+
+// Info describes the fact.
+func (f Fact) Info() Info { return infos[f] }
+
+// OfGroup reports whether the fact is about a consensus group.
+func (f Fact) OfGroup() bool { return f >= Term }
+
+// Name is a fact's metric name, taken apart.
+type Name struct {
+	Instance string
+	Member   string // tells apart members on one host; usually empty
+	Group    string // set if Fact.OfGroup
+	Fact     Fact
+}
+
+// String returns the metric's name.
+func (n Name) String() string {
+	name := Prefix + n.Instance
+	if n.Member != "" {
+		name += "@" + n.Member
+	}
+	if n.Fact.OfGroup() {
+		name += groupInfix + n.Group
+	}
+	return name + "." + infos[n.Fact].Suffix
+}
+
+// ValidLabel reports whether names with this instance or member parse back.
+// Dots are fine. A group may be called anything.
+func ValidLabel(label string) bool {
+	return label != "" && !strings.Contains(label, "@") && !strings.Contains(label+".", groupInfix)
+}
+
+// Parse takes a metric's name apart, and reports whether it is a fact.
+func Parse(metric string) (Name, bool) {
+	rest, ok := strings.CutPrefix(metric, Prefix)
+	dot := strings.LastIndexByte(rest, '.')
+	if !ok || dot < 0 {
+		return Name{}, false
+	}
+	index := slices.IndexFunc(infos[:], func(info Info) bool { return info.Suffix == rest[dot+1:] })
+	if index < 0 {
+		return Name{}, false
+	}
+	name := Name{Fact: Fact(index)}
+	rest, name.Group, _ = strings.Cut(rest[:dot], groupInfix)
+	name.Instance, name.Member, _ = strings.Cut(rest, "@")
+	return name, name.Instance != "" && name.Fact.OfGroup() == (name.Group != "")
+}
