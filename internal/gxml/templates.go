@@ -11,7 +11,7 @@ import (
 // templates remembers how one source writes each METRIC element, so that a
 // repeat costs a few byte comparisons instead of a parse.
 type templates struct {
-	byName   map[string]*template // the last one used, which nearly always fits
+	byName   map[string]*template // the last one used, which nearly always fits; nil turns templates off
 	byMarkup map[string]*template // for names whose details differ by host
 	key      []byte
 	scan     uint32
@@ -86,7 +86,7 @@ func (t *template) fit(rest []byte) (tn int64, after []byte, fits bool) {
 func (ts *templates) learn(element []byte, descriptor *model.Descriptor, sloppy bool) {
 	name, _, rest := splitMetric(element)
 	middleSize, size, ok := ts.buildKey(name, rest)
-	if !ok || size != len(rest) {
+	if !ok || size != len(rest) || ts.byName == nil {
 		return
 	}
 	markup := unique.Make(string(ts.key))
