@@ -1,0 +1,176 @@
+package graph
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// definition says what a graph shows, whatever the time and place.
+type definition struct {
+	Look
+	traces  []trace
+	scale   float64 // multiplies every trace, unless 0
+	percent bool    // each trace as its share of their total
+	total   bool    // a line for that total
+}
+
+// trace is the recipe for one series: (metric − less − lessIfKnown) / per.
+type trace struct {
+	label string
+	style Style
+	color Color
+	width float64
+
+	metric        string
+	cluster, host string   // pin the trace to one host
+	hostCount     bool     // the number of hosts in the sum, in its place
+	less          string   // must be known
+	lessIfKnown   []string // count as zero where unknown
+	perHostOf     string   // above one host, divide by the number of hosts in this sum
+	percentile    float64  // a level line at this percentile, in place of the values
+
+	scopes []string // where the trace is shown; empty is everywhere
+	spare  bool     // idle or free capacity, which tops a stack up to a constant
+}
+
+// place is where a definition is applied.
+type place struct {
+	cluster, host string
+	scope         string // in stock's words: host, cluster, grid (a child) or meta (the whole)
+}
+
+func (t trace) source(at place, metric string) model.Series {
+	if t.host != "" {
+		return model.Series{Cluster: cmp.Or(t.cluster, at.cluster), Host: t.host, Metric: metric}
+	}
+	return model.Series{Cluster: at.cluster, Host: at.host, Metric: metric}
+}
+
+// inputs lists, once each, the series that a definition reads.
+type inputs struct {
+	series []model.Series
+	index  map[model.Series]int
+}
+
+func (d *definition) inputs(at place) inputs {
+	in := inputs{index: map[model.Series]int{}}
+	for _, t := range d.traces {
+		for _, metric := range append([]string{t.metric, t.less, t.perHostOf}, t.lessIfKnown...) {
+			source := t.source(at, metric)
+			if _, listed := in.index[source]; !listed && metric != "" {
+				in.index[source] = len(in.series)
+				in.series = append(in.series, source)
+			}
+		}
+	}
+	return in
+}
+
+// evaluate returns the trace's values, or nil if it lacks the history that it needs.
+func (t trace) evaluate(at place, in inputs, table *Table) []float64 {
+	column := func(metric string) int { return in.index[t.source(at, metric)] }
+	values := slices.Clone(table.Values[column(t.metric)])
+	if t.hostCount {
+		values = slices.Clone(table.Counts[column(t.metric)])
+	}
+	if values == nil || t.less != "" && table.Values[column(t.less)] == nil {
+		return nil
+	}
+	if t.less != "" {
+		for i, value := range table.Values[column(t.less)] {
+			values[i] -= value
+		}
+	}
+	for _, metric := range t.lessIfKnown {
+		for i, value := range table.Values[column(metric)] {
+			if !math.IsNaN(value) {
+				values[i] -= value
+			}
+		}
+	}
+	if t.perHostOf != "" && at.host == "" {
+		counts := table.Counts[column(t.perHostOf)]
+		if counts == nil {
+			return nil
+		}
+		divide(values, counts, 1)
+	}
+	if t.percentile > 0 {
+		flatten(values, t.percentile)
+	}
+	return values
+}
+
+// divide sets values to factor × values / by. Nothing divided by zero is known.
+func divide(values, by []float64, factor float64) {
+	for i := range values {
+		if values[i] *= factor / by[i]; by[i] == 0 {
+			values[i] = math.NaN()
+		}
+	}
+}
+
+// flatten replaces the known values with their given percentile.
+func flatten(values []float64, percentile float64) {
+	known := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+	slices.Sort(known)
+	for i, value := range values {
+		if !math.IsNaN(value) {
+			values[i] = known[int(math.Round(min(percentile, 100)/100*float64(len(known)-1)))]
+		}
+	}
+}
+
+// series evaluates every trace that has history, and names those that are spare.
+func (d *definition) series(at place, in inputs, table *Table) (all []Series, spare []bool) {
+	for _, t := range d.traces {
+		if len(t.scopes) > 0 && !slices.Contains(t.scopes, at.scope) {
+			continue
+		}
+		if values := t.evaluate(at, in, table); values != nil {
+			Scale(values, cmp.Or(d.scale, 1))
+			all = append(all, Series{Label: t.label, Style: t.style, Color: t.color, Width: t.width, Source: t.source(at, t.metric), Values: values})
+			spare = append(spare, t.spare)
+		}
+	}
+	if len(all) == 0 || !d.percent && !d.total {
+		return all, spare
+	}
+	total := Total(all, table.Count)
+	if !d.percent {
+		return append(all, Series{Label: "Total", Style: Line, Color: ink, Values: total}), append(spare, false)
+	}
+	for _, series := range all {
+		divide(series.Values, total, 100)
+	}
+	return all, spare
+}
+
+// asPrevious turns an earlier period's series into lines to lay over a graph.
+// A stack becomes one line, at the top of what is not spare.
+func asPrevious(earlier []Series, spare []bool, count int) []Series {
+	var lines, stacked []Series
+	for i, series := range earlier {
+		switch {
+		case spare[i]:
+		case series.Style == Stack:
+			stacked = append(stacked, series)
+		default:
+			lines = append(lines, series)
+		}
+	}
+	if len(stacked) > 0 {
+		lines = append(lines, Series{Label: "Sum", Color: ink, Values: Total(stacked, count)})
+	}
+	if len(lines) == 1 {
+		lines[0].Color = ink
+	}
+	for i := range lines {
+		lines[i].Label += " (previous)"
+		lines[i].Style, lines[i].Previous = Line, true
+	}
+	return lines
+}
