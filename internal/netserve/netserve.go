@@ -4,6 +4,7 @@ package netserve
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -84,8 +85,22 @@ func Serve(ctx context.Context, listener net.Listener, handle func(net.Conn)) {
 		handlers.Go(func() {
 			defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 			handle(client)
-			_ = client.Close()
+			hangUp(client)
 		})
+	}
+}
+
+// hangUp lets the client finish first. Closing with its bytes unread would
+// reset the connection, and could take the end of our answer with it.
+func hangUp(client net.Conn) {
+	defer client.Close()
+	inner := client
+	if limited, ok := client.(*conn); ok {
+		inner = limited.Conn
+	}
+	if tcp, ok := inner.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
+		_ = tcp.SetReadDeadline(time.Now().Add(5 * time.Second))
+		_, _ = io.CopyN(io.Discard, tcp, 64<<10)
 	}
 }
 
