@@ -1,0 +1,119 @@
+package host
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/collect/machine"
+	"github.com/ganglion/ganglion/internal/collect/table"
+)
+
+type spaceTotals struct{ gigabytes, freeGigabytes, fullestPercent float64 }
+
+// DiskSpace is stock's disk_module. A file system that has hung counts with its
+// last known figures, so that the totals do not dip.
+func DiskSpace(storage Storage) table.Table {
+	writable := &surveyor{storage: storage, choose: func(mounts []machine.Mount) []machine.Mount {
+		mounts = slices.DeleteFunc(mounts, func(mount machine.Mount) bool { return mount.ReadOnly })
+		return oncePer(pool, mounts)
+	}}
+	read := func(ctx context.Context) (map[string]spaceTotals, error) {
+		probes, err := writable.survey(ctx)
+		if probes == nil {
+			return nil, err
+		}
+		var totals spaceTotals
+		for _, p := range probes {
+			if space := p.last; space.Bytes > 0 {
+				totals.gigabytes += space.Bytes / 1e9
+				totals.freeGigabytes += space.FreeBytes / 1e9
+				totals.fullestPercent = max(totals.fullestPercent, 100-freePercent(space))
+			}
+		}
+		return map[string]spaceTotals{"": totals}, err
+	}
+	type column = table.Column[spaceTotals]
+	size := table.Kind{Group: "disk", Type: "double", Units: "GB", Format: "%.3f", TMax: 180}
+	percent := table.Kind{Group: "disk", Type: "float", Units: "%", Format: "%.1f", TMax: 180}
+	return table.Partial(read,
+		column{Metric: size.Every(1200).Metric("disk_total", "", "Total available disk space"), Gauge: func(t spaceTotals) float64 { return t.gigabytes }},
+		column{Metric: size.Metric("disk_free", "", "Total free disk space"), Gauge: func(t spaceTotals) float64 { return t.freeGigabytes }},
+		column{Metric: percent.Metric("part_max_used", "", "Maximum percent used for all partitions"), Gauge: func(t spaceTotals) float64 { return t.fullestPercent }})
+}
+
+// AllFileSystems is fs_module of ganglia-modules-linux: every local mount.
+func AllFileSystems(storage Storage) table.Table {
+	return fileSystems(&surveyor{storage: storage, choose: slices.Clone[[]machine.Mount]})
+}
+
+// FileSystems is the same figures, and inodes, once for each file system that
+// can fill up and whose mount point is not ignored.
+func FileSystems(storage Storage, ignored func(string) bool) table.Table {
+	choose := func(mounts []machine.Mount) []machine.Mount {
+		mounts = slices.DeleteFunc(mounts, func(mount machine.Mount) bool {
+			return slices.Contains([]string{"squashfs", "erofs", "iso9660", "udf"}, mount.Type) || ignored(mount.Point)
+		})
+		return oncePer(func(mount machine.Mount) string { return mount.Device }, mounts)
+	}
+	percent := table.Kind{Group: "disk", Type: "float", Units: "%", Format: "%.1f"}
+	return fileSystems(&surveyor{storage: storage, choose: choose}, spaceColumn{
+		Metric: percent.Metric("fs_inodes_free_pct_{}", "{} Inodes Free", "percentage of inodes free"),
+		Gauge:  func(s machine.Space) float64 { return 100 * s.FreeInodes / s.Inodes },
+	})
+}
+
+type spaceColumn = table.Column[machine.Space]
+
+func fileSystems(s *surveyor, more ...spaceColumn) table.Table {
+	read := func(ctx context.Context) (map[string]machine.Space, error) {
+		probes, err := s.survey(ctx)
+		spaces := map[string]machine.Space{}
+		taken := map[string]bool{}
+		for _, point := range slices.Sorted(maps.Keys(probes)) {
+			name := mountName(point)
+			for taken[name] { // "/" and "/root", or "/a/b" and "/a_b"
+				name += "_"
+			}
+			if taken[name] = true; probes[point].current {
+				spaces[name] = probes[point].last
+			}
+		}
+		return spaces, err
+	}
+	size := table.Kind{Group: "disk", Type: "float", Units: "bytes", Format: "%.0f", TMax: 90}
+	return table.Devices(read, append([]spaceColumn{
+		{Metric: size.Metric("fs_capacity_bytes_{}", "{} Capacity", "capacity in bytes"), Gauge: func(s machine.Space) float64 { return s.Bytes }},
+		{Metric: size.Metric("fs_used_bytes_{}", "{} Space Used", "space used in bytes"), Gauge: func(s machine.Space) float64 { return s.Bytes - s.FreeBytes }},
+		{Metric: size.In("%").Metric("fs_free_pct_{}", "{} Space Free", "percentage space free"), Gauge: freePercent},
+	}, more...)...)
+}
+
+func freePercent(space machine.Space) float64 { return 100 * space.FreeBytes / space.Bytes }
+
+func mountName(point string) string {
+	if point == "/" {
+		return "root"
+	}
+	return strings.ReplaceAll(strings.TrimPrefix(point, "/"), "/", "_")
+}
+
+// pool names the storage that a mount draws on. ZFS datasets share their pool's.
+func pool(mount machine.Mount) string {
+	if mount.Type == "zfs" {
+		name, _, _ := strings.Cut(mount.Device, "/")
+		return name
+	}
+	return mount.Device
+}
+
+// oncePer keeps the first mount with each key.
+func oncePer(key func(machine.Mount) string, mounts []machine.Mount) []machine.Mount {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(mounts, func(mount machine.Mount) bool {
+		repeat := seen[key(mount)]
+		seen[key(mount)] = true
+		return repeat
+	})
+}

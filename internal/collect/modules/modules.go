@@ -1,0 +1,140 @@
+// Package modules is the one list of gmond's modules. It turns the module blocks
+// of gmond.conf into collectors, by name alone: the path of a shared object is
+// never opened. Blocks that are disabled, and the agent's own modules, are for
+// the caller to handle.
+package modules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/collect"
+	"github.com/ganglion/ganglion/internal/collect/host"
+	"github.com/ganglion/ganglion/internal/collect/machine"
+	"github.com/ganglion/ganglion/internal/collect/table"
+)
+
+// Problem is what is wrong with one module block. Every error from Load and
+// Check is a *Problem.
+type Problem struct {
+	Index  int // of the block in the settings
+	Module string
+	// Fatal means that the block itself is wrong. Otherwise this is a warning:
+	// the module is unsupported, or this machine lacks something that it needs.
+	Fatal bool
+	Err   error
+}
+
+func (p *Problem) Error() string { return fmt.Sprintf("module %s: %v", p.Module, p.Err) }
+func (p *Problem) Unwrap() error { return p.Err }
+
+// warning marks an error that is not Fatal.
+type warning struct{ error }
+
+// Load makes the modules, leaving out those with a problem. It starts nothing:
+// a module opens files and starts processes only once it is called.
+func Load(settings []collect.Settings, env collect.Env) (loaded []collect.Module, problems []error) {
+	env.Log = cmp.Or(env.Log, slog.New(slog.DiscardHandler))
+	for i, block := range settings {
+		if slices.ContainsFunc(settings[:i], func(earlier collect.Settings) bool { return repeats(block, earlier) }) {
+			continue
+		}
+		modules, err := load(block, settings, env)
+		loaded = append(loaded, modules...)
+		if err != nil {
+			_, mild := errors.AsType[warning](err)
+			problems = append(problems, &Problem{Index: i, Module: block.Name, Fatal: !mild, Err: err})
+		}
+	}
+	return loaded, problems
+}
+
+// Check returns the problems that Load would.
+func Check(settings []collect.Settings) []error {
+	_, problems := Load(settings, collect.Env{Root: "/"})
+	return problems
+}
+
+// repeats reports whether a block adds nothing to an earlier one, as when an
+// included file names a module again.
+func repeats(block, earlier collect.Settings) bool {
+	return block.Name == earlier.Name && language(block) == language(earlier) &&
+		block.Params == earlier.Params && maps.Equal(block.Named, earlier.Named)
+}
+
+func language(block collect.Settings) string { return strings.ToLower(cmp.Or(block.Language, "C/C++")) }
+
+func load(block collect.Settings, all []collect.Settings, env collect.Env) ([]collect.Module, error) {
+	switch language(block) {
+	case "c/c++":
+	case "python":
+		return loadPython(block, all, env)
+	default:
+		return nil, warning{fmt.Errorf("modules in %q are not supported; have the script send its values with gmetric, or port it to Python 3", block.Language)}
+	}
+	if built := builtIn(block.Name, machine.New(env.Root)); built != nil {
+		return []collect.Module{{Name: block.Name, Collector: built}}, nil
+	}
+	switch block.Name {
+	case "core_metrics", "gstatus_module":
+		return nil, nil
+	case pythonBridge:
+		return nil, unknownParam(block, "interpreter")
+	case extrasName:
+		return loadExtras(block, all, env)
+	}
+	return nil, warning{errors.New("it is not built in, and C modules cannot be loaded, so its metrics will be missing; " +
+		"check the name, or send its values with gmetric or a Python module")}
+}
+
+// builtIn returns the module of stock Ganglia or ganglia-modules-linux with the given name, or nil.
+func builtIn(name string, m *machine.Machine) table.Table {
+	switch name {
+	case "cpu_module":
+		return host.CPU(m)
+	case "load_module":
+		return host.Load(m)
+	case "mem_module":
+		return host.Memory(m)
+	case "net_module":
+		return host.Network(m)
+	case "disk_module":
+		return host.DiskSpace(m)
+	case "proc_module":
+		return host.Processes(m)
+	case "sys_module":
+		return host.System(m)
+	case "multicpu_module":
+		return host.MultiCPU(m)
+	case "io_module":
+		return host.IO(m, func(string) bool { return false })
+	case "fs_module":
+		return host.AllFileSystems(m)
+	}
+	return nil
+}
+
+// unknownParam returns an error if the block has a param that is not among the known.
+func unknownParam(block collect.Settings, known ...string) error {
+	for _, name := range slices.Sorted(maps.Keys(block.Named)) {
+		if !slices.Contains(known, strings.ToLower(name)) {
+			return fmt.Errorf("unknown param %q; it takes %s", name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// param returns a param of a built-in module, whose name may be in any letter case.
+func param(block collect.Settings, name, fallback string) string {
+	for key, value := range block.Named {
+		if strings.EqualFold(key, name) {
+			return strings.TrimSpace(value)
+		}
+	}
+	return fallback
+}

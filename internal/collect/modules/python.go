@@ -1,0 +1,38 @@
+package modules
+
+import (
+	"runtime"
+
+	"github.com/ganglion/ganglion/internal/collect"
+	"github.com/ganglion/ganglion/internal/collect/python"
+)
+
+// pythonBridge is the block whose params name the directory of the Python modules.
+const pythonBridge = "python_module"
+
+func loadPython(block collect.Settings, all []collect.Settings, env collect.Env) ([]collect.Module, error) {
+	interpreter := "python3"
+	if runtime.GOOS == "windows" {
+		interpreter = "python"
+	}
+	var directories []string
+	for _, other := range all {
+		if other.Name == pythonBridge {
+			interpreter = param(other, "interpreter", interpreter)
+			if other.Params != "" {
+				directories = append(directories, other.Params)
+			}
+		}
+	}
+	if directories == nil {
+		directories = []string{"/usr/lib/ganglia/python_modules", "/usr/lib64/ganglia/python_modules"}
+	}
+	source, err := python.Find(block.Name, directories, interpreter)
+	if err == nil {
+		err = source.Inspect()
+	}
+	if err != nil {
+		return nil, warning{err}
+	}
+	return []collect.Module{{Name: block.Name, Collector: python.New(source, block.Named, env)}}, nil
+}
