@@ -119,6 +119,15 @@ func builtIn(name string, m *machine.Machine) table.Table {
 	return nil
 }
 
+// StockMetrics describes the metrics of the seven modules that every stock
+// gmond loads. It reads nothing. Their titles are the configuration's to give.
+func StockMetrics() (metrics []*collect.Metric) {
+	for _, name := range []string{"cpu", "load", "mem", "net", "disk", "proc", "sys"} {
+		metrics = append(metrics, builtIn(name+"_module", machine.New("/")).Templates()...)
+	}
+	return metrics
+}
+
 // unknownParam returns an error if the block has a param that is not among the known.
 func unknownParam(block collect.Settings, known ...string) error {
 	for _, name := range slices.Sorted(maps.Keys(block.Named)) {
