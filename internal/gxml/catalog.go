@@ -3,11 +3,15 @@ package gxml
 import (
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"weak"
 
 	"github.com/ganglion/ganglion/internal/model"
 )
+
+// spoofStart comes just before the value of a SpoofHost pair.
+const spoofStart = `<EXTRA_ELEMENT NAME="` + model.SpoofHost + `" VAL="`
 
 // Catalog holds each distinct descriptor once, for as long as something uses
 // it. It is safe for concurrent use.
@@ -38,6 +42,10 @@ func (c *Catalog) Describe(wanted model.Descriptor) *model.Descriptor {
 	shared := new(wanted)
 	shared.Extra = slices.Clone(wanted.Extra)
 	shared.Markup = model.Markup{Open: key[:valueAt], Middle: key[valueAt:ageAt], Close: key[ageAt:]}
+	if at := strings.Index(key, spoofStart+`"`); at >= 0 {
+		shared.Markup.Close, shared.Markup.AfterSpoof = key[ageAt:at+len(spoofStart)], key[at+len(spoofStart):]
+	}
+	shared.Provisional = shared.Lookup(model.Provisional) != ""
 	c.byMarkup[key] = weak.Make(shared)
 	runtime.AddCleanup(shared, c.forget, key)
 	return shared

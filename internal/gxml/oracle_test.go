@@ -74,15 +74,18 @@ const scanTime = 1_800_000_000
 func outline(grid *model.Grid) []string {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	addExtra := func(d *model.Descriptor) {
+	addExtra := func(d *model.Descriptor, spoof string) {
 		for _, pair := range d.Extra {
+			if pair == (model.Pair{Name: model.SpoofHost}) {
+				pair.Value = spoof
+			}
 			add("EXTRA %q %q", pair.Name, pair.Value)
 		}
 	}
 	addSums := func(summary model.Summary) {
 		for _, sum := range summary.Metrics {
 			add("SUM %q %v/%d", sum.Name, sum.Sum, sum.Num)
-			addExtra(sum.Descriptor)
+			addExtra(sum.Descriptor, "")
 		}
 	}
 	addSums(grid.Summary)
@@ -93,7 +96,7 @@ func outline(grid *model.Grid) []string {
 			add("HOST %q %q %q tn=%d", host.Name, host.IP, host.Location, scanTime-host.Heard)
 			for _, m := range host.Metrics {
 				add("METRIC %q %q %q %q tn=%d tmax=%d dmax=%d %s", m.Name, m.Value, m.Type, m.Units, scanTime-m.Updated, m.TMax, m.DMax, m.Slope)
-				addExtra(m.Descriptor)
+				addExtra(m.Descriptor, host.IP+":"+host.Name)
 			}
 		}
 	}

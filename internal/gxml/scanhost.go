@@ -2,6 +2,7 @@ package gxml
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
 )
@@ -32,6 +33,9 @@ func (s *scan) host(cluster *model.Cluster) error {
 	}
 
 	s.gathered, s.values = s.gathered[:0], s.values[:0]
+	if s.templates.spoof = host.IP + ":" + host.Name; !allPlain(s.templates.spoof) {
+		s.templates.spoof = ""
+	}
 	if err := s.hostContents(host); err != nil {
 		return err
 	}
@@ -132,6 +136,11 @@ func (s *scan) describe(contents []byte, end string) (descriptor *model.Descript
 		default:
 			return nil, 0, false
 		}
+	}
+	// Only the first such pair is ever filled in again.
+	first := slices.IndexFunc(wanted.Extra, func(pair model.Pair) bool { return pair.Name == model.SpoofHost })
+	if first >= 0 && wanted.Extra[first].Value == s.templates.spoof {
+		wanted.Extra[first].Value = ""
 	}
 	return s.catalog.Describe(wanted), size, sloppy
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
@@ -71,6 +72,19 @@ func largeCluster(hosts, metrics int, describe func(host, metric int) string) []
 
 func TestScanAcrossBuffersWithDetailsThatDifferByHost(t *testing.T) {
 	agreesWithOracle(t, largeCluster(90, 40, func(h, m int) string { return fmt.Sprint("variant ", h%(m+1)) }))
+}
+
+func spoofedXML(host, spoof string) string {
+	return hostXML(host, strings.Replace(metricXML("m", "1", spoof), "DESC", model.SpoofHost, 1))
+}
+
+func TestSpoofedHostsShareDescriptors(t *testing.T) {
+	document := inCluster(spoofedXML("a", "192.0.2.1:a") + spoofedXML("b", "192.0.2.1:b") + spoofedXML("c", "192.0.2.1:a"))
+	agreesWithOracle(t, []byte(document))
+	scanned, _ := newScanner().Scan(strings.NewReader(document), scanTime)
+	if hosts := scanned.Root.Clusters[0].Hosts; hosts[0].Metrics[0].Descriptor != hosts[1].Metrics[0].Descriptor {
+		t.Error("each host got its own descriptor")
+	}
 }
 
 func TestBrokenMetricCostsOnlyItself(t *testing.T) {
@@ -189,6 +203,7 @@ func TestHostLiveness(t *testing.T) {
 // FuzzScan checks that templates never change what is read.
 func FuzzScan(f *testing.F) {
 	f.Add(inCluster(hostXML("n1", metricXML("a", "1", "x"), metricXML("b", "&lt;", `"`)) + hostXML("n2", metricXML("a", "2", "y"))))
+	f.Add(inCluster(spoofedXML("a", "192.0.2.1:a") + spoofedXML("b", "192.0.2.1:b")))
 	f.Add(`<GANGLIA_XML><!-- c --><GRID NAME='g'><HOSTS UP="1" DOWN="2"/><METRICS NAME="m" SUM="1.5" NUM="1"></METRICS></GRID></GANGLIA_XML>`)
 	f.Fuzz(func(t *testing.T, document string) {
 		unaided := newScanner()

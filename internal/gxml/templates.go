@@ -3,6 +3,7 @@ package gxml
 import (
 	"bytes"
 	"maps"
+	"slices"
 	"unique"
 
 	"github.com/ganglion/ganglion/internal/model"
@@ -13,6 +14,7 @@ import (
 type templates struct {
 	byName   map[string]*template // the last one used, which nearly always fits; nil turns templates off
 	byMarkup map[string]*template // for names whose details differ by host
+	spoof    string               // the current host's "ip:name", if it needs no escaping
 	key      []byte
 	scan     uint32
 }
@@ -22,7 +24,8 @@ type template struct {
 	markup     unique.Handle[string] // shared with other sources
 	name       string                // as written
 	middle     string                // from the value to the age
-	end        string                // from the age to the end of the element
+	end        string                // from the age to the end, or to the host's "ip:name"
+	afterSpoof string                // what follows that
 	descriptor *model.Descriptor
 	sloppy     bool
 	usedIn     uint32
@@ -52,15 +55,15 @@ func (ts *templates) match(data []byte) (*template, reading) {
 	if found == nil {
 		return nil, reading{}
 	}
-	tn, after, fits := found.fit(rest)
+	tn, after, fits := found.fit(rest, ts.spoof)
 	if !fits {
-		if _, _, ok := ts.buildKey(name, rest); !ok {
+		if _, ok := ts.buildKey(name, rest); !ok {
 			return nil, reading{}
 		}
 		if found = ts.byMarkup[string(ts.key)]; found == nil {
 			return nil, reading{}
 		}
-		if tn, after, fits = found.fit(rest); !fits {
+		if tn, after, fits = found.fit(rest, ts.spoof); !fits {
 			return nil, reading{}
 		}
 		ts.byName[found.name] = found
@@ -70,7 +73,7 @@ func (ts *templates) match(data []byte) (*template, reading) {
 }
 
 // fit matches what follows the value, and returns the age and what follows the element.
-func (t *template) fit(rest []byte) (tn int64, after []byte, fits bool) {
+func (t *template) fit(rest []byte, spoof string) (tn int64, after []byte, fits bool) {
 	if !hasPrefix(rest, t.middle) {
 		return 0, nil, false
 	}
@@ -78,40 +81,60 @@ func (t *template) fit(rest []byte) (tn int64, after []byte, fits bool) {
 	if !hasPrefix(rest, t.end) {
 		return 0, nil, false
 	}
-	return tn, rest[len(t.end):], true
+	if rest = rest[len(t.end):]; t.afterSpoof == "" {
+		return tn, rest, true
+	}
+	if spoof == "" || !hasPrefix(rest, spoof) || !hasPrefix(rest[len(spoof):], t.afterSpoof) {
+		return 0, nil, false
+	}
+	return tn, rest[len(spoof)+len(t.afterSpoof):], true
 }
 
 // learn remembers an element that has been parsed in full, if it is laid out as
 // the daemons write it.
 func (ts *templates) learn(element []byte, descriptor *model.Descriptor, sloppy bool) {
 	name, _, rest := splitMetric(element)
-	middleSize, size, ok := ts.buildKey(name, rest)
-	if !ok || size != len(rest) || ts.byName == nil {
+	layout, ok := ts.buildKey(name, rest)
+	if !ok || layout.size != len(rest) || layout.spoofed != (descriptor.Markup.AfterSpoof != "") || ts.byName == nil {
 		return
 	}
 	markup := unique.Make(string(ts.key))
 	key := markup.Value()
 	learned := &template{
 		markup: markup, descriptor: descriptor, sloppy: sloppy, usedIn: ts.scan,
-		name: key[:len(name)], middle: key[len(name):][:middleSize], end: key[len(name)+middleSize:],
+		name: key[:len(name)], middle: key[len(name):layout.ageAt], end: key[layout.ageAt:layout.spoofAt], afterSpoof: key[layout.spoofAt:],
 	}
 	ts.byName[learned.name], ts.byMarkup[key] = learned, learned
 }
 
-// buildKey joins an element's constant parts in ts.key. It returns the size of
-// the part before the age, and of all that follows the value.
-func (ts *templates) buildKey(name, rest []byte) (middleSize, size int, ok bool) {
+// keyLayout says where a key's parts meet.
+type keyLayout struct {
+	ageAt, spoofAt int
+	spoofed        bool
+	size           int // of all that follows the value in the element
+}
+
+// buildKey joins an element's constant parts in ts.key.
+func (ts *templates) buildKey(name, rest []byte) (layout keyLayout, ok bool) {
 	tag := rest[:bytes.IndexByte(rest, '>')+1]
 	ageAt := bytes.Index(tag, []byte(ageStart))
 	end := bytes.Index(rest[len(tag):], []byte(metricEnd))
 	// An odd number of quotes would put this TN inside another attribute's value.
 	if ageAt < 0 || end < 0 || bytes.Count(tag[1:max(ageAt, 1)], []byte(`"`))%2 != 0 || bytes.IndexByte(tag[:ageAt], '\'') >= 0 {
-		return 0, 0, false
+		return layout, false
 	}
-	middleSize, size = ageAt+len(ageStart), len(tag)+end+len(metricEnd)
-	_, after := leadingNumber(rest[middleSize:size])
-	ts.key = append(append(append(ts.key[:0], name...), rest[:middleSize]...), after...)
-	return middleSize, size, after[0] == '"'
+	ageAt += len(ageStart)
+	layout.ageAt, layout.size = len(name)+ageAt, len(tag)+end+len(metricEnd)
+	_, after := leadingNumber(rest[ageAt:layout.size])
+	ts.key = append(append(append(ts.key[:0], name...), rest[:ageAt]...), after...)
+
+	layout.spoofAt = len(ts.key)
+	if at := bytes.Index(ts.key, []byte(spoofStart)) + len(spoofStart); at > layout.ageAt+len(spoofStart) && ts.spoof != "" {
+		if hasPrefix(ts.key[at:], ts.spoof) && hasPrefix(ts.key[at+len(ts.spoof):], `"/>`) {
+			ts.key, layout.spoofAt, layout.spoofed = slices.Delete(ts.key, at, at+len(ts.spoof)), at, true
+		}
+	}
+	return layout, after[0] == '"'
 }
 
 // forgetUnused drops what the scan that just ended did not meet.

@@ -30,6 +30,7 @@ type Writer struct {
 	to      io.Writer
 	dialect Dialect
 	buffer  []byte
+	spoof   []byte // the open host's "ip:name", escaped
 	err     error
 }
 
@@ -98,6 +99,7 @@ func (w *Writer) OpenCluster(cluster *model.Cluster) {
 
 // OpenHost adds a host's opening tag, with TN counted from Heard to now.
 func (w *Writer) OpenHost(host *model.Host, now int64) {
+	w.spoof = appendEscaped(append(appendEscaped(w.spoof[:0], host.IP), ':'), host.Name)
 	w.markup("<HOST")
 	w.text("NAME", host.Name)
 	w.text("IP", host.IP)
@@ -142,6 +144,9 @@ func (w *Writer) MetricBytes(d *model.Descriptor, value []byte, age int64) {
 func (w *Writer) closeMetric(out []byte, d *model.Descriptor, age int64) {
 	out = strconv.AppendInt(append(out, d.Markup.Middle...), age, 10)
 	w.buffer = append(out, d.Markup.Close...)
+	if d.Markup.AfterSpoof != "" {
+		w.buffer = append(append(w.buffer, w.spoof...), d.Markup.AfterSpoof...)
+	}
 }
 
 // Summary adds the HOSTS and METRICS elements of a cluster or grid.
@@ -167,7 +172,7 @@ func (w *Writer) Summary(summary model.Summary) {
 
 // withoutSpoofing drops the pair that describes one contributor and not the sum.
 func withoutSpoofing(extra []model.Pair) []model.Pair {
-	isSpoof := func(pair model.Pair) bool { return pair.Name == "SPOOF_HOST" }
+	isSpoof := func(pair model.Pair) bool { return pair.Name == model.SpoofHost }
 	if !slices.ContainsFunc(extra, isSpoof) {
 		return extra
 	}

@@ -39,7 +39,7 @@ func (s Slope) IsRate() bool { return s == SlopePositive || s == SlopeDerivative
 type Pair struct{ Name, Value string }
 
 // Descriptor is everything about a metric except its value. Hosts that agree
-// share one, so it never changes once in use. gxml.Describe makes shared ones.
+// share one, so it never changes once in use. A gxml.Catalog makes shared ones.
 type Descriptor struct {
 	Name  string
 	Type  string // a Ganglia type name, as the sender gave it
@@ -49,15 +49,28 @@ type Descriptor struct {
 	DMax  uint32 // seconds of silence after which the metric is forgotten; 0 is never
 	// Source is the XML's SOURCE attribute, which only gmetad writes.
 	Source string
-	// Extra is in XML order, and names may repeat.
+	// Extra is in XML order, and names may repeat. An empty SpoofHost pair stands
+	// for the host's own "ip:name", so that spoofed hosts can share descriptors.
 	Extra []Pair
 
-	Markup Markup
+	// The rest is derived by the catalog.
+
+	// Provisional is set by the pair of that name: gmond has had a value but no
+	// metadata, so the type and slope are guesses.
+	Provisional bool
+	Markup      Markup
 }
 
+// Names of extra pairs that the daemons act on.
+const (
+	SpoofHost   = "SPOOF_HOST"
+	Provisional = "PROVISIONAL"
+)
+
 // Markup is a descriptor's METRIC element, rendered once, around the two
-// attributes that change: Open, the value, Middle, the age, Close.
-type Markup struct{ Open, Middle, Close string }
+// attributes that change: Open, the value, Middle, the age, Close. If there is an
+// AfterSpoof, the host's "ip:name" and then that follow.
+type Markup struct{ Open, Middle, Close, AfterSpoof string }
 
 // Numeric reports whether the metric has history and is summed.
 func (d *Descriptor) Numeric() bool {
