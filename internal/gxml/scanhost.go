@@ -82,6 +82,7 @@ func (s *scan) newMetric(host *model.Host, data []byte, parsed bool) error {
 		return nil
 	}
 	value, _ := s.tag.raw("VAL")
+	rawTN, _ := s.tag.raw("TN")
 	tagSize, tn := s.tag.size, s.tag.number("TN", 0)
 	descriptor, contentSize, sloppy := s.describe(data[tagSize:], "/METRIC")
 	if descriptor == nil {
@@ -89,13 +90,13 @@ func (s *scan) newMetric(host *model.Host, data []byte, parsed bool) error {
 		return nil
 	}
 	element := data[:tagSize+contentSize]
-	s.templates.learn(element, descriptor, sloppy)
+	s.templates.learn(element, rawTN, descriptor, sloppy)
 	s.in.data = s.in.data[len(element):]
 	return s.gather(host, descriptor, reading{value: value, age: age(tn)}, sloppy)
 }
 
 func (s *scan) gather(host *model.Host, descriptor *model.Descriptor, reading reading, sloppy bool) error {
-	if allPlain(reading.value) {
+	if reading.plain {
 		s.values = append(s.values, reading.value...)
 	} else {
 		text, clean := unescape(reading.value)

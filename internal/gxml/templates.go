@@ -34,6 +34,7 @@ type template struct {
 // reading is what varies in a METRIC element.
 type reading struct {
 	value []byte // as written
+	plain bool   // it needs no decoding
 	age   int64
 	size  int // of the whole element
 }
@@ -48,7 +49,8 @@ const (
 // match finds the template of the element at the start of data, or returns nil.
 func (ts *templates) match(data []byte) (*template, reading) {
 	name, value, rest := splitMetric(data)
-	if rest == nil {
+	plain := allPlain(value)
+	if rest == nil || !plain && bytes.Contains(value, []byte("\n<")) {
 		return nil, reading{}
 	}
 	found := ts.byName[string(name)]
@@ -69,7 +71,7 @@ func (ts *templates) match(data []byte) (*template, reading) {
 		ts.byName[found.name] = found
 	}
 	found.usedIn = ts.scan
-	return found, reading{value: value, age: age(tn), size: len(data) - len(after)}
+	return found, reading{value: value, plain: plain, age: age(tn), size: len(data) - len(after)}
 }
 
 // fit matches what follows the value, and returns the age and what follows the element.
@@ -91,12 +93,15 @@ func (t *template) fit(rest []byte, spoof string) (tn int64, after []byte, fits 
 }
 
 // learn remembers an element that has been parsed in full, if it is laid out as
-// the daemons write it.
-func (ts *templates) learn(element []byte, descriptor *model.Descriptor, sloppy bool) {
+// the daemons write it. tn is the slice of it that the parser took for the age.
+func (ts *templates) learn(element, tn []byte, descriptor *model.Descriptor, sloppy bool) {
 	name, _, rest := splitMetric(element)
 	layout, ok := ts.buildKey(name, rest)
 	if !ok || layout.size != len(rest) || layout.spoofed != (descriptor.Markup.AfterSpoof != "") || ts.byName == nil {
 		return
+	}
+	if cap(tn) != cap(rest[layout.ageAt-len(name):]) {
+		return // What looked like the TN attribute was something else.
 	}
 	markup := unique.Make(string(ts.key))
 	key := markup.Value()
@@ -119,8 +124,7 @@ func (ts *templates) buildKey(name, rest []byte) (layout keyLayout, ok bool) {
 	tag := rest[:bytes.IndexByte(rest, '>')+1]
 	ageAt := bytes.Index(tag, []byte(ageStart))
 	end := bytes.Index(rest[len(tag):], []byte(metricEnd))
-	// An odd number of quotes would put this TN inside another attribute's value.
-	if ageAt < 0 || end < 0 || bytes.Count(tag[1:max(ageAt, 1)], []byte(`"`))%2 != 0 || bytes.IndexByte(tag[:ageAt], '\'') >= 0 {
+	if ageAt < 0 || end < 0 {
 		return layout, false
 	}
 	ageAt += len(ageStart)
