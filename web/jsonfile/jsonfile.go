@@ -6,17 +6,16 @@ package jsonfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"maps"
 	"math"
 	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/google/renameio/v2"
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -31,6 +30,14 @@ const MaxSize = 32 << 20
 type Broken struct {
 	File  string `json:"file"`
 	Error string `json:"error"`
+}
+
+// Fault reports an error in reading a file, unless the file is only absent.
+func Fault(file string, err error) []Broken {
+	if err == nil || errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return []Broken{{file, err.Error()}}
 }
 
 // Object is a JSON object whose values are read leniently.
@@ -89,9 +96,41 @@ func AsObject(value any) Object {
 	return object
 }
 
+// AsList returns an array. PHP writes one that is empty, or from which an item
+// was removed, as an object with numbers for keys.
+func AsList(value any) ([]any, error) {
+	if list, ok := value.([]any); ok {
+		return list, nil
+	}
+	numbered := AsObject(value)
+	keys := slices.SortedFunc(maps.Keys(numbered), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+	if numbered == nil || strings.Trim(strings.Join(keys, ""), "0123456789") != "" {
+		return nil, errors.New("it must be a list, in [ ]")
+	}
+	list := make([]any, len(keys))
+	for i, key := range keys {
+		list[i] = numbered[key]
+	}
+	return list, nil
+}
+
+// Integer returns a number as Decode would.
+func Integer(number int64) json.Number { return json.Number(strconv.FormatInt(number, 10)) }
+
+// ToUTF8 returns a text file's content without its byte order mark.
+func ToUTF8(content []byte) ([]byte, error) {
+	content, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	return content, err
+}
+
+// Unchanged reports whether a file is as it was before, which may be nil.
+func Unchanged(before, now os.FileInfo) bool {
+	return before != nil && os.SameFile(before, now) && before.ModTime().Equal(now.ModTime()) && before.Size() == now.Size()
+}
+
 // Decode parses a file's content.
 func Decode(content []byte) (any, error) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	content, err := ToUTF8(content)
 	if err != nil {
 		return nil, err
 	}
@@ -103,115 +142,4 @@ func Decode(content []byte) (any, error) {
 	var value any
 	err = decoder.Decode(&value)
 	return value, err
-}
-
-// Write replaces a file so that a crash leaves either the old or the new content.
-func Write(path string, value any) error {
-	content, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	if len(content) >= MaxSize {
-		return fmt.Errorf("%s would pass %d MiB; delete some entries", filepath.Base(path), MaxSize>>20)
-	}
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(path, append(content, '\n'), 0o644, renameio.WithTempDir(dir)); err != nil {
-		return err
-	}
-	return syncDir(dir)
-}
-
-// Remove deletes a file for good.
-func Remove(path string) error {
-	if err := os.Remove(path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
-}
-
-func syncDir(dir string) error {
-	handle, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer handle.Close()
-	return handle.Sync()
-}
-
-// Names lists the files of a folder that begin and end as given. A folder that
-// does not exist is empty.
-func Names(dir, prefix, suffix string) ([]string, []Broken) {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, []Broken{{dir, err.Error()}}
-	}
-	var names []string
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix) {
-			names = append(names, name)
-		}
-	}
-	return names, nil
-}
-
-// Folder reads one kind of file, and parses each again only when it changes.
-// What it returns is shared, so callers must not change it.
-type Folder[T any] struct {
-	Dir   string // empty for none
-	Parse func(value any) (T, error)
-
-	mu    sync.Mutex
-	files map[string]parsed[T]
-}
-
-type parsed[T any] struct {
-	info  os.FileInfo
-	value T
-	err   error
-}
-
-// Read returns the named file's content, or os.ErrNotExist. No name leads outside the folder.
-func (f *Folder[T]) Read(name string) (value T, err error) {
-	if f.Dir == "" || name != filepath.Base(name) || len(name) > 255 || strings.ContainsRune(name, 0) {
-		return value, os.ErrNotExist
-	}
-	path := filepath.Join(f.Dir, name)
-	info, err := os.Stat(path)
-	if err != nil {
-		return value, err
-	}
-	f.mu.Lock()
-	file, known := f.files[name]
-	f.mu.Unlock()
-	if known && os.SameFile(info, file.info) && info.ModTime().Equal(file.info.ModTime()) && info.Size() == file.info.Size() {
-		return file.value, file.err
-	}
-	if !info.Mode().IsRegular() || info.Size() > MaxSize {
-		return value, fmt.Errorf("it must be a plain file of at most %d MiB", MaxSize>>20)
-	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return value, err
-	}
-	decoded, err := Decode(content)
-	if err == nil {
-		value, err = f.Parse(decoded)
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.files == nil {
-		f.files = map[string]parsed[T]{}
-	}
-	f.files[name] = parsed[T]{info, value, err}
-	return value, err
-}
-
-// Forget drops what is known of a file that was just written or removed.
-func (f *Folder[T]) Forget(name string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.files, name)
 }

@@ -116,8 +116,11 @@ var dateLayouts = []string{
 func ParseTime(text string, now time.Time) (int64, bool) {
 	text = strings.TrimSpace(text)
 	moment, ok := parseTime(text, now)
-	return moment, ok && moment >= 0 && moment <= latest
+	return moment, ok && ValidTime(moment)
 }
+
+// ValidTime reports whether Unix seconds lie between 1970 and the year 9999.
+func ValidTime(moment int64) bool { return moment >= 0 && moment <= latest }
 
 func parseTime(text string, now time.Time) (int64, bool) {
 	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {

@@ -1,0 +1,191 @@
+// Package access decides who may read and who may change the frontend.
+//
+// Anyone reads and nobody edits until an htpasswd file or a trusted proxy is
+// configured. Then any user who is logged in may edit, but never by a request
+// that another site made a browser send. Refusals are *param.Error.
+package access
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/web/param"
+)
+
+// Settings are the http_ directives that concern access.
+type Settings struct {
+	AllowedHosts    []string
+	Htpasswd        string
+	ProxyUserHeader string
+	TrustedProxies  []netip.Prefix
+	RequireLogin    bool
+}
+
+// Guard applies the settings to requests.
+type Guard struct {
+	settings   Settings
+	cookiePath string
+	hosts      []string
+	users      *Users // nil without an htpasswd file
+	sessions   sessions
+	throttle   throttle
+	origins    http.CrossOriginProtection
+	log        *slog.Logger
+}
+
+// New checks the settings and reads the htpasswd file. Cookies are limited to prefix.
+func New(settings Settings, prefix string, log *slog.Logger) (*Guard, error) {
+	g := &Guard{settings: settings, cookiePath: prefix + "/", log: log}
+	machine, _ := os.Hostname()
+	for _, host := range append([]string{"localhost", machine}, settings.AllowedHosts...) {
+		g.hosts = append(g.hosts, bareHost(host))
+	}
+	if settings.ProxyUserHeader != "" && len(settings.TrustedProxies) == 0 {
+		return nil, errors.New("http_proxy_user_header needs http_trusted_proxies")
+	}
+	if settings.Htpasswd != "" {
+		var err error
+		if g.users, err = OpenUsers(settings.Htpasswd, log); err != nil {
+			return nil, err
+		}
+	}
+	if settings.RequireLogin && g.Method() == "none" {
+		return nil, errors.New("http_require_login needs http_htpasswd or http_proxy_user_header")
+	}
+	return g, nil
+}
+
+// Method says how users log in: "password", "proxy" or "none".
+func (g *Guard) Method() string {
+	switch {
+	case g.users != nil:
+		return "password"
+	case g.settings.ProxyUserHeader != "":
+		return "proxy"
+	}
+	return "none"
+}
+
+// CheckHost refuses foreign names on loopback, which a web page could otherwise
+// reach by pointing its own name at 127.0.0.1.
+func (g *Guard) CheckHost(r *http.Request) error {
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && !local.IP.IsLoopback() {
+		return nil
+	}
+	host := bareHost(r.Host)
+	if ip := net.ParseIP(host); host == "" || ip.IsLoopback() || ip.IsUnspecified() || slices.Contains(g.hosts, host) {
+		return nil
+	}
+	return param.Refuse(http.StatusForbidden, "this frontend does not answer to the name %.100q; add it to http_allowed_hosts in gmetad.conf", host)
+}
+
+func bareHost(hostPort string) string {
+	host, _, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		host = strings.Trim(hostPort, "[]")
+	}
+	return strings.TrimSuffix(strings.ToLower(host), ".")
+}
+
+// User returns who made a request, or "". Wrong credentials are an error.
+func (g *Guard) User(r *http.Request) (string, error) {
+	if header := g.settings.ProxyUserHeader; header != "" && g.viaProxy(r) {
+		// Two values mean that the proxy added its own to the client's.
+		// Apache writes "(null)" when nobody is logged in.
+		if names := r.Header.Values(header); len(names) == 1 && names[0] != "" && names[0] != "(null)" {
+			return names[0], nil
+		}
+	}
+	if g.users == nil {
+		return "", nil
+	}
+	if user := g.sessionUser(r); user != "" {
+		return user, nil
+	}
+	user, password, ok := r.BasicAuth()
+	if !ok {
+		return "", nil
+	}
+	if _, err := g.verify(r, user, password); err != nil {
+		return "", err
+	}
+	return user, nil
+}
+
+// CheckRead refuses a request that needs a login and has none.
+func (g *Guard) CheckRead(r *http.Request) error {
+	if !g.settings.RequireLogin {
+		return nil
+	}
+	return g.checkLogin(r, "log in to see this")
+}
+
+// CheckEdit refuses a request that may not change anything.
+func (g *Guard) CheckEdit(r *http.Request) error {
+	if g.Method() == "none" {
+		return param.Refuse(http.StatusForbidden, "this frontend is read-only; set http_htpasswd or http_proxy_user_header in gmetad.conf to allow changes")
+	}
+	if err := g.CheckOrigin(r); err != nil {
+		return err
+	}
+	return g.checkLogin(r, "log in to make changes")
+}
+
+func (g *Guard) checkLogin(r *http.Request, message string) error {
+	user, err := g.User(r)
+	if err == nil && user == "" {
+		return param.Refuse(http.StatusUnauthorized, "%s", message)
+	}
+	return err
+}
+
+// CheckOrigin refuses a request that another site may have caused.
+//
+// Ganglia's old endpoints change things by GET. Over plain HTTP, a browser
+// fetching one as an image sends its credentials and nothing that tells where
+// from, so a browser's GET must prove that it is ours. Scripts need not.
+func (g *Guard) CheckOrigin(r *http.Request) error {
+	switch r.Method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions:
+		if FromBrowser(r) && r.Header.Get("Sec-Fetch-Site") != "same-origin" {
+			return param.Refuse(http.StatusForbidden, "a browser may not make changes by GET; use POST, or a client such as curl")
+		}
+	default:
+		if g.origins.Check(r) != nil {
+			return param.Refuse(http.StatusForbidden, "another site may not make changes; a proxy in front must pass the Host header on")
+		}
+	}
+	return nil
+}
+
+// FromBrowser reports whether a request has a mark that pages cannot remove.
+func FromBrowser(r *http.Request) bool {
+	return r.Header.Get("Sec-Fetch-Site") != "" || r.Header.Get("Origin") != "" || r.Referer() != "" ||
+		strings.HasPrefix(r.UserAgent(), "Mozilla/") || strings.HasPrefix(r.UserAgent(), "Opera/")
+}
+
+func peer(r *http.Request) netip.Addr {
+	address, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return address.Addr().Unmap().WithZone("")
+}
+
+func (g *Guard) viaProxy(r *http.Request) bool {
+	address := peer(r)
+	return slices.ContainsFunc(g.settings.TrustedProxies, func(network netip.Prefix) bool { return network.Contains(address) })
+}
+
+// client returns the address that a request came from, behind a trusted proxy too.
+func (g *Guard) client(r *http.Request) netip.Addr {
+	if hops := strings.Join(r.Header.Values("X-Forwarded-For"), ","); g.viaProxy(r) {
+		if address, err := netip.ParseAddr(strings.TrimSpace(hops[strings.LastIndex(hops, ",")+1:])); err == nil {
+			return address.Unmap()
+		}
+	}
+	return peer(r)
+}

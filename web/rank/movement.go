@@ -1,0 +1,96 @@
+package rank
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ganglion/ganglion/web/graph"
+)
+
+const (
+	// notable is the least score that is reported, in standard deviations.
+	notable = 3
+	// A move of less than this share of a metric's usual size is never notable,
+	// however steady the series was. It also caps a move's score near 50.
+	trifle = 0.02
+	// Going silent outranks any move, and appearing ranks with a fair one.
+	stoppedScore = 100
+	startedScore = 10
+)
+
+// sample describes the known values of some rows.
+type sample struct {
+	count                   int
+	mean, spread, low, high float64
+}
+
+func describe(values []float64) (s sample) {
+	s.mean = graph.Mean(values)
+	s.low, s.high = graph.Extent(values)
+	for _, value := range values {
+		if !math.IsNaN(value) {
+			s.count++
+			s.spread += (value - s.mean) * (value - s.mean)
+		}
+	}
+	s.spread = math.Sqrt(s.spread / float64(s.count))
+	return s
+}
+
+// movement is what one series did before and during the window.
+type movement struct {
+	before, during sample
+	stopped        bool
+}
+
+// measure splits a series at from. Rows that end after settled may be unknown
+// merely because they are not complete yet.
+func measure(values []float64, axis graph.Axis, from, settled int64) movement {
+	rowsUntil := func(moment int64) int { return int(min(max(moment-axis.Start, 0)/axis.Step, int64(len(values)))) }
+	split := rowsUntil(from)
+	m := movement{before: describe(values[:split]), during: describe(values[split:])}
+	if first := slices.IndexFunc(values[:split], graph.Known); first >= 0 {
+		complete := values[split:max(rowsUntil(settled), split)]
+		missing := len(complete) - describe(complete).count
+		steady := m.before.count*4 >= (split-first)*3
+		m.stopped = steady && missing >= max(2, len(complete)/5)
+	}
+	return m
+}
+
+// size is how large the series' values are.
+func (m movement) size() float64 {
+	if m.during.count == 0 {
+		return math.Abs(m.before.mean)
+	}
+	return max(math.Abs(m.before.mean), math.Abs(m.during.mean))
+}
+
+// judge names and scores the movement. usual is the size of the same metric on
+// the larger of the cluster's hosts, so that an idle host's jitter is no news.
+func (m movement) judge(usual float64) (kind string, score, during float64) {
+	switch {
+	case m.stopped:
+		return "stopped", stoppedScore, m.during.mean
+	case m.before.count == 0 && m.during.count > 0:
+		return "started", startedScore, m.during.mean
+	case m.before.count < 3 || m.during.count == 0:
+		return "", 0, math.NaN()
+	}
+	noise := max(m.before.spread, trifle*max(m.size(), usual), math.SmallestNonzeroFloat64)
+	// A brief excursion hardly moves the mean. It counts by how far it passed
+	// anything seen before, and for less than a lasting move of that size.
+	spikeNoise := 2 * max(noise, trifle*max(math.Abs(m.during.high), math.Abs(m.during.low)))
+	shift := (m.during.mean - m.before.mean) / noise
+	spike := (m.during.high - m.before.high) / spikeNoise
+	dip := (m.before.low - m.during.low) / spikeNoise
+	switch score = max(shift, -shift, spike, dip); score {
+	case shift:
+		return "rose", score, m.during.mean
+	case -shift:
+		return "fell", score, m.during.mean
+	case spike:
+		return "spiked", score, m.during.high
+	}
+	return "dipped", score, m.during.low
+}
