@@ -100,7 +100,7 @@ func (ts *templates) learn(element, tn []byte, descriptor *model.Descriptor, slo
 	if !ok || layout.size != len(rest) || layout.spoofed != (descriptor.Markup.AfterSpoof != "") || ts.byName == nil {
 		return
 	}
-	if cap(tn) != cap(rest[layout.ageAt-len(name):]) {
+	if _, junk := leadingNumber(tn); len(junk) > 0 || cap(tn) != cap(rest[layout.ageAt-len(name):]) {
 		return // What looked like the TN attribute was something else.
 	}
 	markup := unique.Make(string(ts.key))
@@ -138,7 +138,7 @@ func (ts *templates) buildKey(name, rest []byte) (layout keyLayout, ok bool) {
 			ts.key, layout.spoofAt, layout.spoofed = slices.Delete(ts.key, at, at+len(ts.spoof)), at, true
 		}
 	}
-	return layout, after[0] == '"'
+	return layout, true
 }
 
 // forgetUnused drops what the scan that just ended did not meet.
