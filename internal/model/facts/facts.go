@@ -48,7 +48,7 @@ const (
 	AppliedIndex
 	Voters     // configured, dead or alive
 	VotersUp   // voters that this member is in touch with, itself included
-	LeaderName // whom this member follows, in the system's words, or None
+	LeaderName // whom this member follows, in the system's words, Unnamed or None
 	Role       // Leader, Follower, Candidate, Learner, Voter, None or Unknown
 
 	// Count is the number of facts.
@@ -61,6 +61,7 @@ const (
 	Down    = "down"    // the member refuses connections or does not answer
 	Unknown = "unknown" // the agent cannot tell, for instance for lack of a password
 	None    = "none"
+	Unnamed = "unnamed" // a leader exists, but the system does not say which
 
 	Active  = "active"
 	Standby = "standby"

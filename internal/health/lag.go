@@ -1,0 +1,68 @@
+package health
+
+import "github.com/ganglion/ganglion/internal/model/facts"
+
+// farBehind is the lag, in log entries, past which a follower is no safe copy.
+const farBehind = 1000
+
+// progress follows a group's log. Members are sampled at different moments, so
+// in a busy group their indexes differ even when nobody lags.
+type progress struct {
+	term   uint64
+	index  uint64 // the leader's
+	at     int64
+	rate   float64          // entries a second
+	behind map[string]int64 // since when, by member
+}
+
+// measure sets each member's lag: its distance from the leader, less what the
+// log may have grown between their samples.
+func (p *progress) measure(t *tally, sys *system) {
+	earlier := p.behind
+	p.behind = nil
+	if t.claimant == nil {
+		return
+	}
+	head, ok := t.claimant.says.index(facts.CommitIndex)
+	if !ok {
+		return
+	}
+	p.advance(t.term, head, t.claimant.says.at, sys.delay)
+	t.claimant.Lag = new(int64)
+	for _, s := range t.seats {
+		position, ok := s.says.index(facts.AppliedIndex)
+		if !ok {
+			position, ok = s.says.index(facts.CommitIndex)
+		}
+		// ZooKeeper's counter restarts with each epoch, so only one term's indexes compare.
+		if !ok || s == t.claimant || s.Term != nil && s.term() != t.term {
+			continue
+		}
+		slack := p.rate * float64(max(t.claimant.says.at-s.says.at, 0)+1+sys.delay)
+		s.Lag = new(max(int64(min(head-min(position, head), maxCount))-int64(min(slack, maxCount)), 0))
+		if *s.Lag <= farBehind {
+			continue
+		}
+		// One look is not enough: a burst of writes outruns the average rate.
+		since, again := earlier[s.Name]
+		if !again {
+			since = sys.now
+		}
+		if p.behind == nil {
+			p.behind = map[string]int64{}
+		}
+		if p.behind[s.Name] = since; sys.now-since > sys.delay && s.Note == "" {
+			s.Note = "is far behind the leader"
+		}
+	}
+}
+
+func (p *progress) advance(term, index uint64, at, delay int64) {
+	switch {
+	case p.at == 0 || term != p.term || index < p.index:
+		p.term, p.index, p.at = term, index, at
+	case at > p.at && (index > p.index || at-p.at > delay):
+		p.rate = float64(index-p.index) / float64(at-p.at)
+		p.index, p.at = index, at
+	}
+}
