@@ -76,7 +76,8 @@ func Start(options Options) (*Daemon, error) {
 
 	// Whoever reads the pid file may signal at once, so the handlers come first.
 	signal.Notify(d.hangups, syscall.SIGHUP)
-	signal.Ignore(syscall.SIGPIPE)
+	// A closed stderr must not end the daemon. Ignore would be inherited by children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	d.ctx, d.release = signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	if options.PIDFile != "" {
 		if err := writePIDFile(options.PIDFile); err != nil {

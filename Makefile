@@ -1,0 +1,48 @@
+# Everything here needs only Go, except `peers` (Debian's apt) and `lint`.
+
+PREFIX ?= /usr/local
+DESTDIR ?=
+# `make test RACE=1` turns on the race detector, which needs a C compiler.
+RACE ?=
+TESTFLAGS ?=
+
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+SCRIPTS = .ci/run $(wildcard scripts/*) $(shell grep -rls '^\#!/bin/.*sh' packaging)
+
+.PHONY: build run demo test lint bench peers install packages clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+run: build
+	@go run ./tools/run
+
+demo: build
+	@go run ./tools/demo
+
+test: build
+	@scripts/fetch-peers --present || \
+		echo "Tests against stock Ganglia and other peers will be skipped; on Debian, 'make peers' fetches them."
+	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) -p 2 -timeout 30m $(TESTFLAGS) ./...
+
+lint: bin/tools/golangci-lint
+	bin/tools/golangci-lint run ./...
+	go vet ./...
+	shellcheck $(SCRIPTS)
+	mypy --strict --cache-dir bin/tools/mypy internal/collect/python/runner.py
+	pyflakes3 internal/collect/python/runner.py
+	npm ci --no-audit --no-fund
+	npm run lint
+	npm run typecheck
+
+bin/tools/golangci-lint: Makefile
+	GOBIN=$(CURDIR)/bin/tools go install $(GOLANGCI_LINT)
+
+bench: build
+	go run ./bench
+
+peers:
+	scripts/fetch-peers
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,68 @@
+// Gstat lists the hosts that a gmond knows, the least loaded first.
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/ganglion/ganglion/internal/cli"
+)
+
+// exitUnreachable is stock's exit(-1).
+const exitUnreachable = 255
+
+type options struct {
+	all, dead, mpifile        bool
+	singleLine, list, numeric bool
+	host                      string
+	port                      int
+}
+
+func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
+
+func command(o *options) *cli.Command {
+	return &cli.Command{
+		Name:    "gstat",
+		Summary: "list a cluster's hosts, the least loaded first",
+		Description: "gstat reads the state of a cluster from a gmond and lists its hosts in order of load_one less " +
+			"the number of CPUs. A host is dead when it has been silent for a minute.\n\n" +
+			"Without --all it lists only hosts that have gexec = yes. It exits with 255 if the gmond cannot be read.",
+		Options: []cli.Option{
+			{Long: "all", Short: "a", To: &o.all, Help: "list all live hosts, with gexec or without"},
+			{Long: "dead", Short: "d", To: &o.dead, Help: "list the dead hosts instead"},
+			{Long: "mpifile", Short: "m", To: &o.mpifile, Help: "print only HOST:CPUS lines, for mpirun"},
+			{Long: "single_line", Short: "1", To: &o.singleLine, Help: "print each host on one line"},
+			{Long: "list", Short: "l", To: &o.list, Help: "leave out the headings"},
+			{Long: "numeric", Short: "n", To: &o.numeric, Help: "show live hosts by address"},
+			{Long: "gmond_ip", Short: "i", To: &o.host, Arg: "HOST", Help: "the gmond to ask"},
+			{Long: "gmond_port", Short: "p", To: &o.port, Arg: "PORT", Help: "its TCP port"},
+		},
+		Examples: []cli.Example{
+			{Purpose: "Every live host, one to a line", Line: "gstat -a -1"},
+			{Purpose: "A machine file of the eight idlest hosts", Line: "gstat -a -m -i head1 | head -8"},
+		},
+	}
+}
+
+func run(args []string, stdout, stderr io.Writer) int {
+	o := options{host: "localhost", port: 8649}
+	if code, done := command(&o).Parse(args, stdout, stderr); done {
+		return code
+	}
+	document, err := fetch(o.host, o.port)
+	if err != nil {
+		// Scripts know the first line, and expect it on stdout.
+		fmt.Fprintf(stdout, "Unable to get hostlist from %s %d!\n", o.host, o.port)
+		fmt.Fprintf(stderr, "gstat: %v\n", err)
+		return exitUnreachable
+	}
+	out := bufio.NewWriter(stdout)
+	newRoster(&document.Root).print(out, o)
+	if err := out.Flush(); err != nil {
+		fmt.Fprintf(stderr, "gstat: %v\n", err)
+		return 1
+	}
+	return 0
+}
