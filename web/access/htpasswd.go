@@ -132,7 +132,9 @@ func (u *Users) Check(ctx context.Context, user, password string) (string, bool)
 // DES crypt and plain text cannot be told apart, and neither protects anything.
 func checker(hash string) func(password string) bool {
 	if _, err := bcrypt.Cost([]byte(hash)); err == nil {
-		return func(password string) bool { return bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil }
+		return func(password string) bool {
+			return bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil
+		}
 	}
 	crypters := map[string]func() crypt.Crypter{"$apr1$": apr1_crypt.New, "$1$": md5_crypt.New, "$5$": sha256_crypt.New, "$6$": sha512_crypt.New}
 	for prefix, crypter := range crypters {

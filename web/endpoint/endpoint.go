@@ -240,3 +240,13 @@ func (r *Runner) Stats() []model.Stat {
 		counter("http_refused_unavailable", "Requests that found the frontend busy or history unreadable", &r.busy),
 	}
 }
+
+// Redirect sends the client to a relative address, which stays right behind any
+// proxy. http.Redirect would make it absolute.
+func Redirect(w http.ResponseWriter, relative, query string) {
+	if query != "" {
+		relative += "?" + query
+	}
+	w.Header().Set("Location", relative)
+	w.WriteHeader(http.StatusFound)
+}

@@ -15,6 +15,11 @@ type Number float64
 
 func (n Number) MarshalJSON() ([]byte, error) { return appendDetailed(nil, float64(n)), nil }
 
+// Numbers is a JSON array of Number.
+type Numbers []float64
+
+func (n Numbers) MarshalJSON() ([]byte, error) { return AppendList(nil, n, appendDetailed), nil }
+
 // Known reports whether a value is a finite number.
 func Known(value float64) bool { return value-value == 0 }
 

@@ -10,6 +10,9 @@ import (
 	"github.com/ganglion/ganglion/web/param"
 )
 
+// MaxPoints is the most rows that a request may ask for.
+const MaxPoints = 100_000
+
 const (
 	// maxCells bounds the values in one answer; past it the step grows.
 	maxCells = 2_000_000

@@ -55,6 +55,11 @@ type Graph struct {
 	Series   []Series
 }
 
+// Blank returns a graph that only says why there is nothing to draw.
+func Blank(title string, window param.Window, note string) *Graph {
+	return &Graph{Look: newLook(title, ""), Axis: Axis{window.From, window.Seconds(), 0}, Window: window, Note: note}
+}
+
 // Series is one line or band of a graph.
 type Series struct {
 	Label    string

@@ -47,17 +47,17 @@ type Answer struct {
 
 // Change is one series that moved.
 type Change struct {
-	Cluster string         `json:"cluster"`
-	Host    string         `json:"host"`
-	Metric  string         `json:"metric"`
-	Title   string         `json:"title"`
-	Units   string         `json:"units"`
-	Kind    string         `json:"kind"`
-	Score   graph.Number   `json:"score"`
-	Before  graph.Number   `json:"before"`
-	During  graph.Number   `json:"during"`
-	Similar int            `json:"similar"`
-	Values  []graph.Number `json:"values"`
+	Cluster string        `json:"cluster"`
+	Host    string        `json:"host"`
+	Metric  string        `json:"metric"`
+	Title   string        `json:"title"`
+	Units   string        `json:"units"`
+	Kind    string        `json:"kind"`
+	Score   graph.Number  `json:"score"`
+	Before  graph.Number  `json:"before"`
+	During  graph.Number  `json:"during"`
+	Similar int           `json:"similar"`
+	Values  graph.Numbers `json:"values"`
 
 	factor float64
 }
@@ -256,11 +256,8 @@ func (s *search) illustrate(ctx context.Context, answer *Answer) error {
 	}
 	answer.Axis = table.Axis
 	for i := range answer.Changes {
-		change := &answer.Changes[i]
-		change.Values = make([]graph.Number, len(table.Values[i]))
-		for row, value := range table.Values[i] {
-			change.Values[row] = graph.Number(value * change.factor)
-		}
+		answer.Changes[i].Values = table.Values[i]
+		graph.Scale(table.Values[i], answer.Changes[i].factor)
 	}
 	return nil
 }

@@ -170,13 +170,12 @@ func (e *Events) Add(event Event) (Event, error) {
 }
 
 // Edit changes a stored event by the given function.
-func (e *Events) Edit(id string, edit func(*Event)) (Event, error) {
+func (e *Events) Edit(id string, edit func(Event) Event) (Event, error) {
 	var entry jsonfile.Object
 	err := e.changeOne(id, func(entries []any, event Event) ([]any, error) {
 		entry = maps.Clone(event.Stored)
 		entry["event_id"], entries[event.number] = id, entry
-		edit(&event)
-		return entries, fill(entry, event)
+		return entries, fill(entry, edit(event))
 	})
 	if err != nil {
 		return Event{}, err

@@ -114,18 +114,18 @@ func (v *Views) Item(name, id string) (jsonfile.Object, error) {
 	return nil, param.NotFound("item_id", "view %q has no item %q", name, id)
 }
 
-// Create saves a new view of the given items.
-func (v *Views) Create(name string, items ...any) (View, error) {
+// Create saves a new, empty view.
+func (v *Views) Create(name string) (View, error) {
 	v.writing.Lock()
 	defer v.writing.Unlock()
-	return v.create(name, items)
+	return v.create(name, []any{})
 }
 
 func (v *Views) create(name string, items []any) (View, error) {
 	if err := v.checkFree(name, ""); err != nil {
 		return View{}, err
 	}
-	return v.write(View{name, jsonfile.Object{"view_name": name, "view_type": "standard", "items": append([]any{}, items...)}, viewFile(name)})
+	return v.write(View{name, jsonfile.Object{"view_name": name, "view_type": "standard", "items": items}, viewFile(name)})
 }
 
 // Add appends an item to a view, which is created if need be.

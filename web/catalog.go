@@ -1,0 +1,69 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"weak"
+
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// catalogEntry is one metric name in a cluster.
+type catalogEntry struct {
+	*model.Descriptor
+	hosts     int
+	firstHost string
+}
+
+// catalogs lists each cluster's metrics, once for each poll.
+type catalogs struct {
+	mu sync.Mutex
+	// The keys are weak, so that no old snapshot is kept alive.
+	lists map[weak.Pointer[model.Cluster]]func() []catalogEntry
+}
+
+// of returns a cluster's metrics by name. The list is shared.
+func (c *catalogs) of(cluster *model.Cluster) []catalogEntry {
+	key := weak.Make(cluster)
+	c.mu.Lock()
+	list := c.lists[key]
+	if list == nil {
+		if c.lists == nil {
+			c.lists = map[weak.Pointer[model.Cluster]]func() []catalogEntry{}
+		}
+		maps.DeleteFunc(c.lists, func(old weak.Pointer[model.Cluster], _ func() []catalogEntry) bool { return old.Value() == nil })
+		list = sync.OnceValue(func() []catalogEntry { return listMetrics(key.Value()) })
+		c.lists[key] = list
+	}
+	c.mu.Unlock()
+	defer runtime.KeepAlive(cluster)
+	return list()
+}
+
+func listMetrics(cluster *model.Cluster) []catalogEntry {
+	var entries []catalogEntry
+	byName := map[string]int{}
+	// Most hosts list the same descriptors in the same order, which spares the map.
+	var lastAt []int
+	for _, host := range cluster.Hosts {
+		for i, metric := range host.Metrics {
+			if i == len(lastAt) {
+				lastAt = append(lastAt, 0)
+			}
+			if len(entries) == 0 || entries[lastAt[i]].Descriptor != metric.Descriptor {
+				at, known := byName[metric.Name]
+				if !known {
+					at, byName[metric.Name] = len(entries), len(entries)
+					entries = append(entries, catalogEntry{Descriptor: metric.Descriptor, firstHost: host.Name})
+				}
+				lastAt[i] = at
+			}
+			entries[lastAt[i]].hosts++
+		}
+	}
+	slices.SortFunc(entries, func(a, b catalogEntry) int { return cmp.Compare(a.Name, b.Name) })
+	return entries
+}

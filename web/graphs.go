@@ -1,0 +1,152 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web/endpoint"
+	"github.com/ganglion/ganglion/web/graph"
+	"github.com/ganglion/ganglion/web/param"
+	"github.com/ganglion/ganglion/web/rank"
+)
+
+const (
+	defaultPoints  = 400
+	maxBatch       = 200
+	maxBatchPoints = 200_000 // over all of a batch's graphs
+	maxMatches     = 1000
+)
+
+func (s *Server) graph(c *endpoint.Call) (any, error) {
+	format := c.Query.Choice("format", "json", "csv", "png", "svg")
+	g, err := s.readGraph(c, c.Query, c.Window(), c.Query.Int("points", defaultPoints, 1, graph.MaxPoints))
+	if err != nil {
+		return nil, err
+	}
+	switch format {
+	case "csv":
+		return csvOf(g)
+	}
+	return endpoint.JSON(g.AppendJSON(nil)), nil
+}
+
+func (s *Server) readGraph(c *endpoint.Call, q *param.Reader, window param.Window, points int) (*graph.Graph, error) {
+	request := graph.ParseRequest(q)
+	if err := q.Err(); err != nil {
+		return nil, err
+	}
+	g, err := s.graphs.Graph(c.Context(), c.Grid, request, window, points)
+	if err == nil {
+		g.Naturalize()
+	}
+	return g, err
+}
+
+var notInFilenames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+
+func csvOf(g *graph.Graph) (endpoint.Raw, error) {
+	headings := make([]string, len(g.Series))
+	for i, series := range g.Series {
+		if headings[i] = series.Label; g.Units != "" {
+			headings[i] += " (" + g.Units + ")"
+		}
+	}
+	var table bytes.Buffer
+	err := g.WriteCSV(&table, headings, "")
+	name := strings.Trim(notInFilenames.ReplaceAllString(g.Subtitle+"-"+g.Title, "_"), "._-")
+	return endpoint.Raw{Type: "text/csv; charset=utf-8", Body: table.Bytes(), Filename: cmp.Or(name[:min(len(name), 100)], "graph") + ".csv"}, err
+}
+
+// graphBatch answers for each cluster and host with each report and metric. A
+// report that cannot be used costs only its own graph.
+func (s *Server) graphBatch(c *endpoint.Call) (any, error) {
+	orOne := func(name string) []string {
+		if list := c.Query.List(name); len(list) > 0 {
+			return list
+		}
+		return []string{""}
+	}
+	clusters, hosts, reports, metrics := orOne("c"), orOne("h"), c.Query.List("g"), c.Query.List("m")
+	count := len(clusters) * len(hosts) * (len(reports) + len(metrics))
+	if count == 0 || count > maxBatch {
+		return nil, param.Bad("m", "c, h, g and m must make from 1 to %d graphs, not %d", maxBatch, count)
+	}
+	window, points := c.Window(), min(c.Query.Int("points", defaultPoints, 1, graph.MaxPoints), maxBatchPoints/count)
+	var graphs []*graph.Graph
+	for _, cluster := range clusters {
+		for _, host := range hosts {
+			for i, name := range slices.Concat(reports, metrics) {
+				q := param.Parse(c.Query.Encode("ts"))
+				q.Set("c", cluster)
+				q.Set("h", host)
+				if q.Set("m", name); i < len(reports) {
+					q.Set("m")
+					q.Set("g", name)
+				}
+				g, err := s.readBatched(c, q, window, points)
+				if err != nil {
+					return nil, err
+				}
+				graphs = append(graphs, g)
+			}
+		}
+	}
+	body := graph.AppendList([]byte(`{"graphs":`), graphs, func(out []byte, g *graph.Graph) []byte { return g.AppendJSON(out) })
+	return endpoint.JSON(append(body, '}')), nil
+}
+
+func (s *Server) readBatched(c *endpoint.Call, q *param.Reader, window param.Window, points int) (*graph.Graph, error) {
+	if err := c.Query.Err(); err != nil {
+		return nil, err
+	}
+	g, err := s.readGraph(c, q, window, points)
+	if err != nil && slices.Contains([]int{http.StatusNotFound, http.StatusConflict}, param.Explain(err).Status) {
+		return graph.Blank(cmp.Or(q.Text("g"), q.Text("m")), window, err.Error()), nil
+	}
+	return g, err
+}
+
+func (s *Server) match(c *endpoint.Call) (any, error) {
+	patterns := graph.Aggregate{Hosts: c.Query.Patterns("hreg"), Metrics: c.Query.Patterns("mreg")}
+	if err := c.Query.Err(); err != nil {
+		return nil, err
+	}
+	hosts, metrics := []graph.HostName{}, map[string]bool{}
+	var hostCount, seriesCount int
+	err := patterns.Walk(c.Context(), c.Grid, c.Query.Text("c"), func(host graph.HostName, matched []*model.Descriptor) bool {
+		if hostCount++; hostCount <= maxMatches {
+			hosts = append(hosts, host)
+		}
+		seriesCount += len(matched)
+		for _, metric := range matched {
+			metrics[metric.Name] = true
+		}
+		return true
+	})
+	return map[string]any{
+		"hosts": hosts, "metrics": orEmpty(slices.Sorted(maps.Keys(metrics))[:min(len(metrics), maxMatches)]),
+		"host_count": hostCount, "metric_count": len(metrics), "series_count": seriesCount, "series_limit": graph.MaxSeries,
+	}, err
+}
+
+func (s *Server) reports(*endpoint.Call) (any, error) {
+	reports, broken := s.graphs.Reports.List()
+	return map[string]any{"reports": reports, "broken": orEmpty(broken)}, nil
+}
+
+func (s *Server) changes(c *endpoint.Call) (any, error) {
+	question := rank.Question{
+		Cluster: c.Query.Text("c"), Host: c.Query.Text("h"), Metrics: c.Query.List("m"),
+		Window: c.Window(), Now: c.Now.Unix(), Limit: c.Query.Int("limit", 30, 1, 200),
+	}
+	if err := c.Query.Err(); err != nil {
+		return nil, err
+	}
+	return rank.Changes(c.Context(), s.options.History, c.Grid, question)
+}

@@ -1,0 +1,137 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web/endpoint"
+	"github.com/ganglion/ganglion/web/param"
+	"github.com/ganglion/ganglion/web/state"
+)
+
+const (
+	maxSearchWords = 8
+	// maxSearchedMetrics bounds the search for a metric on particular hosts.
+	maxSearchedMetrics = 50_000
+)
+
+type searchResult struct {
+	Kind    string      `json:"kind"`
+	Name    string      `json:"name"`
+	Cluster string      `json:"cluster,omitempty"`
+	Host    string      `json:"host,omitempty"`
+	Detail  string      `json:"detail,omitempty"`
+	State   state.State `json:"state,omitempty"`
+
+	distance int
+}
+
+// searcher keeps the best few results of each kind.
+type searcher struct {
+	words []string
+	limit int
+	best  map[string][]searchResult
+	more  bool
+}
+
+func (s *Server) search(c *endpoint.Call) (any, error) {
+	found := searcher{
+		words: strings.Fields(strings.ToLower(c.Query.Required("q"))),
+		limit: c.Query.Int("limit", 10, 1, 200), best: map[string][]searchResult{},
+	}
+	if len(found.words) > maxSearchWords {
+		return nil, param.Bad("q", "search for at most %d words", maxSearchWords)
+	}
+	for _, child := range c.Grid.Grids {
+		found.offer(searchResult{Kind: "grid", Name: child.Name})
+	}
+	budget := maxSearchedMetrics
+	for _, cluster := range c.Grid.Clusters {
+		found.offer(searchResult{Kind: "cluster", Name: cluster.Name})
+		for _, entry := range s.catalogs.of(cluster) {
+			result := searchResult{Kind: "metric", Name: entry.Name, Cluster: cluster.Name, Detail: entry.Lookup("TITLE")}
+			if entry.hosts == 1 || !entry.Numeric() {
+				result.Host = entry.firstHost
+			}
+			found.offer(result, result.Detail, cluster.Name)
+		}
+		budget = found.offerHosts(cluster, budget)
+	}
+	views, _ := s.views.List()
+	for _, view := range views {
+		found.offer(searchResult{Kind: "view", Name: view.Name})
+	}
+	results := slices.Concat(found.best["cluster"], found.best["grid"], found.best["host"], found.best["metric"], found.best["view"])
+	return map[string]any{"results": orEmpty(results), "more": found.more}, nil
+}
+
+// offerHosts offers each host, or if it has only some of the words, its metrics.
+func (s *searcher) offerHosts(cluster *model.Cluster, budget int) int {
+	for _, host := range cluster.Hosts {
+		result := searchResult{Kind: "host", Name: host.Name, Cluster: cluster.Name, Detail: host.IP}
+		if s.matches(host.Name, host.IP, cluster.Name) {
+			result.State, _ = state.Of(cluster, host)
+			s.offer(result, host.IP, cluster.Name)
+			continue
+		}
+		name := strings.ToLower(host.Name)
+		if len(s.words) == 1 || budget < 0 || !slices.ContainsFunc(s.words, func(word string) bool { return strings.Contains(name, word) }) {
+			continue
+		}
+		budget -= len(host.Metrics)
+		s.more = s.more || budget < 0
+		for _, metric := range host.Metrics {
+			if title := metric.Lookup("TITLE"); s.matches(metric.Name, title, host.Name) && !s.matches(metric.Name, title, cluster.Name) {
+				s.offer(searchResult{Kind: "metric", Name: metric.Name, Cluster: cluster.Name, Host: host.Name, Detail: title}, title, host.Name)
+			}
+		}
+	}
+	return budget
+}
+
+// matches reports whether every word is in one of the texts.
+func (s *searcher) matches(texts ...string) bool {
+	for _, word := range s.words {
+		if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), word) }) {
+			return false
+		}
+	}
+	return len(s.words) > 0
+}
+
+// offer keeps a result if its name, its detail and their context hold every word.
+// The cluster's name alone does not find all that is in it.
+func (s *searcher) offer(result searchResult, context ...string) {
+	if !s.matches(append(context, result.Name)...) {
+		return
+	}
+	if result.distance = s.distance(result); result.distance < 0 {
+		return
+	}
+	best := s.best[result.Kind]
+	at, _ := slices.BinarySearchFunc(best, result, func(a, b searchResult) int { return cmp.Or(a.distance-b.distance, -1) })
+	if at < s.limit {
+		best = slices.Insert(best, at, result)
+	}
+	s.more = s.more || at >= s.limit || len(best) > s.limit
+	s.best[result.Kind] = best[:min(len(best), s.limit)]
+}
+
+// distance ranks a name that starts with a word before one that holds it, and
+// that before a match in the detail; then shorter names first. No match is -1.
+func (s *searcher) distance(result searchResult) int {
+	name, detail := strings.ToLower(result.Name), strings.ToLower(result.Detail)
+	tests := []func(word string) bool{
+		func(word string) bool { return strings.HasPrefix(name, word) },
+		func(word string) bool { return strings.Contains(name, word) },
+		func(word string) bool { return strings.Contains(detail, word) },
+	}
+	for tier, test := range tests {
+		if slices.ContainsFunc(s.words, test) {
+			return tier<<20 + len(name) + len(result.Host)
+		}
+	}
+	return -1
+}
