@@ -84,11 +84,11 @@ func maskBits(mask string, addr netip.Addr) int {
 	return -1
 }
 
-func aclSection(acl *ACL) section {
+func (l *loader) aclSection(acl *ACL) section {
 	var fallback string
 	b := newBlock([]key{
 		{"default", "allow", oneOf(&fallback, "allow", "deny"), "What happens to a peer that no `access` block matches."},
-	}, repeating("access", "One rule. The first that matches decides.", func() *block { return accessBlock(acl) }))
+	}, repeating("access", "One rule. The first that matches decides.", func() *block { return l.accessBlock(acl) }))
 	b.finish = func() error {
 		acl.DenyByDefault = fallback == "deny"
 		return nil
@@ -96,9 +96,9 @@ func aclSection(acl *ACL) section {
 	return merging("acl", "Who may use this channel.", b)
 }
 
-// accessBlock refuses a rule that it cannot read: skipping it could let in the
-// very peers that it was written to keep out.
-func accessBlock(acl *ACL) *block {
+// accessBlock skips a rule that it cannot read only if the rule allows: skipping
+// any other could let in the very peers that it was written to keep out.
+func (l *loader) accessBlock(acl *ACL) *block {
 	var ip, mask, action string
 	b := newBlock([]key{
 		{"ip", "", text(&ip), "An IPv4 or IPv6 address, or a network such as `10.0.0.0/8`."},
@@ -109,14 +109,20 @@ func accessBlock(acl *ACL) *block {
 		if ip == "" || action == "" {
 			return b.start.errorf("an access block needs both ip and action")
 		}
-		if _, err := parseNetwork(ip); err != nil {
-			return b.at("ip").errorf("ip: %w", err)
+		blamed := "ip"
+		network, err := parseNetwork(ip)
+		if err == nil && mask != "" {
+			blamed = "mask"
+			network, err = parseNetwork(ip + "/" + mask)
 		}
-		network, err := parseNetwork(strings.TrimSuffix(ip+"/"+mask, "/"))
-		if err != nil {
-			return b.at("mask").errorf("mask: %w", err)
+		switch {
+		case err == nil:
+			acl.Rules = append(acl.Rules, Rule{network, action == "allow"})
+		case action == "allow":
+			l.warn(b.at(blamed), "%s: %v; this rule allows nobody", blamed, err)
+		default:
+			return b.at(blamed).errorf("%s: %w", blamed, err)
 		}
-		acl.Rules = append(acl.Rules, Rule{network, action == "allow"})
 		return nil
 	}
 	return b

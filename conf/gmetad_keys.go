@@ -24,7 +24,7 @@ func (r *gmetadReader) topics() []topic {
 			{"scalable", "on", onUnlessOff(&g.Scalable), "Keep only summaries of a child grid. With `off`, its clusters count as local ones."},
 			{"unsummarized_metrics", "", names(&g.UnsummarizedMetrics), "Keep no summary history of metrics whose names start with one of these."},
 			{"summarized_metrics", "", names(&g.SummarizedMetrics), "If given, only these metrics are in the grid's summary."},
-			{"unsummarized_sflow_vm_metrics", "off", toggle(&g.UnsummarizedSFlowVM), "Keep no summary history of sFlow's virtual machine metrics."},
+			{"unsummarized_sflow_vm_metrics", "off", stockToggle(&g.UnsummarizedSFlowVM), "Keep no summary history of sFlow's virtual machine metrics."},
 		}},
 		{"The XML ports", []key{
 			{"xml_port", "8651", port(&g.XMLPort), "Sends the whole grid to whoever connects."},
@@ -35,7 +35,7 @@ func (r *gmetadReader) topics() []topic {
 			{"server_threads", "", ignored("it has no effect, as all clients are served at once; see max_connections"), "All clients are served at once."},
 		}},
 		{"The process", []key{
-			{"setuid", "on", toggle(&g.Setuid), "When started as root, become `setuid_username` before reading any input."},
+			{"setuid", "on", stockToggle(&g.Setuid), "When started as root, become `setuid_username` before reading any input."},
 			{"setuid_username", "nobody", text(&g.User), "The user to become."},
 			{"umask", "022", umask(&g.Umask), "Permissions withheld from new files. Writing by others always is."},
 			{"debug_level", "0", integer(&g.DebugLevel, 0, math.MaxInt32), "Above 0, stay in the foreground. Above 1, log more."},

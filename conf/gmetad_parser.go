@@ -27,10 +27,12 @@ func newGmetadReader(start Pos) *gmetadReader {
 
 func (r *gmetadReader) parseFile(file, text string) error {
 	var joined strings.Builder
-	number, first := 0, 1
+	number, first, inComment := 0, 1, false
 	for line := range strings.SplitSeq(text+"\n", "\n") {
 		number++
-		if isComment(joined.String()) && !isComment(line) && strings.TrimSpace(line) != "" {
+		if number == first {
+			inComment = isComment(line)
+		} else if inComment && !isComment(line) && strings.TrimSpace(line) != "" {
 			r.warn(Pos{file, number}, "this line is part of the comment above, which ends in a backslash")
 		}
 		line, continues := cutContinuation(line)
@@ -59,8 +61,8 @@ func cutContinuation(line string) (string, bool) {
 
 func (r *gmetadReader) directive(pos Pos, line string) error {
 	words := r.split(pos, line)
-	if len(words) == 0 {
-		return nil
+	if err := r.checkSize(pos); err != nil || len(words) == 0 {
+		return err
 	}
 	name, words := words[0], words[1:]
 	if len(words) > 1 && words[0] == "=" {
@@ -109,7 +111,7 @@ func (r *gmetadReader) split(pos Pos, line string) (words []string) {
 			continue
 		}
 		inWord = true
-		switch value, length := cutVariable(line[i:]); {
+		switch value, length := r.cutVariable(line[i:]); {
 		case length > 0:
 			current.WriteString(value)
 			i += length - 1

@@ -25,10 +25,13 @@ func (r *gmetadReader) addSource(words []string) error {
 	if len(hosts) == 0 {
 		return errors.New(`no host to poll; write data_source "LABEL" [SECONDS] HOST[:PORT]`)
 	}
-	for _, word := range hosts {
+	for i, word := range hosts {
 		address, err := hostPort(word, gmondPort)
-		if err != nil {
+		if err != nil && source.Addresses == nil && i == len(hosts)-1 {
 			return err
+		} else if err != nil {
+			r.warn(r.pos, "data_source: %v; it is skipped", err)
+			continue
 		}
 		host, _, _ := net.SplitHostPort(address)
 		r.need(r.pos, "data_source", host, hostExists)
@@ -89,6 +92,19 @@ func toggle(to *bool) value {
 	return v
 }
 
+// stockToggle follows dotconf, where a word is on if it starts with y, 1 or on.
+// So "true" is off, and a site's files belong to the user that this implies.
+func stockToggle(to *bool) value {
+	return scalar("on or off", to, func(word string) (bool, error) {
+		lower := strings.ToLower(word)
+		on := strings.HasPrefix(lower, "y") || strings.HasPrefix(lower, "1") || strings.HasPrefix(lower, "on")
+		if meant, err := parseToggle(word); !on && (meant || err != nil) {
+			return false, noticef("%s counts as off, as in stock; write on or off", quote(word))
+		}
+		return on, nil
+	})
+}
+
 // onUnlessOff follows stock's cb_scalable and cb_write_rrds, where only the
 // exact word "off" counts. Reading "no" as off would end the history of a site
 // that has been keeping it all along.
@@ -104,6 +120,9 @@ func onUnlessOff(to *bool) value {
 func nonZero(to *bool) value {
 	return scalar("0 or 1", to, func(word string) (bool, error) {
 		n, err := parseInteger(word)
+		if err != nil {
+			err = noticef("%s counts as 0, as in stock; write 0 or 1", quote(word))
+		}
 		return n != 0, err
 	})
 }

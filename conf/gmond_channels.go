@@ -77,7 +77,7 @@ func (l *loader) listenerBlock(c *Listener, keys []key) *block {
 		{"port", "", port(&c.Port), "The port to listen on. Left out, it is 8649 with a warning."},
 		{"bind", "", text(&c.Bind), "Listen on this address only."},
 		{"family", "inet4", oneOf(&family, "inet4", "inet6"), "IPv4 or IPv6; use two channels for both. An address in `bind` overrides it."},
-	}, keys), aclSection(&c.ACL))
+	}, keys), l.aclSection(&c.ACL))
 	b.finish = func() error {
 		l.defaultPort(b, &c.Port)
 		l.need(b.at("bind"), "bind", c.Bind, hostExists)

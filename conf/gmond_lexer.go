@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -54,7 +55,7 @@ func (x *lexer) next() (token, error) {
 	default:
 		t.text = x.bare()
 	}
-	return t, err
+	return t, cmp.Or(x.loader.checkSize(t.pos), err)
 }
 
 // peek returns the kind of the next token if it is punctuation.
@@ -104,7 +105,7 @@ func (x *lexer) bare() string {
 
 // copyExpanded copies one byte, or the value of the variable that starts there.
 func (x *lexer) copyExpanded(out *strings.Builder) {
-	value, length := cutVariable(x.rest)
+	value, length := x.loader.cutVariable(x.rest)
 	if length == 0 {
 		value, length = x.rest[:1], 1
 	}

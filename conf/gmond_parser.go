@@ -3,6 +3,7 @@ package conf
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -139,15 +140,24 @@ func (p *gmondParser) unknown(b *block, in string, name token) error {
 		where = ""
 	}
 	var advice string
-	if home := p.top.homeOf(name.text); home != "" {
-		advice = fmt.Sprintf("it belongs in %s { ... }", home)
-	}
-	if b != p.top && (p.top.section(name.text) != nil || strings.EqualFold(name.text, "include")) {
+	switch home := p.top.homeOf(name.text); {
+	case b == p.top && oldSyntax(name.text, p.lexer.peek()):
+		advice = "this looks like a file for Ganglia 2.5, which is not supported; start from the output of gmond -t"
+	case b != p.top && (p.top.section(name.text) != nil && what == "section" || strings.EqualFold(name.text, "include")):
 		advice = fmt.Sprintf("is the } of %s on line %d missing?", in, b.start.Line)
-	} else if suggestion := b.suggest(name.text); advice == "" {
-		advice = suggestion
+	case home != "":
+		advice = fmt.Sprintf("it belongs in %s { ... }", home)
+	default:
+		advice = b.suggest(name.text)
 	}
 	return name.pos.errorf("unknown %s %s%s; %s", what, name, where, cmp.Or(advice, "remove it, or see gmond.conf(5)"))
+}
+
+// oldSyntax recognises the "name value" lines of Ganglia 2.5.
+func oldSyntax(name string, next byte) bool {
+	const oldKeys = "name owner latlong url location mcast_channel mcast_port mcast_if mcast_ttl mcast_threads " +
+		"xml_port xml_threads trusted_hosts all_trusted num_nodes num_custom_metrics mute deaf debug_level no_setuid setuid no_gexec"
+	return next != '=' && next != '{' && slices.Contains(strings.Fields(oldKeys), name)
 }
 
 // homeOf returns the first section below b that has a key or section of this name.

@@ -80,9 +80,8 @@ func readAtMost(path string, limit int) ([]byte, fs.FileInfo, error) {
 func (l *loader) readBytes(file string, data []byte, parse parseFunc) error {
 	l.files++
 	l.bytes += len(data)
-	if l.bytes > maxBytes || l.files > maxFiles {
-		return Pos{file, 1}.errorf("the configuration is over the limit of %d MiB in %d files; check that the right files are named",
-			maxBytes>>20, maxFiles)
+	if err := l.checkSize(Pos{file, 1}); err != nil {
+		return err
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
@@ -93,6 +92,14 @@ func (l *loader) readBytes(file string, data []byte, parse parseFunc) error {
 		return Pos{file, 1 + strings.Count(before, "\n")}.errorf("a NUL byte; save the file as UTF-8 text")
 	}
 	return parse(file, text)
+}
+
+func (l *loader) checkSize(pos Pos) error {
+	if l.bytes > maxBytes || l.files > maxFiles {
+		return pos.errorf("the configuration is over the limit of %d MiB in %d files; check that the right files are named",
+			maxBytes>>20, maxFiles)
+	}
+	return nil
 }
 
 // include parses a file, or in name order those that match a pattern.
@@ -132,9 +139,10 @@ func matchFiles(pattern string) ([]string, error) {
 
 // cutVariable reads ${NAME} or ${NAME:-fallback} from the start of text. It
 // returns the value and the length of what it read, or 0 if there is neither.
-func cutVariable(text string) (value string, length int) {
-	const longest = 4096
-	if !strings.HasPrefix(text, "${") {
+// Values count toward the size limit, which the caller must check.
+func (l *loader) cutVariable(text string) (value string, length int) {
+	const longest = 1024
+	if !strings.HasPrefix(text, "${") || l.bytes > maxBytes {
 		return "", 0
 	}
 	reference, _, closed := strings.Cut(text[2:min(len(text), longest)], "}")
@@ -146,5 +154,6 @@ func cutVariable(text string) (value string, length int) {
 	if !isSet {
 		value = fallback
 	}
+	l.bytes += len(value)
 	return value, len(reference) + len("${}")
 }

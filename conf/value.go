@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -25,6 +26,9 @@ type value struct {
 type notice string
 
 func (n notice) Error() string { return string(n) }
+
+// An unset variable leaves an empty value.
+const errEmptyNumber = notice("the value is empty, which counts as 0")
 
 func noticef(format string, args ...any) error { return notice(fmt.Sprintf(format, args...)) }
 
@@ -92,7 +96,9 @@ func parseInteger(word string) (int64, error) {
 	switch {
 	case errors.Is(err, strconv.ErrRange):
 		return 0, fmt.Errorf("%s is too large a number", quote(word))
-	case err != nil:
+	case word == "":
+		return 0, errEmptyNumber
+	case err != nil || strings.ContainsAny(word, "_oO") || strings.HasPrefix(word, "0b"):
 		return 0, fmt.Errorf("want a whole number, not %s", quote(word))
 	}
 	return n, nil
@@ -123,8 +129,8 @@ func seconds(to *time.Duration, least int64) value {
 func bounded[T int | int64 | time.Duration](kind string, to *T, low, high int64, unit T) value {
 	return scalar(kind, to, func(word string) (T, error) {
 		n, err := parseInteger(word)
-		if err == nil && (n < low || n > high) {
-			err = fmt.Errorf("want a number from %d to %d, not %d", low, high, n)
+		if word == "" || err == nil && (n < low || n > high) {
+			err = fmt.Errorf("want a number from %d to %d, not %s", low, high, quote(word))
 		}
 		return T(n) * unit, err
 	})
@@ -140,6 +146,9 @@ func megabytes(to *int64, least int64) value {
 
 func decimal(to *float64) value {
 	return scalar("number", to, func(word string) (float64, error) {
+		if word == "" {
+			return 0, errEmptyNumber
+		}
 		n, err := strconv.ParseFloat(strings.TrimSpace(word), 64)
 		if err != nil || math.IsNaN(n) {
 			return 0, fmt.Errorf("want a number such as 1.5, not %s", quote(word))
@@ -168,13 +177,14 @@ func ignored(why string) value {
 func hostPort(word string, defaultPort int) (string, error) {
 	host, portText, err := net.SplitHostPort(word)
 	if err != nil {
-		host, portText = strings.Trim(word, "[]"), strconv.Itoa(defaultPort)
+		host = strings.Trim(word, "[]")
 	}
+	portText = cmp.Or(portText, strconv.Itoa(defaultPort))
 	if _, err := netip.ParseAddr(host); err != nil && strings.ContainsAny(host, ":/ ") {
 		return "", fmt.Errorf("want HOST or HOST:PORT, not %s", quote(word))
 	}
 	n, err := strconv.ParseUint(portText, 10, 16)
-	if err != nil {
+	if err != nil || n == 0 {
 		return "", fmt.Errorf("%s needs a port from 1 to 65535 after the colon", quote(word))
 	}
 	return net.JoinHostPort(host, strconv.FormatUint(n, 10)), nil
