@@ -1,6 +1,9 @@
 package health
 
-import "iter"
+import (
+	"fmt"
+	"iter"
+)
 
 // Kind says what a lane or an incident is about.
 type Kind string
@@ -54,6 +57,27 @@ func (r Report) Verdicts() iter.Seq2[Subject, Verdict] {
 				return
 			}
 		}
+	}
+}
+
+// Duration writes seconds as people say them: "40 s", "2 min 5 s", "3 h 12 min".
+func Duration(seconds int64) string {
+	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+	pair := func(large int64, largeUnit string, small int64, smallUnit string) string {
+		if rest := seconds % large / small; rest > 0 {
+			return fmt.Sprintf("%d %s %d %s", seconds/large, largeUnit, rest, smallUnit)
+		}
+		return fmt.Sprintf("%d %s", seconds/large, largeUnit)
+	}
+	switch {
+	case seconds < minute:
+		return fmt.Sprintf("%d s", max(0, seconds))
+	case seconds < hour:
+		return pair(minute, "min", 1, "s")
+	case seconds < day:
+		return pair(hour, "h", minute, "min")
+	default:
+		return pair(day, "d", hour, "h")
 	}
 }
 

@@ -68,6 +68,16 @@ func (l *Log) Extent() (start, end int64) {
 	return segments[0].start, segments[len(segments)-1].end
 }
 
+// WatchedUntil returns when the gap began in which the given second lies.
+func (l *Log) WatchedUntil(time int64) (end int64) {
+	for _, s := range l.inOrder() {
+		if s.start <= time {
+			end = min(s.end, time)
+		}
+	}
+	return end
+}
+
 // inOrder returns copies of the segments by time, cut so that none overlap. They
 // overlap only after the clock was set back, and then the later record holds.
 func (l *Log) inOrder() []segment {
