@@ -1,0 +1,177 @@
+package rrdstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Batch is samples taken at one time. It is meant to be reused.
+type Batch struct {
+	record   []byte // as it goes into the journal
+	time     int64
+	previous uint32 // the id added last
+	count    int
+}
+
+// NewBatch returns an empty batch. Call Reset before adding to it.
+func (s *Store) NewBatch() *Batch { return new(Batch) }
+
+// Reset empties the batch, and sets the Unix time of the samples to come.
+func (b *Batch) Reset(t int64) {
+	b.record = binary.AppendUvarint(beginRecord(b.record[:0], recordBatch), uint64(t))
+	b.time, b.previous, b.count = t, 0, 0
+}
+
+// Add adds a reading: the value itself for a GAUGE file, and a running total
+// for a COUNTER or DERIVE file. Text that is not a finite number is unknown.
+func (b *Batch) Add(series Series, text string) {
+	b.record = appendParsed(b.appendID(series, 0), text)
+}
+
+// AddSum adds a sum over num hosts. Readers see these two numbers whatever the
+// file's type, so for counters the sum is one of rates.
+func (b *Batch) AddSum(series Series, sumText string, num int) {
+	b.record = appendParsed(binary.AppendUvarint(b.appendID(series, 1), uint64(max(num, 0))+1), sumText)
+}
+
+func (b *Batch) appendID(series Series, isSum uint64) []byte {
+	change := zigzag(int64(int32(series.id - b.previous)))
+	b.previous = series.id
+	b.count++
+	return binary.AppendUvarint(b.record, change<<1|isSum)
+}
+
+// batchReader holds the sample that next has found.
+type batchReader struct {
+	sample
+	id uint32
+	in decoder
+}
+
+func readBatch(fields []byte) batchReader {
+	r := batchReader{in: decoder{rest: fields}}
+	if r.time = int64(r.in.uint()); !validTime(r.time) {
+		r.in.fail()
+	}
+	return r
+}
+
+func (r *batchReader) next() bool {
+	if !r.in.more() {
+		return false
+	}
+	head := r.in.uint()
+	r.id += uint32(unzigzag(head >> 1))
+	if r.hosts = 0; head&1 != 0 {
+		r.hosts = r.in.uint()
+	}
+	r.in.value(&r.value)
+	return !r.in.failed && len(r.text) <= maxText
+}
+
+var (
+	// ErrClosed is returned after Close.
+	ErrClosed = errors.New("the store is closed")
+	// ErrFull means that a batch was refused, because files cannot be written fast enough.
+	ErrFull = errors.New("too many samples are waiting for the disk")
+)
+
+// Commit journals a batch and makes it visible to fetches. A sample that is not
+// later than its series' last is counted and refused alone.
+//
+// If the journal cannot be written, Commit says so but keeps the samples, which
+// only a crash can then lose. It waits for RRD files only once
+// Options.MaxPendingBytes is reached, which paces a bulk load.
+func (s *Store) Commit(b *Batch) error {
+	if b.count == 0 {
+		return nil
+	}
+	if !validTime(b.time) {
+		return fmt.Errorf("the batch's time %d is out of range", b.time)
+	}
+	sealRecord(b.record)
+	if !s.waitForRoom() {
+		s.counters.dropped.Add(int64(b.count))
+		return ErrFull
+	}
+	s.commitMu.Lock()
+	defer s.commitMu.Unlock()
+	if s.closed {
+		return ErrClosed
+	}
+	err := s.appendJournal(b.record)
+	s.admit(readBatch(b.record[frameSize+1:]), nil)
+	if s.underPressure() {
+		notify(s.wakeWriter)
+	}
+	return err
+}
+
+// maxAhead is how many seconds in the future a time can be and still be believed.
+const maxAhead = 600
+
+// ranAhead reports whether last came from a clock that has since been put back to t.
+func ranAhead(last, t, now int64) bool { return last > max(t, now)+maxAhead }
+
+// admit adds a batch to the pending samples. Replay passes the ids that the journal's stand for.
+func (s *Store) admit(r batchReader, ids *replayIDs) {
+	now := s.options.Now().Unix()
+	var accepted, late, unknown int64
+	s.mu.Lock()
+	for n := 1; r.next(); n++ {
+		id := r.id
+		if ids != nil {
+			id = ids.current(id)
+		}
+		switch e := s.table.get(id); {
+		case e == nil:
+			unknown++
+		case r.time <= e.writer.last && !ranAhead(e.writer.last, r.time, now):
+			late++
+		default:
+			s.table.push(e, &r.sample)
+			accepted++
+		}
+		if n%(16*pageLength) == 0 { // let fetches in
+			s.mu.Unlock()
+			s.mu.Lock()
+		}
+	}
+	s.mu.Unlock()
+	if ids != nil {
+		s.counters.replayed.Add(accepted)
+		return
+	}
+	s.counters.accepted.Add(accepted)
+	s.counters.outOfOrder.Add(late)
+	s.counters.noSeries.Add(unknown)
+}
+
+// waitForRoom waits while memory is full and files are being written. After
+// one wait in vain, nobody waits again until a file has been written.
+func (s *Store) waitForRoom() bool {
+	const patience, pause = 30 * time.Second, 10 * time.Millisecond
+	for idle := time.Duration(0); s.pendingBytes() >= s.options.MaxPendingBytes; idle += pause {
+		progress := s.counters.progress()
+		if idle >= patience || s.stalledAt.Load() == progress+1 {
+			s.stalledAt.Store(progress + 1)
+			s.troubles.note(troubleMemory, "", nil)
+			return false
+		}
+		notify(s.wakeWriter)
+		time.Sleep(pause)
+		if s.counters.progress() != progress {
+			idle = 0
+		}
+	}
+	return true
+}
+
+func notify(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

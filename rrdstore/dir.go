@@ -1,0 +1,142 @@
+package rrdstore
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/rrdstore/rrd"
+)
+
+// Dir is a directory of the tree. It need not exist, and holds no resources.
+type Dir struct {
+	store  *Store
+	prefix string
+}
+
+// Dir returns the directory at the given elements, which come from Escape or
+// are SummaryDir. An element that would lead elsewhere is escaped.
+func (s *Store) Dir(elements ...string) *Dir {
+	var prefix strings.Builder
+	for _, element := range elements {
+		if !isElement(element) {
+			element = Escape(element)
+		}
+		prefix.WriteString(element)
+		prefix.WriteByte('/')
+	}
+	return &Dir{s, prefix.String()}
+}
+
+// Path returns the path of the named series' file, relative to the root.
+func (d *Dir) Path(name string) string { return d.prefix + Escape(name) + extension }
+
+// Fetch is [Store.Fetch] for the named series.
+func (d *Dir) Fetch(name string, q rrd.Query, result *rrd.Result) error {
+	return d.store.Fetch(d.Path(name), q, result)
+}
+
+// Series returns the handle for a name, which is the same until it is released.
+// It does no I/O, and keeps name without copying it. The layout is used if the
+// file has to be created. Past Options.MaxSeries it returns the zero Series.
+func (d *Dir) Series(name string, layout *Layout) Series {
+	element := Escape(name)
+	d.store.mu.Lock()
+	defer d.store.mu.Unlock()
+	return Series{d.store.define(d.prefix, element, layout)}
+}
+
+// define finds or makes a series, and notes what is new for the journal. It needs mu.
+func (s *Store) define(prefix, element string, layout *Layout) uint32 {
+	number, fresh, ok := s.table.intern(layout)
+	if fresh {
+		s.definitions.layout(number, s.table.layouts[number].encoded)
+	}
+	e := s.table.find(prefix, element)
+	known := e != nil
+	if !ok || !known && s.table.series >= s.options.MaxSeries {
+		s.troubles.note(troubleSeries, prefix+element+extension, nil)
+		return 0
+	}
+	if !known {
+		e = s.table.insert(prefix, element)
+	}
+	if !known || e.layout != number {
+		e.layout = number
+		s.definitions.series(e)
+	}
+	e.flags &^= released
+	return e.id
+}
+
+// Release lets the store forget a series once its samples are written. The
+// file stays. The handle must not be used again.
+func (s *Store) Release(series Series) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.table.get(series.id); e != nil {
+		e.flags |= released
+		s.forgetIfDone(e)
+	}
+}
+
+// forgetIfDone needs mu.
+func (s *Store) forgetIfDone(e *entry) {
+	if e.flags&released != 0 && e.pending.size == 0 {
+		delete(s.forwarded, e.id)
+		s.troubles.clearFile(e.id)
+		s.table.remove(e)
+	}
+}
+
+// List returns the sorted, unescaped names of the directories and series in d,
+// including those not yet on disk. Summaries and the store's state are left out.
+func (d *Dir) List() (dirs, series []string, err error) {
+	dirSet, seriesSet := map[string]bool{}, map[string]bool{}
+	d.listPending(dirSet, seriesSet)
+	path := filepath.Join(d.store.root, d.prefix)
+	entries, err := os.ReadDir(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	for _, entry := range entries {
+		if stem, ok := strings.CutSuffix(entry.Name(), extension); ok && !entry.IsDir() {
+			seriesSet[stem] = true
+		} else if entry.IsDir() || entry.Type() == fs.ModeSymlink {
+			dirSet[entry.Name()] = filepath.Join(path, entry.Name()) != d.store.options.StateDir
+		}
+	}
+	maps.DeleteFunc(dirSet, func(element string, wanted bool) bool { return !wanted || reserved(element) })
+	return sortedNames(dirSet), sortedNames(seriesSet), nil
+}
+
+func (d *Dir) listPending(dirs, series map[string]bool) {
+	d.store.mu.Lock()
+	defer d.store.mu.Unlock()
+	table := &d.store.table
+	for prefix := range table.folders {
+		if rest, ok := strings.CutPrefix(prefix, d.prefix); ok && rest != "" {
+			dirs[rest[:strings.IndexByte(rest, '/')]] = true
+		}
+	}
+	if f := table.folders[d.prefix]; f != nil {
+		for _, slot := range f.slots {
+			if e := table.entries.at(slot); e.pending.size > 0 {
+				series[e.element] = true
+			}
+		}
+	}
+}
+
+func sortedNames(elements map[string]bool) []string {
+	names := make([]string, 0, len(elements))
+	for element := range elements {
+		names = append(names, Unescape(element))
+	}
+	slices.Sort(names)
+	return names
+}

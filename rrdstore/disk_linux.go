@@ -1,0 +1,11 @@
+package rrdstore
+
+import "golang.org/x/sys/unix"
+
+const noAccessTime = unix.O_NOATIME
+
+func syncData(fd int) error       { return unix.Fdatasync(fd) }
+func syncFileSystem(fd int) error { return unix.Syncfs(fd) }
+
+// skipReadAhead keeps a cold file from being read beyond the pages asked for.
+func (fd descriptor) skipReadAhead() { _ = unix.Fadvise(int(fd), 0, 0, unix.FADV_RANDOM) }

@@ -1,0 +1,12 @@
+//go:build !linux
+
+package rrdstore
+
+import "golang.org/x/sys/unix"
+
+const noAccessTime = 0
+
+func syncData(fd int) error    { return unix.Fsync(fd) }
+func syncFileSystem(int) error { return unix.Sync() }
+
+func (fd descriptor) skipReadAhead() {}

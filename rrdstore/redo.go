@@ -1,0 +1,124 @@
+package rrdstore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+// An update is several writes, and a loss of power may keep any of them. A new
+// header over old rows would pass for a finished update. So before a file is
+// touched, its state and the samples go to the redo log, from which the same
+// update can be made again.
+
+func appendRedo(b []byte, path string, f *workFile, samples backlog) []byte {
+	start := len(b)
+	b = appendBytes(beginRecord(b, recordRedo), path)
+	b = binary.AppendUvarint(b, uint64(f.shape()))
+	b = append(appendBytes(b, f.State()), samples.stream...)
+	sealRecord(b[start:])
+	return b
+}
+
+// shape tells a file from one that has been resized or tuned since.
+func (f *workFile) shape() uint32 {
+	return crc32.ChecksumIEEE(f.Header()[:len(f.Header())-len(f.State())])
+}
+
+// logRedo makes records durable. If it cannot, the files are written all the
+// same, as that needs no free space. It needs writeMu.
+func (s *Store) logRedo(records []byte) {
+	if len(records) == 0 {
+		return
+	}
+	if err := s.appendRedoLog(records); err != nil {
+		s.redo.end()
+		s.troubles.note(troubleRedo, s.options.StateDir, err)
+		return
+	}
+	s.troubles.clear(troubleRedo)
+	s.counters.syncs.Add(1)
+	s.counters.journalBytes.Add(int64(len(records)))
+	if s.redo.current.size > maxLogBytes {
+		notify(s.wakeKeeper)
+	}
+}
+
+func (s *Store) appendRedoLog(records []byte) error {
+	if s.redo.current == nil {
+		dir, err := s.stateDir()
+		if err != nil {
+			return err
+		}
+		fresh, err := s.redo.create(dir, s.redo.next)
+		if err != nil {
+			return err
+		}
+		s.redo.adopt(fresh)
+	}
+	if err := s.redo.current.append(s.disk, records); err != nil {
+		return err
+	}
+	return s.disk.sync(s.redo.current.fd)
+}
+
+type redoRecord struct {
+	shape   uint32
+	state   []byte
+	samples backlog
+}
+
+// recoverFiles makes again every update since the tree was last synced.
+func (s *Store) recoverFiles() error {
+	updates := map[string][]redoRecord{}
+	for _, number := range s.redo.numbers {
+		_, err := readLog(s.redo.path(number), func(kind byte, fields *decoder) {
+			path := string(fields.bytes())
+			record := redoRecord{shape: uint32(fields.uint()), state: bytes.Clone(fields.bytes())}
+			record.samples.stream = bytes.Clone(fields.rest)
+			_, record.samples.last = countSamples(fields.rest)
+			if kind == recordRedo && !fields.failed && insideTree(path) {
+				updates[path] = append(updates[path], record)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for path, records := range updates {
+		if err := s.recoverFile(path, records); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			s.options.Log.Warn("cannot redo the last update of an RRD file", "file", path, "error", err)
+		}
+	}
+	return nil
+}
+
+func (s *Store) recoverFile(path string, records []redoRecord) error {
+	f := &s.group.file
+	fd, _, err := s.load(f, path, unix.O_RDWR)
+	if err != nil {
+		return err
+	}
+	defer fd.close()
+	if f.LastUpdate() > records[len(records)-1].samples.last {
+		return nil // another program has carried on since
+	}
+	// A reader's lock is not waited for: a moment's odd graph beats a wrong row for good.
+	for _, record := range records {
+		if record.shape != f.shape() {
+			continue
+		}
+		if err := f.Restore(record.state); err != nil {
+			return err
+		}
+		f.apply(record.samples)
+		if err := f.Save(&output{s.disk, fd}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

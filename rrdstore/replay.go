@@ -1,0 +1,105 @@
+package rrdstore
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+)
+
+// replayIDs maps the ids of one journal file to this run's.
+type replayIDs struct {
+	bySlot  paged[struct{ then, now uint32 }]
+	layouts map[uint64]*Layout
+}
+
+func (r *replayIDs) current(id uint32) uint32 {
+	if slot := id & slotMask; r.bySlot.has(slot) && r.bySlot.at(slot).then == id {
+		return r.bySlot.at(slot).now
+	}
+	return 0
+}
+
+// replay makes the journal's samples pending again. Those that a file already
+// has are skipped when it is written.
+func (s *Store) replay() error {
+	names := map[string]string{} // so that hosts share them again
+	for _, number := range s.journal.numbers {
+		ids := replayIDs{layouts: map[uint64]*Layout{}}
+		path := s.journal.path(number)
+		lost, err := readLog(path, func(kind byte, fields *decoder) {
+			s.replayRecord(kind, fields, &ids, names)
+			if s.pendingBytes() >= s.options.MaxPendingBytes*7/8 {
+				_, _ = s.writeEverything(context.Background())
+			}
+		})
+		if err != nil {
+			return err
+		}
+		if lost > 0 {
+			s.counters.damagedBytes.Add(lost)
+			s.options.Log.Warn("skipped a torn or damaged part of the journal", "file", path, "bytes", lost)
+		}
+	}
+	// The caller will name the series that it still wants.
+	for slot := uint32(1); slot <= s.table.slots; slot++ {
+		if e := s.table.entries.at(slot); e.folder != nil {
+			e.flags |= released
+			s.forgetIfDone(e)
+		}
+	}
+	return nil
+}
+
+func (s *Store) replayRecord(kind byte, fields *decoder, ids *replayIDs, names map[string]string) {
+	switch kind {
+	case recordDefinitions:
+		s.replayDefinitions(fields, ids, names)
+		s.definitions.take() // the new journal begins with the whole table
+	case recordBatch:
+		s.admit(readBatch(fields.rest), ids)
+	case recordBacklog:
+		if e := s.table.get(ids.current(uint32(fields.uint()))); e != nil {
+			s.table.replace(e, fields.rest, 0)
+		}
+	}
+}
+
+func (s *Store) replayDefinitions(fields *decoder, ids *replayIDs, names map[string]string) {
+	var prefix string
+	for fields.more() {
+		switch fields.byte() {
+		case itemLayout:
+			number, layout := fields.uint(), new(Layout)
+			if json.Unmarshal(fields.bytes(), layout) == nil {
+				ids.layouts[number] = layout
+			}
+		case itemFolder:
+			if prefix = string(fields.bytes()); prefix != "" && !(strings.HasSuffix(prefix, "/") && insideTree(prefix+"x")) {
+				fields.fail()
+			}
+		case itemSeries:
+			id, layout, text := uint32(fields.uint()), ids.layouts[fields.uint()], fields.bytes()
+			element, seen := names[string(text)]
+			if !seen {
+				element = string(text)
+				names[element] = element
+			}
+			if layout != nil && isElement(element) {
+				mapping := ids.bySlot.ensure(id & slotMask)
+				mapping.then, mapping.now = id, s.define(prefix, element, layout)
+			}
+		default:
+			fields.fail()
+		}
+	}
+}
+
+// insideTree reports whether path is in its plainest form and stays below the root.
+func insideTree(path string) bool {
+	for element := range strings.SplitSeq(path, "/") {
+		if !isElement(element) {
+			return false
+		}
+	}
+	return true
+}
