@@ -36,7 +36,7 @@ func (p *Problem) Unwrap() error { return p.Err }
 // warning marks an error that is not Fatal.
 type warning struct{ error }
 
-// Load makes the modules, leaving out those with a problem. It starts nothing:
+// Load makes the modules, leaving out those that cannot be made. It starts nothing:
 // a module opens files and starts processes only once it is called.
 func Load(settings []collect.Settings, env collect.Env) (loaded []collect.Module, problems []error) {
 	env.Log = cmp.Or(env.Log, slog.New(slog.DiscardHandler))
@@ -77,7 +77,7 @@ func load(block collect.Settings, all []collect.Settings, env collect.Env) ([]co
 	default:
 		return nil, warning{fmt.Errorf("modules in %q are not supported; have the script send its values with gmetric, or port it to Python 3", block.Language)}
 	}
-	if built := builtIn(block.Name, machine.New(env.Root)); built != nil {
+	if built := builtIn(machine.New(env.Root))[block.Name]; built != nil {
 		return []collect.Module{{Name: block.Name, Collector: built}}, nil
 	}
 	switch block.Name {
@@ -92,38 +92,28 @@ func load(block collect.Settings, all []collect.Settings, env collect.Env) ([]co
 		"check the name, or send its values with gmetric or a Python module")}
 }
 
-// builtIn returns the module of stock Ganglia or ganglia-modules-linux with the given name, or nil.
-func builtIn(name string, m *machine.Machine) table.Table {
-	switch name {
-	case "cpu_module":
-		return host.CPU(m)
-	case "load_module":
-		return host.Load(m)
-	case "mem_module":
-		return host.Memory(m)
-	case "net_module":
-		return host.Network(m)
-	case "disk_module":
-		return host.DiskSpace(m)
-	case "proc_module":
-		return host.Processes(m)
-	case "sys_module":
-		return host.System(m)
-	case "multicpu_module":
-		return host.MultiCPU(m)
-	case "io_module":
-		return host.IO(m, func(string) bool { return false })
-	case "fs_module":
-		return host.AllFileSystems(m)
+// builtIn returns the modules that collection groups choose from, by name.
+func builtIn(m *machine.Machine) map[string]table.Table {
+	return map[string]table.Table{
+		"cpu_module":      host.CPU(m),
+		"load_module":     host.Load(m),
+		"mem_module":      host.Memory(m),
+		"net_module":      host.Network(m),
+		"disk_module":     host.DiskSpace(m),
+		"proc_module":     host.Processes(m),
+		"sys_module":      host.System(m),
+		"multicpu_module": host.MultiCPU(m),
+		"io_module":       host.IO(m, func(string) bool { return false }),
+		"fs_module":       host.AllFileSystems(m),
 	}
-	return nil
 }
 
 // StockMetrics describes the metrics of the seven modules that every stock
 // gmond loads. It reads nothing. Their titles are the configuration's to give.
 func StockMetrics() (metrics []*collect.Metric) {
+	tables := builtIn(machine.New("/"))
 	for _, name := range []string{"cpu", "load", "mem", "net", "disk", "proc", "sys"} {
-		metrics = append(metrics, builtIn(name+"_module", machine.New("/")).Templates()...)
+		metrics = append(metrics, tables[name+"_module"].Templates()...)
 	}
 	return metrics
 }

@@ -28,11 +28,12 @@ func loadPython(block collect.Settings, all []collect.Settings, env collect.Env)
 		directories = []string{"/usr/lib/ganglia/python_modules", "/usr/lib64/ganglia/python_modules"}
 	}
 	source, err := python.Find(block.Name, directories, interpreter)
-	if err == nil {
-		err = source.Inspect()
-	}
 	if err != nil {
 		return nil, warning{err}
 	}
-	return []collect.Module{{Name: block.Name, Collector: python.New(source, block.Named, env)}}, nil
+	// The interpreter has the last word on the code, which may be mended while gmond runs.
+	if err = source.Inspect(); err != nil {
+		err = warning{err}
+	}
+	return []collect.Module{{Name: block.Name, Collector: python.New(source, block.Named, env)}}, err
 }
