@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/web/chart"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/jsonfile"
@@ -18,7 +19,7 @@ func (s *Server) listEvents(c *endpoint.Call) (any, error) {
 	if err := c.Query.Err(); err != nil {
 		return nil, err
 	}
-	events, broken := s.eventsIn(c, window)
+	events, broken := s.eventsIn(c, window, true)
 	more := len(events) > limit
 	if more {
 		// A rack that reboots must not push out what people wrote.
@@ -32,17 +33,38 @@ func (s *Server) listEvents(c *endpoint.Call) (any, error) {
 
 func newestFirst(a, b saved.Event) int { return cmp.Compare(b.Start, a.Start) }
 
-// eventsIn returns the stored and automatic events for the call's c and h, newest first.
-func (s *Server) eventsIn(c *endpoint.Call, window param.Window) ([]saved.Event, []jsonfile.Broken) {
+// eventsIn returns the events for the call's c and h, newest first.
+func (s *Server) eventsIn(c *endpoint.Call, window param.Window, automatic bool) ([]saved.Event, []jsonfile.Broken) {
 	cluster, host := c.Query.Text("c"), c.Query.Text("h")
 	events, broken := s.events.Between(window.From, window.To)
 	events = saved.Concerning(events, c.Grid, cluster, host)
-	if s.options.Hosts != nil {
+	if automatic && s.options.Hosts != nil {
 		changes, err := s.options.Hosts.HostEvents(c.Context(), cluster, host, window.From, window.To)
 		events, broken = append(events, automaticEvents(changes)...), append(broken, jsonfile.Fault("the health log", err)...)
 	}
 	slices.SortStableFunc(events, newestFirst)
 	return events, broken
+}
+
+// marks returns the events to draw on an image. Those of single hosts would
+// clutter a graph of many, and too many of any kind would hide the data.
+func (s *Server) marks(c *endpoint.Call, window param.Window) (marks []chart.Mark) {
+	const maxMarks = 50
+	events, _ := s.eventsIn(c, window, c.Query.Text("h") != "")
+	for _, event := range events[:min(len(events), maxMarks)] {
+		color, chosen := graph.ParseRGB(event.Color)
+		if !chosen {
+			color = map[string]graph.RGB{"user": 0x7a52c7, "reboot": 0x5f6b7a, "down": 0xcc2936}[event.Kind]
+		}
+		mark := chart.Mark{Start: event.Start, End: event.Start, Label: event.Summary, Color: color.Opaque()}
+		if event.End != nil {
+			mark.End = *event.End
+		} else if event.Kind == "down" {
+			mark.End = c.Now.Unix()
+		}
+		marks = append(marks, mark)
+	}
+	return marks
 }
 
 // automaticEvents makes a span of each outage, and a mark of each reboot.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web/chart"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/param"
@@ -24,16 +25,22 @@ const (
 )
 
 func (s *Server) graph(c *endpoint.Call) (any, error) {
-	format := c.Query.Choice("format", "json", "csv", "png", "svg")
-	g, err := s.readGraph(c, c.Query, c.Window(), c.Query.Int("points", defaultPoints, 1, graph.MaxPoints))
+	format, size := c.Query.Choice("format", "json", "csv", "png", "svg"), chart.ReadSize(c.Query, 400, 100)
+	points := defaultPoints
+	if format == "png" || format == "svg" {
+		points = size.Width
+	}
+	g, err := s.readGraph(c, c.Query, c.Window(), c.Query.Int("points", points, 1, graph.MaxPoints))
 	if err != nil {
 		return nil, err
 	}
 	switch format {
+	case "json":
+		return endpoint.JSON(g.AppendJSON(nil)), nil
 	case "csv":
 		return csvOf(g)
 	}
-	return endpoint.JSON(g.AppendJSON(nil)), nil
+	return s.draw(c, g, size, format)
 }
 
 func (s *Server) readGraph(c *endpoint.Call, q *param.Reader, window param.Window, points int) (*graph.Graph, error) {
@@ -46,6 +53,19 @@ func (s *Server) readGraph(c *endpoint.Call, q *param.Reader, window param.Windo
 		g.Naturalize()
 	}
 	return g, err
+}
+
+// draw makes an image of a graph, with the events that concern it.
+func (s *Server) draw(c *endpoint.Call, g *graph.Graph, options chart.Options, format string) (endpoint.Raw, error) {
+	if c.Query.Text("event") != "hide" {
+		options.Marks = append(options.Marks, s.marks(c, g.Window)...)
+	}
+	if format == "svg" {
+		body, err := s.painter.SVG(g, options)
+		return endpoint.Raw{Type: "image/svg+xml", Body: body}, err
+	}
+	body, err := s.painter.PNG(g, options)
+	return endpoint.Raw{Type: "image/png", Body: body}, err
 }
 
 var notInFilenames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)

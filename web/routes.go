@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/ganglion/ganglion/web/endpoint"
+	"github.com/ganglion/ganglion/web/legacy"
 	"github.com/ganglion/ganglion/web/param"
 )
 
@@ -62,6 +63,8 @@ func (s *Server) routes() (http.Handler, error) {
 	site := s.newRouter()
 	site.Use(middleware.GetHead)
 	site.Mount("/api/v1", s.apiRoutes())
+	old := legacy.Frontend{Run: s.run, Guard: s.guard, Graphs: s.graphs, Views: s.views, Events: s.events, Pages: s.pages, Draw: s.draw}
+	old.AddRoutes(site)
 	for path, handler := range s.options.Extra {
 		site.Handle(path, s.allow(s.guard.CheckRead, handler))
 	}

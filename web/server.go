@@ -22,6 +22,7 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/netserve"
 	"github.com/ganglion/ganglion/web/access"
+	"github.com/ganglion/ganglion/web/chart"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/saved"
@@ -78,6 +79,7 @@ type Server struct {
 	views    *saved.Views
 	events   *saved.Events
 	pages    *saved.Pages
+	painter  *chart.Painter
 	catalogs catalogs
 }
 
@@ -91,8 +93,8 @@ func New(options Options) (*Server, error) {
 	}
 	options.Prefix = strings.TrimSuffix(options.Prefix, "/")
 	s := &Server{
-		options: options,
-		views:   saved.NewViews(options.ConfDir), events: saved.NewEvents(options.ConfDir), pages: saved.NewPages(options.ConfDir),
+		options: options, painter: chart.NewPainter(),
+		views: saved.NewViews(options.ConfDir), events: saved.NewEvents(options.ConfDir), pages: saved.NewPages(options.ConfDir),
 	}
 	var err error
 	if s.guard, err = access.New(options.Access, options.Prefix, options.Logger); err != nil {

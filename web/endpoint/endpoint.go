@@ -73,6 +73,13 @@ func (c *Call) ReadForm() {
 	}
 }
 
+// TakeFault returns the query's fault, for a handler that words refusals itself.
+func (c *Call) TakeFault() error {
+	err := c.Query.Err()
+	c.Query = param.Parse("")
+	return err
+}
+
 // Raw is an answer that is already encoded.
 type Raw struct {
 	Type     string

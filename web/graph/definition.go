@@ -126,13 +126,15 @@ func flatten(values []float64, percentile float64) {
 
 // series evaluates every trace that has history, and names those that are spare.
 func (d *definition) series(at place, in inputs, table *Table) (all []Series, spare []bool) {
-	for _, t := range d.traces {
+	for number, t := range d.traces {
 		if len(t.scopes) > 0 && !slices.Contains(t.scopes, at.scope) {
 			continue
 		}
 		if values := t.evaluate(at, in, table); values != nil {
 			Scale(values, cmp.Or(d.scale, 1))
-			all = append(all, Series{Label: t.label, Style: t.style, Color: t.color, Width: t.width, Source: t.source(at, t.metric), Values: values})
+			all = append(all, Series{
+				Number: number, Label: t.label, Style: t.style, Color: t.color, Width: t.width, Source: t.source(at, t.metric), Values: values,
+			})
 			spare = append(spare, t.spare)
 		}
 	}
@@ -141,7 +143,7 @@ func (d *definition) series(at place, in inputs, table *Table) (all []Series, sp
 	}
 	total := Total(all, table.Count)
 	if !d.percent {
-		return append(all, Series{Label: "Total", Style: Line, Color: ink, Values: total}), append(spare, false)
+		return append(all, Series{Number: len(d.traces), Label: "Total", Style: Line, Color: ink, Values: total}), append(spare, false)
 	}
 	for _, series := range all {
 		divide(series.Values, total, 100)

@@ -62,6 +62,7 @@ func Blank(title string, window param.Window, note string) *Graph {
 
 // Series is one line or band of a graph.
 type Series struct {
+	Number   int // its place in the definition, some of whose series may be left out
 	Label    string
 	Style    Style
 	Color    Color
