@@ -1,12 +1,15 @@
-# Everything here needs only Go, except `peers` (Debian's apt) and `lint`.
+# Everything here needs only Go, except `peers` (Debian's apt), `lint` (see
+# .ci/run) and `packages` (GNU tar and coreutils).
 
 PREFIX ?= /usr/local
 DESTDIR ?=
 # `make test RACE=1` turns on the race detector, which needs a C compiler.
 RACE ?=
 TESTFLAGS ?=
+ARCHES ?= amd64 arm64
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+NFPM := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 SCRIPTS = .ci/run $(wildcard scripts/*) $(shell grep -rls '^\#!/bin/.*sh' packaging)
 
 .PHONY: build run demo test lint bench peers install packages clean
@@ -36,13 +39,22 @@ lint: bin/tools/golangci-lint
 	npm run typecheck
 
 bin/tools/golangci-lint: Makefile
-	GOBIN=$(CURDIR)/bin/tools go install $(GOLANGCI_LINT)
+	GOBIN="$(CURDIR)/bin/tools" go install $(GOLANGCI_LINT)
 
 bench: build
 	go run ./bench
 
 peers:
 	scripts/fetch-peers
+
+install: build
+	PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" packaging/stage
+
+packages: build bin/tools/nfpm
+	ARCHES="$(ARCHES)" packaging/build
+
+bin/tools/nfpm: Makefile
+	GOBIN="$(CURDIR)/bin/tools" CGO_ENABLED=0 go install $(NFPM)
 
 clean:
 	rm -rf bin dist
