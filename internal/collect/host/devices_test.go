@@ -19,12 +19,9 @@ func nic(name string, bytes, packets uint64) string {
 }
 
 func TestNetworkCountsEachPacketOnce(t *testing.T) {
-	all := func(n uint64) string {
-		text := "Inter-|   Receive\n face |bytes    packets\n"
-		for _, name := range []string{"lo", "bond0", "eth0.7", "eth0", "lowpan0"} {
-			text += nic(name, 1000*n, n)
-		}
-		return text
+	all := func(n uint64) (text string) {
+		text = "Inter-|   Receive\n face |bytes    packets\n"
+		return text + nic("lo", 1000*n, n) + nic("bond0", 1000*n, n) + nic("eth0.7", 1000*n, n) + nic("eth0", 1000*n, n) + nic("lowpan0", 1000*n, n)
 	}
 	replay(t, Network, map[string]string{"proc/1/net/vlan/eth0.7": ""}, netDev,
 		step{all(5), want{"bytes_in": 0}},

@@ -52,10 +52,10 @@ func AllFileSystems(storage Storage) table.Table {
 // can fill up and whose mount point is not ignored.
 func FileSystems(storage Storage, ignored func(string) bool) table.Table {
 	choose := func(mounts []machine.Mount) []machine.Mount {
-		mounts = slices.DeleteFunc(mounts, func(mount machine.Mount) bool {
+		mounts = oncePer(func(mount machine.Mount) string { return mount.Device }, mounts)
+		return slices.DeleteFunc(mounts, func(mount machine.Mount) bool {
 			return slices.Contains([]string{"squashfs", "erofs", "iso9660", "udf"}, mount.Type) || ignored(mount.Point)
 		})
-		return oncePer(func(mount machine.Mount) string { return mount.Device }, mounts)
 	}
 	percent := table.Kind{Group: "disk", Type: "float", Units: "%", Format: "%.1f"}
 	return fileSystems(&surveyor{storage: storage, choose: choose}, spaceColumn{

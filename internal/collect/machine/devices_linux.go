@@ -23,7 +23,7 @@ func (m *Machine) Interfaces() (map[string]Interface, error) {
 }
 
 func parseInterfaces(dev []byte) (map[string]Interface, error) {
-	interfaces := map[string]Interface{}
+	interfaces := make(map[string]Interface, bytes.Count(dev, []byte(":")))
 	for line := range bytes.Lines(dev) {
 		colon := bytes.LastIndexByte(line, ':')
 		if colon < 0 {

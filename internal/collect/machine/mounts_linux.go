@@ -17,6 +17,7 @@ import (
 func (m *Machine) Mounts() ([]Mount, error) { return load(m, m.process()+"/mountinfo", parseMounts) }
 
 func parseMounts(mountinfo []byte) (mounts []Mount, _ error) {
+	visible := map[string]int{} // index in mounts, by escaped mount point
 	for line := range bytes.Lines(mountinfo) {
 		head, tail, found := bytes.Cut(line, []byte(" - "))
 		if !found {
@@ -28,16 +29,16 @@ func parseMounts(mountinfo []byte) (mounts []Mount, _ error) {
 		}
 		kind, tail := word(tail)
 		device, options := word(tail)
-		if len(mounts) > 0 { // a later mount hides an earlier one in the same place
-			hidden := unescape(point)
-			mounts = slices.DeleteFunc(mounts, func(earlier Mount) bool { return earlier.Point == hidden })
+		if earlier, hidden := visible[string(point)]; hidden {
+			mounts[earlier] = Mount{}
 		}
 		if isLocal(device, kind) {
+			visible[string(point)] = len(mounts)
 			mode, _, _ := bytes.Cut(bytes.TrimSpace(options), []byte(","))
 			mounts = append(mounts, Mount{unescape(device), unescape(point), string(kind), string(mode) == "ro"})
 		}
 	}
-	return mounts, nil
+	return slices.DeleteFunc(mounts, func(mount Mount) bool { return mount == Mount{} }), nil
 }
 
 func isLocal(device, kind []byte) bool {

@@ -38,12 +38,12 @@ func TestMetricsReference(t *testing.T) {
 			t.Fatalf("%s is listed twice or does not exist", marker[1])
 		}
 		delete(tables, marker[1])
-		text := block[:strings.Index(block, "\n")] + "\n| Metric | Type | Units | Description |\n|---|---|---|---|\n"
+		comment, _, _ := strings.Cut(block, "\n")
+		rows := []string{comment, "| Metric | Type | Units | Description |", "|---|---|---|---|"}
 		for _, m := range source.Templates() {
-			row := fmt.Sprintf("| `%s` | %s | %s | %s |\n", m.Name, m.Type, strings.TrimSpace(m.Units), m.Description)
-			text += strings.ReplaceAll(row, table.Device, marker[2])
+			rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s |", m.Name, m.Type, strings.TrimSpace(m.Units), m.Description))
 		}
-		return text
+		return strings.ReplaceAll(strings.Join(rows, "\n"), table.Device, marker[2]) + "\n"
 	})
 	for name := range tables {
 		t.Errorf("docs/metrics.md needs the line <!-- metrics: %s -->", name)

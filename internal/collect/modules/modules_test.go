@@ -5,6 +5,7 @@ package modules
 import (
 	"errors"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +80,9 @@ func TestExtrasLeaveDisksToIOModule(t *testing.T) {
 	}
 	reading := collecttest.ByName(all)
 	reading.Check(t, collecttest.Want{"mem_available": 5, "rx_bytes_eth0": 0, "rx_bytes_lowpan0": 0, "rx_bytes_lo": nil, "rx_bytes_veth12ab": nil})
+	if !slices.ContainsFunc(StockMetrics(), func(m *collect.Metric) bool { return reflect.DeepEqual(m, reading["mem_available"].Metric) }) {
+		t.Error("mem_module and extras_module describe mem_available differently")
+	}
 	if metric := reading["rx_bytes_eth0"].Metric; metric.TMax != 60 || metric.DMax != 300 || metric.Title != "eth0 Bytes Received" {
 		t.Errorf("got %+v", metric)
 	}

@@ -64,11 +64,11 @@ func (s *smi) summary(context.Context) (map[string]driver, error) {
 }
 
 func arguments() []string {
-	query := "--query-gpu=index,driver_version"
+	query := []string{"index", "driver_version"}
 	for _, f := range fields {
-		query += "," + f.query
+		query = append(query, f.query)
 	}
-	return []string{query, "--format=csv,noheader,nounits"}
+	return []string{"--query-gpu=" + strings.Join(query, ","), "--format=csv,noheader,nounits"}
 }
 
 func meansAbsent(err error) bool {

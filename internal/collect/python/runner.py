@@ -148,6 +148,7 @@ def serve() -> None:
         print(json.dumps({"error": explain(error)}), file=replies)
         return
     print(json.dumps({"descriptors": descriptors}), file=replies)
+    names: List[str]
     for names in iter(inbox.get, None):
         for name in names:
             print(json.dumps(measure(callbacks[name], name)), file=replies)

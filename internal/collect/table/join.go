@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/ganglion/ganglion/internal/collect"
@@ -39,11 +40,17 @@ func (j joined) Collect(ctx context.Context, wanted []*collect.Metric, samples [
 }
 
 // Poll makes a poller of an unused table. Its metrics expire after ten missed
-// polls, so that a device that is gone does not stay on show.
+// polls, so that a device that is gone does not stay on show. The exception is a
+// host-wide metric with its own TMAX: a collection group may be sending it too,
+// and the two should describe it alike.
 func Poll(table Table, interval time.Duration) collect.Poller {
 	seconds := uint32(interval.Seconds())
 	for _, metric := range table.Templates() {
-		metric.TMax, metric.DMax = 2*seconds, max(10*seconds, 300)
+		if metric.TMax > 0 && !strings.Contains(metric.Name, Device) {
+			metric.TMax = max(metric.TMax, 2*seconds)
+		} else {
+			metric.TMax, metric.DMax = 2*seconds, max(10*seconds, 300)
+		}
 	}
 	return poller{table, interval}
 }
