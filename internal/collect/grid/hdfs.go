@@ -1,0 +1,61 @@
+package grid
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/ganglion/ganglion/internal/model/facts"
+)
+
+// hdfs reads a NameNode or a DataNode. Its members are the DataNodes, and its partitions blocks.
+type hdfs struct{ *endpoint }
+
+func openHDFS(e *endpoint, _ params) (reader, error) { return hdfs{e}, nil }
+
+func (r hdfs) read(ctx context.Context, sheet *sheet) error {
+	const dataNode = "DataNode,name=DataNodeInfo"
+	names, err := r.bean(ctx, "NameNode,name=FSNamesystem", dataNode)
+	switch state := names.text("tag.HAState"); {
+	case err != nil:
+		return err
+	case names == nil:
+		return unexpected("that of a NameNode or DataNode")
+	case names.text("name") == "Hadoop:service="+dataNode:
+		sheet.word(facts.Duty, facts.Worker)
+		return nil
+	case state != "active" && state != "":
+		sheet.word(facts.Duty, facts.Standby)
+		return nil
+	}
+	sheet.word(facts.Duty, facts.Active)
+	sheet.countIf(facts.Partitions, names.count("BlocksTotal"))
+	sheet.countIf(facts.Unavailable, names.count("MissingBlocks"))
+	sheet.countIf(facts.UnderReplicated, names.count("LowRedundancyBlocks", "UnderReplicatedBlocks"))
+	sheet.countIf(facts.Migrating, names.count("PendingReconstructionBlocks", "PendingReplicationBlocks"))
+	corrupt := names.count("CorruptBlocks")
+	sheet.trouble(facts.Warning, corrupt != nil && *corrupt > 0, "some blocks have corrupt replicas")
+	sheet.lapse = r.readDataNodes(ctx, sheet)
+	return nil
+}
+
+func (r hdfs) readDataNodes(ctx context.Context, sheet *sheet) error {
+	state, err := r.bean(ctx, "NameNode,name=FSNamesystemState")
+	if err != nil {
+		return err
+	}
+	sheet.trouble(facts.Alarm, state.text("FSState") == "safeMode", "the NameNode is in safe mode")
+	if live := state.count("NumLiveDataNodes"); live != nil {
+		sheet.count(facts.Members, *live)
+		sheet.countIf(facts.DeadMembers, state.count("NumDeadDataNodes"))
+		return nil
+	}
+	// Old versions give only the lists, as JSON inside a string.
+	info, err := r.bean(ctx, "NameNode,name=NameNodeInfo")
+	for fact, key := range map[facts.Fact]string{facts.Members: "LiveNodes", facts.DeadMembers: "DeadNodes"} {
+		var nodes map[string]struct{}
+		if json.Unmarshal([]byte(info.text(key)), &nodes) == nil {
+			sheet.count(fact, uint64(len(nodes)))
+		}
+	}
+	return err
+}

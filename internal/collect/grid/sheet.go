@@ -1,0 +1,99 @@
+package grid
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/model/facts"
+)
+
+// maxText bounds a word that comes from the system, such as a leader's name.
+const maxText = 200
+
+// sheet is the facts found in one poll. Their names lack the instance.
+type sheet struct {
+	values map[facts.Name]string
+	// lapse is a failure that cost only some of the facts.
+	lapse error
+	// groupsUnknown is set if the member's groups could not be listed.
+	groupsUnknown bool
+}
+
+func (s *sheet) word(fact facts.Fact, text string)   { s.group("").word(fact, text) }
+func (s *sheet) count(fact facts.Fact, count uint64) { s.group("").count(fact, count) }
+
+// countIf states a count if the system gave it.
+func (s *sheet) countIf(fact facts.Fact, count *uint64) {
+	if count != nil {
+		s.count(fact, *count)
+	}
+}
+
+// trouble states an alarm or a warning, or that there is none.
+func (s *sheet) trouble(fact facts.Fact, present bool, text string) {
+	if !present {
+		text = facts.None
+	}
+	s.word(fact, text)
+}
+
+func (s *sheet) mentions(group string) bool {
+	return s.values[facts.Name{Group: group, Fact: facts.Role}] != ""
+}
+
+func (s *sheet) heldGroups() (groups []string) {
+	for name, role := range s.values {
+		if name.Fact == facts.Role && role != facts.None {
+			groups = append(groups, name.Group)
+		}
+	}
+	return groups
+}
+
+// groupSheet is the part of a sheet that is about one consensus group.
+type groupSheet struct {
+	sheet *sheet
+	name  string
+}
+
+func (s *sheet) group(name string) groupSheet { return groupSheet{s, name} }
+
+func (g groupSheet) word(fact facts.Fact, text string) {
+	if text == "" {
+		return
+	}
+	if g.sheet.values == nil {
+		g.sheet.values = map[facts.Name]string{}
+	}
+	g.sheet.values[facts.Name{Group: g.name, Fact: fact}] = strings.ToValidUTF8(text[:min(len(text), maxText)], "")
+}
+
+func (g groupSheet) count(fact facts.Fact, count uint64) { g.word(fact, strconv.FormatUint(count, 10)) }
+
+// parsed states a count that the system gave as text, if it is one.
+func (g groupSheet) parsed(fact facts.Fact, text string) {
+	if count, err := strconv.ParseUint(text, 10, 64); err == nil {
+		g.count(fact, count)
+	}
+}
+
+func sendingOrder(a, b facts.Name) int {
+	rank := func(name facts.Name) int {
+		if name.Fact == facts.State {
+			return int(facts.Count)
+		}
+		return int(name.Fact)
+	}
+	return cmp.Or(cmp.Compare(b.Group, a.Group), cmp.Compare(rank(a), rank(b)))
+}
+
+// tally counts the items that pass a test.
+func tally[T any](items []T, passes func(T) bool) (count uint64) {
+	for _, item := range items {
+		if passes(item) {
+			count++
+		}
+	}
+	return count
+}
