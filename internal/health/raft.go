@@ -110,7 +110,7 @@ func (g *group) rule(t *tally, sys *system) (State, string) {
 			faults = append(faults, s.Name+" "+s.Note)
 		}
 	}
-	var alarm, warning string
+	alarm, warning := "", when(sys.schism != "", "its members may be on different sides of a split brain")
 	if !sys.isStore {
 		alarm, warning = sys.troubles(facts.Alarm), sys.troubles(facts.Warning)
 	}
@@ -129,7 +129,7 @@ func (g *group) rule(t *tally, sys *system) (State, string) {
 	case t.most < t.quorum():
 		return Unavailable, sentence("no quorum: "+headcount, absent)
 	case stuck || !t.led() && t.adrift > 0 && t.adrift == t.alive && t.hasLeaderless():
-		return Unavailable, sentence("no leader", when(t.exact(), headcount), absent)
+		return Unavailable, sentence("no leader", when(t.exact() && t.most < t.expected, headcount), absent)
 	case alarm != "":
 		return Unavailable, sentence("writes are refused: "+alarm, absent)
 	case t.least < t.quorum():

@@ -41,14 +41,14 @@ func (st *store) judge(sys *system) *Partitions {
 		MembersExpected: optional(c.expected, c.expected > 0),
 	}
 	for _, w := range sys.witnesses {
-		if w.State == Down && !w.leads() && !w.reportedDown() && c.live >= c.expected {
+		if w.State == Down && !w.leads() && !w.reportedDown() && len(w.groups) == 0 && c.live >= c.expected {
 			w.forget(sys.now)
 			continue
 		}
 		verdict.Members = append(verdict.Members, Owner{w.Member, w.duty, optional(w.says.count(facts.Owned))})
 	}
 	doubled := st.weigh(verdict, c, sys.now)
-	state, reason := Split, cmp.Or(sys.estranged(), st.schism(sys), doubled)
+	state, reason := Split, cmp.Or(sys.estranged(), sys.schism, doubled)
 	if reason == "" {
 		state, reason = ruleOnStore(verdict, c, sys)
 	}

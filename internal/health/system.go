@@ -18,6 +18,7 @@ type system struct {
 	expected  int64      // from configuration, or 0
 	delay     int64
 	isStore   bool
+	schism    string // how the store is split, if it is
 	now       int64
 }
 
@@ -57,6 +58,9 @@ func judgeSystem(sites []*site, now int64) {
 	seats := sys.seat()
 	head.store.partitioned = head.store.partitioned || slices.ContainsFunc(sys.witnesses, mentionsPartitions)
 	sys.isStore = len(sys.witnesses) > 0 && (head.store.partitioned || len(seats) == 0)
+	if sys.isStore {
+		sys.schism = head.store.schism(sys)
+	}
 
 	maps.DeleteFunc(head.groups, func(name string, _ *group) bool { return seats[name] == nil })
 	head.groupVerdicts = make([]Raft, 0, len(seats))

@@ -88,6 +88,9 @@ func load(block collect.Settings, all []collect.Settings, env collect.Env) ([]co
 	case extrasName:
 		return loadExtras(block, all, env)
 	}
+	if modules, err := loadGrid(block, all); modules != nil || err != nil {
+		return modules, err
+	}
 	return nil, warning{errors.New("it is not built in, and C modules cannot be loaded, so its metrics will be missing; " +
 		"check the name, or send its values with gmetric or a Python module")}
 }

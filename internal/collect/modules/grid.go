@@ -1,0 +1,26 @@
+package modules
+
+import (
+	"errors"
+
+	"github.com/ganglion/ganglion/internal/collect"
+	"github.com/ganglion/ganglion/internal/collect/grid"
+)
+
+// loadGrid makes a grid system's module. It returns nothing if the block names none.
+func loadGrid(block collect.Settings, all []collect.Settings) ([]collect.Module, error) {
+	poller, err := grid.New(block)
+	if poller == nil {
+		return nil, err
+	}
+	for _, earlier := range all {
+		if repeats(block, earlier) {
+			break
+		}
+		if other, _ := grid.New(earlier); other != nil && poller.Clashes(other) {
+			return nil, errors.New("an earlier module sends the same metrics; " +
+				"give this one its own param instance, or its own param member if both are in one system")
+		}
+	}
+	return []collect.Module{{Name: block.Name, Poller: poller}}, nil
+}
