@@ -36,7 +36,7 @@ func (r *gmetadReader) checkConflicts() error {
 	}
 	switch {
 	case g.XMLPort == g.InteractivePort:
-		return cmp.Or(b.given["interactive_port"], b.at("xml_port")).errorf("xml_port and interactive_port are both %d; change one", g.XMLPort)
+		return b.at("interactive_port", "xml_port").errorf("xml_port and interactive_port are both %d; change one", g.XMLPort)
 	case g.HTTP.RequireLogin && g.HTTP.Htpasswd == "" && g.HTTP.ProxyUserHeader == "":
 		return b.at("http_require_login").errorf("nobody could log in; set http_htpasswd or http_proxy_user_header")
 	case g.Remote.Username != "" && g.Remote.BearerTokenFile != "":

@@ -3,7 +3,6 @@ package conf
 import (
 	"io/fs"
 	"net/netip"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -72,11 +71,7 @@ func TestGmetadValues(t *testing.T) {
 
 // Stock drops all after the sixteenth.
 func TestEveryArgumentIsKept(t *testing.T) {
-	line := "data_source big"
-	for i := range 100 {
-		line += " n" + strconv.Itoa(i)
-	}
-	addresses := mustGmetad(t, line).Sources[0].Addresses
+	addresses := mustGmetad(t, "data_source big "+strings.Repeat("n ", 99)+"n99").Sources[0].Addresses
 	same(t, []any{len(addresses), addresses[len(addresses)-1]}, []any{100, "n99:8649"})
 }
 

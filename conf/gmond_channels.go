@@ -56,7 +56,7 @@ func (l *loader) chooseDestination(b *block, c *SendChannel, group string) {
 		l.warn(b.start, "this channel has neither host nor mcast_join; sending to this machine")
 	}
 	c.Host = cmp.Or(group, c.Host, "127.0.0.1")
-	l.need(cmp.Or(b.given["mcast_join"], b.at("host")), "host", c.Host, hostExists)
+	l.need(b.at("mcast_join", "host"), "host", c.Host, hostExists)
 	if group != "" || isMulticast(c.Host) {
 		l.need(b.at("mcast_if"), "mcast_if", c.Interface, interfaceExists)
 		return

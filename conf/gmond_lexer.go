@@ -70,7 +70,9 @@ func (x *lexer) skipBlanks() {
 	for x.rest != "" {
 		switch c := x.rest[0]; {
 		case c == ' ' || c == '\t' || c == '\n':
-			x.advance(1)
+			if x.rest = x.rest[1:]; c == '\n' {
+				x.pos.Line++
+			}
 		case c == '#' || strings.HasPrefix(x.rest, "//"):
 			line, _, _ := strings.Cut(x.rest, "\n")
 			x.advance(len(line))
@@ -96,8 +98,14 @@ func (x *lexer) skipBlockComment() {
 }
 
 func (x *lexer) bare() string {
+	const ends = " \t\n#\"'={}()+,*"
+	// gmetric reads this file for every value it sends, so a plain word is not copied.
+	if n := strings.IndexAny(x.rest, ends+"$/"); n >= 0 && x.rest[n] != '$' && x.rest[n] != '/' {
+		defer x.advance(n)
+		return x.rest[:n]
+	}
 	var out strings.Builder
-	for x.rest != "" && !strings.ContainsAny(x.rest[:1], " \t\n#\"'={}()+,*") && !strings.HasPrefix(x.rest, "/*") {
+	for x.rest != "" && strings.IndexByte(ends, x.rest[0]) < 0 && !strings.HasPrefix(x.rest, "/*") {
 		x.copyExpanded(&out)
 	}
 	return out.String()
@@ -116,6 +124,10 @@ func (x *lexer) copyExpanded(out *strings.Builder) {
 func (x *lexer) quoted() (string, error) {
 	start, mark := x.pos, x.rest[0]
 	x.advance(1)
+	if n := strings.IndexAny(x.rest, `"'\$`); n >= 0 && x.rest[n] == mark {
+		defer x.advance(n + 1)
+		return x.rest[:n], nil
+	}
 	var out strings.Builder
 	for x.rest != "" {
 		switch c := x.rest[0]; {

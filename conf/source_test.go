@@ -2,6 +2,7 @@ package conf
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -126,7 +127,7 @@ func TestCheckMachine(t *testing.T) {
 // the same way with other line endings.
 func fuzzGrammar[T any](f *testing.F, parse func(string, []byte) (T, []Warning, error), seeds ...string) {
 	for _, seed := range seeds {
-		f.Add(strings.ReplaceAll(seed, "include", "#"))
+		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(strings.ToLower(text), "include") || strings.ContainsAny(text, "\r\x00") || strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
@@ -134,11 +135,12 @@ func fuzzGrammar[T any](f *testing.F, parse func(string, []byte) (T, []Warning, 
 		}
 		got, _, err := parse("f", []byte(text))
 		other, _, otherErr := parse("f", []byte(strings.ReplaceAll(text, "\n", "\r\n")))
-		same(t, other, got)
+		if lf, crlf := fmt.Sprint(got, err), fmt.Sprint(other, otherErr); lf != crlf {
+			t.Errorf("with LF: %s\nwith CRLF: %s", lf, crlf)
+		}
 		if err == nil {
 			return
 		}
-		same(t, otherErr.Error(), err.Error())
 		if e, ok := errors.AsType[*Error](err); !ok || e.Pos.Line < 1 || e.Pos.Line > 1+strings.Count(text, "\n") {
 			t.Errorf("%v is not at a line of the file", err)
 		}
@@ -146,13 +148,13 @@ func fuzzGrammar[T any](f *testing.F, parse func(string, []byte) (T, []Warning, 
 }
 
 func FuzzGmond(f *testing.F) {
-	fuzzGrammar(f, ParseGmond, DefaultGmond,
+	fuzzGrammar(f, ParseGmond, `globals { mute = yes host_dmax = 0x10 } udp_send_channel { mcast_join = 239.2.11.71 port = 1 }`,
 		`cluster { name = "a\x41\101${X:-y}" owner = 'b\'' } /* c */ // d`,
 		`udp_recv_channel { port = 1 acl { default = deny access { ip = ::ffff:1.2.3.4 mask = 120 action = allow } } }`,
 		`modules { module { name = m param p { value = v } } } collection_group { metric { name_match = "(a+)" } }`)
 }
 
 func FuzzGmetad(f *testing.F) {
-	fuzzGrammar(f, ParseGmetad, DefaultGmetad,
+	fuzzGrammar(f, ParseGmetad, "data_source a b # c\nsetuid off\nremote_write_url http://a/b\nhttp_prefix /g",
 		"data_source 'a b' 10 h:1 [::1]:2 \\\n x\nRRAs \"RRA:MAX:0.5:1m:1d\"\ntrusted_hosts 10.0.0.0/8 ${X:-y}\numask 022\nhttp_listen :80")
 }

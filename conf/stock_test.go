@@ -59,10 +59,11 @@ func TestStockReadsTheSameValues(t *testing.T) {
 		modules { module { name = core_metrics } module { name = cpu_module path = modcpu.so } module { name = load_module path = modload.so }
 			module { name = proc_module path = modproc.so } }
 		collection_group {`, strings.Join(modules, ""), port)
+	var metrics strings.Builder
 	for i, value := range values {
-		text += fmt.Sprintf("metric { name = %s title = %s\n}\n", names[i], value)
+		fmt.Fprintf(&metrics, "metric { name = %s title = %s\n}\n", names[i], value)
 	}
-	text += "}"
+	text += metrics.String() + "}"
 
 	ours := mustGmond(t, text).Groups[0].Metrics
 	testbed.Start(t, testbed.Peer(t, "gmond", "-c", testbed.WriteFile(t, "gmond.conf", text)))

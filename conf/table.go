@@ -34,7 +34,7 @@ type block struct {
 	finish func() error
 
 	start Pos
-	given map[string]Pos
+	given []Pos // where each key was last set
 }
 
 // newBlock applies the defaults of its keys.
@@ -47,7 +47,7 @@ func newBlock(keys []key, sections ...section) *block {
 			panic(fmt.Sprintf("conf: the default of %s: %v", k.name, err))
 		}
 	}
-	return &block{keys: keys, sections: sections, given: map[string]Pos{}}
+	return &block{keys: keys, sections: sections, given: make([]Pos, len(keys))}
 }
 
 // merging declares a section whose blocks all fill the same settings.
@@ -60,11 +60,19 @@ func repeating(name, help string, open func() *block) section {
 	return section{name: name, repeats: true, help: help, open: func(string) *block { return open() }}
 }
 
-func (b *block) key(name string) *key {
+// index returns the place of a key in the block, or -1.
+func (b *block) index(name string) int {
 	for i := range b.keys {
 		if strings.EqualFold(b.keys[i].name, name) {
-			return &b.keys[i]
+			return i
 		}
+	}
+	return -1
+}
+
+func (b *block) key(name string) *key {
+	if i := b.index(name); i >= 0 {
+		return &b.keys[i]
 	}
 	return nil
 }
@@ -79,22 +87,22 @@ func (b *block) section(name string) *section {
 }
 
 // has reports whether the file set a key.
-func (b *block) has(name string) bool {
-	_, given := b.given[name]
-	return given
-}
+func (b *block) has(name string) bool { return b.given[b.index(name)].Line > 0 }
 
-// at returns where a key was last set, or else where the block starts.
-func (b *block) at(name string) Pos {
-	if pos, given := b.given[name]; given {
-		return pos
+// at returns where the first of these keys that the file set was last set, or
+// else where the block starts.
+func (b *block) at(names ...string) Pos {
+	for _, name := range names {
+		if b.has(name) {
+			return b.given[b.index(name)]
+		}
 	}
 	return b.start
 }
 
 // set gives a key the words that a file has for it.
 func (l *loader) set(b *block, k *key, pos Pos, words []string) error {
-	b.given[k.name] = pos
+	b.given[b.index(k.name)] = pos
 	err := k.value.set(words)
 	if text, ok := errors.AsType[notice](err); ok {
 		l.warn(pos, "%s: %s", k.name, text)

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -28,7 +29,7 @@ func fetch(host string, port int) (*gxml.Document, error) {
 	if string(magic) == "\x1f\x8b" {
 		xml, err = gzip.NewReader(buffered)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	limits := gxml.Limits{Bytes: 16 << 30, Hosts: 1_000_000, Metrics: 50_000_000}

@@ -89,7 +89,7 @@ func randomCluster(random *rand.Rand, hosts int) string {
 		metric("load_one", float64(rank)*0.07)
 		metric("proc_run", random.IntN(20))
 		metric("proc_total", random.IntN(200_000))
-		for _, name := range strings.Fields("load_five load_fifteen cpu_user cpu_nice cpu_system cpu_idle cpu_wio") {
+		for name := range strings.FieldsSeq("load_five load_fifteen cpu_user cpu_nice cpu_system cpu_idle cpu_wio") {
 			metric(name, float64(random.IntN(100_000))/1000)
 		}
 		xml.WriteString("</HOST>")
@@ -101,7 +101,7 @@ func TestOutputMatchesStockOnRandomClusters(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, hosts := range []int{0, 1, 60} {
 		source := serve(t, randomCluster(random, hosts))
-		for _, flags := range strings.Fields("-1 -a -al -a1n -m -am -amn -md -d -dl -dn -l") {
+		for flags := range strings.FieldsSeq("-1 -a -al -a1n -m -am -amn -md -d -dl -dn -l") {
 			args := append([]string{flags}, source...)
 			stock := testbed.Peer(t, "gstat", args...)
 			stock.Env = append(stock.Env, "TZ=UTC")
