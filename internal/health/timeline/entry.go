@@ -1,0 +1,165 @@
+package timeline
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/health"
+)
+
+// separator joins the names in a key. XML cannot carry it, so no name has one.
+const separator = "\x00"
+
+func keyOf(s health.Subject) string {
+	return string(s.Kind) + separator + s.Cluster + separator + s.Instance + separator + s.Group
+}
+
+func subjectOf(key string) health.Subject {
+	var names [4]string
+	copy(names[:], strings.SplitN(key, separator, len(names)))
+	return health.Subject{Kind: health.Kind(names[0]), Cluster: names[1], Instance: names[2], Group: names[3]}
+}
+
+// entry is a verdict of any kind. It owns the struct that body points to, but
+// shares that struct's slices.
+type entry struct {
+	health.Subject
+	*health.Verdict
+	body any // *health.Nodes, *health.Partitions or *health.Raft
+}
+
+func nodesEntry(v health.Nodes) entry {
+	return entry{health.Subject{Kind: health.KindNodes, Cluster: v.Cluster}, &v.Verdict, &v}
+}
+
+func partitionsEntry(v health.Partitions) entry {
+	return entry{health.Subject{Kind: health.KindPartitions, Cluster: v.Cluster, Instance: v.Instance}, &v.Verdict, &v}
+}
+
+func raftEntry(v health.Raft) entry {
+	return entry{health.Subject{Kind: health.KindRaft, Cluster: v.Cluster, Instance: v.Instance, Group: v.Group}, &v.Verdict, &v}
+}
+
+func entriesOf(report health.Report) []entry {
+	entries := make([]entry, 0, len(report.Nodes)+len(report.Partitions)+len(report.Raft))
+	for _, v := range report.Nodes {
+		entries = append(entries, nodesEntry(v))
+	}
+	for _, v := range report.Partitions {
+		entries = append(entries, partitionsEntry(v))
+	}
+	for _, v := range report.Raft {
+		entries = append(entries, raftEntry(v))
+	}
+	return entries
+}
+
+func reportOf(time int64, entries []entry) health.Report {
+	report := health.Report{Time: time, Nodes: []health.Nodes{}, Partitions: []health.Partitions{}, Raft: []health.Raft{}}
+	for _, e := range entries {
+		switch v := e.body.(type) {
+		case *health.Nodes:
+			report.Nodes = append(report.Nodes, *v)
+		case *health.Partitions:
+			report.Partitions = append(report.Partitions, *v)
+		case *health.Raft:
+			report.Raft = append(report.Raft, *v)
+		}
+	}
+	return report
+}
+
+// unknownEntry is the verdict on a subject about which nothing can be said.
+func unknownEntry(s health.Subject, verdict health.Verdict) entry {
+	switch s.Kind {
+	case health.KindPartitions:
+		return partitionsEntry(health.Partitions{Cluster: s.Cluster, Instance: s.Instance, Verdict: verdict})
+	case health.KindRaft:
+		return raftEntry(health.Raft{Cluster: s.Cluster, Instance: s.Instance, Group: s.Group, Verdict: verdict})
+	default:
+		return nodesEntry(health.Nodes{Cluster: s.Cluster, Verdict: verdict})
+	}
+}
+
+func (e entry) members() []health.Member {
+	var members []health.Member
+	switch v := e.body.(type) {
+	case *health.Partitions:
+		for _, owner := range v.Members {
+			members = append(members, owner.Member)
+		}
+	case *health.Raft:
+		for _, replica := range v.Members {
+			members = append(members, replica.Member)
+		}
+	}
+	return members
+}
+
+// digest is the part of a logged verdict that a scan needs. It lies before the
+// JSON, so that a year is scanned without parsing any that is not shown.
+type digest struct {
+	state     health.State
+	began     int64  // when the state, or the reason apart from its numbers, last changed
+	elections uint32 // the count, which may wrap
+	reign     uint32 // a hash of leader and term; 0 without a leader
+}
+
+const digestSize = 17
+
+// stateCodes gives each state its byte in the log, and is in order of gravity.
+func stateCodes() []health.State {
+	return []health.State{health.OK, health.Unknown, health.Degraded, health.Split, health.Unavailable}
+}
+
+func gravity(state health.State) int { return slices.Index(stateCodes(), state) }
+
+func (e entry) encode(began int64) []byte {
+	var elections, reign uint32
+	body := e.body
+	switch v := body.(type) {
+	case *health.Nodes:
+		withoutHosts := *v // they have a log of their own
+		withoutHosts.Hosts, body = nil, &withoutHosts
+	case *health.Raft:
+		elections = uint32(v.Elections)
+		if v.Leader != nil {
+			reign = crc32.ChecksumIEEE(fmt.Append(nil, *v.Leader, separator, valueOf(v.Term))) | 1
+		}
+	}
+	value := binary.LittleEndian.AppendUint64([]byte{byte(gravity(e.State))}, uint64(began))
+	value = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(value, elections), reign)
+	text, _ := json.Marshal(body) // a failure leaves a value that reads as unknown
+	return append(value, text...)
+}
+
+func digestOf(value []byte) digest {
+	if len(value) < digestSize || int(value[0]) >= len(stateCodes()) {
+		return digest{state: health.Unknown}
+	}
+	return digest{
+		state:     stateCodes()[value[0]],
+		began:     int64(binary.LittleEndian.Uint64(value[1:])),
+		elections: binary.LittleEndian.Uint32(value[9:]),
+		reign:     binary.LittleEndian.Uint32(value[13:]),
+	}
+}
+
+func decodeEntry(key string, value []byte) entry {
+	e := unknownEntry(subjectOf(key), health.Verdict{})
+	if len(value) < digestSize || json.Unmarshal(value[digestSize:], e.body) != nil {
+		return unknownEntry(e.Subject, health.Verdict{State: health.Unknown, Reason: "its record cannot be read"})
+	}
+	return e
+}
+
+func valueOf[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}

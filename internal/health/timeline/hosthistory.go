@@ -1,0 +1,209 @@
+package timeline
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
+)
+
+const (
+	mostEvents    = 2000
+	mostHostLanes = 40
+	stripPoints   = 2000
+)
+
+// hostQuery selects a cluster or one host. It reads on past the range, since
+// what happened near its end was learned later.
+func (t *Tracker) hostQuery(r health.Range, host string) statelog.Query {
+	_, last := t.hosts.Extent()
+	query := statelog.Query{From: r.From, To: max(r.To, min(r.To+lateNews, last))}
+	prefix, suffix := []byte(hostKey(r.Cluster, "")), []byte(separator+host)
+	query.Match = func(key []byte) bool {
+		return (r.Cluster == "" || bytes.HasPrefix(key, prefix)) &&
+			(host == "" || bytes.HasSuffix(key, suffix) || bytes.HasSuffix(key, []byte(separator)))
+	}
+	return query
+}
+
+// eventScan turns changes into what happened to hosts, at the time that it did.
+type eventScan func(health.HostEvent)
+
+func (eventScan) Gap(_, _ int64) {}
+
+func (emit eventScan) Change(c statelog.Change) {
+	name, before, after := hostOf(c.Key), decodeHost(c.Old), decodeHost(c.New)
+	if name.Host == "" || after.state == "" {
+		return
+	}
+	event := func(time int64, kind string) {
+		emit(health.HostEvent{Time: time, Cluster: name.Cluster, Host: name.Host, Kind: kind})
+	}
+	if before.state != "" && after.rebooted != before.rebooted {
+		event(after.rebooted, health.HostRebooted)
+	}
+	switch {
+	case after.state == health.Down && (before.state != health.Down || after.since != before.since):
+		event(min(after.since, c.Time), health.HostWentDown)
+	case after.state == health.Up && before.state == health.Down:
+		event(c.Time, health.HostCameUp)
+	}
+}
+
+// HostEvents returns when hosts went down, came up and rebooted, oldest first.
+// An empty cluster or host means any. Of very many, it returns the latest.
+func (t *Tracker) HostEvents(ctx context.Context, cluster, host string, from, to int64) ([]health.HostEvent, error) {
+	events := latest[health.HostEvent]{limit: mostEvents, compare: func(a, b health.HostEvent) int {
+		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Host, b.Host), cmp.Compare(b.Kind, a.Kind))
+	}}
+	err := t.hosts.Scan(ctx, t.hostQuery(health.Range{From: from, To: to, Cluster: cluster}, host), eventScan(func(e health.HostEvent) {
+		if e.Time >= from && e.Time < to {
+			events.add(e)
+		}
+	}))
+	return events.trim(), err
+}
+
+// latest keeps the greatest of any number of items, in bounded memory.
+type latest[T any] struct {
+	limit   int
+	compare func(a, b T) int
+	items   []T
+	omitted int
+}
+
+func (l *latest[T]) add(item T) {
+	if l.items = append(l.items, item); len(l.items) >= 4*l.limit {
+		l.trim()
+	}
+}
+
+func (l *latest[T]) trim() []T {
+	slices.SortFunc(l.items, l.compare)
+	extra := max(0, len(l.items)-l.limit)
+	l.items, l.omitted = slices.Delete(l.items, 0, extra), l.omitted+extra
+	return l.items
+}
+
+// HostSpans returns when a host was up, down and unseen. They leave out time
+// before it was first seen.
+func (t *Tracker) HostSpans(ctx context.Context, cluster, host string, from, to int64) ([]health.HostSpan, error) {
+	r := t.recorded(health.Range{From: from, To: to, Cluster: cluster})
+	lanes, err := t.stripsOf(ctx, r, (r.To-r.From)/stripPoints, []string{hostKey(cluster, host)})
+	if err != nil {
+		return nil, err
+	}
+	return lanes[0].Spans, nil
+}
+
+// hostLanes returns the lanes of the hosts that were most recently in trouble.
+func (t *Tracker) hostLanes(ctx context.Context, r health.Range, resolution int64) (lanes []health.HostLane, more int, err error) {
+	troubled := map[string]int64{}
+	err = t.hosts.Scan(ctx, t.hostQuery(r, ""), eventScan(func(e health.HostEvent) {
+		if e.Time < r.To && e.Kind != health.HostCameUp {
+			troubled[hostKey(e.Cluster, e.Host)] = e.Time
+		}
+	}))
+	if err != nil || len(troubled) == 0 {
+		return []health.HostLane{}, 0, err
+	}
+	keys := slices.SortedFunc(maps.Keys(troubled), func(a, b string) int {
+		return cmp.Or(cmp.Compare(troubled[b], troubled[a]), cmp.Compare(a, b))
+	})
+	keys = keys[:min(len(keys), mostHostLanes)]
+	slices.Sort(keys)
+	lanes, err = t.stripsOf(ctx, r, resolution, keys)
+	return lanes, len(troubled) - len(keys), err
+}
+
+func (t *Tracker) stripsOf(ctx context.Context, r health.Range, resolution int64, keys []string) ([]health.HostLane, error) {
+	scan := stripScan{Range: r, strips: map[string]*hostStrip{}, unseen: map[string]bool{}}
+	for _, key := range keys {
+		scan.strips[key] = &hostStrip{strip: strip{resolution: resolution}, name: hostOf(key), until: r.From}
+	}
+	query := t.hostQuery(r, "")
+	query.Match = func(key []byte) bool {
+		return scan.strips[string(key)] != nil || bytes.HasSuffix(key, []byte(separator))
+	}
+	err := t.hosts.Scan(ctx, query, &scan)
+	lanes := make([]health.HostLane, len(keys))
+	for i, key := range keys {
+		lanes[i] = scan.finish(scan.strips[key])
+	}
+	return lanes, err
+}
+
+type hostStrip struct {
+	strip
+	name    health.HostName
+	record  hostRecord
+	until   int64 // where its pieces end
+	reboots []int64
+}
+
+type stripScan struct {
+	health.Range
+	strips map[string]*hostStrip
+	unseen map[string]bool // by cluster
+}
+
+func (s *stripScan) extend(h *hostStrip, end int64, state health.Presence) {
+	if end = min(end, s.To); end <= h.until {
+		return
+	}
+	if s.unseen[h.name.Cluster] {
+		state = health.Unseen
+	}
+	if h.record.state != "" {
+		h.add(piece{start: h.until, end: end, gravity: slices.Index(presenceCodes(), state)})
+	}
+	h.until = end
+}
+
+func (s *stripScan) Change(c statelog.Change) {
+	name, after := hostOf(c.Key), decodeHost(c.New)
+	if name.Host == "" {
+		for _, h := range s.strips {
+			if h.name.Cluster == name.Cluster {
+				s.extend(h, c.Time, h.record.state)
+			}
+		}
+		s.unseen[name.Cluster] = after.state != health.Up
+		return
+	}
+	h := s.strips[c.Key]
+	changed := c.Time
+	if after.state == health.Down && h.record.state == health.Up {
+		changed = min(changed, after.since)
+	}
+	s.extend(h, changed, h.record.state)
+	if h.record.state != "" && after.rebooted > max(h.record.rebooted, s.From-1) && after.rebooted < s.To && len(h.reboots) < stripPoints {
+		h.reboots = append(h.reboots, after.rebooted)
+	}
+	h.record = after
+}
+
+func (s *stripScan) Gap(start, end int64) {
+	for _, h := range s.strips {
+		s.extend(h, start, h.record.state)
+		s.extend(h, end, health.Unseen)
+	}
+}
+
+func (s *stripScan) finish(h *hostStrip) health.HostLane {
+	s.extend(h, s.To, h.record.state)
+	lane := health.HostLane{HostName: h.name, Spans: []health.HostSpan{}, Reboots: h.reboots}
+	for _, p := range h.pieces {
+		state := presenceCodes()[p.gravity]
+		if n := len(lane.Spans); n > 0 && lane.Spans[n-1].State == state && lane.Spans[n-1].End == p.start {
+			lane.Spans[n-1].End = p.end
+		} else {
+			lane.Spans = append(lane.Spans, health.HostSpan{Start: p.start, End: p.end, State: state})
+		}
+	}
+	return lane
+}

@@ -1,0 +1,178 @@
+package timeline
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+const (
+	// jitter is how far a time that is worked out afresh may wander.
+	jitter = 30
+	// lateNews is how long after the fact a host's silence or boot may be learned.
+	lateNews = 15 * 60
+	// forgetCluster is how long the hosts of a cluster that has vanished are kept.
+	forgetCluster = 7 * 24 * 60 * 60
+)
+
+// hostKey names a host. With an empty host it names the cluster, whose record is
+// Up while its hosts can be seen. So losing a source is one record, not one a host.
+func hostKey(cluster, host string) string { return cluster + separator + host }
+
+func hostOf(key string) health.HostName {
+	cluster, host, _ := strings.Cut(key, separator)
+	return health.HostName{Cluster: cluster, Host: host}
+}
+
+type hostRecord struct {
+	state    health.Presence // empty if there is no record
+	flapping bool
+	since    int64
+	boot     int64 // boottime, on the host's clock
+	rebooted int64 // the last reboot that was seen
+}
+
+const hostRecordSize = 26
+
+func presenceCodes() []health.Presence {
+	return []health.Presence{health.Up, health.Unseen, health.Down}
+}
+
+func (r hostRecord) encode() []byte {
+	value := append(make([]byte, 0, hostRecordSize), byte(slices.Index(presenceCodes(), r.state)), 0)
+	if r.flapping {
+		value[1] = 1
+	}
+	for _, time := range []int64{r.since, r.boot, r.rebooted} {
+		value = binary.LittleEndian.AppendUint64(value, uint64(time))
+	}
+	return value
+}
+
+func decodeHost(value []byte) hostRecord {
+	if len(value) < hostRecordSize || int(value[0]) >= len(presenceCodes()) {
+		return hostRecord{}
+	}
+	time := func(offset int) int64 { return int64(binary.LittleEndian.Uint64(value[offset:])) }
+	return hostRecord{presenceCodes()[value[0]], value[1] == 1, time(2), time(10), time(18)}
+}
+
+// hostLog logs hosts going up and down, and reboots.
+type hostLog struct {
+	*statelog.Log
+	clusters   map[string]*clusterTrack
+	earlierEnd int64
+}
+
+type clusterTrack struct {
+	polled *model.Cluster // as last logged
+	hosts  []health.Host
+	seen   int64
+}
+
+func newHostLog(log *statelog.Log) *hostLog {
+	l := &hostLog{Log: log, clusters: map[string]*clusterTrack{}}
+	_, l.earlierEnd = log.Extent()
+	for key, value := range log.All() {
+		if name, record := hostOf(key), decodeHost(value); name.Host == "" {
+			track := &clusterTrack{seen: l.earlierEnd}
+			if record.state != health.Up {
+				track.seen = record.since
+			}
+			l.clusters[name.Cluster] = track
+		}
+	}
+	return l
+}
+
+func (l *hostLog) record(grid *model.Grid, report health.Report) {
+	visible, listed := map[string]bool{}, map[string]bool{}
+	for _, nodes := range report.Nodes {
+		listed[nodes.Cluster] = true
+		if cluster := grid.Cluster(nodes.Cluster); cluster != nil && nodes.Up != nil {
+			visible[nodes.Cluster] = true
+			l.recordCluster(cluster, nodes.Hosts, report.Time)
+		}
+	}
+	for name, track := range l.clusters {
+		state := health.Unseen
+		if visible[name] {
+			state = health.Up
+		}
+		key := hostKey(name, "")
+		if !listed[name] && report.Time-track.seen > forgetCluster {
+			l.removeHosts(name, nil)
+			l.Set(key, nil)
+			delete(l.clusters, name)
+		} else if decodeHost(l.Get(key)).state != state {
+			l.Set(key, hostRecord{state: state, since: report.Time}.encode())
+		}
+	}
+}
+
+func (l *hostLog) recordCluster(cluster *model.Cluster, hosts []health.Host, now int64) {
+	track := l.clusters[cluster.Name]
+	if track == nil {
+		track = &clusterTrack{}
+		l.clusters[cluster.Name] = track
+	}
+	if track.polled != cluster || !slices.Equal(track.hosts, hosts) {
+		for _, host := range hosts {
+			l.recordHost(cluster, host, track.seen, now)
+		}
+		if track.polled == nil || !slices.EqualFunc(track.hosts, hosts, func(a, b health.Host) bool { return a.Name == b.Name }) {
+			l.removeHosts(cluster.Name, hosts)
+		}
+	}
+	*track = clusterTrack{cluster, hosts, now}
+}
+
+func (l *hostLog) recordHost(cluster *model.Cluster, host health.Host, lastSeen, now int64) {
+	key := hostKey(cluster.Name, host.Name)
+	old := decodeHost(l.Get(key))
+	record := old
+	record.state, record.flapping = host.State, host.Flapping
+	// A host that is down, but was heard since it last was, has been up unseen.
+	if old.state != host.State || (host.State == health.Down && host.Since > old.since+jitter) {
+		record.since = host.Since
+	}
+	if old.state != health.Up {
+		lastSeen = min(lastSeen, old.since)
+	}
+	if boot := bootTime(cluster.Host(host.Name)); boot != 0 && max(boot-old.boot, old.boot-boot) > jitter {
+		record.boot = boot
+		// Setting a host's clock moves its boottime too, but not to just now.
+		if old.boot != 0 && boot > old.boot && boot > lastSeen-lateNews {
+			record.rebooted = max(min(boot, now), old.rebooted+1)
+		}
+	}
+	if record != old {
+		l.Set(key, record.encode())
+	}
+}
+
+func bootTime(host *model.Host) int64 {
+	if host == nil {
+		return 0
+	}
+	boot, _ := host.Number("boottime")
+	return int64(boot)
+}
+
+// removeHosts drops the records of a cluster's hosts other than those given.
+func (l *hostLog) removeHosts(cluster string, keep []health.Host) {
+	prefix := hostKey(cluster, "")
+	for key := range l.All() {
+		name, ok := strings.CutPrefix(key, prefix)
+		if !ok || name == "" {
+			continue
+		}
+		if _, kept := slices.BinarySearchFunc(keep, name, func(h health.Host, name string) int { return strings.Compare(h.Name, name) }); !kept {
+			l.Set(key, nil)
+		}
+	}
+}

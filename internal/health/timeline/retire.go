@@ -1,0 +1,76 @@
+package timeline
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ganglion/ganglion/internal/health"
+)
+
+// A request is a file in the tracker's directory, and the answer is its new
+// name. So whoever may write there may retire members, with no login.
+const (
+	requestSuffix = ".retire"
+	doneSuffix    = ".done"
+	refusedSuffix = ".refused"
+	answerWithin  = 15 * time.Second
+)
+
+// RequestRetirement asks the gmetad that runs on a state directory to retire a
+// member, and waits for its answer.
+func RequestRetirement(ctx context.Context, stateDir string, r health.Retirement) error {
+	dir := directory(stateDir)
+	if _, err := os.Stat(dir); err != nil {
+		return fmt.Errorf("no health history here; run this beside gmetad, as its user or root and with its configuration: %w", err)
+	}
+	path := filepath.Join(dir, rand.Text())
+	defer func() {
+		for _, suffix := range []string{requestSuffix, doneSuffix, refusedSuffix} {
+			_ = os.Remove(path + suffix)
+		}
+	}()
+	request, _ := json.Marshal(r) // three strings
+	if err := replaceFile(path+requestSuffix, request); err != nil {
+		return fmt.Errorf("run this as gmetad's user or root: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	for {
+		select {
+		case <-ctx.Done():
+			return errors.New("gmetad did not answer; start it, and try again")
+		case <-time.After(100 * time.Millisecond):
+		}
+		if _, err := os.Stat(path + doneSuffix); err == nil {
+			return nil
+		}
+		if _, err := os.Stat(path + refusedSuffix); err == nil {
+			return errors.New("gmetad expects no such member; give the names as `gstat --health` shows them")
+		}
+	}
+}
+
+func (t *Tracker) answerRequests() {
+	files, _ := os.ReadDir(t.dir) // a directory that cannot be read holds no request
+	for _, file := range files {
+		path, isRequest := strings.CutSuffix(filepath.Join(t.dir, file.Name()), requestSuffix)
+		if !isRequest || !file.Type().IsRegular() {
+			continue
+		}
+		var r health.Retirement
+		answer := refusedSuffix
+		if data, err := os.ReadFile(path + requestSuffix); err == nil && json.Unmarshal(data, &r) == nil && t.Retire(r) {
+			answer = doneSuffix
+		}
+		if err := os.Rename(path+requestSuffix, path+answer); err != nil {
+			t.logger.Warn("cannot answer a request to retire a member", "error", err)
+		}
+	}
+}

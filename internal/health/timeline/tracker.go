@@ -1,0 +1,170 @@
+// Package timeline follows a grid's health over time. A Tracker runs the judge,
+// logs each transition, tells the webhook, and answers for any past moment.
+//
+// Observe does no I/O: a goroutine of the tracker's writes behind it, and while
+// the disk refuses, history is held in memory up to a limit. All methods may be
+// called concurrently. Time is whatever Observe is told, so it can be simulated.
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/health/notify"
+	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+const (
+	// maxSilence is the most seconds between two observations that is not a gap.
+	maxSilence = 5 * 60
+	// firstPolls is how long a new run waits for its sources before it logs them as unknown.
+	firstPolls = 30
+
+	defaultRetentionDays = 730
+	maxLogBytes          = 1 << 30
+	maxUnwrittenBytes    = 16 << 20
+)
+
+// Options configure a Tracker. The zero value is usable.
+type Options struct {
+	RetentionDays int
+	WebhookURL    string
+	ExternalURL   string // of the frontend, for links in alerts
+	Logger        *slog.Logger
+}
+
+// Tracker is the health of one grid, now and in the past.
+type Tracker struct {
+	dir     string
+	logger  *slog.Logger
+	current atomic.Pointer[health.Report]
+	writer  writer
+
+	mu       sync.Mutex // guards what follows, except that logs may be read freely
+	judge    *health.Judge
+	verdicts *verdictLog
+	hosts    *hostLog
+	options  Options
+	notifier *notify.Notifier // nil without a webhook
+	started  int64            // the first observation
+	logging  bool
+}
+
+func directory(stateDir string) string { return filepath.Join(stateDir, "health") }
+
+// Open starts a tracker on the history in gmetad's state directory. A disk that
+// is full or a file that is damaged is no error, but shows in Troubles.
+func Open(stateDir string, options Options) (*Tracker, error) {
+	t, err := open(stateDir, options)
+	if err == nil {
+		t.startWriter()
+	}
+	return t, err
+}
+
+func open(stateDir string, options Options) (*Tracker, error) {
+	t := &Tracker{dir: directory(stateDir), logger: cmp.Or(options.Logger, slog.Default())}
+	limits := statelog.Limits{
+		Retention:    int64(cmp.Or(options.RetentionDays, defaultRetentionDays)) * 24 * 60 * 60,
+		MaxBytes:     maxLogBytes,
+		MaxUnwritten: maxUnwrittenBytes,
+		MaxSilence:   maxSilence,
+	}
+	var logs [2]*statelog.Log
+	for i, name := range []string{"verdicts", "hosts"} {
+		var err error
+		if logs[i], err = statelog.Open(filepath.Join(t.dir, name), limits); err != nil {
+			return nil, fmt.Errorf("cannot read the health history; check state_dir: %w", err)
+		}
+	}
+	t.verdicts, t.hosts = newVerdictLog(logs[0]), newHostLog(logs[1])
+	t.judge = health.NewJudge(t.loadMemory())
+
+	var earlier []entry
+	for _, before := range t.verdicts.earlier {
+		earlier = append(earlier, before.entry)
+	}
+	t.current.Store(new(unwatched(earlier, t.verdicts.earlierEnd, t.verdicts.earlierEnd)))
+	if err := t.setWebhook(options, reportOf(0, earlier)); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Reload applies new webhook settings. A new retention waits for the next start.
+func (t *Tracker) Reload(options Options) error { return t.setWebhook(options, t.Current()) }
+
+func (t *Tracker) setWebhook(options Options, known health.Report) (err error) {
+	t.mu.Lock()
+	old := t.options
+	t.mu.Unlock()
+	if options.WebhookURL == old.WebhookURL && options.ExternalURL == old.ExternalURL {
+		return nil
+	}
+	var notifier *notify.Notifier
+	if options.WebhookURL != "" {
+		if notifier, err = notify.New(notify.Options{URL: options.WebhookURL, ExternalURL: options.ExternalURL, Logger: t.logger}, known); err != nil {
+			return err
+		}
+	}
+	t.mu.Lock()
+	t.options, t.notifier, notifier = options, notifier, t.notifier
+	t.mu.Unlock()
+	if notifier != nil {
+		notifier.Close()
+	}
+	return nil
+}
+
+// Observe judges the grid as it is at the given second. Call it after polls, and
+// every few seconds in any case.
+func (t *Tracker) Observe(grid *model.Grid, now int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	report := t.judge.Observe(grid, now)
+	t.started = cmp.Or(t.started, now)
+	t.logging = t.logging || now-t.started >= firstPolls ||
+		!slices.ContainsFunc(grid.Sources, func(s model.Source) bool { return s.Since == 0 && !s.Reachable })
+	if t.logging {
+		report = t.verdicts.record(report)
+		t.hosts.record(grid, report)
+		t.verdicts.Commit(now)
+		t.hosts.Commit(now)
+		t.writer.nudge()
+		if t.notifier != nil {
+			t.notifier.Update(report)
+		}
+	}
+	t.current.Store(&report)
+}
+
+// Current returns the latest report.
+func (t *Tracker) Current() health.Report { return *t.current.Load() }
+
+// Retire stops expecting a member, and reports whether there was one. It shows
+// from the next observation on.
+func (t *Tracker) Retire(r health.Retirement) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known := t.judge.Retire(r.Cluster, r.Instance, r.Host, t.Current().Time)
+	if known {
+		t.logger.Info("retired from health", "cluster", r.Cluster, "instance", r.Instance, "host", r.Host)
+		t.writer.memoryChanged.Store(true)
+		t.writer.nudge()
+	}
+	return known
+}
+
+// Close writes what is pending and stops the tracker's goroutines.
+func (t *Tracker) Close() error {
+	err := t.stopWriter()
+	_ = t.setWebhook(Options{}, health.Report{}) // removing one cannot fail
+	return err
+}
