@@ -331,6 +331,57 @@ paths:
     delete:
       summary: Delete a user's event.
       responses: *deleted
+  /health:
+    get:
+      summary: The verdicts on nodes, partitioned stores and consensus groups, now or at a past second.
+      description: While gmetad was not running every verdict is unknown, and before its history began the lists are empty.
+      parameters:
+        - {name: at, in: query, description: "Unix seconds, or any form that `start` takes elsewhere", schema: {type: string, default: now}}
+        - *c
+        - {name: hosts, in: query, description: Which hosts to list under `nodes`, schema: {type: string, enum: [troubled, all], default: troubled}}
+        - {name: problems, in: query, description: 1 leaves out verdicts that are ok, schema: {type: integer, enum: [0, 1]}}
+        - *tz
+      responses:
+        "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        default: *error
+  /health/lanes:
+    get:
+      summary: Each verdict over a window, and the hosts that were down or rebooted in it.
+      description: A span keeps its exact times unless its neighbours too are shorter than a point.
+      parameters:
+        - *c
+        - *r
+        - *start
+        - *end
+        - *tz
+        - {name: points, in: query, description: About how many moments the reader can tell apart, schema: {type: integer, minimum: 1, maximum: 10000, default: 400}}
+      responses:
+        "200": {description: The lanes, content: {application/json: {schema: {$ref: "#/components/schemas/HealthLanes"}}}}
+        default: *error
+  /health/incidents:
+    get:
+      summary: What went wrong in a window, in sentences; the latest 300, oldest first.
+      parameters: [*c, *r, *start, *end, *tz]
+      responses:
+        "200": {description: The incidents, content: {application/json: {schema: {$ref: "#/components/schemas/HealthIncidents"}}}}
+        default: *error
+  /health/retire:
+    post:
+      summary: Stop expecting a member that is gone for good. `gmetad --retire` does the same without a login.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [cluster]
+              properties:
+                cluster: {type: string}
+                instance: {type: string, description: Empty for the host in the cluster and in all its systems}
+                host: {type: string, description: "A host or host@member; empty for the whole instance"}
+      responses:
+        "204": {description: Retired}
+        default: *error
   /status:
     get:
       summary: What gmetad and the gmonds report about themselves.
@@ -364,6 +415,149 @@ components:
       type: array
       description: Files that could not be used
       items: {type: object, required: [file, error], properties: {file: {type: string}, error: {type: string}}}
+    HealthState: {type: string, enum: [ok, degraded, unavailable, split, unknown]}
+    Presence: {type: string, enum: [up, down, unknown]}
+    Count: {type: integer, nullable: true}
+    Health:
+      type: object
+      required: [time, nodes, partitions, raft]
+      properties:
+        time: {type: integer}
+        nodes:
+          type: array
+          items:
+            type: object
+            required: [cluster, state, reason, since, up, down]
+            properties:
+              cluster: &text {type: string}
+              state: &healthState {$ref: "#/components/schemas/HealthState"}
+              reason: *text
+              since: &since {type: integer, description: When the state last changed}
+              up: &count {$ref: "#/components/schemas/Count"}
+              down: *count
+              flapping: *count
+              hosts:
+                type: array
+                items: {type: object, required: [name, state, since], properties: {name: *text, state: &presence {$ref: "#/components/schemas/Presence"}, since: {type: integer}, flapping: {type: boolean}}}
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [cluster, instance, state, reason, since, total, under_replicated, unavailable, migrating]
+            properties:
+              cluster: *text
+              instance: *text
+              state: *healthState
+              reason: *text
+              since: *since
+              total: *count
+              under_replicated: *count
+              unavailable: *count
+              migrating: *count
+              members_up: *count
+              members_expected: *count
+              skew: {type: number, nullable: true, description: The largest share of the partitions over the mean share}
+              members:
+                type: array
+                items: {type: object, required: [name, cluster, host, state, owned], properties: {name: *text, cluster: *text, host: *text, state: *presence, note: *text, duty: *text, owned: *count}}
+        raft:
+          type: array
+          items:
+            type: object
+            required: [cluster, instance, group, state, reason, since, leader, term, voters, voters_up, can_lose]
+            properties:
+              cluster: *text
+              instance: *text
+              group: *text
+              state: *healthState
+              reason: *text
+              since: *since
+              leader: {type: string, nullable: true}
+              term: *count
+              voters: *count
+              voters_up: *count
+              can_lose: *count
+              elections: {type: integer, description: Terms begun since the group was first seen}
+              leader_hidden: {type: boolean, description: The system exposes neither leader nor term}
+              members:
+                type: array
+                items: {type: object, required: [name, cluster, host, state, role, term, lag], properties: {name: *text, cluster: *text, host: *text, state: *presence, note: *text, role: *text, term: *count, lag: *count}}
+    HealthLanes:
+      type: object
+      required: [from, to, first, last, lanes, hosts, more_hosts]
+      properties:
+        from: &whole {type: integer}
+        to: *whole
+        first: {type: integer, description: The start of all recorded history}
+        last: {type: integer, description: Its end}
+        lanes:
+          type: array
+          items:
+            type: object
+            required: [kind, cluster, spans]
+            properties:
+              kind: {type: string, enum: [nodes, partitions, raft]}
+              cluster: *text
+              instance: *text
+              group: *text
+              spans:
+                type: array
+                items:
+                  type: object
+                  description: Figures that do not apply or were not known are left out.
+                  required: [start, end, state]
+                  properties:
+                    start: *whole
+                    end: *whole
+                    state: *healthState
+                    reason: *text
+                    merged: {type: integer, description: How many short spans this one stands for; it shows the worst}
+                    down: {type: array, items: *text, description: Members}
+                    hosts_up: *whole
+                    hosts_down: *whole
+                    under_replicated: *whole
+                    unavailable: *whole
+                    migrating: *whole
+                    owned: {type: object, additionalProperties: *whole, description: "By member, in stores of up to 48"}
+                    leader: *text
+                    term: *whole
+                    can_lose: *whole
+                    lag: {type: integer, description: Of the member furthest behind}
+                    elections: {type: integer, description: Terms begun since the span before}
+        hosts:
+          type: array
+          items:
+            type: object
+            required: [cluster, host, spans]
+            properties:
+              cluster: *text
+              host: *text
+              spans: {type: array, items: {type: object, required: [start, end, state], properties: {start: *whole, end: *whole, state: *presence}}}
+              reboots: {type: array, items: *whole}
+        more_hosts: {type: integer, description: Hosts in trouble beyond the 40 listed}
+    HealthIncidents:
+      type: object
+      required: [from, to, incidents, omitted]
+      properties:
+        from: *whole
+        to: *whole
+        omitted: {type: integer, description: Older incidents that did not fit}
+        incidents:
+          type: array
+          items:
+            type: object
+            required: [kind, cluster, start, end, state, text, count]
+            properties:
+              kind: {type: string, enum: [host, reboot, nodes, partitions, raft, election, gap]}
+              cluster: *text
+              instance: *text
+              start: *whole
+              end: {type: integer, nullable: true, description: Null if it lasted to the end of the window}
+              state: *healthState
+              text: *text
+              count: {type: integer, description: The groups or hosts that it befell}
+              groups: {type: array, items: *text}
+              hosts: {type: array, items: {$ref: "#/components/schemas/HostName"}}
     Session:
       type: object
       required: [user, can_read, can_edit, login, banner, version, time]

@@ -41,6 +41,11 @@ func (s *Server) apiRoutes() chi.Router {
 	r.Get("/match", run.History(s.match))
 	r.Get("/changes", run.History(s.changes))
 
+	r.Get("/health", run.Read(s.withHealth(s.health)))
+	r.Get("/health/lanes", run.History(s.withHealth(s.healthLanes)))
+	r.Get("/health/incidents", run.History(s.withHealth(s.healthIncidents)))
+	r.Post("/health/retire", run.Edit(s.withHealth(s.retire)))
+
 	r.Get("/views", run.Read(s.listViews))
 	r.Get("/view", run.Read(s.getView))
 	r.Post("/view", run.Edit(s.createView))

@@ -39,6 +39,7 @@ type Options struct {
 	History model.History
 	Status  func() model.Status
 	Hosts   HostLog
+	Health  HealthLog
 	Pages   fs.FS // index.html and the files that it loads
 	// Extra are more handlers by path, such as "/metrics". They are under the
 	// prefix, and open to those who may read.

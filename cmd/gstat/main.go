@@ -18,6 +18,7 @@ type options struct {
 	singleLine, list, numeric bool
 	host                      string
 	port                      int
+	health, cluster           string
 }
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
@@ -28,7 +29,10 @@ func command(o *options) *cli.Command {
 		Summary: "list a cluster's hosts, the least loaded first",
 		Description: "gstat reads the state of a cluster from a gmond and lists its hosts in order of load_one less " +
 			"the number of CPUs. A host is dead when it has been silent for a minute.\n\n" +
-			"Without --all it lists only hosts that have gexec = yes. It exits with 255 if the gmond cannot be read.",
+			"Without --all it lists only hosts that have gexec = yes. It exits with 255 if the gmond cannot be read.\n\n" +
+			"With --health it asks gmetad instead, and exits as a Nagios check does: 0 if all is ok, 1 if something is degraded, " +
+			"2 if something is unavailable or split, and otherwise 3 if something is unknown or gmetad cannot be read. " +
+			"A login goes in the URL, or as USER:PASSWORD in the variable GANGLION_LOGIN.",
 		Options: []cli.Option{
 			{Long: "all", Short: "a", To: &o.all, Help: "list all live hosts, with gexec or without"},
 			{Long: "dead", Short: "d", To: &o.dead, Help: "list the dead hosts instead"},
@@ -38,18 +42,31 @@ func command(o *options) *cli.Command {
 			{Long: "numeric", Short: "n", To: &o.numeric, Help: "show live hosts by address"},
 			{Long: "gmond_ip", Short: "i", To: &o.host, Arg: "HOST", Help: "the gmond to ask"},
 			{Long: "gmond_port", Short: "p", To: &o.port, Arg: "PORT", Help: "its TCP port"},
+			{Long: "health", To: &o.health, Arg: "URL", Implied: defaultFrontend, Added: true, Help: "print the health verdicts of the gmetad whose frontend is at URL"},
+			{Long: "cluster", To: &o.cluster, Arg: "NAME", Added: true, Help: "with --health, judge only this cluster"},
 		},
 		Examples: []cli.Example{
 			{Purpose: "Every live host, one to a line", Line: "gstat -a -1"},
 			{Purpose: "A machine file of the eight idlest hosts", Line: "gstat -a -m -i head1 | head -8"},
+			{Purpose: "A Nagios check of one cluster", Line: "gstat --health=http://head1:8640 --cluster prod"},
 		},
 	}
 }
 
 func run(args []string, stdout, stderr io.Writer) int {
 	o := options{host: "localhost", port: 8649}
-	if code, done := command(&o).Parse(args, stdout, stderr); done {
+	c := command(&o)
+	code, done := c.Parse(args, stdout, stderr)
+	switch {
+	case done && code != 0 && c.Given("health"):
+		return nagiosUnknown
+	case done:
 		return code
+	case c.Given("health"):
+		return checkHealth(c, o, args, stdout)
+	case c.Given("cluster"):
+		fmt.Fprintln(stderr, "gstat: option --cluster needs --health; a gmond knows only its own cluster")
+		return 1
 	}
 	document, err := fetch(o.host, o.port)
 	if err != nil {

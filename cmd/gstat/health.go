@@ -1,0 +1,162 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/ganglion/ganglion/internal/cli"
+	"github.com/ganglion/ganglion/internal/health"
+)
+
+const (
+	defaultFrontend = "http://127.0.0.1:8640"
+	// healthPatience is under the ten seconds that NRPE gives a check.
+	healthPatience = 8 * time.Second
+	maxReportBytes = 256 << 20
+)
+
+// Nagios's exit codes.
+const (
+	nagiosOK = iota
+	nagiosWarning
+	nagiosCritical
+	nagiosUnknown
+)
+
+func checkHealth(c *cli.Command, o options, args []string, stdout io.Writer) int {
+	report, err := health.Report{}, misdirected(c, args)
+	if err == nil {
+		report, err = fetchHealth(o.health, o.cluster)
+	}
+	if err == nil && len(report.Nodes)+len(report.Partitions)+len(report.Raft) == 0 {
+		err = errors.New("gmetad has no verdicts; check its data sources, and the name given to --cluster")
+	}
+	if err != nil {
+		fmt.Fprintf(stdout, "HEALTH UNKNOWN: %s\n", plain(err.Error()))
+		return nagiosUnknown
+	}
+	return printHealth(report, stdout)
+}
+
+// misdirected refuses a command line that would check another gmetad than its writer meant.
+func misdirected(c *cli.Command, args []string) error {
+	at := slices.Index(args, "--health")
+	detached := at >= 0 && at+1 < len(args) && !strings.HasPrefix(args[at+1], "-")
+	if detached || c.Given("gmond_ip") || c.Given("gmond_port") {
+		return errors.New("name gmetad as in --health=http://HOST:8640, with the equals sign")
+	}
+	return nil
+}
+
+func fetchHealth(frontend, cluster string) (report health.Report, err error) {
+	if !strings.Contains(frontend, "://") {
+		frontend = "http://" + frontend
+	}
+	address, err := url.Parse(frontend)
+	if err != nil {
+		return report, errors.New("--health needs a URL such as " + defaultFrontend)
+	}
+	if user, password, ok := strings.Cut(os.Getenv("GANGLION_LOGIN"), ":"); ok && address.User == nil {
+		address.User = url.UserPassword(user, password)
+	}
+	address = address.JoinPath("api/v1/health")
+	address.RawQuery = url.Values{"c": {cluster}}.Encode()
+	response, err := (&http.Client{Timeout: healthPatience}).Get(address.String())
+	if err != nil {
+		return report, fmt.Errorf("cannot reach %s (%w); check that gmetad is running, and its http_listen", address.Host, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	var answer struct {
+		health.Report
+		Error string `json:"error"`
+	}
+	err = json.NewDecoder(io.LimitReader(response.Body, maxReportBytes)).Decode(&answer)
+	if response.StatusCode != http.StatusOK || err != nil {
+		return report, fmt.Errorf("%s answered %s: %s", address.Host, response.Status, cmp.Or(answer.Error, "that is no health report; check the URL"))
+	}
+	return answer.Report, nil
+}
+
+type verdictLine struct {
+	health.Subject
+	health.Verdict
+}
+
+// printHealth writes the worst verdict with counts as performance data, and then a table.
+func printHealth(report health.Report, stdout io.Writer) int {
+	worstFirst := []health.State{health.Unavailable, health.Split, health.Degraded, health.Unknown, health.OK}
+	var lines []verdictLine
+	counts := map[health.State]int{}
+	for subject, verdict := range report.Verdicts() {
+		lines = append(lines, verdictLine{subject, verdict})
+		counts[verdict.State]++
+	}
+	slices.SortStableFunc(lines, func(a, b verdictLine) int {
+		return cmp.Compare(slices.Index(worstFirst, a.State), slices.Index(worstFirst, b.State))
+	})
+	code, word := nagiosStatus(lines[0].State)
+	summary := fmt.Sprintf("%d of %d ok", counts[health.OK], len(lines))
+	if code != nagiosOK {
+		summary = fmt.Sprintf("%s %s: %s (%s)", lines[0].Subject, lines[0].State, lines[0].Reason, summary)
+	}
+	fmt.Fprintf(stdout, "HEALTH %s: %s |", word, plain(summary))
+	for _, state := range worstFirst {
+		fmt.Fprintf(stdout, " %s=%d", state, counts[state])
+	}
+	fmt.Fprintln(stdout)
+
+	leaders := map[health.Subject]string{}
+	for _, r := range report.Raft {
+		if r.Leader != nil {
+			leaders[health.Subject{Kind: health.KindRaft, Cluster: r.Cluster, Instance: r.Instance, Group: r.Group}] = "led by " + *r.Leader
+		}
+	}
+	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
+	for _, line := range lines {
+		detail := strings.Trim(line.Reason+"; "+leaders[line.Subject], "; ")
+		fmt.Fprintf(table, "%s\t%s\tfor %s", plain(string(line.State)), plain(line.Subject.String()), health.Duration(report.Time-line.Since))
+		if detail != "" {
+			fmt.Fprint(table, ": "+plain(detail))
+		}
+		fmt.Fprintln(table)
+	}
+	if table.Flush() != nil {
+		return nagiosUnknown
+	}
+	return code
+}
+
+func nagiosStatus(state health.State) (code int, word string) {
+	switch state {
+	case health.OK:
+		return nagiosOK, "OK"
+	case health.Degraded:
+		return nagiosWarning, "WARNING"
+	case health.Unavailable, health.Split:
+		return nagiosCritical, "CRITICAL"
+	default:
+		return nagiosUnknown, "UNKNOWN"
+	}
+}
+
+// plain keeps text from the network from steering a terminal, or from starting
+// Nagios's performance data.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '|' || unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
