@@ -84,9 +84,9 @@ func TestReportsHaveStocksFormulas(t *testing.T) {
 
 func TestAggregates(t *testing.T) {
 	s := newTestSite(t)
-	s.get("/api/v1/graph?c=web&hreg[]=^A$&hreg[]=^d&mreg[]=load&points=4&show_total=1").
-		has("series.*.label", `["a", "dead", "Total"]`).has("series.1.values", `[2, 2, null, null]`).
-		has("series.2.values", `[3, 3, 1, 1]`) // a dead host is not in the total
+	s.get("/api/v1/graph?c=web&hreg[]=^A$&hreg[]=^d&mreg[]=load&points=6&show_total=1").
+		has("series.*.label", `["a", "dead", "Total"]`).has("series.1.values", `[2, 2, 2, null, null, null]`).
+		has("series.2.values", `[3, 3, 3, 1, 1, 1]`) // a dead host is not in the total
 	s.get("/api/v1/graph?hreg=^[ab]$&mreg=load&gtype=percent&points=1").has("series.*.values", `[[25], [75]]`).has("units", `"%"`)
 	s.get("/api/v1/graph?hl=b|web,far|lost&mreg=load_one&mreg=cpu_num&scale=10").
 		has("series.*.label", `["b load_one", "b cpu_num", "far load_one", "far cpu_num"]`).has("series.*.values.0", `[30, 40, 10, 40]`)

@@ -101,10 +101,11 @@ func gaugeOf(name, units, value string) model.Metric {
 // an hour ago; a cluster that cannot be reached; and a child grid.
 func testGrid() (*model.Grid, *formulas) {
 	history := &formulas{values: map[model.Series]func(int64) float64{}, counts: map[string]float64{"web": 2}}
+	units := map[string]string{"mem_free": "KB", "requests": "req"}
 	host := func(cluster, name string, load float64, heard int64) *model.Host {
 		h := &model.Host{Name: name, IP: "192.0.2.1", Location: model.Unspecified, Heard: heard, Reported: heard, Up: heard > now-80}
 		for metric, value := range map[string]float64{"load_one": load, "cpu_num": 4, "mem_free": 2048, "requests": 7} {
-			m := gaugeOf(metric, map[string]string{"mem_free": "KB", "requests": "req"}[metric], strconv.FormatFloat(value, 'f', 2, 64))
+			m := gaugeOf(metric, units[metric], strconv.FormatFloat(value, 'f', 2, 64))
 			if metric == "requests" {
 				m.Slope, m.Value = model.SlopePositive, "123456789"
 			}
@@ -132,7 +133,7 @@ func testGrid() (*model.Grid, *formulas) {
 		"mem_total": 1000, "mem_free": 100, "mem_cached": 200, "mem_buffers": 50,
 	} {
 		history.values[model.Series{Cluster: "web", Metric: name}] = steady(value)
-		sums.Metrics = append(sums.Metrics, model.Sum{Descriptor: gaugeOf(name, "", "").Descriptor, Sum: value, Num: 2})
+		sums.Metrics = append(sums.Metrics, model.Sum{Descriptor: gaugeOf(name, units[name], "").Descriptor, Sum: value, Num: 2})
 	}
 	sums.Up, sums.Down = 3, 1
 	fresh := model.Origin{Source: "web", Step: 15, Polled: now, Sampled: now, Reachable: true}
