@@ -48,6 +48,7 @@ type Globals struct {
 	MaxHosts          int
 	MaxSeries         int
 	MaxMetricsPerHost int
+	MaxStateBytes     int64
 	MaxConnections    int
 }
 

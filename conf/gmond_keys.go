@@ -56,6 +56,7 @@ func (g *Globals) keys() []key {
 		{"max_hosts", "100000", limit(&g.MaxHosts), "Hosts held at once; more are refused and counted. New in Ganglion."},
 		{"max_series", "5000000", limit(&g.MaxSeries), "Metrics held over all hosts. New in Ganglion."},
 		{"max_metrics_per_host", "100000", limit(&g.MaxMetricsPerHost), "Metrics held for one host. New in Ganglion."},
+		{"max_state_mb", "1024", megabytes(&g.MaxStateBytes, 1), "Memory for the hosts and metrics held. New in Ganglion."},
 		{"max_connections", "1024", limit(&g.MaxConnections), "Clients on each TCP channel; a new one displaces the idlest. New in Ganglion."},
 	}
 }

@@ -1,7 +1,6 @@
 package xdrproto
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
 )
@@ -16,8 +15,8 @@ var (
 // Decode replaces p with the packet in datagram, reusing the storage of p.Extra.
 // Bytes after the packet are ignored. After an error, p holds nothing of use.
 func (p *Packet) Decode(datagram []byte) error {
-	in := reader{rest: datagram}
-	*p = Packet{Kind: Kind(in.uint32()), Extra: p.Extra[:0]}
+	in := NewReader(datagram)
+	*p = Packet{Kind: Kind(in.Uint32()), Extra: p.Extra[:0]}
 	switch {
 	case in.short:
 		return ErrTruncated
@@ -26,7 +25,7 @@ func (p *Packet) Decode(datagram []byte) error {
 	case p.Kind > KindRequest:
 		return ErrKind
 	}
-	p.Host, p.Name, p.Spoof = in.text(), in.text(), in.uint32() != 0
+	p.Host, p.Name, p.Spoof = in.Opaque(), in.Opaque(), in.Uint32() != 0
 	if p.Kind == KindMetadata {
 		p.decodeMetadata(&in)
 	} else if p.Kind.IsValue() {
@@ -38,62 +37,33 @@ func (p *Packet) Decode(datagram []byte) error {
 	return nil
 }
 
-func (p *Packet) decodeMetadata(in *reader) {
-	p.Type = in.text()
-	in.text() // the name again, which no receiver uses
-	p.Units = in.text()
-	p.Slope, p.TMax, p.DMax = Slope(in.uint32()), in.uint32(), in.uint32()
+func (p *Packet) decodeMetadata(in *Reader) {
+	p.Type = in.Opaque()
+	in.Opaque() // the name again, which no receiver uses
+	p.Units = in.Opaque()
+	p.Slope, p.TMax, p.DMax = Slope(in.Uint32()), in.Uint32(), in.Uint32()
 	// Node's gmetric announces a pair that it does not send, so the list may end early.
-	for pairs := in.uint32(); pairs > 0 && len(in.rest) > 0; pairs-- {
-		p.Extra = append(p.Extra, Pair{in.text(), in.text()})
+	for pairs := in.Uint32(); pairs > 0 && len(in.rest) > 0; pairs-- {
+		p.Extra = append(p.Extra, Pair{in.Opaque(), in.Opaque()})
 	}
 }
 
-func (p *Packet) decodeValue(in *reader) {
-	p.Format = in.text()
+func (p *Packet) decodeValue(in *Reader) {
+	p.Format = in.Opaque()
 	switch p.Kind {
 	case KindUint16:
-		p.Number = float64(uint16(in.uint32()))
+		p.Number = float64(uint16(in.Uint32()))
 	case KindInt16:
-		p.Number = float64(int16(in.uint32()))
+		p.Number = float64(int16(in.Uint32()))
 	case KindInt32:
-		p.Number = float64(int32(in.uint32()))
+		p.Number = float64(int32(in.Uint32()))
 	case KindUint32:
-		p.Number = float64(in.uint32())
+		p.Number = float64(in.Uint32())
 	case KindFloat:
-		p.Number = float64(math.Float32frombits(in.uint32()))
+		p.Number = float64(math.Float32frombits(in.Uint32()))
 	case KindDouble:
-		p.Number = math.Float64frombits(uint64(in.uint32())<<32 | uint64(in.uint32()))
+		p.Number = math.Float64frombits(uint64(in.Uint32())<<32 | uint64(in.Uint32()))
 	default:
-		p.Text = in.text()
+		p.Text = in.Opaque()
 	}
-}
-
-// reader takes XDR primitives from a slice. XDR libraries read from a stream
-// and copy each string, which would allocate for every packet.
-type reader struct {
-	rest  []byte
-	short bool // a field ran past the end; it and all later ones read as zero
-}
-
-func (r *reader) uint32() uint32 {
-	if len(r.rest) < 4 {
-		*r = reader{short: true}
-		return 0
-	}
-	value := binary.BigEndian.Uint32(r.rest)
-	r.rest = r.rest[4:]
-	return value
-}
-
-func (r *reader) text() []byte {
-	size := uint64(r.uint32())
-	padded := (size + 3) &^ 3
-	if padded > uint64(len(r.rest)) {
-		*r = reader{short: true}
-		return nil
-	}
-	text := r.rest[:size:size]
-	r.rest = r.rest[padded:]
-	return text
 }

@@ -33,6 +33,11 @@ func (p *Packet) Append(dst []byte) []byte {
 	return dst
 }
 
+// Fits reports whether Number is within the range of the packet's kind.
+func (p *Packet) Fits() bool {
+	return p.Kind == KindFloat || p.Kind == KindDouble || float64(p.integer()) == math.Trunc(p.Number)
+}
+
 // integer returns Number as the packet's integer kind holds it.
 func (p *Packet) integer() int64 {
 	var low, high float64

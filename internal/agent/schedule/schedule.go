@@ -1,0 +1,160 @@
+// Package schedule decides when gmond reads its modules and sends their values.
+//
+// One goroutine owns the schedule and never waits for a module, each of which
+// has a goroutine of its own. Times are whole seconds since the start, so that
+// groups fall due together and an idle agent is seldom woken.
+package schedule
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ganglion/ganglion/conf"
+)
+
+// In seconds.
+const (
+	never = math.MaxInt32
+	// After a send fails everything is sent again, but no more often than this.
+	resendPeriod = 10
+	// Likewise when a receiver has missed our start. A stock gmond says so for as
+	// long as any deaf host is in its group.
+	greetingPeriod = 300
+)
+
+// Counters count what schedulers do, across reloads.
+type Counters struct{ Metadata, Values, Oversize, ModuleFailures atomic.Uint64 }
+
+// Config is what a scheduler works with.
+type Config struct {
+	Settings *conf.Gmond
+	Modules  []*Module
+	Hostname string
+	Override string // the "ip:name" to report as, if any
+	// Unheard means that a receiver's requests for metadata may not reach us.
+	Unheard  bool
+	Out      io.Writer // gets one datagram a call
+	Log      *slog.Logger
+	Counters *Counters
+}
+
+// Scheduler collects and sends.
+type Scheduler struct {
+	Config
+	workers []*worker
+	groups  []*group
+	results chan result
+	wake    chan struct{}
+	now     int64
+	buffer  []byte
+
+	selected  bool // the groups have been matched to the modules' lists
+	relisted  bool // a list has changed since
+	warned    bool // of names that match nothing
+	failed    bool // a datagram has not been sent
+	resendAt  int64
+	greetAt   int64
+	reconnect atomic.Bool
+
+	mu     sync.Mutex
+	byName map[string][]*entry
+}
+
+// New returns a scheduler that has not started.
+func New(config Config) *Scheduler {
+	s := &Scheduler{Config: config, results: make(chan result, 16), wake: make(chan struct{}, 1)}
+	for _, settings := range config.Settings.Groups {
+		s.groups = append(s.groups, &group{Group: settings})
+	}
+	for _, module := range config.Modules {
+		// Each group has at most one job waiting, and so has the listing.
+		w := &worker{Module: module, jobs: make(chan job, len(config.Settings.Groups)+1)}
+		s.workers = append(s.workers, w)
+		if module.Poller != nil {
+			s.groups = append(s.groups, pollerGroup(w))
+		}
+	}
+	return s
+}
+
+// Resend has everything described and sent at once, as for a new receiver.
+func (s *Scheduler) Resend() {
+	s.reconnect.Store(true)
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run works until ctx ends. It does not wait for a module that is still busy.
+func (s *Scheduler) Run(ctx context.Context) {
+	for _, w := range s.workers {
+		go w.run(ctx, s.results)
+	}
+	start := time.Now()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case r := <-s.results:
+			s.now = seconds(time.Since(start))
+			s.absorb(r)
+		case <-s.wake:
+			s.now = seconds(time.Since(start))
+		case <-timer.C:
+			s.now = seconds(time.Since(start))
+			s.answerRequests()
+		}
+		timer.Reset(time.Duration(s.step())*time.Second - time.Since(start))
+	}
+}
+
+func seconds(d time.Duration) int64 { return min(int64(d/time.Second), never) }
+
+// step does what is due, and returns when it should next be called.
+func (s *Scheduler) step() (next int64) {
+	next = s.list()
+	if !s.selected {
+		return min(next, s.now+1)
+	}
+	if s.reconnect.Swap(false) || s.failed && s.now >= s.resendAt {
+		s.oweEverything()
+	}
+	for _, g := range s.groups {
+		s.collect(g)
+		waiting := g.waiting(s.now)
+		if !waiting && s.now >= g.sendAt {
+			s.sendGroup(g)
+		}
+		next = min(next, g.collectAt, max(g.sendAt, s.now+1))
+	}
+	return next
+}
+
+func (s *Scheduler) oweEverything() {
+	s.failed, s.resendAt = false, s.now+resendPeriod
+	for _, g := range s.groups {
+		for _, e := range g.entries {
+			g.owe(e)
+		}
+	}
+}
+
+func (s *Scheduler) absorb(r result) {
+	if r.err != nil {
+		s.Counters.ModuleFailures.Add(1)
+		s.Log.Warn("a module failed; the metrics that it could not read are left out", "module", r.worker.Name, "error", r.err)
+	}
+	if r.part == nil {
+		s.listed(r)
+	} else {
+		s.collected(r)
+	}
+}

@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"golang.org/x/time/rate"
+
+	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/agent/channel"
+	"github.com/ganglion/ganglion/internal/agent/schedule"
+	"github.com/ganglion/ganglion/xdrproto"
+)
+
+// requestRate bounds the requests for metadata in a second, so that undescribed
+// values cannot make this gmond flood its channels.
+const requestRate = 200
+
+// voice is the sending side of the agent. A nil one says nothing.
+type voice struct {
+	scheduler *schedule.Scheduler // nil if mute
+	requests  chan []byte
+	allowance *rate.Limiter
+}
+
+// speak starts the send channels, and unless mute, the scheduler. As in stock, a
+// mute gmond still asks for metadata.
+func (a *Agent) speak(settings *conf.Gmond) {
+	fanout := channel.NewFanout(settings.SendChannels)
+	if len(fanout.Senders) == 0 {
+		a.voice.Store(nil)
+		return
+	}
+	v := &voice{requests: make(chan []byte, requestRate), allowance: rate.NewLimiter(requestRate, requestRate)}
+	opened := func() {}
+	if !settings.Mute {
+		hostname, _ := os.Hostname() // only collectd reads it
+		unicast := slices.ContainsFunc(fanout.Senders, func(s *channel.Sender) bool { return !s.Multicast() })
+		v.scheduler = schedule.New(schedule.Config{
+			Settings: settings, Modules: a.scheduled(), Hostname: hostname, Override: channel.Override(settings),
+			Unheard: unicast || settings.Deaf || len(settings.RecvChannels) == 0,
+			Out:     &outbox{Agent: a, fanout: fanout}, Log: a.log, Counters: &a.counters.schedule,
+		})
+		opened = v.scheduler.Resend
+	}
+	for _, sender := range fanout.Senders {
+		if !sender.NeedsDNS() {
+			_, _ = sender.Connect(a.routine.ctx) // Maintain reports a failure.
+		}
+		a.routine.run(func(ctx context.Context) { sender.Maintain(ctx, a.log, opened) })
+	}
+	if v.scheduler != nil {
+		a.routine.run(v.scheduler.Run)
+	}
+	a.routine.run(func(ctx context.Context) { v.sendRequests(ctx, &outbox{Agent: a, fanout: fanout}) })
+	a.voice.Store(v)
+}
+
+func (v *voice) answer(request *xdrproto.Packet) {
+	if v != nil && v.scheduler != nil {
+		v.scheduler.Request(request)
+	}
+}
+
+// ask requests the metadata of a value from the named host.
+func (v *voice) ask(value *xdrproto.Packet, host string) {
+	if v == nil || !v.allowance.Allow() {
+		return
+	}
+	request := xdrproto.Packet{Kind: xdrproto.KindRequest, Host: value.Host, Name: value.Name, Spoof: value.Spoof}
+	if !value.Spoof {
+		request.Host = []byte(host)
+	}
+	select {
+	case v.requests <- request.Append(nil):
+	default:
+	}
+}
+
+func (v *voice) sendRequests(ctx context.Context, out *outbox) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case request := <-v.requests:
+			out.counters.requestsSent.Add(1)
+			_, _ = out.Write(request) // A later value asks again.
+		}
+	}
+}
+
+// outbox is one goroutine's way to the send channels.
+type outbox struct {
+	*Agent
+	fanout channel.Fanout
+	logAt  int64
+}
+
+func (o *outbox) Write(datagram []byte) (int, error) {
+	size, err := o.fanout.Write(datagram)
+	if err != nil {
+		o.counters.sendFailures.Add(1)
+		// A channel that is not open has already said why.
+		if !errors.Is(err, channel.ErrNotOpen) && o.now() >= o.logAt {
+			o.logAt = o.now() + 300
+			o.log.Warn("cannot send; check that the receiving gmond runs, and the route to it", "error", err)
+		}
+	}
+	return size, err
+}

@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/ganglion/ganglion/internal/agent/channel"
+	"github.com/ganglion/ganglion/internal/netserve"
+)
+
+// stallLimit is how long a client may leave one write waiting, unless its channel says.
+const stallLimit = time.Minute
+
+// xmlServer is one tcp_accept_channel.
+type xmlServer struct {
+	*Agent
+	plan tcpPlan
+	net.Listener
+}
+
+func (s *xmlServer) open(ctx context.Context) error {
+	local, err := channel.LocalAddress(ctx, s.plan.Bind, s.plan.IPv6)
+	if err == nil {
+		config := net.ListenConfig{KeepAlive: -1}
+		s.Listener, err = config.Listen(ctx, channel.Network("tcp", local), netip.AddrPortFrom(local, uint16(s.plan.Port)).String())
+	}
+	if err != nil {
+		return fmt.Errorf("tcp_accept_channel: %w; stop the other gmond if there is one, or change port or bind", err)
+	}
+	return nil
+}
+
+func (s *xmlServer) serve(ctx context.Context) {
+	var backoff channel.Backoff
+	for s.Listener == nil {
+		if err := s.open(ctx); err != nil {
+			s.log.Warn("cannot open a tcp_accept_channel and will keep trying", "error", err)
+			if !backoff.Wait(ctx) {
+				return
+			}
+		}
+	}
+	limited := netserve.Limit(s, s.plan.maxConnections)
+	var counted atomic.Uint64
+	netserve.Serve(ctx, limited, func(client net.Conn) {
+		displaced := limited.Displaced()
+		s.counters.clientsDisplaced.Add(displaced - counted.Swap(displaced))
+		if err := s.dump(netserve.Impatient(client, cmp.Or(s.plan.Timeout, stallLimit))); err != nil {
+			s.log.Debug("a client did not read all of the XML", "client", client.RemoteAddr(), "error", err)
+		}
+	})
+}
+
+// Accept closes the connections that the ACL denies, so they displace nobody.
+func (s *xmlServer) Accept() (net.Conn, error) {
+	for {
+		client, err := s.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		peer, _ := client.RemoteAddr().(*net.TCPAddr)
+		if s.plan.ACL.Allows(peer.AddrPort().Addr()) {
+			return client, nil
+		}
+		s.counters.clientsDenied.Add(1)
+		s.log.Warn("the acl of a tcp_accept_channel denied a client", "client", peer.AddrPort().Addr(), "port", s.plan.Port)
+		_ = client.Close()
+	}
+}
+
+func (s *xmlServer) dump(client net.Conn) error {
+	if !s.plan.Gzip {
+		return s.table.WriteXML(client, s.now(), time.Now().Unix())
+	}
+	// A compressor that kept state would cost most of a megabyte for each stalled client.
+	buffered := bufio.NewWriterSize(client, 16<<10)
+	compressed, err := gzip.NewWriterLevel(buffered, gzip.StatelessCompression)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.table.WriteXML(compressed, s.now(), time.Now().Unix()), compressed.Close(), buffered.Flush())
+}
