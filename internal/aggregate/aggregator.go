@@ -1,0 +1,146 @@
+// Package aggregate is gmetad's core: it polls the data sources, keeps the
+// grid's current state and summaries, and hands each poll on to history.
+//
+// A poll commits whole. It is scanned apart from the state, merged, written to
+// the store's journal, and only then published as a new immutable snapshot.
+package aggregate
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ganglion/ganglion/internal/gxml"
+	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/rrdstore"
+	"github.com/ganglion/ganglion/rrdstore/rrd"
+)
+
+// Settings is the part of gmetad.conf that can change while running.
+type Settings struct {
+	GridName  string
+	Authority string
+	Sources   []Source
+	// Flatten takes a child gmetad's clusters as our own ("scalable off").
+	Flatten bool
+	// Summarized, if not empty, names the only metrics in the grid's summary.
+	Summarized []string
+	// Unsummarized are prefixes of metrics whose summaries get no history.
+	Unsummarized []string
+	// UnsummarizedVMs does the same for sFlow's per-guest metrics.
+	UnsummarizedVMs bool
+	// Limits bound each poll, and the hosts and metrics held from all of them.
+	Limits gxml.Limits
+	// Archives are those of new RRD files with the given step.
+	Archives func(step int64) []rrd.Archive
+	Sinks    []Sink
+}
+
+// Source is one data_source.
+type Source struct {
+	Label     string
+	Step      int64    // seconds between polls
+	Addresses []string // host:port, each a copy of the same data
+}
+
+// Sink receives every committed poll, in order. It must not block, and must not
+// change what it is given, which it may keep.
+type Sink interface {
+	// Hosts gets the hosts that were sampled; their Current metrics are new.
+	Hosts(cluster string, time int64, hosts []*model.Host)
+	// Summary gets the sums of a cluster or child grid, or with no name, the grid's.
+	Summary(name string, time int64, sums []model.Sum)
+}
+
+// Options are fixed for an Aggregator's life.
+type Options struct {
+	Tree *history.Tree // nil keeps no RRD files
+	// FoldHostCase makes host names that differ only in case one host.
+	FoldHostCase bool
+	Log          *slog.Logger
+}
+
+// Aggregator holds the grid. It is safe for concurrent use.
+type Aggregator struct {
+	options  Options
+	catalog  *gxml.Catalog
+	counters counters
+	view     atomic.Pointer[view]
+	changed  chan struct{}
+	// reconfigured tells Run that the list of sources is new.
+	reconfigured chan struct{}
+
+	// mu orders the polls' commits. Readers never take it.
+	mu       sync.Mutex
+	settings Settings
+	sources  []*source
+	groups   []*group // sorted by name
+	recorder recorder
+	grid     summaryHistory
+	gridTime int64 // when the grid's summary was last recorded
+}
+
+// New returns an aggregator that holds nothing yet. Run makes it poll.
+func New(settings Settings, options Options) *Aggregator {
+	a := &Aggregator{
+		options: options, catalog: gxml.NewCatalog(gxml.Gmetad), grid: summaryHistory{},
+		changed: make(chan struct{}, 1), reconfigured: make(chan struct{}, 1),
+	}
+	a.recorder.tree, a.recorder.settings = options.Tree, &a.settings
+	a.Configure(settings)
+	return a
+}
+
+// Configure applies new settings. Sources are matched by label and keep their
+// state; what came from one that is gone leaves the grid, but not the history.
+func (a *Aggregator) Configure(settings Settings) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	former := slices.Clone(a.sources)
+	a.settings, a.sources, a.recorder.layouts = settings, nil, map[layoutKey]*rrdstore.Layout{}
+	for _, wanted := range settings.Sources {
+		s := &source{scanner: gxml.NewScanner(a.catalog, settings.Limits), status: &model.Source{Label: wanted.Label}}
+		if i := slices.IndexFunc(former, func(s *source) bool { return s.status.Label == wanted.Label }); i >= 0 {
+			s, former = former[i], slices.Delete(former, i, i+1)
+		}
+		s.amend(func(status *model.Source) { status.Step, status.Addresses = wanted.Step, wanted.Addresses })
+		a.sources = append(a.sources, s)
+	}
+	for _, s := range former {
+		s.removed = true
+		for len(s.parts) > 0 {
+			a.dropPart(s.parts[0])
+		}
+	}
+	a.publish()
+	signal(a.reconfigured)
+}
+
+// Ingest reads one document as a poll of the labelled source at the given time.
+// It serves replays, and must not be used together with Run.
+func (a *Aggregator) Ingest(label string, xml io.Reader, now int64) error {
+	i := slices.IndexFunc(a.sources, func(s *source) bool { return s.status.Label == label })
+	if i < 0 {
+		return fmt.Errorf("no data source is labelled %q", label)
+	}
+	document, err := a.sources[i].scan(xml, a.settings.Limits, now)
+	a.commit(a.sources[i], poll{document: document, err: err, time: now})
+	return err
+}
+
+// Grid returns the latest snapshot.
+func (a *Aggregator) Grid() *model.Grid { return a.view.Load().grid() }
+
+// Changed receives a value when there is a new snapshot. It serves one reader.
+func (a *Aggregator) Changed() <-chan struct{} { return a.changed }
+
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,173 @@
+package aggregate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+const (
+	// gridStep is the step of the whole grid's summary files, as in stock.
+	gridStep = 15
+	// unlistedFor is how long a cluster stays after its source stops listing it.
+	unlistedFor = 3600
+)
+
+// commit makes a poll, good or failed, part of the grid.
+func (a *Aggregator) commit(s *source, result poll) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s.removed {
+		return
+	}
+	a.counters.countPoll(result)
+	refusedBefore := a.counters.refused.Load()
+	if result.err == nil {
+		for _, report := range reportsIn(result.document, a.settings.Flatten) {
+			a.accept(s, report, result.time)
+		}
+	}
+	a.setAsideUnlisted(s, result)
+	a.updateStatus(s, result, a.counters.refused.Load()-refusedBefore)
+	a.publish()
+	if result.err == nil {
+		a.recordGrid(result.time)
+	}
+}
+
+// accept merges what one source says of one cluster or child grid.
+func (a *Aggregator) accept(s *source, report report, now int64) {
+	p := a.partFor(s, report.Name)
+	if p == nil {
+		return
+	}
+	p.heading, p.listed, p.reachable, p.polled = report.heading, true, true, now
+	sampled, isNew := p.clock.sampleTime(report.LocalTime, now)
+	taken := sampling{now: now, time: sampled, step: s.status.Step, isNew: isNew}
+
+	a.recorder.begin(taken)
+	sampledHosts := a.mergeHosts(p, report.hosts, taken)
+	if len(report.hosts) == 0 {
+		p.takeSummary(report.summary, taken)
+	}
+	summary := p.group.refresh()
+	if isNew {
+		a.recorder.hosts(report.Name, sampledHosts)
+		if p.group.lead() == p {
+			a.recorder.summary(p.group.history, report.Name, summary.Metrics)
+		}
+	}
+	a.recorder.commit()
+}
+
+// partFor finds or makes the source's part in the named group. It returns nil
+// if there is no room for another.
+func (a *Aggregator) partFor(s *source, name string) *part {
+	at, found := slices.BinarySearchFunc(a.groups, name, func(g *group, name string) int { return strings.Compare(g.name, name) })
+	if !found {
+		if !a.admit(&a.counters.hosts, a.settings.Limits.Hosts, len(a.groups)) {
+			return nil
+		}
+		a.groups = slices.Insert(a.groups, at, &group{name: name, byKey: map[string]*host{}, history: summaryHistory{}})
+	}
+	g := a.groups[at]
+	for _, p := range g.parts {
+		if p.source == s {
+			return p
+		}
+	}
+	p := &part{group: g, source: s}
+	g.parts, s.parts = append(g.parts, p), append(s.parts, p)
+	return p
+}
+
+// setAsideUnlisted marks what the source used to report, and now did not, as unreachable.
+func (a *Aggregator) setAsideUnlisted(s *source, result poll) {
+	for _, p := range slices.Clone(s.parts) {
+		switch {
+		case p.listed:
+			p.listed = false
+		case result.err == nil && result.time-p.polled > unlistedFor:
+			a.dropPart(p)
+		case p.reachable:
+			p.reachable = false
+			p.group.refresh()
+		}
+	}
+}
+
+func (a *Aggregator) dropPart(p *part) {
+	g := p.group
+	g.parts = slices.DeleteFunc(g.parts, func(other *part) bool { return other == p })
+	p.source.parts = slices.DeleteFunc(p.source.parts, func(other *part) bool { return other == p })
+	a.dropHosts(g, func(h *host) bool { return h.owner == p })
+	if len(g.parts) > 0 {
+		g.refresh()
+		return
+	}
+	a.recorder.closeSummaries(g.history, 0)
+	a.groups = slices.DeleteFunc(a.groups, func(other *group) bool { return other == g })
+}
+
+func (a *Aggregator) updateStatus(s *source, result poll, refused int64) {
+	before := s.status
+	s.amend(func(status *model.Source) {
+		if reachable := result.err == nil; reachable != status.Reachable || status.Since == 0 {
+			status.Reachable, status.Since = reachable, result.time
+		}
+		if result.err != nil {
+			status.Error = result.err.Error()
+			return
+		}
+		status.Error, status.Address, status.Polled, status.Seconds = "", result.address, result.time, result.took.Seconds()
+		status.Warnings = s.warnings(result, refused)
+	})
+
+	log := a.options.Log
+	if result.err != nil && s.status.Error != before.Error {
+		log.Warn("cannot poll data source", "source", before.Label, "error", result.err)
+	} else if result.err == nil && !before.Reachable {
+		log.Info("polling data source", "source", before.Label, "address", result.address)
+	}
+	for _, warning := range s.status.Warnings {
+		if !slices.Contains(before.Warnings, warning) {
+			log.Warn("data source needs attention", "source", before.Label, "why", warning)
+		}
+	}
+}
+
+func (s *source) warnings(result poll, refused int64) []string {
+	warnings := result.document.Warnings
+	if more := result.document.Faults - len(warnings); more > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d more elements were not well formed", more))
+	}
+	if refused > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d new hosts or metrics were refused; raise max_hosts or max_series in gmetad.conf", refused))
+	}
+	for _, p := range s.parts {
+		if p.reachable && p.clock.wrong {
+			warnings = append(warnings, fmt.Sprintf("the clock of %.100q is over a minute off, so its history is timed by gmetad's", p.group.name))
+		}
+	}
+	return warnings
+}
+
+// recordGrid keeps the whole grid's summary, about once a step.
+func (a *Aggregator) recordGrid(now int64) {
+	interval := int64(gridStep)
+	for _, s := range a.sources {
+		if s.status.Since == 0 {
+			return // The total would dip for want of a source that has not been asked yet.
+		}
+		interval = min(interval, s.status.Step)
+	}
+	if since := now - a.gridTime; since > -maxClockLead && since < max(interval-1, 1) {
+		return
+	}
+	a.gridTime = now
+	a.recorder.begin(sampling{now: now, time: now, step: gridStep, isNew: true})
+	a.recorder.summary(a.grid, "", a.Grid().Summary.Metrics)
+	a.recorder.commit()
+}

@@ -1,0 +1,103 @@
+package aggregate
+
+import (
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// group is a cluster or a child grid. Several sources may report under one
+// name, as when each host is its own data_source; each is then a part of it.
+type group struct {
+	name    string
+	parts   []*part
+	hosts   []*host // sorted by name
+	byKey   map[string]*host
+	history summaryHistory
+
+	// The published form: one of these is set.
+	cluster *model.Cluster
+	child   *model.Grid
+}
+
+// part is one source's share of a group.
+type part struct {
+	group  *group
+	source *source
+	heading
+	clock     clock
+	polled    int64
+	reachable bool
+	listed    bool // in the poll being committed
+
+	totals totals
+	// summary counts hosts only if the part has none of its own to count.
+	summary   model.Summary
+	summaryAt int64
+}
+
+// lead returns the part whose polls time the group's summary history.
+func (g *group) lead() *part {
+	latest := g.parts[0]
+	for _, p := range g.parts {
+		if p.reachable {
+			return p
+		}
+		if p.polled > latest.polled {
+			latest = p
+		}
+	}
+	return latest
+}
+
+// refresh rebuilds the group's published form, and returns its summary.
+func (g *group) refresh() model.Summary {
+	lead := g.lead()
+	origin := model.Origin{
+		Source: lead.source.status.Label, Step: lead.source.status.Step,
+		Polled: lead.polled, Sampled: lead.clock.sampled, Reachable: lead.reachable,
+	}
+	var summaries []model.Summary
+	for _, p := range g.parts {
+		if p.reachable == lead.reachable { // With none reachable, the last figures stay.
+			summaries = append(summaries, p.summary)
+			origin.Polled = max(origin.Polled, p.polled)
+		}
+	}
+	summary := mergeSummaries(summaries)
+	if lead.isGrid && len(g.hosts) == 0 {
+		g.cluster, g.child = nil, &model.Grid{Name: g.name, Authority: lead.URL, LocalTime: lead.LocalTime, Summary: summary, Origin: origin}
+		return summary
+	}
+
+	hosts := make([]*model.Host, len(g.hosts))
+	for i, h := range g.hosts {
+		hosts[i] = h.Host
+	}
+	up, down := countHosts(hosts)
+	summary.Up, summary.Down = summary.Up+up, summary.Down+down
+	g.child, g.cluster = nil, &model.Cluster{
+		Name: g.name, Owner: lead.Owner, LatLong: lead.LatLong, URL: lead.URL, LocalTime: lead.LocalTime,
+		Hosts: hosts, Summary: summary, Origin: origin,
+	}
+	return summary
+}
+
+// takeSummary adopts sums that were made elsewhere. Without the hosts behind
+// them, a counter's rate can be told only while their number stays the same.
+func (p *part) takeSummary(summary model.Summary, taken sampling) {
+	before := map[string]model.Sum{}
+	for _, sum := range p.summary.Metrics {
+		if sum.Slope.IsRate() {
+			before[sum.Name] = sum
+		}
+	}
+	seconds, joined := taken.since(p.summaryAt)
+	for i := range summary.Metrics {
+		sum := &summary.Metrics[i]
+		if earlier := before[sum.Name]; joined && earlier.Num == sum.Num {
+			if moved, ok := change(sum.Slope, earlier.Text(), sum.Text()); ok {
+				sum.Rate, sum.Rated = moved/seconds, sum.Num
+			}
+		}
+	}
+	p.summary, p.summaryAt = summary, taken.time
+}

@@ -1,0 +1,100 @@
+package aggregate
+
+import (
+	"compress/gzip"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/ganglion/ganglion/internal/gxml"
+	"github.com/ganglion/ganglion/internal/netserve"
+	"github.com/ganglion/ganglion/internal/testbed"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func serve(t *testing.T, answer func(io.Writer)) (address string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	inBackground(t, func(ctx context.Context) { netserve.Serve(ctx, listener, func(client net.Conn) { answer(client) }) })
+	return listener.Addr().String()
+}
+
+func inBackground(t *testing.T, run func(context.Context)) {
+	var running sync.WaitGroup
+	running.Go(func() { run(t.Context()) })
+	t.Cleanup(running.Wait)
+}
+
+func whole(cluster string) func(io.Writer) {
+	return func(to io.Writer) {
+		fmt.Fprintf(to, "<GANGLIA_XML>%s</GANGLIA_XML>", clusterXML(cluster, time.Now().Unix()-t0, hostXML("n1", "m=1")))
+	}
+}
+
+func compressed(answer func(io.Writer)) func(io.Writer) {
+	return func(to io.Writer) {
+		packed := gzip.NewWriter(to)
+		answer(packed)
+		_ = packed.Close()
+	}
+}
+
+func TestBadSourcesHoldUpNoOthers(t *testing.T) {
+	closed := fmt.Sprint("127.0.0.1:", testbed.FreePort(t))
+	truncated := serve(t, func(to io.Writer) { fmt.Fprint(to, "<GANGLIA_XML><CLUSTER>") })
+	good := serve(t, compressed(whole("c")))
+	endless := serve(t, compressed(func(to io.Writer) {
+		for err := error(nil); err == nil; {
+			_, err = to.Write(make([]byte, 1<<20))
+		}
+	}))
+	s := newScene(t, func(settings *Settings, _ *Options) {
+		settings.Sinks, settings.Limits = nil, gxml.Limits{Bytes: 4 << 20}
+		settings.Sources = []Source{
+			{"failover", 1, []string{closed, truncated, good}},
+			{"stalled", 1, []string{serve(t, func(io.Writer) { <-t.Context().Done() })}},
+			{"endless", 1, []string{endless}},
+			{"denied", 1, []string{closed, serve(t, func(io.Writer) {})}},
+		}
+	})
+	inBackground(t, s.Run)
+
+	testbed.Eventually(t, time.Minute, func() error {
+		sources := s.Grid().Sources
+		if s.counters.polls.Load() < 3 || sources[0].Address != good || !strings.Contains(sources[2].Error, "max_poll_mb") ||
+			!strings.HasPrefix(sources[3].Error, closed+": connection refused; ") || !strings.Contains(sources[3].Error, "acl") {
+			return fmt.Errorf("sources are %+v", sources)
+		}
+		return nil
+	})
+	s.wantHosts("n1 m=1")
+
+	s.Configure(Settings{Sources: []Source{{"added", 1, []string{serve(t, whole("added"))}}}})
+	testbed.Eventually(t, time.Minute, func() error {
+		if grid := s.Grid(); len(grid.Clusters) != 1 || grid.Cluster("added") == nil {
+			return fmt.Errorf("clusters are %+v", grid.Clusters)
+		}
+		return nil
+	})
+}
+
+func TestPollsKeepTheirPhase(t *testing.T) {
+	const step = 15 * time.Second
+	now := time.Unix(t0, 0)
+	now = now.Add(untilNextPoll("a", step, now))
+	for _, took := range []time.Duration{time.Millisecond, 14 * time.Second} {
+		if wait := untilNextPoll("a", step, now.Add(took)); took+wait != step {
+			t.Errorf("after a poll of %v it waits %v", took, wait)
+		}
+	}
+}

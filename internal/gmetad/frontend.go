@@ -1,0 +1,48 @@
+package gmetad
+
+import (
+	"context"
+	"net"
+
+	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web"
+	"github.com/ganglion/ganglion/web/access"
+	"github.com/ganglion/ganglion/web/ui"
+)
+
+func (s *Server) frontendService(settings conf.HTTP) service {
+	return service{
+		directive: "http_listen", address: settings.Listen, optional: !settings.ListenSet, detail: settings,
+		open: listenTCP, prepare: func() (serveFunc, error) { return s.prepareFrontend(settings) },
+	}
+}
+
+func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
+	frontend, err := web.New(web.Options{
+		Grid: s.aggregator.Grid, History: s.history(), Status: s.Status, Hosts: s.tracker, Pages: ui.Files, Logger: s.log,
+		Settings: web.Settings{
+			Prefix: settings.Prefix, TLSCert: settings.TLSCert, TLSKey: settings.TLSKey, Banner: settings.Banner,
+			ConfDir: settings.ConfDir, ReportDir: settings.ReportDir,
+			Access: access.Settings{
+				AllowedHosts: settings.AllowedHosts, Htpasswd: settings.Htpasswd, RequireLogin: settings.RequireLogin,
+				ProxyUserHeader: settings.ProxyUserHeader, TrustedProxies: settings.TrustedProxies,
+			},
+		},
+	})
+	return func(ctx context.Context, listener net.Listener) {
+		s.frontend.Store(frontend)
+		s.log.Info("serving the frontend", "address", listener.Addr())
+		if err := frontend.Serve(ctx, listener); err != nil {
+			s.log.Error("the frontend stopped", "error", err)
+		}
+	}, err
+}
+
+func (s *Server) history() model.History {
+	if s.tree == nil {
+		return history.None{}
+	}
+	return s.tree
+}

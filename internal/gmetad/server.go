@@ -1,0 +1,124 @@
+// Package gmetad puts the server together from its settings: the store, the
+// aggregator, the health log, the ports and the frontend.
+package gmetad
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/aggregate"
+	"github.com/ganglion/ganglion/internal/aggregate/ports"
+	"github.com/ganglion/ganglion/internal/health/timeline"
+	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web"
+)
+
+// Reporter is a part of the daemon with figures or troubles to show.
+type Reporter interface {
+	Stats() []model.Stat
+	Troubles() []model.Trouble
+}
+
+// Server is one gmetad. Open it, Start it, Reload it any number of times, and Close it.
+type Server struct {
+	log       *slog.Logger
+	started   time.Time
+	reporters []Reporter
+	settings  atomic.Pointer[conf.Gmetad]
+
+	tree       *history.Tree // nil with write_rrds off
+	aggregator *aggregate.Aggregator
+	tracker    *timeline.Tracker
+	ports      *ports.Server
+	trust      trust
+	frontend   atomic.Pointer[web.Server]
+
+	ctx       context.Context
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+	listening map[string]*listening // by service
+	closers   []io.Closer           // in the order opened
+}
+
+// Open takes the RRD tree and the state directory, and recovers what an earlier
+// run left in them. It opens no port.
+func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server, error) {
+	s := &Server{log: log, started: time.Now(), reporters: process, listening: map[string]*listening{}}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.settings.Store(settings)
+	for _, open := range []func(*conf.Gmetad) error{s.openStore, s.openHealth} {
+		if err := open(settings); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	s.aggregator = aggregate.New(s.aggregation(settings), aggregate.Options{Tree: s.tree, FoldHostCase: !settings.CaseSensitiveHostnames, Log: log})
+	s.ports = &ports.Server{Grid: s.aggregator.Grid, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Log: log}
+	return s, nil
+}
+
+// Start opens the ports and begins to poll.
+func (s *Server) Start() error {
+	if err := s.listen(s.settings.Load()); err != nil {
+		return err
+	}
+	s.trust.changed = make(chan struct{}, 1)
+	s.running.Go(func() { s.aggregator.Run(s.ctx) })
+	s.running.Go(s.watchHealth)
+	s.running.Go(s.resolveTrustedNames)
+	return nil
+}
+
+// Reload applies new settings without losing state, or returns an error and
+// changes nothing.
+func (s *Server) Reload(settings *conf.Gmetad) error {
+	if err := needsRestart(s.settings.Load(), settings); err != nil {
+		return err
+	}
+	if err := s.listen(settings); err != nil {
+		return err
+	}
+	s.settings.Store(settings)
+	s.aggregator.Configure(s.aggregation(settings))
+	s.trust.refresh()
+	return nil
+}
+
+// Close stops polling and serving, and writes out what is pending.
+func (s *Server) Close() (err error) {
+	s.stop()
+	s.running.Wait()
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}
+
+// Replay takes a document as a poll of the labelled source at a past time, and
+// judges the grid's health then. It must be called before Start, in time order.
+func (s *Server) Replay(label string, xml io.Reader, at int64) error {
+	err := s.aggregator.Ingest(label, xml, at)
+	s.tracker.Observe(s.aggregator.Grid(), at)
+	return err
+}
+
+// Status gathers every part's report on itself.
+func (s *Server) Status() model.Status {
+	status := model.Status{Started: s.started.Unix(), Ready: true, Stats: slices.Concat(s.aggregator.Stats(), s.ports.Stats())}
+	for _, reporter := range s.reporters {
+		status.Stats = append(status.Stats, reporter.Stats()...)
+		status.Troubles = append(status.Troubles, reporter.Troubles()...)
+	}
+	if frontend := s.frontend.Load(); frontend != nil {
+		status.Stats = append(status.Stats, frontend.Stats()...)
+	}
+	status.Stats = append(status.Stats, runtimeStats()...)
+	return status
+}

@@ -1,0 +1,63 @@
+package gmetad
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/aggregate"
+	"github.com/ganglion/ganglion/internal/gxml"
+	"github.com/ganglion/ganglion/rrdstore/rrd"
+)
+
+func (s *Server) aggregation(settings *conf.Gmetad) aggregate.Settings {
+	wanted := aggregate.Settings{
+		GridName: settings.GridName, Authority: settings.Authority, Flatten: !settings.Scalable,
+		Summarized: settings.SummarizedMetrics, Unsummarized: settings.UnsummarizedMetrics, UnsummarizedVMs: settings.UnsummarizedSFlowVM,
+		Limits: gxml.Limits{Bytes: settings.MaxPollBytes, Hosts: settings.MaxHosts, Metrics: settings.MaxSeries},
+		Archives: func(step int64) (archives []rrd.Archive) {
+			for _, archive := range settings.RRAs.ForStep(time.Duration(step) * time.Second) {
+				function, _ := rrd.ParseFunction(archive.CF) // conf accepts no other names.
+				archives = append(archives, rrd.Archive{Function: function, XFF: archive.XFF, Steps: int64(archive.Steps), Rows: int64(archive.Rows)})
+			}
+			return archives
+		},
+	}
+	for _, source := range settings.Sources {
+		wanted.Sources = append(wanted.Sources, aggregate.Source{Label: source.Name, Step: int64(source.Interval / time.Second), Addresses: source.Addresses})
+	}
+	return wanted
+}
+
+// needsRestart refuses a reload that changes what is fixed at start, so that the
+// running settings are always those of one whole file.
+func needsRestart(running, wanted *conf.Gmetad) error {
+	var changed []string
+	for _, directive := range []struct {
+		name string
+		same bool
+	}{
+		{"setuid", running.Setuid == wanted.Setuid},
+		{"setuid_username", running.User == wanted.User},
+		{"umask", running.Umask == wanted.Umask},
+		{"rrd_rootdir", running.RRDRootDir == wanted.RRDRootDir},
+		{"state_dir", running.StateDir == wanted.StateDir},
+		{"write_rrds", running.WriteRRDs == wanted.WriteRRDs},
+		{"case_sensitive_hostnames", running.CaseSensitiveHostnames == wanted.CaseSensitiveHostnames},
+		{"rrd_max_delay", running.RRDMaxDelay == wanted.RRDMaxDelay},
+		{"rrd_min_free_mb", running.RRDMinFreeBytes == wanted.RRDMinFreeBytes},
+		{"rrdcached_address", running.RRDCachedAddress == wanted.RRDCachedAddress},
+		{"max_connections", running.MaxConnections == wanted.MaxConnections},
+		{"health_retention_days", running.Health.Retention == wanted.Health.Retention},
+		{"health_webhook_url", running.Health.WebhookURL == wanted.Health.WebhookURL},
+	} {
+		if !directive.same {
+			changed = append(changed, directive.name)
+		}
+	}
+	if len(changed) > 0 {
+		return fmt.Errorf("restart gmetad to change %s", strings.Join(changed, ", "))
+	}
+	return nil
+}

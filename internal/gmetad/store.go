@@ -1,0 +1,46 @@
+package gmetad
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/rrdstore"
+)
+
+func (s *Server) openStore(settings *conf.Gmetad) error {
+	if !settings.WriteRRDs {
+		return nil
+	}
+	// Making it here could hide that the disk with the history is not mounted.
+	if _, err := os.Stat(settings.RRDRootDir); err != nil {
+		return fmt.Errorf("rrd_rootdir: %w; create it, and let gmetad's user write to it", err)
+	}
+	options := rrdstore.Options{StateDir: settings.StateDir, Log: s.log, MaxDelay: settings.RRDMaxDelay, MinFreeBytes: settings.RRDMinFreeBytes}
+	store, err := rrdstore.Open(settings.RRDRootDir, options)
+	if err != nil {
+		return err
+	}
+	s.tree = &history.Tree{Store: store, LowercaseHosts: !settings.CaseSensitiveHostnames}
+	s.reporters, s.closers = append(s.reporters, storeReporter{store}), append(s.closers, store)
+	return nil
+}
+
+// storeReporter converts the store's reports, as a public library cannot use model.
+type storeReporter struct{ store *rrdstore.Store }
+
+func (r storeReporter) Stats() (stats []model.Stat) {
+	for _, stat := range r.store.Stats() {
+		stats = append(stats, model.Stat(stat))
+	}
+	return stats
+}
+
+func (r storeReporter) Troubles() (troubles []model.Trouble) {
+	for _, trouble := range r.store.Troubles() {
+		troubles = append(troubles, model.Trouble(trouble))
+	}
+	return troubles
+}

@@ -1,0 +1,122 @@
+// Package history lays the grid's series out in Ganglia's RRD tree, and reads
+// them back:
+//
+//	CLUSTER/HOST/METRIC.rrd
+//	CLUSTER/__SummaryInfo__/METRIC.rrd
+//	__SummaryInfo__/METRIC.rrd
+package history
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ganglion/ganglion/internal/gxml"
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/rrdstore"
+	"github.com/ganglion/ganglion/rrdstore/rrd"
+)
+
+// Tree is a model.History over a store. It is safe for concurrent use.
+type Tree struct {
+	Store          *rrdstore.Store
+	LowercaseHosts bool
+}
+
+// Locate returns a series' directory, and its name there.
+func (t *Tree) Locate(series model.Series) (dir *rrdstore.Dir, name string) {
+	elements := t.elements(series.Cluster, series.Host)
+	if series.IsSummary() {
+		elements = append(elements, rrdstore.SummaryDir)
+	}
+	return t.Store.Dir(elements...), t.spelling(elements, series.Metric, ".rrd")
+}
+
+// Has reports whether a series has a file.
+func (t *Tree) Has(series model.Series) bool {
+	dir, name := t.Locate(series)
+	return t.exists(dir.Path(name))
+}
+
+func (t *Tree) elements(cluster, host string) []string {
+	elements := make([]string, 0, 3)
+	if t.LowercaseHosts {
+		host = lowerASCII(host)
+	}
+	for _, name := range []string{cluster, host} {
+		if name != "" {
+			elements = append(elements, rrdstore.Escape(t.spelling(elements, name, "")))
+		}
+	}
+	return elements
+}
+
+// spelling finds history that stock began under a garbled name. Stock gmond
+// sends UTF-8 labelled as ISO-8859-1, so stock gmetad files "é" under "Ã©".
+func (t *Tree) spelling(parents []string, name, extension string) string {
+	if utf8.RuneCountInString(name) == len(name) {
+		return name
+	}
+	garbled := gxml.Latin1([]byte(name))
+	if t.exists(filepath.Join(filepath.Join(parents...), rrdstore.Escape(garbled)+extension)) {
+		return garbled
+	}
+	return name
+}
+
+func (t *Tree) exists(path string) bool {
+	_, err := os.Lstat(filepath.Join(t.Store.Root(), path))
+	return err == nil
+}
+
+// lowerASCII is C's tolower, which decides stock's directory names.
+func lowerASCII(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, name)
+}
+
+// Fetch reads each series' averages, including samples not yet written.
+func (t *Tree) Fetch(ctx context.Context, series []model.Series, window model.Window, visit func(int, model.Rows)) error {
+	query := rrd.Query{Function: rrd.Average, Start: window.Start, End: window.End, Resolution: window.Step}
+	var result rrd.Result
+	var values, counts []float64
+	for i, each := range series {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if dir, name := t.Locate(each); dir.Fetch(name, query, &result) != nil {
+			continue
+		}
+		rows := model.Rows{Start: result.Start, Step: result.Step, Values: result.Values}
+		if len(result.Names) > 1 {
+			values, counts = result.Column(values[:0], 0), result.Column(counts[:0], 1)
+			rows.Values, rows.Counts = values, counts
+		}
+		visit(i, rows)
+	}
+	return nil
+}
+
+// Stored lists the clusters, a cluster's hosts, or a host's metrics.
+func (t *Tree) Stored(_ context.Context, cluster, host string) ([]string, error) {
+	dirs, series, err := t.Store.Dir(t.elements(cluster, host)...).List()
+	if host != "" {
+		return series, err
+	}
+	return dirs, err
+}
+
+// None is the history of a gmetad that keeps none.
+type None struct{}
+
+func (None) Fetch(context.Context, []model.Series, model.Window, func(int, model.Rows)) error {
+	return nil
+}
+
+func (None) Stored(context.Context, string, string) ([]string, error) { return nil, nil }
