@@ -67,7 +67,7 @@ func TestBadSourcesHoldUpNoOthers(t *testing.T) {
 			{"denied", 1, []string{closed, serve(t, func(io.Writer) {})}},
 		}
 	})
-	inBackground(t, s.Run)
+	inBackground(t, s.Aggregator.Run)
 
 	testbed.Eventually(t, time.Minute, func() error {
 		sources := s.Grid().Sources

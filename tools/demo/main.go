@@ -19,6 +19,7 @@ import (
 	"github.com/ganglion/ganglion/internal/gmetad"
 	"github.com/ganglion/ganglion/internal/netserve"
 	"github.com/ganglion/ganglion/internal/simulate"
+	"github.com/ganglion/ganglion/tools/internal/loopback"
 )
 
 // Short archives keep the demo to about 100 MB: two hours at 15 s, a day at two
@@ -63,7 +64,7 @@ func run(ctx context.Context, listen string, nodes int, past time.Duration, more
 	if err != nil {
 		return err
 	}
-	text := fmt.Sprintf(settingsText, dir, unusedPort(), unusedPort(), listen) + sources + more
+	text := fmt.Sprintf(settingsText, dir, loopback.Port(0), loopback.Port(0), listen) + sources + more
 	settings, _, err := conf.ParseGmetad("demo", []byte(text))
 	if err != nil {
 		return err
@@ -108,15 +109,4 @@ func serveSources(ctx context.Context, site *simulate.Site) (string, error) {
 		go netserve.Serve(ctx, listener, func(client net.Conn) { _ = source.WriteXML(client, time.Now().Unix()) })
 	}
 	return lines.String(), nil
-}
-
-// unusedPort keeps the demo off the ports of a real gmetad. If there is none,
-// gmetad says so.
-func unusedPort() int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
