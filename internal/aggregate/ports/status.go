@@ -69,8 +69,8 @@ func (s *Server) stockCounters(stats []model.Stat, lastPoll int64) object {
 	return object{
 		"received": object{"all": stat["samples"]},
 		"sent": object{
-			"all":     object{"num": stat["stored_samples"] + stat["carbon_samples"], "totalMillis": 0},
-			"rrdtool": sent("stored_samples"), "graphite": sent("carbon_samples"),
+			"all":     object{"num": stat["samples_committed"] + stat["carbon_samples"], "totalMillis": 0},
+			"rrdtool": sent("samples_committed"), "graphite": sent("carbon_samples"),
 			"rrdcached": timed(0, 0, 0), "memcached": timed(0, 0, 0), "riemann": timed(0, 0, 0),
 		},
 		"summarize": object{"cluster": stat["polls"], "root": stat["polls"], "totalMillis": 0, "lastTime": lastPoll},
