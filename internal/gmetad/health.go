@@ -11,17 +11,22 @@ const (
 	// judgeAtMostEvery bounds the cost of judging when many sources are polled.
 	judgeAtMostEvery = 500 * time.Millisecond
 	// judgeAtLeastEvery lets facts go stale while a poll hangs.
-	judgeAtLeastEvery = 5 * time.Second
+	judgeAtLeastEvery = 2 * time.Second
 )
 
 func (s *Server) openHealth(settings *conf.Gmetad) (err error) {
-	s.tracker, err = timeline.Open(settings.StateDir, timeline.Options{
-		Logger: s.log, Retention: settings.Health.Retention, WebhookURL: settings.Health.WebhookURL, ExternalURL: settings.Authority,
-	})
+	s.tracker, err = timeline.Open(settings.StateDir, s.healthOptions(settings))
 	if err == nil {
 		s.reporters, s.closers = append(s.reporters, s.tracker), append(s.closers, s.tracker)
 	}
 	return err
+}
+
+func (s *Server) healthOptions(settings *conf.Gmetad) timeline.Options {
+	return timeline.Options{
+		Logger: s.log, RetentionDays: int(settings.Health.Retention / (24 * time.Hour)),
+		WebhookURL: settings.Health.WebhookURL, ExternalURL: settings.Authority,
+	}
 }
 
 func (s *Server) watchHealth() {

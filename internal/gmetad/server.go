@@ -87,6 +87,7 @@ func (s *Server) Reload(settings *conf.Gmetad) error {
 	}
 	s.settings.Store(settings)
 	s.aggregator.Configure(s.aggregation(settings))
+	s.tracker.Reload(s.healthOptions(settings))
 	s.trust.refresh()
 	return nil
 }

@@ -49,8 +49,6 @@ func needsRestart(running, wanted *conf.Gmetad) error {
 		{"rrd_min_free_mb", running.RRDMinFreeBytes == wanted.RRDMinFreeBytes},
 		{"rrdcached_address", running.RRDCachedAddress == wanted.RRDCachedAddress},
 		{"max_connections", running.MaxConnections == wanted.MaxConnections},
-		{"health_retention_days", running.Health.Retention == wanted.Health.Retention},
-		{"health_webhook_url", running.Health.WebhookURL == wanted.Health.WebhookURL},
 	} {
 		if !directive.same {
 			changed = append(changed, directive.name)
