@@ -87,9 +87,8 @@ func (s *Server) Reload(settings *conf.Gmetad) error {
 	}
 	s.settings.Store(settings)
 	s.aggregator.Configure(s.aggregation(settings))
-	s.tracker.Reload(s.healthOptions(settings))
 	s.trust.refresh()
-	return nil
+	return s.tracker.Reload(s.healthOptions(settings))
 }
 
 // Close stops polling and serving, and writes out what is pending.

@@ -49,6 +49,7 @@ func needsRestart(running, wanted *conf.Gmetad) error {
 		{"rrd_min_free_mb", running.RRDMinFreeBytes == wanted.RRDMinFreeBytes},
 		{"rrdcached_address", running.RRDCachedAddress == wanted.RRDCachedAddress},
 		{"max_connections", running.MaxConnections == wanted.MaxConnections},
+		{"health_retention_days", running.Health.Retention == wanted.Health.Retention},
 	} {
 		if !directive.same {
 			changed = append(changed, directive.name)
