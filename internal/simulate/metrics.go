@@ -38,7 +38,7 @@ func (m *metrics) add(d model.Descriptor) { m.byName[d.Name] = m.catalog.Describ
 
 func (m *metrics) define(name, kind, units, group, title string, slope model.Slope) {
 	extra := []model.Pair{{Name: "TITLE", Value: title}, {Name: "GROUP", Value: group}}
-	m.add(model.Descriptor{Name: name, Type: kind, Units: units, Slope: slope, TMax: 60, Extra: extra})
+	m.add(model.Descriptor{Name: name, Type: kind, Units: units, Slope: slope, TMax: 5, Extra: extra})
 }
 
 // defineFacts describes every fact of a grid system and its groups.
