@@ -148,10 +148,11 @@ def serve() -> None:
         print(json.dumps({"error": explain(error)}), file=replies)
         return
     print(json.dumps({"descriptors": descriptors}), file=replies)
-    names: List[str]
-    for names in iter(inbox.get, None):
+    names = inbox.get()
+    while names is not None:
         for name in names:
             print(json.dumps(measure(callbacks[name], name)), file=replies)
+        names = inbox.get()
     if hasattr(module, "metric_cleanup"):
         module.metric_cleanup()
 
