@@ -94,6 +94,14 @@ func TestAggregates(t *testing.T) {
 	s.get("/api/v1/match?hreg=^[ab]$&mreg=^(load|os)_").has("metrics", `["load_one"]`).has("series_count", `2`)
 }
 
+func TestAHostThatDiedBeforeARestartKeepsItsHistory(t *testing.T) {
+	s := newTestSite(t)
+	s.grid.Cluster("web").Host("dead").Metrics = nil
+	s.get("/api/v1/host?c=web&h=dead").has("state", `"down"`).says("load_one")
+	s.get("/api/v1/graph?hreg=dead&mreg=load&points=2").has("series.*.values", `[[2, null]]`)
+	s.get("/api/v1/changes?start=-40min&end=-20min").has("changes.*.host", `["dead"]`)
+}
+
 func TestLevelsAreConvertedWithTheValues(t *testing.T) {
 	newTestSite(t).get("/api/v1/graph?c=web&h=a&m=mem_free&warn=1024&points=1").has("warn", `1048576`).has("series.0.values", `[2097152]`)
 }

@@ -45,7 +45,7 @@ func TestADeadHostsGraphShowsItsPastAndThenAGap(t *testing.T) {
 			t.Errorf("at %d, %d the colour is %v", c.x, c.y, got)
 		}
 	}
-	if got := picture.At(1, 1); got != (color.RGBA{0x51, 0x51, 0x51, 255}) {
+	if got := picture.At(1, 1); got != (color.RGBA{0xc5, 0xc5, 0xc5, 255}) {
 		t.Errorf("the background is %v", got)
 	}
 }

@@ -36,7 +36,7 @@ func newScale(g *graph.Graph, height int) scale {
 		drawn = append(drawn, low, high)
 	}
 	low, high := graph.Extent(drawn)
-	intervals := min(max(height/26, 2), 8)
+	intervals := min(max(height/24, 3), 8)
 	if g.Log && low > 0 && graph.Known(high) {
 		return logScale(low, high, intervals)
 	}

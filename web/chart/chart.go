@@ -32,8 +32,8 @@ var (
 
 // Options say how to draw a graph.
 type Options struct {
-	Width, Height int // of the plot area; the image is larger
-	Background    color.NRGBA
+	Width, Height int         // of the plot area; the image is larger
+	Tint          color.NRGBA // of the margins
 	Marks         []Mark
 }
 
@@ -108,8 +108,12 @@ func (p *picture) y(value float64) float64 {
 }
 
 func (p *picture) paint(c canvas) {
-	c.rect(box{0, 0, float64(p.width), float64(p.height)}, cmp.Or(p.Background, paper))
-	c.rect(p.plot, paper)
+	whole := box{0, 0, float64(p.width), float64(p.height)}
+	c.rect(whole, paper)
+	if p.Tint.A != 0 {
+		c.rect(whole, translucent(p.Tint, 0x55)) // pale enough for the text
+		c.rect(p.plot, paper)
+	}
 	p.paintTitle(c)
 	p.paintFills(c)
 	p.paintAxes(c)

@@ -30,7 +30,7 @@ func TestValueAxes(t *testing.T) {
 		"0 0.5 1":                 graphOf("", graph.Line, []float64{math.NaN(), math.NaN()}),
 		"1 100 10k":               logarithmic,
 	} {
-		s := newScale(g, 100)
+		s := newScale(g, 80)
 		var labels []string
 		for _, tick := range s.ticks {
 			labels = append(labels, s.label(tick, g.Units))

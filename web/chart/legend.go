@@ -14,6 +14,7 @@ const (
 	swatchRoom   = 14
 	figureWidth  = 62
 	tableWidth   = 4*figureWidth + 90 // the least for a name and its four figures
+	gutter       = 20
 	maxTableRows = 16
 	maxFlowRows  = 4
 	maxMarkRows  = 3
@@ -54,7 +55,7 @@ func (p *picture) layOutLegend(top float64) legend {
 	}
 	l.bottom = top
 	room := p.plot.right - legendEdge
-	switch columns := int(room / (tableWidth + 20)); {
+	switch columns := int((room + gutter) / (tableWidth + gutter)); {
 	case room >= tableWidth:
 		p.addTable(&l, min(max(columns, 1), (len(p.Series)+3)/4), room)
 	case len(p.Series) == 1:
@@ -106,7 +107,6 @@ func (p *picture) current(series graph.Series) float64 {
 }
 
 func (p *picture) addTable(l *legend, columns int, room float64) {
-	const gutter = 20
 	shown := min(len(p.Series), columns*maxTableRows)
 	rows := (shown + columns - 1) / columns
 	pitch := math.Floor((room + gutter) / float64(columns))

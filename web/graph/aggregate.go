@@ -33,7 +33,7 @@ func (a *Aggregate) Walk(ctx context.Context, grid *model.Grid, cluster string, 
 				continue
 			}
 			matched = matched[:0]
-			for _, metric := range host.Metrics {
+			for _, metric := range LikelyMetrics(c, host) {
 				wanted, judged := verdicts[metric.Descriptor]
 				if !judged {
 					wanted = ctx.Err() == nil && a.wants(metric.Descriptor)
@@ -49,6 +49,19 @@ func (a *Aggregate) Walk(ctx context.Context, grid *model.Grid, cluster string, 
 		}
 	}
 	return nil
+}
+
+// LikelyMetrics returns a host's metrics. One that was already down when gmetad
+// started may list none, and is then taken to have the history that its peers have.
+func LikelyMetrics(cluster *model.Cluster, host *model.Host) []model.Metric {
+	if host.Up || len(host.Metrics) > 0 {
+		return host.Metrics
+	}
+	metrics := make([]model.Metric, len(cluster.Summary.Metrics))
+	for i, sum := range cluster.Summary.Metrics {
+		metrics[i].Descriptor = sum.Descriptor
+	}
+	return metrics
 }
 
 func (a *Aggregate) wants(d *model.Descriptor) bool {
@@ -84,7 +97,8 @@ func (a *Aggregate) members(ctx context.Context, grid *model.Grid, cluster strin
 		return nil, tooMany
 	}
 	slices.SortFunc(members, func(x, y member) int {
-		return cmp.Or(cmp.Compare(x.Host, y.Host), cmp.Compare(x.Cluster, y.Cluster), a.rank(x.Name)-a.rank(y.Name), cmp.Compare(x.Name, y.Name))
+		// Stock sorts "host|cluster", and scripts count on its order of columns.
+		return cmp.Or(cmp.Compare(x.Host+"|", y.Host+"|"), cmp.Compare(x.Cluster, y.Cluster), a.rank(x.Name)-a.rank(y.Name), cmp.Compare(x.Name, y.Name))
 	})
 	return members, err
 }

@@ -53,6 +53,8 @@ type Graph struct {
 	Query    string // asks for the same graph at any time
 	Note     string // why there is nothing to draw
 	Series   []Series
+	// Scaled and Percent say that the values are not the stored ones.
+	Scaled, Percent bool
 }
 
 // Blank returns a graph that only says why there is nothing to draw.

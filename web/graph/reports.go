@@ -107,7 +107,7 @@ func parseReport(value any) (*definition, error) {
 		total:   file.Flag("show_total"),
 	}
 	report.Log, report.HideLegend = file.Text("graph_scale") == "log", file.Text("glegend") == "hide"
-	report.scale = numberOr(file, "scale", 1)
+	report.scale = numberOr(file, "scale", 0)
 	for i, item := range file.List("series") {
 		series := jsonfile.AsObject(item)
 		t, err := parseTrace(series, palette[i%len(palette)])

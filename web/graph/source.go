@@ -37,6 +37,7 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 	}
 	g := &Graph{Look: request.override(look), Axis: table.Axis, Window: window, Query: request.Query}
 	g.Title, g.Subtitle = cmp.Or(g.Title, request.Report, request.Item), cmp.Or(at.host, at.cluster, grid.Name)
+	g.Scaled, g.Percent = def.scale != 0, def.percent
 	g.Series, _ = def.series(at, in, table)
 	if request.Previous {
 		earlier, err := fetchEarlier(ctx, s.History, in.series, window, table.Axis)

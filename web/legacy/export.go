@@ -72,14 +72,26 @@ func (f *Frontend) export(c *endpoint.Call, format string) (any, error) {
 func newExport(g *graph.Graph, asked graph.Request) export {
 	e, widest := export{Graph: g}, 0
 	has := map[string]bool{}
-	for _, series := range g.Series {
+	prefix := "a"
+	if g.Percent {
+		prefix = "pa"
+	} else if g.Scaled {
+		prefix = "sa"
+	}
+	for i := range g.Series {
+		series := &g.Series[i]
+		if asked.Aggregate != nil {
+			series.Label = withCaptures(*series, asked.Aggregate.Metrics)
+		}
 		widest, has[series.Label] = max(widest, len(series.Label)), true
 	}
 	single := asked.Aggregate == nil && asked.Item == "" && asked.Report == ""
 	for i, series := range g.Series {
-		name, legend := "a"+strconv.Itoa(series.Number), fmt.Sprintf("%-*s", widest, series.Label)
+		name, legend := prefix+strconv.Itoa(series.Number), fmt.Sprintf("%-*s", widest, series.Label)
 		if single {
 			name, legend = "sum", series.Label+"   "
+		} else if series.Source.Metric == "" {
+			name, legend = "total", series.Label
 		} else if coded := codedNames[asked.Report][series.Label]; coded != "" && asked.Aggregate == nil {
 			name, legend = coded, series.Label+`\g`
 			if asked.Report == "cpu_report" {
@@ -92,6 +104,17 @@ func newExport(g *graph.Graph, asked graph.Request) export {
 		e.names, e.legends = append(e.names, name), append(e.legends, legend)
 	}
 	return e
+}
+
+// withCaptures names a metric by what a pattern with groups matched in it.
+func withCaptures(series graph.Series, patterns param.Patterns) string {
+	host, namesMetric := strings.CutSuffix(series.Label, series.Source.Metric)
+	for _, pattern := range patterns {
+		if captures := pattern.FindStringSubmatch(series.Source.Metric); namesMetric && len(captures) > 1 {
+			return host + strings.Join(captures, " ")
+		}
+	}
+	return series.Label
 }
 
 func cpuName(name string, has map[string]bool, summary bool) string {

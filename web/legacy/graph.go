@@ -37,7 +37,7 @@ func imageOptions(q *param.Reader, size string) chart.Options {
 	plot := cmp.Or(plotSizes[q.Text("z")], plotSizes[size])
 	options := chart.ReadSize(q, plot[0], plot[1])
 	if background, ok := graph.ParseRGB(q.Text("l")); ok {
-		options.Background = background.Opaque()
+		options.Tint = background.Opaque()
 	}
 	return options
 }

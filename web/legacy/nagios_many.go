@@ -57,7 +57,11 @@ func checkHosts(q *param.Reader, live []member, results tally) verdict {
 	for i, total := range totals {
 		if total.Descriptor != nil {
 			sum := model.Metric{Descriptor: total.Descriptor, Value: strconv.FormatFloat(total.Sum, 'g', 14, 64)}
-			results.add(rules[i].limits[0].judge(sum, `"`+q.Text("hreg")+`" Total of `))
+			pattern, bound := q.Text("hreg"), rules[i].limits[0]
+			if !bound.broken(sum.Value, true) {
+				pattern = `"` + pattern + `"` // as stock words it
+			}
+			results.add(bound.judge(sum, pattern+" Total of "))
 		}
 	}
 	if len(results.bad) > 0 {

@@ -128,7 +128,7 @@ func (s *search) groups(grid *model.Grid) (groups []*group) {
 			if s.Host != "" && host.Name != s.Host {
 				continue
 			}
-			for _, metric := range host.Metrics {
+			for _, metric := range graph.LikelyMetrics(cluster, host) {
 				if !metric.Numeric() || metric.Slope == model.SlopeZero {
 					continue
 				}
