@@ -61,7 +61,7 @@ func (l *logFiles) scan() error {
 	entries, err := os.ReadDir(l.dir)
 	for _, entry := range entries {
 		if digits, ok := strings.CutPrefix(entry.Name(), l.name+"-"); ok {
-			if number, err := strconv.ParseUint(digits, 10, 63); err == nil {
+			if number, err := strconv.ParseUint(digits, 10, 63); err == nil && filepath.Base(l.path(number)) == entry.Name() {
 				l.numbers, l.next = append(l.numbers, number), max(l.next, number+1)
 			}
 		}

@@ -125,9 +125,7 @@ func Open(root string, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	var ctx context.Context
-	ctx, s.stop = context.WithCancel(context.Background())
-	s.start(ctx)
+	s.start()
 	return s, nil
 }
 

@@ -239,7 +239,9 @@ func every(ctx context.Context, wake <-chan struct{}, task func(elapsed time.Dur
 
 // start runs three loops, so that the journal's sync waits for no file and
 // updates wait for no creation.
-func (s *Store) start(ctx context.Context) {
+func (s *Store) start() {
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
 	s.loops.Go(func() {
 		every(ctx, nil, func(time.Duration) { _ = s.syncJournal() })
 	})
