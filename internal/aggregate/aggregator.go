@@ -105,7 +105,8 @@ func (a *Aggregator) Configure(settings Settings) {
 	for _, wanted := range settings.Sources {
 		s := &source{scanner: gxml.NewScanner(a.catalog, settings.Limits), status: &model.Source{Label: wanted.Label}}
 		if i := slices.IndexFunc(former, func(s *source) bool { return s.status.Label == wanted.Label }); i >= 0 {
-			s, former = former[i], slices.Delete(former, i, i+1)
+			s = former[i]
+			former = slices.Delete(former, i, i+1)
 		}
 		s.amend(func(status *model.Source) { status.Step, status.Addresses = wanted.Step, wanted.Addresses })
 		a.sources = append(a.sources, s)

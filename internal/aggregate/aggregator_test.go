@@ -304,6 +304,7 @@ func TestConfigureKeepsTheStateOfSourcesThatStay(t *testing.T) {
 	s := newScene(t, nil)
 	s.poll("a", 0, hostXML("n1", "m=1"))
 	s.document("b", 0, clusterXML("other", 0, hostXML("n9", "m=5")))
+	s.Configure(s.settings)
 	s.Configure(Settings{GridName: "renamed", Sources: []Source{{Label: "new", Step: 5}, {Label: "a", Step: 30}}})
 	s.wantSummary("1 up 0 down m=1/1")
 	if grid := s.Grid(); grid.Name != "renamed" || !grid.Sources[1].Reachable || s.counters.series.Load() != 1 {

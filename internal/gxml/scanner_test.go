@@ -146,7 +146,7 @@ func TestBrokenHostCostsOnlyItself(t *testing.T) {
 }
 
 func TestRawUTF8AndLatin1ReadAlike(t *testing.T) {
-	for _, name := range []string{"température", "temp\xe9rature", "temp&#233;rature", "temp&#xE9;rature"} {
+	for _, name := range []string{"température", "temp\xe9rature", "temp&#233;rature", "temp&#xE9;rature", "temp&#\xc35;&#\xc09;rature"} {
 		scanned, err := newScanner().Scan(strings.NewReader(inCluster(hostXML("n", metricXML(name, name, "")))), scanTime)
 		if err != nil {
 			t.Fatal(err)

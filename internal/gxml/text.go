@@ -79,7 +79,7 @@ func unescape(raw []byte) (text string, clean bool) {
 		return string(raw), true
 	}
 	clean = true
-	rest := []byte(Text(raw))
+	rest := []byte(Text(restoreHighBytes(raw)))
 	decoded := make([]byte, 0, len(rest))
 	for len(rest) > 0 {
 		if r, size := reference(rest); size > 0 {
@@ -90,6 +90,20 @@ func unescape(raw []byte) (text string, clean bool) {
 		decoded, rest = append(decoded, rest[0]), rest[1:]
 	}
 	return string(decoded), clean
+}
+
+// restoreHighBytes undoes what stock gmond does to each byte above 127 in a
+// string value. It writes a two-digit reference whose first digit has overflowed.
+func restoreHighBytes(raw []byte) []byte {
+	restored := make([]byte, 0, len(raw))
+	for len(raw) > 0 {
+		if len(raw) >= len("&#00;") && hasPrefix(raw, "&#") && raw[2] >= utf8.RuneSelf && raw[4] == ';' {
+			restored, raw = append(restored, (raw[2]-'0')*10+raw[3]-'0'), raw[len("&#00;"):]
+		} else {
+			restored, raw = append(restored, raw[0]), raw[1:]
+		}
+	}
+	return restored
 }
 
 // reference reads the entity or character reference at the start of text, if any.
