@@ -39,7 +39,6 @@ type Globals struct {
 	CleanupThreshold     time.Duration
 	SendMetadataInterval time.Duration
 
-	ModuleDir        string
 	OverrideHostname string
 	OverrideIP       string
 	Tags             string

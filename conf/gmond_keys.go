@@ -48,7 +48,7 @@ func (g *Globals) keys() []key {
 		{"cleanup_threshold", "300", seconds(&g.CleanupThreshold, 0), "The least time between sweeps for expired hosts and metrics."},
 		{"gexec", "no", boolean(&g.Gexec), "The value of the `gexec` metric, which gstat lists hosts by."},
 		{"send_metadata_interval", "0", seconds(&g.SendMetadataInterval, 0), "How often to repeat each metric's description; 0 sets no period."},
-		{"module_dir", "", text(&g.ModuleDir), "The base of relative module paths. Built-in modules need none."},
+		{"module_dir", "", text(new(string)), "Where stock finds its shared objects. Built-in modules are chosen by name, whatever the directory."},
 		{"override_hostname", "", text(&g.OverrideHostname), "Report under this name, not the one that receivers find in DNS."},
 		{"override_ip", "", text(&g.OverrideIP), "The address to report with `override_hostname`."},
 		{"tags", "", text(&g.Tags), "Comma-separated tags, put on every host in this gmond's XML."},
