@@ -7,6 +7,7 @@ import (
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/rrdcached"
 	"github.com/ganglion/ganglion/rrdstore"
 )
 
@@ -18,7 +19,11 @@ func (s *Server) openStore(settings *conf.Gmetad) error {
 	if _, err := os.Stat(settings.RRDRootDir); err != nil {
 		return fmt.Errorf("rrd_rootdir: %w; create it, and let gmetad's user write to it", err)
 	}
-	options := rrdstore.Options{StateDir: settings.StateDir, Log: s.log, MaxDelay: settings.RRDMaxDelay, MinFreeBytes: settings.RRDMinFreeBytes}
+	options := rrdstore.Options{StateDir: settings.StateDir, Log: s.log, MaxDelay: settings.RRDMaxDelay, MinFreeBytes: max(1, settings.RRDMinFreeBytes)}
+	if settings.RRDCachedAddress != "" {
+		client := rrdcached.NewClient(settings.RRDCachedAddress)
+		options.Forwarder, s.closers = client, append(s.closers, client)
+	}
 	store, err := rrdstore.Open(settings.RRDRootDir, options)
 	if err != nil {
 		return err

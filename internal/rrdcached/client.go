@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	defaultPort   = "42217"
 	daemonTimeout = 10 * time.Second
 	// After a timeout, calls fail at once for this long, so that fetches go on.
 	restAfterTimeout = 30 * time.Second
@@ -35,13 +34,10 @@ type Client struct {
 	restUntil time.Time
 }
 
-// NewClient returns a client for "host", "host:port", "unix:/path" or "/path".
+// NewClient returns a client for "host:port", "unix:/path" or "/path".
 func NewClient(address string) *Client {
 	if path, ok := strings.CutPrefix(address, "unix:"); ok || strings.HasPrefix(address, "/") {
 		return &Client{network: "unix", address: path}
-	}
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		address = net.JoinHostPort(strings.Trim(address, "[]"), defaultPort)
 	}
 	return &Client{network: "tcp", address: address}
 }

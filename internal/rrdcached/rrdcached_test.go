@@ -3,7 +3,6 @@ package rrdcached
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -12,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -71,9 +71,9 @@ func serve(t *testing.T, store *rrdstore.Store) string {
 	socket := socketPath(t)
 	listener, err := net.Listen("unix", socket)
 	must(t, err)
-	done := make(chan error)
-	go func() { done <- Serve(t.Context(), listener, store, slog.New(slog.DiscardHandler)) }()
-	t.Cleanup(func() { must(t, <-done) })
+	var serving sync.WaitGroup
+	serving.Go(func() { Serve(t.Context(), listener, store, slog.New(slog.DiscardHandler)) })
+	t.Cleanup(serving.Wait)
 	return socket
 }
 
@@ -184,7 +184,7 @@ func FuzzRequest(f *testing.F) {
 }
 
 func TestUpdatesThroughRRDCached(t *testing.T) {
-	address := fmt.Sprintf("127.0.0.1:%d", testbed.FreePort(t))
+	address := testbed.Loopback(testbed.FreePort(t))
 	client := NewClient(address)
 	defer client.Close()
 	root, plainRoot := t.TempDir(), t.TempDir()
@@ -193,8 +193,7 @@ func TestUpdatesThroughRRDCached(t *testing.T) {
 	step := func(from, to int) error {
 		commit(t, store, from, to)
 		commit(t, plain, from, to)
-		err := store.FlushAll(context.Background())
-		return err
+		return store.FlushAll(t.Context())
 	}
 	current := func(when string) {
 		t.Helper()

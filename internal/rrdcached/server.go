@@ -29,10 +29,10 @@ type server struct {
 }
 
 // Serve answers readers until ctx ends, and closes the listener.
-func Serve(ctx context.Context, listener net.Listener, store *rrdstore.Store, log *slog.Logger) error {
+func Serve(ctx context.Context, listener net.Listener, store *rrdstore.Store, log *slog.Logger) {
 	resolved, err := filepath.EvalSymlinks(store.Root())
 	if err != nil {
-		return errors.Join(err, listener.Close())
+		resolved = store.Root()
 	}
 	s := &server{store: store, roots: []string{store.Root(), resolved}, flushAll: make(chan struct{}, 1)}
 	var flusher sync.WaitGroup
@@ -48,7 +48,6 @@ func Serve(ctx context.Context, listener net.Listener, store *rrdstore.Store, lo
 	netserve.Serve(ctx, netserve.Limit(listener, maxClients), func(conn net.Conn) {
 		s.converse(netserve.Impatient(conn, clientTimeout))
 	})
-	return nil
 }
 
 func (s *server) converse(conn net.Conn) {
