@@ -1,0 +1,102 @@
+// From a graph's series to the shapes that are painted. Unknown values are null, and stay gaps.
+
+/** @typedef {(number | null)[]} Values */
+
+/**
+ * @typedef {object} Series
+ * @property {string} label
+ * @property {Values} values
+ * @property {string} color a token such as "--series-1", or a CSS colour
+ * @property {"line" | "area" | "stack"} [type] a line unless given
+ * @property {boolean} [dashed] for a limit or an earlier period
+ * @property {boolean} [stepped] for counts and states, which do not glide from one value to the next
+ * @property {string} [href] the page about this series
+ */
+
+/**
+ * @typedef {object} Plot
+ * @property {number} start value i covers the step that ends at start + (i + 1) × step
+ * @property {number} step
+ * @property {Series[]} series
+ * @property {string} [units]
+ * @property {number | null} [min]
+ * @property {number | null} [max]
+ * @property {boolean} [log]
+ * @property {{value: number, color: string}[]} [levels] thresholds, drawn across the graph
+ */
+
+/**
+ * Returns the series in painting order, each with the heights to paint. Stacked ones are filled down to zero,
+ * so the top one comes first; one that is unknown takes no room, and the stack has a gap only where all are.
+ * @param {Series[]} series
+ * @returns {{series: Series, heights: Values}[]}
+ */
+export function layersOf(series) {
+  const stacked = series.filter(({ type }) => type === "stack");
+  const length = stacked[0]?.values.length ?? 0;
+  const known = Array.from({ length }, (_, i) => stacked.some(({ values }) => values[i] != null));
+  const above = new Float64Array(length);
+  const below = new Float64Array(length);
+  const stack = stacked.map((one) => ({
+    series: one,
+    heights: one.values.map((value, i) => {
+      if (!known[i]) return null;
+      return value != null && value < 0 ? (below[i] += value) : (above[i] += value ?? 0);
+    }),
+  }));
+  const plain = (/** @type {string} */ wanted) =>
+    series.filter(({ type = "line" }) => type === wanted).map((one) => ({ series: one, heights: one.values }));
+  return [...stack.reverse(), ...plain("area"), ...plain("line")];
+}
+
+/**
+ * The lowest and highest of the known values. Without any, low is Infinity.
+ * @param {Iterable<Values>} rows
+ */
+export function extentOf(rows) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const row of rows) {
+    for (const value of row) {
+      if (value === null) continue;
+      if (value < low) low = value;
+      if (value > high) high = value;
+    }
+  }
+  return { low, high };
+}
+
+/**
+ * The indexes of values with a gap on both sides, which a line alone would not show.
+ * @param {Values} values
+ */
+export function loneIndexes(values) {
+  const lone = [];
+  for (let i = 0; i < values.length; i++) {
+    if (values[i] != null && values[i - 1] == null && values[i + 1] == null) lone.push(i);
+  }
+  return lone;
+}
+
+/**
+ * The index of the value drawn nearest to a time. It may lie outside the values.
+ * @param {{start: number, step: number}} rows
+ * @param {number} time
+ */
+export const indexAt = ({ start, step }, time) => Math.round((time - start) / step) - 1;
+
+/**
+ * The time at which a value is drawn.
+ * @param {{start: number, step: number}} rows
+ * @param {number} index
+ */
+export const timeAt = ({ start, step }, index) => start + (index + 1) * step;
+
+/**
+ * The value at the end of a series. The newest rows are often not complete yet, so it looks back a little, but a
+ * series that stopped earlier has no value now.
+ * @param {Values} values
+ * @param {number} step
+ */
+export function latestOf(values, step) {
+  return values.slice(-Math.max(3, Math.ceil(60 / step))).findLast((value) => value !== null) ?? null;
+}

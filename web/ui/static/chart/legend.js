@@ -1,0 +1,62 @@
+import { html, useState } from "../lib/dom.js";
+import { formatCount, formatValue } from "../lib/format.js";
+import { useStore } from "../lib/store.js";
+import { cssColor } from "../lib/theme.js";
+import { indexAt, latestOf } from "./layers.js";
+import { cursor } from "./time-surface.js";
+
+/** @import { Plot, Series } from "./layers.js" */
+
+const foldedEntries = 12;
+
+/**
+ * A sample of how a series is drawn.
+ * @param {{series: Pick<Series, "color" | "type" | "dashed">}} props
+ */
+export function Swatch({ series }) {
+  const shape = series.dashed ? "dashed" : (series.type ?? "line");
+  return html`<span class="swatch ${shape}" style=${{ color: cssColor(series.color) }}></span>`;
+}
+
+/**
+ * The series, with their values at the cursor or else at the end. A click shows one alone; with Shift or Ctrl it
+ * hides or shows just that one.
+ * @param {{plot: Plot, hidden: Set<string>, onHide: (labels: Set<string>) => void}} props
+ */
+export function Legend({ plot, hidden, onHide }) {
+  const time = useStore(cursor);
+  const [unfolded, setUnfolded] = useState(false);
+  const entries = unfolded ? plot.series : plot.series.slice(0, foldedEntries);
+  const more = plot.series.length - foldedEntries;
+
+  /** @param {MouseEvent} event @param {string} label */
+  function choose(event, label) {
+    const labels = plot.series.map((series) => series.label);
+    if (event.shiftKey || event.ctrlKey || event.metaKey) {
+      return onHide(new Set(labels.filter((other) => hidden.has(other) !== (other === label))));
+    }
+    const alone = labels.every((other) => hidden.has(other) !== (other === label));
+    onHide(new Set(alone ? [] : labels.filter((other) => other !== label)));
+  }
+
+  return html`<div class="legend">
+    ${entries.map((series) => {
+      const value = time === null ? latestOf(series.values, plot.step) : series.values[indexAt(plot, time)];
+      return html`<button
+        type="button"
+        aria-pressed=${!hidden.has(series.label)}
+        onClick=${(/** @type {MouseEvent} */ event) => choose(event, series.label)}
+      >
+        <${Swatch} series=${series} />
+        <span class="truncate">${series.label}</span>
+        <b>${formatValue(value, plot.units, { bare: true })}</b>
+      </button>`;
+    })}
+    ${
+      more > 0 &&
+      html`<button type="button" class="link" onClick=${() => setUnfolded(!unfolded)}>
+      ${unfolded ? "Show fewer" : `${formatCount(more)} more`}
+    </button>`
+    }
+  </div>`;
+}

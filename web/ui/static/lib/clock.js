@@ -1,0 +1,67 @@
+// The present, the time zone and the range, kept current for the whole page.
+import { isZone } from "./calendar.js";
+import { readRange, spanParams } from "./range.js";
+import { route, setQuery } from "./router.js";
+import { Store, useStore } from "./store.js";
+
+/** gmetad's usual polling interval. */
+const refreshSeconds = 15;
+/** A live range moves on once it is this share of its length behind, so a year is not fetched every 15 s. */
+const visibleShare = 1 / 500;
+
+let serverAhead = 0;
+
+/** gmetad's time, which is what its history is kept in, even when this computer's clock is wrong. */
+export const currentTime = () => Math.floor(Date.now() / 1000 + serverAhead);
+
+/** The time of the last refresh. */
+export const clock = new Store(currentTime());
+
+/** The IANA name of the zone that times are shown in, or "" for the browser's. */
+export function zone() {
+  const name = route.value.get("tz") ?? "";
+  return isZone(name) ? name : "";
+}
+
+const range = new Store(readRange(route.value, clock.value, zone()));
+
+/** The time range of the page. */
+export const useRange = () => useStore(range);
+
+/** The present, as of the last refresh. */
+export const useNow = () => useStore(clock);
+
+/**
+ * @param {number} start
+ * @param {number} end
+ */
+export const zoomTo = (start, end) => setQuery(spanParams(start, end));
+
+/** Fetches everything that is live again, now. */
+export const refresh = () => clock.set(currentTime());
+
+/**
+ * Notes gmetad's time, as seen in an answer. Differences that a slow answer could explain are ignored.
+ * @param {number} serverTime
+ */
+export function syncClock(serverTime) {
+  if (!(Math.abs(serverTime - currentTime()) > 2 * refreshSeconds)) return;
+  serverAhead = serverTime - Date.now() / 1000;
+  refresh();
+}
+
+function updateRange() {
+  const old = range.value;
+  const next = readRange(route.value, clock.value, zone());
+  const moved = next.live && Math.abs(next.end - old.end) >= (next.end - next.start) * visibleShare;
+  if (moved || next.key !== old.key || next.live !== old.live || next.problem !== old.problem) range.set(next);
+}
+
+/** Starts the refreshes. A hidden tab makes none, and catches up when it is shown. */
+export function startClock() {
+  const refreshIfVisible = () => document.hidden || refresh();
+  setInterval(refreshIfVisible, refreshSeconds * 1000);
+  document.addEventListener("visibilitychange", refreshIfVisible);
+  clock.subscribe(updateRange);
+  route.subscribe(updateRange);
+}

@@ -1,0 +1,10 @@
+import { App } from "./app/app.js";
+import { startClock } from "./lib/clock.js";
+import { html, render } from "./lib/dom.js";
+import { startRouter } from "./lib/router.js";
+import { startTheme } from "./lib/theme.js";
+
+startTheme();
+startRouter();
+startClock();
+render(html`<${App} />`, /** @type {HTMLElement} */ (document.getElementById("app")));
