@@ -9,6 +9,7 @@ import (
 	"github.com/ganglion/ganglion/internal/cli"
 	"github.com/ganglion/ganglion/internal/daemon"
 	"github.com/ganglion/ganglion/internal/gmetad"
+	"github.com/ganglion/ganglion/internal/health"
 )
 
 type options struct {
@@ -17,17 +18,25 @@ type options struct {
 	pidFile    string
 	foreground bool
 	check      bool
+	retirement health.Retirement
 }
 
 func main() {
 	chosen := options{path: "/etc/ganglia/gmetad.conf"}
-	if code, done := command(&chosen).Parse(os.Args[1:], os.Stdout, os.Stderr); done {
+	c := command(&chosen)
+	if code, done := c.Parse(os.Args[1:], os.Stdout, os.Stderr); done {
 		os.Exit(code)
 	}
 	if chosen.check {
 		os.Exit(daemon.Check(chosen.path, conf.LoadGmetad, os.Stdout, os.Stderr))
 	}
-	if err := run(chosen); err != nil {
+	var err error
+	if c.Given("retire") || c.Given("cluster") || c.Given("instance") {
+		err = retire(chosen.path, chosen.retirement)
+	} else {
+		err = run(chosen)
+	}
+	if err != nil {
 		os.Exit(daemon.Fail("gmetad", err))
 	}
 }
@@ -45,10 +54,14 @@ func command(chosen *options) *cli.Command {
 			{Long: "pid-file", Short: "p", To: &chosen.pidFile, Arg: "FILE", Help: "write the process id to FILE"},
 			{Long: "foreground", Short: "f", To: &chosen.foreground, Added: true, Help: "stay in the foreground and log to stderr"},
 			{Long: "check", To: &chosen.check, Added: true, Help: "check the configuration and exit, opening nothing"},
+			{Long: "retire", To: &chosen.retirement.Host, Arg: "HOST", Added: true, Help: "tell the running gmetad not to miss HOST any more, and exit; '*' is every member of the instance"},
+			{Long: "cluster", To: &chosen.retirement.Cluster, Arg: "NAME", Added: true, Help: "with --retire, the host's cluster"},
+			{Long: "instance", To: &chosen.retirement.Instance, Arg: "NAME", Added: true, Help: "with --retire, only in this grid system"},
 		},
 		Examples: []cli.Example{
 			{Purpose: "Check a configuration", Line: "gmetad --check -c /etc/ganglia/gmetad.conf"},
 			{Purpose: "Run in the foreground", Line: "gmetad -f -c /etc/ganglia/gmetad.conf"},
+			{Purpose: "Stop missing an etcd member that is gone for good", Line: "gmetad --retire=n3 --cluster=prod --instance=etcd"},
 		},
 	}
 }

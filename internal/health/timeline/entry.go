@@ -118,8 +118,15 @@ func stateCodes() []health.State {
 
 func gravity(state health.State) int { return slices.Index(stateCodes(), state) }
 
+func (e entry) reign() uint32 {
+	if v, ok := e.body.(*health.Raft); ok && v.Leader != nil {
+		return crc32.ChecksumIEEE(fmt.Append(nil, *v.Leader, separator, valueOf(v.Term))) | 1
+	}
+	return 0
+}
+
 func (e entry) encode(began int64) []byte {
-	var elections, reign uint32
+	var elections uint32
 	body := e.body
 	switch v := body.(type) {
 	case *health.Nodes:
@@ -127,12 +134,9 @@ func (e entry) encode(began int64) []byte {
 		withoutHosts.Hosts, body = nil, &withoutHosts
 	case *health.Raft:
 		elections = uint32(v.Elections)
-		if v.Leader != nil {
-			reign = crc32.ChecksumIEEE(fmt.Append(nil, *v.Leader, separator, valueOf(v.Term))) | 1
-		}
 	}
 	value := binary.LittleEndian.AppendUint64([]byte{byte(gravity(e.State))}, uint64(began))
-	value = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(value, elections), reign)
+	value = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(value, elections), e.reign())
 	text, _ := json.Marshal(body) // a failure leaves a value that reads as unknown
 	return append(value, text...)
 }

@@ -79,7 +79,10 @@ func (l *verdictLog) recordEntry(key string, e entry, report health.Report) {
 	began := report.Time
 	if before, ok := l.earlier[key]; ok {
 		if continues(before.entry, e, l.earlierEnd, report) {
-			t.judged, t.since, began = e.Since, min(e.Since, before.Since), before.began
+			t.judged, t.since = e.Since, min(e.Since, before.Since)
+			if gist(before.Reason) == gist(e.Reason) {
+				began = before.began
+			}
 		}
 		if e.State != health.Unknown || before.State == health.Unknown {
 			delete(l.earlier, key)
@@ -107,11 +110,11 @@ var numbers = regexp.MustCompile(`\b\d+\b`)
 // trouble, but a member down with and without its backups are two.
 func gist(reason string) string { return numbers.ReplaceAllString(reason, "") }
 
-// continues reports whether a verdict can be taken to have held while gmetad was
-// down. It has to be the same down to the term and each member's part, and
-// either the gap was brief or a host that it names was silent all through.
+// continues reports whether a state can be taken to have held while gmetad was
+// down. There must have been no election, and either the gap was brief or a host
+// that the verdict depends on was silent all through.
 func continues(before, after entry, gapStart int64, report health.Report) bool {
-	if before.State != after.State || before.Reason != after.Reason || !reflect.DeepEqual(shape(before), shape(after)) {
+	if before.State != after.State || before.reign() != after.reign() {
 		return false
 	}
 	if after.State == health.Unknown || report.Time-gapStart <= maxSilence {
@@ -125,7 +128,7 @@ func continues(before, after entry, gapStart int64, report health.Report) bool {
 			}
 			named := slices.ContainsFunc(members, func(m health.Member) bool { return m.Cluster == nodes.Cluster && m.Host == host.Name })
 			if named || (after.Kind == health.KindNodes && after.Cluster == nodes.Cluster) {
-				return after.State == health.Degraded || after.Kind == health.KindNodes
+				return after.State == health.Degraded
 			}
 		}
 	}
