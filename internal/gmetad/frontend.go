@@ -9,6 +9,7 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web"
 	"github.com/ganglion/ganglion/web/access"
+	"github.com/ganglion/ganglion/web/ui"
 )
 
 func (s *Server) frontendService(settings conf.HTTP) service {
@@ -21,6 +22,7 @@ func (s *Server) frontendService(settings conf.HTTP) service {
 func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 	frontend, err := web.New(web.Options{
 		Grid: s.aggregator.Grid, History: s.history(), Status: s.Status, Hosts: s.tracker, Health: s.tracker, Logger: s.log,
+		Pages: ui.Files,
 		Settings: web.Settings{
 			Prefix: settings.Prefix, TLSCert: settings.TLSCert, TLSKey: settings.TLSKey, Banner: settings.Banner,
 			ConfDir: settings.ConfDir, ReportDir: settings.ReportDir,
