@@ -22,6 +22,7 @@ type Judge struct {
 	clusters map[string]*cluster
 	order    []*cluster         // by name
 	outside  map[string]Verdict // on child grids and on sources never heard
+	groups   int                // in the last report
 	refused  int64
 }
 
@@ -38,7 +39,7 @@ type cluster struct {
 // Observe judges a snapshot. It looks only into clusters whose pointer changed.
 func (j *Judge) Observe(grid *model.Grid, now int64) Report {
 	j.track(grid)
-	report := Report{Time: now, Nodes: make([]Nodes, 0, len(j.order)), Partitions: []Partitions{}, Raft: []Raft{}}
+	report := Report{Time: now, Nodes: make([]Nodes, 0, len(j.order)), Partitions: []Partitions{}, Raft: make([]Raft, 0, j.groups)}
 	for _, c := range j.order {
 		j.refresh(c, grid.Cluster(c.name), now)
 		report.Nodes = append(report.Nodes, c.roll.verdict)
@@ -54,6 +55,7 @@ func (j *Judge) Observe(grid *model.Grid, now int64) Report {
 		}
 		report.Raft = append(report.Raft, head.groupVerdicts...)
 	}
+	j.groups = len(report.Raft)
 	return report
 }
 
@@ -142,7 +144,7 @@ func (c *cluster) findSite(instance string) (int, bool) {
 
 // systems groups the sites that are parts of one system, in report order.
 func (j *Judge) systems() [][]*site {
-	var systems [][]*site
+	systems := make([][]*site, 0, len(j.order))
 	place := map[[2]string]int{}
 	for _, c := range j.order {
 		for i, s := range c.sites {

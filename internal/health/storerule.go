@@ -52,8 +52,11 @@ func ruleOnStore(verdict *Partitions, c census, sys *system) (State, string) {
 // backups words what is known to be wrong with the store's redundancy.
 func backups(verdict *Partitions, sys *system) string {
 	var stated, unsafe bool
+	_, counted := sys.most(facts.Members)
 	for _, w := range sys.witnesses {
-		if safe, ok := w.says.count(facts.Safe); ok {
+		// A member that is cut off from the others knows nothing of their backups.
+		_, joined := w.says.count(facts.Members)
+		if safe, ok := w.says.count(facts.Safe); ok && joined == counted {
 			stated, unsafe = true, unsafe || safe == 0
 		}
 	}

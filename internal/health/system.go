@@ -17,9 +17,12 @@ type system struct {
 	witnesses []*witness // by cluster and host
 	expected  int64      // from configuration, or 0
 	delay     int64
-	isStore   bool
-	schism    string // how the store is split, if it is
-	now       int64
+	// dead is how many members are gone, if all the others are heard from. A voter
+	// that no live member claims to be is then one of them.
+	dead    int64
+	isStore bool
+	schism  string // how the store is split, if it is
+	now     int64
 }
 
 // witness is a member in one look.
@@ -126,10 +129,19 @@ func (sys *system) inferDeaths() {
 	if !counted || live > sys.joinedMembers() {
 		return
 	}
+	var dead int64
+	readable := true
 	for _, w := range sys.witnesses {
 		if w.State == Unseen && !w.leads() {
 			w.State, w.Note = Down, missedByPeers
 		}
+		if w.State == Down {
+			dead++
+		}
+		readable = readable && (w.says.trouble(facts.Error) == "" || len(w.groups) > 0)
+	}
+	if missing, _ := sys.most(facts.MissingVoters); readable {
+		sys.dead = max(dead, missing)
 	}
 }
 

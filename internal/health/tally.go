@@ -20,7 +20,7 @@ type tally struct {
 	expected   int64
 
 	alive, adrift, unseen int64 // voters with an agent: up, of those adrift, and out of sight
-	unwatched             int64 // voters without an agent
+	unwatched             int64 // voters without an agent, unless they must be dead
 	least, most           int64 // bounds on the voters that are up
 }
 
@@ -99,7 +99,7 @@ func (t *tally) size(g *group, sys *system) {
 		t.configured = cmp.Or(g.configured, t.expected)
 	}
 	t.expected = max(t.expected, t.configured)
-	t.unwatched = max(t.expected-seated, 0)
+	t.unwatched = max(t.expected-seated-max(sys.dead-(seated-t.alive-t.unseen), 0), 0)
 }
 
 // testimony returns a count from the best source that has it: the leader, then

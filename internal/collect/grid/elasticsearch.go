@@ -81,6 +81,7 @@ func (r *elasticsearch) read(ctx context.Context, sheet *sheet) error {
 		"&filter_path=cluster_uuid,version,"+master+",nodes.*.name,metadata.cluster_coordination", &state); err != nil {
 		return err
 	}
+	sheet.safe(health.Status == "green")
 	if state.UUID != "_na_" {
 		sheet.word(facts.System, state.UUID)
 	}

@@ -69,7 +69,7 @@ func (r *hazelcast) read(ctx context.Context, sheet *sheet) error {
 	// REST is current, where the metrics are a few seconds old.
 	sheet.count(facts.Members, health.ClusterSize)
 	sheet.count(facts.Migrating, health.MigrationQueueSize)
-	sheet.count(facts.Safe, map[bool]uint64{true: 1}[health.ClusterSafe])
+	sheet.safe(health.ClusterSafe)
 	sheet.trouble(facts.Alarm, health.ClusterState == "PASSIVE", "the cluster is in the passive state")
 	if health.legacy || clientErr != nil {
 		sheet.lapse = cmp.Or(clientErr, r.cp.read(ctx, r.endpoint, sheet))
@@ -119,7 +119,7 @@ func (r *hazelcast) readMetrics(ctx context.Context, sheet *sheet) error {
 	}
 	login := hzclient.Login{Cluster: r.clusterName, User: r.username, Password: password}
 	metrics, err := r.client.Metrics(ctx, login, func(prefix string) bool {
-		return prefix == "cluster" || prefix == "partitions" || prefix == "raft.group"
+		return prefix == "cluster" || prefix == "partitions" || prefix == "raft" || prefix == "raft.group"
 	})
 	switch {
 	case errors.Is(err, hzclient.ErrLogin):
@@ -146,6 +146,8 @@ func (r *hazelcast) state(metric hzclient.Metric, sheet *sheet) {
 		fact = facts.Owned
 	case "partitions migrationQueueSize":
 		fact = facts.Migrating
+	case "raft missingMembers":
+		fact = facts.MissingVoters
 	case "raft.group term":
 		fact = facts.Term
 	case "raft.group commitIndex":

@@ -30,6 +30,13 @@ func (s *sheet) countIf(fact facts.Fact, count *uint64) {
 	}
 }
 
+func (s *sheet) safe(safe bool) {
+	s.count(facts.Safe, 0)
+	if safe {
+		s.count(facts.Safe, 1)
+	}
+}
+
 // trouble states an alarm or a warning, or that there is none.
 func (s *sheet) trouble(fact facts.Fact, present bool, text string) {
 	if !present {

@@ -33,6 +33,7 @@ const (
 	Duty                        // Active, Standby or Worker
 	Members                     // live members that this one sees, itself included
 	DeadMembers                 // members that the system itself lists as dead
+	MissingVoters               // members that hold a vote in some group, but are not among the live
 
 	Partitions // in the whole store
 	Owned      // primaries on this member
@@ -92,6 +93,7 @@ var infos = [Count]Info{
 	Duty:            {"duty", "Active, standby or worker", true},
 	Members:         {"members", "Live members", false},
 	DeadMembers:     {"dead_members", "Dead members", false},
+	MissingVoters:   {"missing_voters", "Voters missing", false},
 	Partitions:      {"partitions_total", "Partitions", false},
 	Owned:           {"partitions_owned", "Partitions owned", false},
 	UnderReplicated: {"partitions_under_replicated", "Partitions short of backups", false},
