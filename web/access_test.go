@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"encoding/pem"
 	"encoding/xml"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -144,7 +145,7 @@ func TestNamesStayText(t *testing.T) {
 	var text strings.Builder
 	for decoder := xml.NewDecoder(s.get(query + "&format=svg&width=900&title=%00%ff%0d%0a").Body); ; {
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			t.Fatal(err)

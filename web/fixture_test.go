@@ -293,7 +293,8 @@ func (a testAnswer) checkDescribed(schema *openapi3.Schema, value any) {
 				}
 			}
 			if property == nil {
-				a.t.Fatalf("%s: the field %s is not described", a.request, key)
+				a.t.Errorf("%s: the field %s is not described", a.request, key)
+				return
 			}
 			a.checkDescribed(property.Value, member)
 		}

@@ -133,14 +133,26 @@ func TestReportFiles(t *testing.T) {
 	s.get("/api/v1/graph?c=web&g=share_report").has("series.*.values.0", `[66.6667, 33.3333]`).has("series.0.color", `"#112233"`)
 	s.write("load_report.json", `{"series": [{"metric": "load_one"}], "scale": 10}`)
 	s.get("/api/v1/graph?c=web&g=load_report").has("series.*.values.0", `[40]`)
+	s.write("odd_report.json", `{"series": [{"metric": "load_one"}], "scale": "n/a"}`)
 	s.write("load_report.json", `oops`)
 	s.write("site_report.php", `<?php`)
 	s.get("/api/v1/graph?c=web&g=load_report").has("title", `"Load"`)
-	s.get("/api/v1/reports").has("broken.*.file", `["site_report.php", "load_report.json"]`)
+	s.get("/api/v1/reports").has("broken.*.file", `["site_report.php", "load_report.json", "odd_report.json"]`)
 
 	s.write("cluster_web.json", `{"included_reports": ["share_report"], "excluded_reports": ["mem_report"]}`)
 	s.write("host_a.json", `{"included_reports": ["mem_report", "disk_report"]}`)
 	s.get("/api/v1/host?c=web&h=a").has("reports", `["load_report", "cpu_report", "network_report", "share_report", "disk_report"]`)
+}
+
+func TestStocksOwnReportFolder(t *testing.T) {
+	dir := testbed.PeerPath("usr/share/ganglia-webfrontend/graph.d")
+	if _, err := os.Stat(dir); err != nil {
+		testbed.Missing(t, "Debian's ganglia-webfrontend is not unpacked; run `make peers`")
+	}
+	s := newTestSite(t, func(o *Options) { o.ReportDir = dir })
+	s.get("/api/v1/reports").says("moab_jobs_report").has("broken.*.file", `["varnish_report.php", "apache_response_report.json"]`)
+	s.get("/api/v1/graph?c=web&g=cpu_report").has("series.*.values.0", `[20, 10, 5, 65]`)
+	s.get("/api/v1/graph?c=web&g=load_report").has("series.0.color", `"#0072b2"`)
 }
 
 func TestOtherSitesFiles(t *testing.T) {
@@ -148,6 +160,6 @@ func TestOtherSitesFiles(t *testing.T) {
 	s := newTestSite(t, func(o *Options) { o.ConfDir, o.ReportDir = dir, dir })
 	s.get("/api/v1/status").has("broken.*.file", `["apache_response_report.json"]`).says("Graphite")
 	s.get("/api/v1/graph?c=web&g=nodecount_report").has("series.*.values.0", `[8, 2]`)
-	s.get("/api/v1/graph?c=web&g=load_all_report").has("title", `"Load All Report"`)
+	s.get("/api/v1/graph?c=web&g=load_all_report").has("series.0.label", `"Load 1"`)
 	s.get("/api/v1/views").has("views.*.items", `[1]`)
 }

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
-	"time"
 )
 
 // php8Repairs make Debian's ganglia-webfrontend run on PHP 8, on which it fails
@@ -32,16 +31,17 @@ var php8Repairs = []struct{ file, pattern, replacement string }{
 // StockWeb is a private copy of Ganglia's PHP frontend, served on loopback.
 type StockWeb struct {
 	*Process
-	URL     string // ends in a slash
-	ConfDir string // its views and events
+	URL string // ends in a slash
 }
 
-// StartStockWeb serves the PHP frontend over an RRD tree and a gmetad's interactive
-// port. It caches host and metric names when first asked, so let gmetad poll first.
-func StartStockWeb(t testing.TB, rrdDir string, gmetadPort int) *StockWeb {
+// StartStockWeb serves the PHP frontend over a gmetad and its RRD tree, with views and
+// events in the empty folder conf. It caches host and metric names
+// when first asked, so let gmetad poll first.
+func StartStockWeb(t testing.TB, gmetad *Gmetad, conf string) *StockWeb {
 	t.Helper()
 	rrdtool, dir := Peer(t, "rrdtool"), t.TempDir()
-	code, conf := filepath.Join(dir, "ganglia"), filepath.Join(dir, "conf")
+	code := filepath.Join(dir, "ganglia")
+	_, port, _ := net.SplitHostPort(gmetad.Query)
 	for to, from := range map[string]string{code: "usr/share/ganglia-webfrontend", conf: "var/lib/ganglia-web/conf"} {
 		if err := os.CopyFS(to, os.DirFS(PeerPath(from))); err != nil {
 			Missing(t, "Debian's ganglia-webfrontend is not unpacked; run `make peers`: %v", err)
@@ -54,7 +54,7 @@ func StartStockWeb(t testing.TB, rrdDir string, gmetadPort int) *StockWeb {
 	}
 	editFile(t, filepath.Join(code, "conf.php"), func(text []byte) []byte {
 		for key, value := range map[string]any{
-			"rrds": rrdDir, "rrdtool": rrdtool.Path, "ganglia_port": gmetadPort, "auth_system": "disabled",
+			"rrds": gmetad.RRDs, "rrdtool": rrdtool.Path, "ganglia_port": port, "auth_system": "disabled",
 			"dwoo_compiled_dir": dir, "dwoo_cache_dir": dir, "conf_dir": conf, "views_dir": conf,
 			"cachefile": conf + "/metrics.cache", "nagios_cache_file": conf + "/nagios.cache",
 			"overlay_events_file": conf + "/events.json", "overlay_events_color_map_file": conf + "/event_color.json",
@@ -63,18 +63,12 @@ func StartStockWeb(t testing.TB, rrdDir string, gmetadPort int) *StockWeb {
 		}
 		return text
 	})
-	address := fmt.Sprint("127.0.0.1:", FreePort(t))
+	address := Loopback(FreePort(t))
 	php := Tool(t, "php", "-d", "display_errors=0", "-d", "log_errors=1", "-d", "error_reporting=E_ERROR|E_PARSE|E_COMPILE_ERROR",
 		"-d", "session.save_path="+dir, "-S", address, "-t", dir)
 	php.Env = rrdtool.Env
-	web := &StockWeb{Start(t, php), "http://" + address + "/ganglia/", conf}
-	Eventually(t, time.Minute, func() error {
-		conn, err := net.Dial("tcp", address)
-		if err == nil {
-			_ = conn.Close()
-		}
-		return err
-	})
+	web := &StockWeb{Start(t, php), "http://" + address + "/ganglia/"}
+	web.AwaitPort(t, address)
 	return web
 }
 

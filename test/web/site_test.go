@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ganglion/ganglion/internal/netserve"
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
@@ -40,20 +38,13 @@ func startSite(t *testing.T) *site {
 	s := &site{end: time.Now().Unix()/3600*3600 - 3600}
 	rrds := t.TempDir()
 	s.writeHistory(t, rrds)
-	query, web := testbed.FreePort(t), testbed.FreePort(t)
-	s.stock, s.ours = testbed.StartStockWeb(t, rrds, query), fmt.Sprintf("http://127.0.0.1:%d/ganglia/", web)
-	testbed.Start(t, testbed.Ours(t, "gmetad", "-d", "1", "-c", testbed.WriteFile(t, "gmetad.conf", fmt.Sprintf(`
-data_source "web" %s
+	conf := t.TempDir()
+	gmetad := testbed.StartGmetad(t, testbed.Ganglion(), rrds, fmt.Sprintf(`data_source "web" %s
 gridname "site"
-setuid off
-rrd_rootdir %q
-xml_port %d
-interactive_port %d
-http_listen 127.0.0.1:%d
 http_prefix /ganglia
 http_htpasswd %q
-web_conf_dir %q
-`, startGmond(t), rrds, testbed.FreePort(t), query, web, testbed.WriteFile(t, "htpasswd", "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n"), s.stock.ConfDir))))
+web_conf_dir %q`, testbed.ServeXML(t, clusterXML), testbed.WriteFile(t, "htpasswd", "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n"), conf))
+	s.stock, s.ours = testbed.StartStockWeb(t, gmetad, conf), "http://"+gmetad.HTTP+"/ganglia/"
 	testbed.Eventually(t, time.Minute, func() error {
 		_, err := fetch(s.ours + "api/v1/cluster?c=web")
 		return err
@@ -89,31 +80,26 @@ func (s *site) writeHistory(t *testing.T, root string) {
 	}
 }
 
-// startGmond serves the cluster's current state, and returns its address.
-func startGmond(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	go netserve.Serve(t.Context(), listener, func(conn net.Conn) {
-		now := time.Now().Unix()
-		fmt.Fprintf(conn, `<GANGLIA_XML VERSION="3.7.2" SOURCE="gmond"><CLUSTER NAME="web" LOCALTIME="%d" OWNER="o" LATLONG="l" URL="u">`, now)
-		for i, host := range hosts {
-			fmt.Fprintf(conn, `<HOST NAME="%s" IP="192.0.2.%d" REPORTED="%d" TN="4" TMAX="20" DMAX="0" LOCATION="unspecified" GMOND_STARTED="1">`, host, i+1, now-4)
-			metric := func(name, value, kind, units string) {
-				fmt.Fprintf(conn, `<METRIC NAME="%s" VAL="%s" TYPE="%s" UNITS="%s" TN="4" TMAX="60" DMAX="0" SLOPE="both">`+
-					`<EXTRA_DATA><EXTRA_ELEMENT NAME="GROUP" VAL="all"/></EXTRA_DATA></METRIC>`, name, value, kind, units)
-			}
-			for name, level := range levels {
-				metric(name, fmt.Sprintf("%.2f", level*float64(1+i)), "double", map[string]string{"disk_free": "GB", "load_one": " "}[name])
-			}
-			metric("os_name", "Linux", "string", "")
-			metric("boottime", "1700000000", "uint32", "s")
-			fmt.Fprint(conn, "</HOST>")
+// clusterXML is the cluster's current state.
+func clusterXML() string {
+	xml := &strings.Builder{}
+	now := time.Now().Unix()
+	fmt.Fprintf(xml, `<GANGLIA_XML VERSION="3.7.2" SOURCE="gmond"><CLUSTER NAME="web" LOCALTIME="%d" OWNER="o" LATLONG="l" URL="u">`, now)
+	for i, host := range hosts {
+		fmt.Fprintf(xml, `<HOST NAME="%s" IP="192.0.2.%d" REPORTED="%d" TN="4" TMAX="20" DMAX="0" LOCATION="unspecified" GMOND_STARTED="1">`, host, i+1, now-4)
+		metric := func(name, value, kind, units string) {
+			fmt.Fprintf(xml, `<METRIC NAME="%s" VAL="%s" TYPE="%s" UNITS="%s" TN="4" TMAX="60" DMAX="0" SLOPE="both">`+
+				`<EXTRA_DATA><EXTRA_ELEMENT NAME="GROUP" VAL="all"/></EXTRA_DATA></METRIC>`, name, value, kind, units)
 		}
-		fmt.Fprint(conn, "</CLUSTER></GANGLIA_XML>\n")
-	})
-	return listener.Addr().String()
+		for name, level := range levels {
+			metric(name, fmt.Sprintf("%.2f", level*float64(1+i)), "double", map[string]string{"disk_free": "GB", "load_one": " "}[name])
+		}
+		metric("os_name", "Linux", "string", "")
+		metric("boottime", "1700000000", "uint32", "s")
+		fmt.Fprint(xml, "</HOST>")
+	}
+	fmt.Fprint(xml, "</CLUSTER></GANGLIA_XML>\n")
+	return xml.String()
 }
 
 func fetch(url string) (string, error) {

@@ -45,8 +45,9 @@ func TestHashKinds(t *testing.T) {
 			_, ok := users.Check(t.Context(), user, guess)
 			return ok
 		}
-		for _, user := range strings.Fields("apr md5 sha256 sha512 rounds bcrypt sha ssha") {
-			if !accepts(user, password) || !accepts(user, password) || accepts(user, password+"x") || accepts(user, "") {
+		for user := range strings.FieldsSeq("apr md5 sha256 sha512 rounds bcrypt sha ssha") {
+			first := accepts(user, password) // and after it, from memory
+			if !first || !accepts(user, password) || accepts(user, password+"x") || accepts(user, "") {
 				t.Errorf("%s is judged wrongly", user)
 			}
 		}

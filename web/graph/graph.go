@@ -7,6 +7,7 @@ package graph
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/param"
@@ -93,9 +94,9 @@ func Extent(values []float64) (low, high float64) {
 
 // Latest returns the last known value, or NaN.
 func Latest(values []float64) float64 {
-	for i := len(values) - 1; i >= 0; i-- {
-		if !math.IsNaN(values[i]) {
-			return values[i]
+	for _, value := range slices.Backward(values) {
+		if !math.IsNaN(value) {
+			return value
 		}
 	}
 	return math.NaN()

@@ -48,8 +48,17 @@ func (r *Reports) find(name string) (*definition, error) {
 		return builtin, nil
 	case err != nil:
 		return builtin, err
+	case builtin != nil && sameContent(builtin, report):
+		return builtin, nil // stock's own copy, whose colours some cannot tell apart
 	}
 	return report, nil
+}
+
+func sameContent(a, b *definition) bool {
+	return a.scale == b.scale && a.percent == b.percent && a.total == b.total && a.Log == b.Log &&
+		slices.EqualFunc(a.traces, b.traces, func(x, y trace) bool {
+			return x.metric == y.metric && x.label == y.label && x.host == y.host && x.hostCount == y.hostCount && x.percentile == y.percentile
+		})
 }
 
 func (r *Reports) get(name string) (*definition, error) {
@@ -108,6 +117,9 @@ func parseReport(value any) (*definition, error) {
 	}
 	report.Log, report.HideLegend = file.Text("graph_scale") == "log", file.Text("glegend") == "hide"
 	report.scale = numberOr(file, "scale", 0)
+	if report.scale == 0 && file.Text("scale") != "" {
+		return nil, fmt.Errorf(`"scale" must be a number other than 0, not %q`, file.Text("scale"))
+	}
 	for i, item := range file.List("series") {
 		series := jsonfile.AsObject(item)
 		t, err := parseTrace(series, palette[i%len(palette)])

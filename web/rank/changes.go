@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/graph"
@@ -200,8 +201,11 @@ func (g *group) judge(movements []movement) (changes []Change) {
 		sizes[i] = m.size()
 	}
 	usual := quantile(sizes, 0.9)
-	if units == "%" {
+	switch {
+	case units == "%":
 		usual = 50 // so a trifle is one point
+	case strings.Contains(g.metric.Type, "int"), strings.HasPrefix(g.metric.Name, "load_"):
+		usual = max(usual, 10) // and here a fifth of one thing counted, even in an idle cluster
 	}
 	for i, m := range movements {
 		if kind, score, during := m.judge(usual); score >= notable {

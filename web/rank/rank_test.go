@@ -63,7 +63,7 @@ func TestOnlyRealMovesAreRankedWhateverTheirUnits(t *testing.T) {
 		case s.Host == "n3" && s.Metric == "bytes" && during:
 			return 2e9 + 1e9*noise
 		case s.Host == "n4" && s.Metric == "load_one" && at == from+90:
-			return 7.5
+			return 12
 		case s.Host == "n5" && s.Metric == "load_one": // an idle host stirs
 			return map[bool]float64{true: 0.01}[during]
 		case at >= to: // the last row is not complete
