@@ -10,7 +10,7 @@ ARCHES ?= amd64 arm64
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 NFPM := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
-SCRIPTS = .ci/run $(wildcard scripts/*) $(shell grep -rls '^\#!/bin/.*sh' packaging)
+SCRIPTS = $(shell grep -rl '^.!/bin/sh' .ci packaging scripts)
 
 .PHONY: build run demo test lint bench peers install packages clean
 
