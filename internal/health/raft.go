@@ -86,7 +86,7 @@ func (g *group) follow(t *tally) string {
 	if t.term > g.term || leader != "" {
 		g.term, g.leader = t.term, leader
 	}
-	if leader != "" || t.unseen+t.unwatched == 0 {
+	if leader != "" || t.headless() {
 		return leader
 	}
 	for _, s := range t.seats {
@@ -119,8 +119,7 @@ func (g *group) rule(t *tally, sys *system) (State, string) {
 	if !t.exact() {
 		headcount = "at most " + headcount
 	}
-	// Everyone who could be the leader is accounted for, and nobody claims to be.
-	headless := t.claimant == nil && !t.hidesLeader() && t.unseen+t.unwatched == 0
+	headless := t.headless() && !t.hidesLeader()
 	stuck := g.electing.held(headless, electionGrace+sys.delay, sys.now)
 
 	switch {
@@ -133,21 +132,22 @@ func (g *group) rule(t *tally, sys *system) (State, string) {
 	case alarm != "":
 		return Unavailable, sentence("writes are refused: "+alarm, absent)
 	case t.least < t.quorum():
-		return Unknown, sentence(fmt.Sprintf("only %d of %d voters known to be up", t.least, t.expected), absent, t.lacksAgents())
+		return Unknown, t.doubt(absent)
 	case t.most < t.expected:
 		return Degraded, sentence(headcount, t.margin(), absent, when(headless, "no leader reported yet"), fault)
 	case headless || fault != "" || slices.ContainsFunc(members, func(m Member) bool { return m.State == Down }):
 		return Degraded, sentence(when(headless, "no leader reported yet"), absent, fault)
 	case !t.exact() || !t.led() && !t.hidesLeader():
-		return Unknown, sentence(fmt.Sprintf("%d of %d voters known to be up", t.least, t.expected), absent, t.lacksAgents())
+		return Unknown, t.doubt(absent)
 	}
 	return OK, when(absent != "", sentence("every voter is in touch with its peers", absent))
 }
 
 func (t *tally) hasLeaderless() bool { return slices.ContainsFunc(t.seats, (*seat).leaderless) }
 
-func (t *tally) lacksAgents() string {
-	return when(t.unwatched > 0, fmt.Sprintf("no agent reports on %d", t.unwatched))
+func (t *tally) doubt(absent string) string {
+	return sentence(fmt.Sprintf("%d of %d voters known to be up", t.least, t.expected), absent,
+		when(t.unwatched > 0, fmt.Sprintf("no agent reports on %d", t.unwatched)))
 }
 
 func (t *tally) margin() string {

@@ -127,8 +127,13 @@ func (t *tally) testimony(fact facts.Fact) (int64, bool) {
 // led reports whether anyone claims to be or to have a leader.
 func (t *tally) led() bool { return t.claimant != nil || t.followed }
 
+// headless reports whether everyone who could lead is accounted for, and nobody claims to.
+func (t *tally) headless() bool { return t.claimant == nil && t.unseen+t.unwatched == 0 }
+
 // count bounds the voters that are up. Under a leader, those adrift do not count.
 func (t *tally) count() {
+	// Followers of a leader that cannot exist have only not noticed yet.
+	t.followed = t.followed && !t.headless()
 	t.least = min(t.alive, t.configured)
 	t.most = min(t.alive+t.unseen+t.unwatched, t.configured)
 	inTouch, counted := t.testimony(facts.VotersUp)

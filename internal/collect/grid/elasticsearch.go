@@ -141,9 +141,9 @@ func (r *elasticsearch) readShards(ctx context.Context, id string, health esShar
 		sheet.count(facts.Owned, routing.owned)
 	}
 	if health.Status == "red" {
-		orphans = max(orphans, 1)
 		lost = orphans
 	}
+	sheet.trouble(facts.Alarm, health.Status == "red" && lost == 0, "its status is red, as it is still recovering")
 	missing := health.Unassigned + health.Initializing
 	sheet.count(facts.Members, health.Nodes)
 	sheet.count(facts.Partitions, health.Primaries+orphans)
