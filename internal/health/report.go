@@ -86,6 +86,8 @@ type Partitions struct {
 	Migrating       *int64 `json:"migrating"`
 	MembersUp       *int64 `json:"members_up"`
 	MembersExpected *int64 `json:"members_expected"`
+	// Safe says whether every backup is in place, also for a store that gives no count.
+	Safe *bool `json:"safe"`
 	// Skew is the largest share of the partitions over the mean share: 1 is even.
 	Skew    *float64 `json:"skew"`
 	Members []Owner  `json:"members,omitempty"` // sorted by cluster and host

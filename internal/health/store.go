@@ -47,6 +47,7 @@ func (st *store) judge(sys *system) *Partitions {
 		}
 		verdict.Members = append(verdict.Members, Owner{w.Member, w.duty, optional(w.says.count(facts.Owned))})
 	}
+	verdict.Safe = safety(verdict, sys)
 	doubled := st.weigh(verdict, c, sys.now)
 	state, reason := Split, cmp.Or(sys.estranged(), sys.schism, doubled)
 	if reason == "" {

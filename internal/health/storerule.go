@@ -21,7 +21,7 @@ func ruleOnStore(verdict *Partitions, c census, sys *system) (State, string) {
 	dead, _ := sys.most(facts.DeadMembers)
 	loss := sentence(
 		when(dead > 0 && headcount == "", fmt.Sprintf("it lists %d as dead", dead)),
-		backups(verdict, sys), sys.troubles(facts.Warning),
+		backups(verdict), sys.troubles(facts.Warning),
 	)
 
 	switch alarm := sys.troubles(facts.Alarm); {
@@ -49,8 +49,8 @@ func ruleOnStore(verdict *Partitions, c census, sys *system) (State, string) {
 	return OK, sentence(when(some(verdict.Migrating), "partitions are migrating"), absent)
 }
 
-// backups words what is known to be wrong with the store's redundancy.
-func backups(verdict *Partitions, sys *system) string {
+// safety says whether every backup is in place, if the members tell.
+func safety(verdict *Partitions, sys *system) *bool {
 	var stated, unsafe bool
 	_, counted := sys.most(facts.Members)
 	for _, w := range sys.witnesses {
@@ -60,10 +60,15 @@ func backups(verdict *Partitions, sys *system) string {
 			stated, unsafe = true, unsafe || safe == 0
 		}
 	}
-	switch migrating := some(verdict.Migrating); {
+	return optional(!unsafe && !some(verdict.UnderReplicated), stated || verdict.UnderReplicated != nil)
+}
+
+// backups words what is or may be wrong with the store's redundancy.
+func backups(verdict *Partitions) string {
+	switch unsafe := verdict.Safe != nil && !*verdict.Safe; {
 	case some(verdict.UnderReplicated):
 		return "some partitions lack backups"
-	case migrating && (unsafe || !stated && verdict.UnderReplicated == nil):
+	case some(verdict.Migrating) && (unsafe || verdict.Safe == nil):
 		return "partitions are migrating, and may lack backups"
 	case unsafe:
 		return "not all backups are in place"
