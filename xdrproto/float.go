@@ -63,8 +63,8 @@ func pastTie(number float64, digits int) float64 {
 	return math.Nextafter(number, math.MaxFloat64)
 }
 
-// appendGeneral follows apr_gcvt, which keeps to plain notation for four more
-// powers of ten than C does.
+// appendGeneral keeps to plain notation for four more powers of ten than C does,
+// so that 1234567.8 is 1234570, as from apr_gcvt.
 func appendGeneral(dst []byte, number float64, digits int, exponentLetter byte) []byte {
 	var buffer [maxDigits + 8]byte
 	scientific := strconv.AppendFloat(buffer[:0], pastTie(number, digits), 'e', digits-1, 64)

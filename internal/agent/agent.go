@@ -44,6 +44,7 @@ func Start(settings *conf.Gmond, log *slog.Logger, moreStats func() []model.Stat
 		return nil, err
 	}
 	a.table = cluster.New(settings, stockMetrics())
+	a.sflow.NameOf = a.table.NameOf
 	a.lookups = newTask()
 	a.lookups.run(a.lookUpNames)
 	if err := a.listen(settings, true); err != nil {

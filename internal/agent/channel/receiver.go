@@ -86,8 +86,7 @@ func (r *Receiver) resolve(ctx context.Context) (e endpoint, err error) {
 	return e, err
 }
 
-// Close is for a receiver that was opened and will not be run.
-func (r *Receiver) Close() {
+func (r *Receiver) close() {
 	if r.socket != nil {
 		r.socket.close()
 		r.socket = nil
@@ -108,13 +107,13 @@ func (r *Receiver) Run(ctx context.Context) {
 		}
 		// A silent group is joined again, since its interface or route may have changed.
 		err := r.read(ctx, &company)
-		r.Close()
+		r.close()
 		if ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			r.Log.Warn("cannot read a udp_recv_channel; opening it again", "channel", r.String(), "error", err)
 			backoff.Wait(ctx)
 		}
 	}
-	r.Close()
+	r.close()
 }
 
 func (r *Receiver) read(ctx context.Context, company *company) error {

@@ -29,7 +29,7 @@ var ErrNotOpen = errors.New("the channel is not open yet")
 type Sender struct {
 	settings conf.SendChannel
 	link     atomic.Pointer[link]
-	broken   chan struct{}
+	doubted  chan struct{}
 }
 
 // link is an open socket. A unicast one is connected, so that it learns of a
@@ -42,7 +42,7 @@ type link struct {
 
 // NewSender returns a sender that is not yet connected.
 func NewSender(settings conf.SendChannel) *Sender {
-	return &Sender{settings: settings, broken: make(chan struct{}, 1)}
+	return &Sender{settings: settings, doubted: make(chan struct{}, 1)}
 }
 
 func (s *Sender) String() string {
@@ -135,17 +135,23 @@ func (s *Sender) Write(datagram []byte) error {
 	} else if _, err = l.Write(datagram); errors.Is(err, syscall.ECONNREFUSED) {
 		// The kernel gave the old error instead of sending, and the port may be open by now.
 		_, _ = l.Write(datagram)
+		s.doubt() // The name may have moved to another machine.
 		return err
 	}
 	// The source address or the interface may be gone, so start afresh.
 	if err != nil && !errors.Is(err, syscall.ENOBUFS) && s.link.CompareAndSwap(l, nil) {
 		_ = l.Close()
-		select {
-		case s.broken <- struct{}{}:
-		default:
-		}
+		s.doubt()
 	}
 	return err
+}
+
+// doubt has Maintain check the link soon.
+func (s *Sender) doubt() {
+	select {
+	case s.doubted <- struct{}{}:
+	default:
+	}
 }
 
 // Maintain keeps the sender connected until ctx ends, and then closes it. It
@@ -165,7 +171,7 @@ func (s *Sender) Maintain(ctx context.Context, log *slog.Logger, opened func()) 
 		if err == nil {
 			select {
 			case <-ctx.Done():
-			case <-s.broken:
+			case <-s.doubted:
 			case <-stale:
 				backoff = Backoff{}
 				continue

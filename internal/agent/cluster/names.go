@@ -57,3 +57,13 @@ func (t *Table) Name(ip, name string, answered bool, now int64) {
 		h.name = gxml.Text([]byte(name))
 	}
 }
+
+// NameOf returns the name of the host with the given address, or "" if there is none.
+func (t *Table) NameOf(ip string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if h := t.hosts[ip]; h != nil {
+		return h.name
+	}
+	return ""
+}

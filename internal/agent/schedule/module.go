@@ -44,6 +44,9 @@ type worker struct {
 	listed  bool // at least once
 	listing bool
 	listAt  int64
+
+	complaint  string // the last error that was logged
+	complainAt int64
 }
 
 // job is a call to make: a collection, or without a part, a listing.

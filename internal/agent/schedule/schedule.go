@@ -25,6 +25,8 @@ const (
 	// Likewise when a receiver has missed our start. A stock gmond says so for as
 	// long as any deaf host is in its group.
 	greetingPeriod = 300
+	// A module that keeps failing in the same way is logged this often.
+	complaintPeriod = 600
 )
 
 // Counters count what schedulers do, across reloads.
@@ -150,7 +152,10 @@ func (s *Scheduler) oweEverything() {
 func (s *Scheduler) absorb(r result) {
 	if r.err != nil {
 		s.Counters.ModuleFailures.Add(1)
-		s.Log.Warn("a module failed; the metrics that it could not read are left out", "module", r.worker.Name, "error", r.err)
+		if w := r.worker; r.err.Error() != w.complaint || s.now >= w.complainAt {
+			w.complaint, w.complainAt = r.err.Error(), s.now+complaintPeriod
+			s.Log.Warn("a module failed; the metrics that it could not read are left out", "module", w.Name, "error", r.err)
+		}
 	}
 	if r.part == nil {
 		s.listed(r)

@@ -88,7 +88,7 @@ func reportCPU(out *emitter, c counters) {
 		{"cpu_user", "%", "CPU User", 32}, {"cpu_nice", "%", "CPU Nice", 36}, {"cpu_system", "%", "CPU System", 40},
 		{"cpu_idle", "%", "CPU Idle", 44}, {"cpu_wio", "%", "CPU I/O Wait", 48}, {"cpu_intr", "", "CPU Interrupts", 52},
 		{"cpu_sintr", "", "CPU Soft Interrupts", 56}, {"cpu_steal", "%", "CPU Steal", 68},
-		{"cpu_guest", "%", "CPU Guest", 72}, {"cpu_gnice", "%", "CPU Guest Nice", 76},
+		{"cpu_guest", "%", "CPU Guest", 72}, {"cpu_guest_nice", "%", "CPU Guest Nice", 76},
 	}
 	var total float64
 	for _, state := range states[:len(states)-2] { // Guest time is part of user and nice.

@@ -4,6 +4,7 @@
 package sflow
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"sync"
@@ -37,6 +38,9 @@ const (
 
 // Decoder remembers each source's last counters. It is safe for concurrent use.
 type Decoder struct {
+	// NameOf returns the name of a host that is known by other means, or "".
+	NameOf func(ip string) string
+
 	mu      sync.Mutex
 	sources map[sourceID]*source
 	swept   time.Time
@@ -131,13 +135,15 @@ func (d *Decoder) apply(s *sample, now time.Time, maxSources int, emit func(*xdr
 	d.sweep(now)
 	from := d.sources[s.sourceID]
 	if from == nil {
-		if len(identity.hostname) == 0 {
+		ip := s.agent.String()
+		name := cmp.Or(d.NameOf(ip), string(identity.hostname))
+		if name == "" {
 			return nil // History is filed by name, so wait for one.
 		}
 		if len(d.sources) >= maxSources {
 			return ErrTooMany
 		}
-		from = &source{spoof: []byte(s.agent.String() + ":" + string(identity.hostname))}
+		from = &source{spoof: []byte(ip + ":" + name)}
 		d.sources[s.sourceID] = from
 	}
 	from.report(s, identity, now, emit)
