@@ -89,7 +89,7 @@ func BenchmarkSteadyState(b *testing.B) {
 	b.ReportMetric(create/series, "create-ns/file")
 	b.ReportMetric(commit/samples, "commit-ns/sample")
 	b.ReportMetric(write/samples, "write-ns/sample")
-	b.ReportMetric((liveBytes()-empty)/series, "peak-B/series")
+	b.ReportMetric((liveBytes()-empty)/series, "heap-B/series")
 }
 
 // BenchmarkFetch reads an hour of one series, with five minutes pending.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,7 +17,8 @@ import (
 
 const (
 	roundFiles = 4096
-	roundBytes = 256 << 20
+	roundBytes = 64 << 20
+	smallFile  = 256 << 10
 )
 
 var errLowSpace = errors.New("the disk is nearly full")
@@ -25,6 +27,7 @@ var errLowSpace = errors.New("the disk is nearly full")
 type draft struct {
 	id   uint32
 	path string
+	size int64
 	// aside is the name for the file that this one replaces, if any.
 	aside string
 	err   error
@@ -56,12 +59,14 @@ func (s *Store) dequeue(budget int64) (ids []uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; len(s.toCreate) > 0 && len(ids) < roundFiles && budget > 0; s.toCreate = s.toCreate[1:] {
-		if e := s.table.get(s.toCreate[0]); e != nil {
+		if e := s.table.get(s.toCreate[0]); e != nil && e.flags&queued != 0 {
 			ids = append(ids, e.id)
 			budget -= s.table.layouts[e.layout].Size()
 		}
 	}
-	return ids
+	// A series that Flush took out of turn can be in the queue twice.
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // createQueued makes one round of files, and returns how many it tried.
@@ -99,7 +104,9 @@ func (s *Store) create(ids []uint32) error {
 			if d.err = err; err == nil {
 				d.err = s.publish(d)
 			}
-			_ = s.disk.remove(d.temporary())
+			if d.err != nil {
+				_ = s.disk.remove(d.temporary())
+			}
 			finish(d)
 		}
 	}
@@ -147,7 +154,10 @@ func (s *Store) draft(id uint32) (d draft, made bool) {
 		return d, false
 	}
 	// Either clock may be the wrong one, so the file is kept and a copy is rewound.
-	d.aside = fmt.Sprintf("%s.ahead-%d", d.path[:min(len(d.path), len(path.Dir(d.path))+digestAt)], f.LastUpdate())
+	dir, name := path.Split(d.path)
+	if d.aside = dir + name + fmt.Sprint(".ahead-", f.LastUpdate()); len(d.aside)-len(dir) > maxElement {
+		d.aside = dir + Escape(d.aside[len(dir):])
+	}
 	d.err = s.writeDraft(&d, size, func(w io.WriterAt) error {
 		if _, err := io.Copy(io.NewOffsetWriter(w, 0), io.NewSectionReader(old, 0, size)); err != nil {
 			return err
@@ -160,9 +170,9 @@ func (s *Store) draft(id uint32) (d draft, made bool) {
 func (s *Store) writeDraft(d *draft, size int64, fill func(io.WriterAt) error) error {
 	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL
 	temporary := d.temporary()
+	d.size = size
 	fd, err := s.disk.open(temporary, flags, 0o644)
 	if errors.Is(err, fs.ErrExist) {
-		// Not truncated, as a crash may have left it linked to a finished file.
 		if err = s.disk.remove(temporary); err == nil {
 			fd, err = s.disk.open(temporary, flags, 0o644)
 		}
@@ -202,15 +212,29 @@ func (s *Store) checkSpace(fd descriptor, size int64) error {
 	return nil
 }
 
-// publish gives a draft its name. Linking, unlike renaming, replaces nothing.
+// publish gives a draft its name.
 func (s *Store) publish(d *draft) error {
-	if d.aside == "" {
-		err := s.disk.link(d.temporary(), d.path)
-		if err == nil {
-			s.counters.created.Add(1)
-		}
+	if d.aside != "" {
+		return s.replaceFile(d)
+	}
+	if s.osDisk.exists(d.path) {
+		return fs.ErrExist
+	}
+	if err := s.disk.rename(d.temporary(), d.path); err != nil {
 		return err
 	}
+	s.counters.created.Add(1)
+	// Unknown rows would crowd out the cache. The few pages in use come back.
+	if d.size > smallFile {
+		if fd, err := s.disk.open(d.path, unix.O_RDONLY, 0); err == nil {
+			fd.evict()
+			fd.close()
+		}
+	}
+	return nil
+}
+
+func (s *Store) replaceFile(d *draft) error {
 	if err := s.disk.link(d.path, d.aside); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}

@@ -32,8 +32,9 @@ func (d *decoder) uint() uint64 {
 	return v
 }
 
-func (d *decoder) bytes() []byte {
-	n := d.uint()
+func (d *decoder) bytes() []byte { return d.take(d.uint()) }
+
+func (d *decoder) take(n uint64) []byte {
 	if n > uint64(len(d.rest)) {
 		d.fail()
 		return nil

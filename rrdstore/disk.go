@@ -196,6 +196,10 @@ func (d *osDisk) space(fd descriptor) (free, total int64, err error) {
 	return int64(stat.Bavail) * block, int64(stat.Blocks) * block, err
 }
 
+func (d *osDisk) exists(path string) bool {
+	return unix.Fstatat(int(d.root), path, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil
+}
+
 func (d *osDisk) makeParents(path string) error {
 	return os.MkdirAll(filepath.Join(d.rootPath, filepath.Dir(path)), 0o755)
 }

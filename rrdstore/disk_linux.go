@@ -9,3 +9,6 @@ func syncFileSystem(fd int) error { return unix.Syncfs(fd) }
 
 // skipReadAhead keeps a cold file from being read beyond the pages asked for.
 func (fd descriptor) skipReadAhead() { _ = unix.Fadvise(int(fd), 0, 0, unix.FADV_RANDOM) }
+
+// evict drops a synced file from the page cache.
+func (fd descriptor) evict() { _ = unix.Fadvise(int(fd), 0, 0, unix.FADV_DONTNEED) }

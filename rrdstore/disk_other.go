@@ -10,3 +10,4 @@ func syncData(fd int) error    { return unix.Fsync(fd) }
 func syncFileSystem(int) error { return unix.Sync() }
 
 func (fd descriptor) skipReadAhead() {}
+func (fd descriptor) evict()         {}

@@ -14,6 +14,8 @@ import (
 // still creates them, and keeps samples until the forwarder has accepted them.
 // Paths are absolute. It must be safe for concurrent use.
 type Forwarder interface {
+	// Ping reports why updates cannot be offered now.
+	Ping() error
 	// Update offers readings, and sets Err in each update that was not wholly accepted.
 	Update(updates []Update)
 	// Flush returns once all that was accepted for a file is in it.
@@ -30,47 +32,48 @@ type Update struct {
 // forward hands jobs to the forwarder. It moves to the front, and returns, those
 // that the store must write itself because rrdtool would get them wrong.
 func (s *Store) forward(jobs []job) (own []job) {
-	type offer struct {
-		id    uint32
-		total uint64
-	}
 	var updates []Update
-	offers := map[uint32]int{}
-	var totals []offer
-	owned := 0
-	for i := range jobs {
-		j := &jobs[i]
-		readings, total, ok := s.readingsFor(j)
+	var offered []job
+	owned, unreachable := 0, s.options.Forwarder.Ping()
+	rest := make([]job, 0, len(jobs))
+	for _, j := range jobs {
+		if j.err = unreachable; j.err != nil {
+			rest = append(rest, j)
+			continue
+		}
 		path := filepath.Join(s.root, j.path)
-		switch {
-		case j.err != nil:
-		case !ok:
+		readings, ok := s.readingsFor(&j)
+		if len(readings) > 0 {
+			updates, offered = append(updates, Update{Path: path, Readings: readings}), append(offered, j)
+			continue
+		}
+		if j.err == nil && !ok {
 			if j.err = s.options.Forwarder.Flush(path); j.err == nil {
 				s.rememberTotal(j.id, 0)
-				jobs[owned], jobs[i] = jobs[i], jobs[owned]
+				jobs[owned] = j
 				owned++
+				continue
 			}
-		case len(readings) > 0:
-			offers[j.id] = len(updates)
-			updates, totals = append(updates, Update{Path: path, Readings: readings}), append(totals, offer{j.id, total})
 		}
+		rest = append(rest, j)
 	}
+	s.offer(updates, offered)
+	copy(jobs[owned:], append(rest, offered...))
+	return jobs[:owned]
+}
+
+func (s *Store) offer(updates []Update, jobs []job) {
 	if len(updates) > 0 {
 		s.options.Forwarder.Update(updates)
 	}
-	for i := range jobs {
-		n, offered := offers[jobs[i].id]
-		if !offered {
-			continue
-		}
-		if jobs[i].err = updates[n].Err; jobs[i].err == nil {
-			s.rememberTotal(totals[n].id, totals[n].total)
+	for i, update := range updates {
+		if jobs[i].err = update.Err; update.Err == nil {
+			s.rememberTotal(jobs[i].id, jobs[i].reading)
 		} else {
 			// It may have some of them already. The file will then say which.
-			_ = s.options.Forwarder.Flush(updates[n].Path)
+			_ = s.options.Forwarder.Flush(update.Path)
 		}
 	}
-	return jobs[:owned]
 }
 
 // rememberTotal keeps a counter's last reading, which its file may not show yet.
@@ -85,15 +88,15 @@ func (s *Store) rememberTotal(id uint32, total uint64) {
 }
 
 // readingsFor spells a job's samples for rrdtool, if that gives what apply would.
-func (s *Store) readingsFor(j *job) (readings []string, total uint64, ok bool) {
+func (s *Store) readingsFor(j *job) (readings []string, ok bool) {
 	f := &s.group.file
 	fd, _, err := s.load(f, j.path, unix.O_RDONLY)
 	if j.err = err; err != nil {
-		return nil, 0, false
+		return nil, false
 	}
 	fd.close()
 	if s.isAhead(f, j.backlog) || strings.ContainsAny(j.path, "\r\n") {
-		return nil, 0, false
+		return nil, false
 	}
 	s.mu.Lock()
 	total, known := s.forwarded[j.id]
@@ -110,7 +113,7 @@ func (s *Store) readingsFor(j *job) (readings []string, total uint64, ok bool) {
 		for i, source := range f.Sources {
 			v := r.column(i)
 			if source.Type != rrd.Gauge && v.form != formUnknown && (r.hosts > 0 || !ordinaryTotal(source.Type, v, total)) {
-				return nil, 0, false
+				return nil, false
 			}
 			f.text = v.appendText(append(f.text, ':'))
 		}
@@ -119,8 +122,8 @@ func (s *Store) readingsFor(j *job) (readings []string, total uint64, ok bool) {
 		}
 		readings, after = append(readings, string(f.text)), r.time
 	}
-	j.applied = len(readings)
-	return readings, total, true
+	j.applied, j.reading = len(readings), total
+	return readings, true
 }
 
 func ordinaryTotal(kind rrd.SourceType, v value, previous uint64) bool {

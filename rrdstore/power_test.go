@@ -114,9 +114,10 @@ func (d *volatileDisk) syncTree() error {
 	return nil
 }
 
-func (d *volatileDisk) link(from, to string) error {
+func (d *volatileDisk) rename(from, to string) error {
 	d.name(to, d.names[from])
-	return d.disk.link(from, to)
+	d.name(from, nil)
+	return d.disk.rename(from, to)
 }
 
 func (d *volatileDisk) remove(path string) error {

@@ -19,9 +19,40 @@ func appendRedo(b []byte, path string, f *workFile, samples backlog) []byte {
 	start := len(b)
 	b = appendBytes(beginRecord(b, recordRedo), path)
 	b = binary.AppendUvarint(b, uint64(f.shape()))
-	b = append(appendBytes(b, f.State()), samples.stream...)
+	b = append(appendSparse(b, f.State()), samples.stream...)
 	sealRecord(b[start:])
 	return b
+}
+
+// appendSparse leaves out the 8-byte words that are zero, as most of a state's
+// are. Before each eight words, a byte has a bit for each one that is present.
+func appendSparse(b, words []byte) []byte {
+	b = binary.AppendUvarint(b, uint64(len(words)/8))
+	for i, mask := 0, 0; i < len(words)/8; i++ {
+		if i%8 == 0 {
+			mask, b = len(b), append(b, 0)
+		}
+		if word := binary.LittleEndian.Uint64(words[8*i:]); word != 0 {
+			b[mask] |= 1 << (i % 8)
+			b = binary.LittleEndian.AppendUint64(b, word)
+		}
+	}
+	return b
+}
+
+func (d *decoder) sparse() (words []byte) {
+	var mask byte
+	for i, count := uint64(0), d.uint(); i < count && !d.failed; i++ {
+		if i%8 == 0 {
+			mask = d.byte()
+		}
+		var word [8]byte
+		if mask>>(i%8)&1 != 0 {
+			copy(word[:], d.take(8))
+		}
+		words = append(words, word[:]...)
+	}
+	return words
 }
 
 // shape tells a file from one that has been resized or tuned since.
@@ -78,7 +109,7 @@ func (s *Store) recoverFiles() error {
 	for _, number := range s.redo.numbers {
 		_, err := readLog(s.redo.path(number), func(kind byte, fields *decoder) {
 			path := string(fields.bytes())
-			record := redoRecord{shape: uint32(fields.uint()), state: bytes.Clone(fields.bytes())}
+			record := redoRecord{shape: uint32(fields.uint()), state: fields.sparse()}
 			record.samples.stream = bytes.Clone(fields.rest)
 			_, record.samples.last = countSamples(fields.rest)
 			if kind == recordRedo && !fields.failed && insideTree(path) {

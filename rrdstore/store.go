@@ -35,7 +35,8 @@ type Options struct {
 	MaxPendingBytes int64
 	// MaxSeries bounds the series held at once. The default is 16 million.
 	MaxSeries int
-	// Forwarder, if set, takes the updates in place of the store's own writes.
+	// Forwarder, if set, takes the updates in place of the store's own writes. It
+	// gets them within 5 seconds, as its readers expect it to have them.
 	Forwarder Forwarder
 }
 
@@ -45,6 +46,9 @@ func (o Options) withDefaults(root string) (Options, error) {
 		o.Now = time.Now
 	}
 	o.MaxDelay = cmp.Or(o.MaxDelay, 10*time.Minute)
+	if o.Forwarder != nil {
+		o.MaxDelay = min(o.MaxDelay, 5*time.Second)
+	}
 	o.WriteRate = cmp.Or(o.WriteRate, 160)
 	o.CreateRate = cmp.Or(o.CreateRate, 64<<20)
 	o.MaxPendingBytes = cmp.Or(o.MaxPendingBytes, 512<<20)

@@ -292,3 +292,18 @@ func TestDeletedFileIsMadeAgain(t *testing.T) {
 	f.flush()
 	f.expectOnDisk("m", 1, "NaN NaN 3")
 }
+
+func TestFlushOutOfTurnDoesNotWriteTwice(t *testing.T) {
+	f := newFixture(t)
+	for i := range 2 {
+		must(t, os.RemoveAll(filepath.Join(f.root, "c")))
+		f.add("m", gauge, i, "1")
+		must(t, f.Flush("c/h/m.rrd"))
+	}
+	must(t, os.Remove(f.file("m")))
+	f.add("m", gauge, 2, "2 3")
+	f.flush()
+	f.expectOnDisk("m", 3, "3")
+	f.expectStat("rrd_write_errors", 0)
+	f.expectStat("pending_samples", 0)
+}

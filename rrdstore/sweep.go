@@ -72,8 +72,7 @@ func (s *Store) advance(limit int) (cost float64, ended bool) {
 func (s *Store) beginSweep() {
 	s.commitMu.Lock()
 	current := s.journal.current
-	due := current != nil && s.journalErr == nil &&
-		(s.closed || current.size > maxLogBytes || time.Since(s.journalBegan) > maxLogAge)
+	due := current != nil && s.journalErr == nil && (current.size > maxLogBytes || time.Since(s.journalBegan) > maxLogAge)
 	s.commitMu.Unlock()
 	if due {
 		_ = s.rotateJournal() // a failure is a trouble, and is tried again

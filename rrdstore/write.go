@@ -39,6 +39,7 @@ type job struct {
 	header uint32 // a checksum of the header that the redo log has
 	// The outcome:
 	total, applied int
+	reading        uint64 // the last total of a counter that was forwarded
 	err            error
 }
 

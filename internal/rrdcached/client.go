@@ -57,6 +57,17 @@ func (c *Client) disconnect() {
 	}
 }
 
+// Ping checks that the daemon answers. Any reply will do, as it may be set to refuse the command.
+func (c *Client) Ping() error {
+	return c.exchange(func() error {
+		_, err := c.ask([]byte("PING\n"))
+		if _, refused := errors.AsType[refusal](err); refused {
+			return nil
+		}
+		return err
+	})
+}
+
 // Flush returns once the daemon has written what it holds for a file.
 func (c *Client) Flush(path string) error {
 	if strings.ContainsAny(path, "\r\n") {
