@@ -1,19 +1,28 @@
 // Events on graphs: a line for a moment, a band for a span.
 import { html } from "../lib/dom.js";
 import { formatSpan, formatTime } from "../lib/format.js";
+import { cssColor } from "../lib/theme.js";
 
 /**
  * @typedef {object} Mark
  * @property {number} start
- * @property {number | null} [end]
+ * @property {number | null} [end] none for a moment; Infinity while it lasts
  * @property {string} summary
- * @property {boolean} [bad] an outage, as opposed to a note
+ * @property {string} [color] a token or a CSS colour
  */
 
 /** More than this would hide the graph, and say nothing that the events page does not. */
 const mostMarks = 60;
 /** How near to a line, as a share of the range, the pointer must be. */
 const reach = 0.012;
+
+const tint = (/** @type {Mark} */ { color }) => ({ "--mark": cssColor(color ?? "--series-limit") });
+
+/** @param {Mark} mark */
+function when({ start, end }) {
+  if (end === Infinity) return `since ${formatTime(start)}`;
+  return end ? formatSpan(start, end) : formatTime(start);
+}
 
 /** @param {{marks: Mark[], range: {start: number, end: number}}} props */
 export function Marks({ marks, range: { start, end } }) {
@@ -23,8 +32,8 @@ export function Marks({ marks, range: { start, end } }) {
     .slice(-mostMarks)
     .map((mark) => {
       const [left, right] = [share(mark.start), share(mark.end ?? mark.start)];
-      const style = { left: `${left * 100}%`, width: `${(right - left) * 100}%` };
-      return html`<div class="mark ${mark.bad ? "bad" : ""} ${mark.start < start ? "open" : ""}" style=${style}></div>`;
+      const style = { ...tint(mark), left: `${left * 100}%`, width: `${(right - left) * 100}%` };
+      return html`<div class="mark ${mark.start < start ? "open" : ""}" style=${style}></div>`;
     });
 }
 
@@ -37,8 +46,8 @@ export function MarkNotes({ marks, range, time }) {
   const near = marks.filter((mark) => time >= mark.start - slack && time <= (mark.end ?? mark.start) + slack);
   return [
     near.slice(0, 4).map(
-      (mark) => html`<p class="mark-note ${mark.bad ? "bad" : ""}">
-        ${mark.summary} <span class="muted">${mark.end ? formatSpan(mark.start, mark.end) : formatTime(mark.start)}</span>
+      (mark) => html`<p class="mark-note" style=${tint(mark)}>
+        ${mark.summary} <span class="muted">${when(mark)}</span>
       </p>`,
     ),
     near.length > 4 && html`<p class="muted">and ${near.length - 4} more events</p>`,

@@ -1,0 +1,101 @@
+import { Chart } from "../chart/chart.js";
+import { indexAt, latestOf } from "../chart/layers.js";
+import { cursor } from "../chart/time-surface.js";
+import { Failure, Loading } from "../components/feedback.js";
+import { useRange } from "../lib/clock.js";
+import { html, px, useEffect, useMemo, useRef } from "../lib/dom.js";
+import { formatValue } from "../lib/format.js";
+import { useStore } from "../lib/store.js";
+import { useHistory } from "../lib/use-api.js";
+import { useNearScreen } from "../lib/use-layout.js";
+import { concerns, marksOf } from "./events.js";
+import { GraphMenu } from "./graph-menu.js";
+import { plotOf } from "./plot.js";
+
+/** @import { Plot } from "../chart/layers.js" */
+/** @import { Children } from "../lib/dom.js" */
+/** @import { Graph, GridEvent } from "../lib/types.js" */
+
+/** The time axis and one line of legend. */
+const belowDrawing = 44;
+
+/** @param {{plot: Plot}} props */
+function Reading({ plot }) {
+  const time = useStore(cursor);
+  const { values } = plot.series[0];
+  const value = time === null ? latestOf(values, plot.step) : values[indexAt(plot, time)];
+  return html`<b class="reading">${formatValue(value, plot.units)}</b>`;
+}
+
+/**
+ * Any of the API's graphs in a card. It is fetched, and kept fresh, only while it is near the window.
+ * @param {object} props
+ * @param {import("../lib/query.js").Params} props.params of /graph
+ * @param {string} [props.title] in place of the graph's own
+ * @param {string} [props.href] where the title leads
+ * @param {Children} [props.subtitle] true for the graph's own: its host or cluster
+ * @param {number} [props.height] of the drawing
+ * @param {number} [props.points]
+ * @param {number} [props.max] the top of the axis
+ * @param {GridEvent[]} [props.events]
+ * @param {import("../lib/range.js").Range} [props.range] another than the page's
+ * @param {import("./graph-menu.js").MenuAction[]} [props.actions]
+ * @param {(graph: Graph) => void} [props.onGraph]
+ */
+export function GraphCard({
+  params,
+  title,
+  href,
+  subtitle,
+  height = 130,
+  points = 240,
+  max,
+  events,
+  range,
+  actions,
+  onGraph,
+}) {
+  const [ref, near] = useNearScreen();
+  const pageRange = useRange();
+  const result = useHistory(near ? "graph" : null, { ...params, points }, { range });
+  const kept = useRef(/** @type {Graph | undefined} */ (undefined));
+  if (near) kept.current = result.data;
+  const graph = kept.current;
+
+  const plot = useMemo(() => graph && { ...plotOf(graph), max: max ?? graph.max }, [graph, max]);
+  const marks = useMemo(
+    () => graph && marksOf(events?.filter((event) => concerns(event, graph)) ?? [], Boolean(params.h)),
+    [graph, events],
+  );
+  useEffect(() => void (graph && onGraph?.(graph)), [graph]);
+
+  const name = title || graph?.title || String(params.g ?? params.m ?? "Graph");
+  const lone = plot?.series.length === 1 && !params.hreg;
+  let body = near ? html`<${Loading} what="the graph" />` : null;
+  if (result.error && (!graph || result.error.status))
+    body = html`<${Failure} what="the graph" error=${result.error} />`;
+  else if (graph?.note) body = html`<p class="empty">${graph.note}</p>`;
+  else if (plot)
+    body = html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range} legend=${!lone} />`;
+
+  return html`<article ref=${ref} class="card graph-card" aria-busy=${near && result.loading}>
+    <header>
+      <h3 class="truncate" title=${name}>${href ? html`<a href=${href}>${name}</a>` : name}</h3>
+      <span class="muted truncate">${subtitle === true ? graph?.subtitle : subtitle}</span>
+      ${lone && html`<${Reading} plot=${plot} />`}
+      ${graph && html`<${GraphMenu} graph=${graph} range=${range ?? pageRange} actions=${actions} />`}
+    </header>
+    <div class="graph-body" style=${{ minHeight: px(height + (lone || params.m ? 16 : belowDrawing)) }}>${body}</div>
+  </article>`;
+}
+
+/**
+ * The reports of a grid, cluster or host.
+ * @param {{names: string[], scope: import("../lib/query.js").Params, events: GridEvent[]}} props
+ */
+export function Reports({ names, scope, events }) {
+  return html`<h2 class="visually-hidden">Reports</h2>
+    <div class="cards reports">
+      ${names.map((g) => html`<${GraphCard} key=${g} params=${{ ...scope, g }} events=${events} />`)}
+    </div>`;
+}

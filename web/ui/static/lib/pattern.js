@@ -1,0 +1,22 @@
+// The patterns that users type to pick hosts and metrics: regular expressions, unanchored and case-blind.
+
+/**
+ * @param {string} text
+ * @returns {RegExp | null} null if the text is no regular expression
+ */
+export function readPattern(text) {
+  try {
+    return new RegExp(text, "i");
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * A pattern that matches just this name.
+ * @param {string} name
+ */
+export const exactly = (name) => `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+
+/** Compares names as people do: node9 comes before node10. */
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
