@@ -17,6 +17,9 @@ linters:
     rules:
       - path: _test\.go
         linters: [unparam]
+      - path: _test\.go
+        linters: [modernize]
+        text: stringsbuilder
       # Methods that satisfy an interface are documented on the interface.
       - linters: [revive]
         text: "exported method .* should have comment"

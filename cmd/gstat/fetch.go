@@ -1,11 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"compress/gzip"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"time"
@@ -23,15 +19,6 @@ func fetch(host string, port int) (*gxml.Document, error) {
 	}
 	defer conn.Close()
 
-	buffered := bufio.NewReader(netserve.Impatient(conn, patience))
-	var xml io.Reader = buffered
-	magic, err := buffered.Peek(2)
-	if string(magic) == "\x1f\x8b" {
-		xml, err = gzip.NewReader(buffered)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
 	limits := gxml.Limits{Bytes: 16 << 30, Hosts: 1_000_000, Metrics: 50_000_000}
-	return gxml.NewScanner(gxml.NewCatalog(gxml.Gmond), limits).Scan(xml, time.Now().Unix())
+	return gxml.NewScanner(gxml.NewCatalog(gxml.Gmond), limits).Scan(netserve.Impatient(conn, patience), time.Now().Unix())
 }

@@ -128,7 +128,7 @@ func (a *Aggregator) Ingest(label string, xml io.Reader, now int64) error {
 	if i < 0 {
 		return fmt.Errorf("no data source is labelled %q", label)
 	}
-	document, err := a.sources[i].scan(xml, a.settings.Limits, now)
+	document, err := a.sources[i].scanner.Scan(xml, now)
 	a.commit(a.sources[i], poll{document: document, err: err, time: now})
 	return err
 }

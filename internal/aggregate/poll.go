@@ -1,20 +1,16 @@
 package aggregate
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"net"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/model"
@@ -62,8 +58,9 @@ func (a *Aggregator) Run(ctx context.Context) {
 		var pollers sync.WaitGroup
 		a.mu.Lock()
 		for _, s := range a.sources {
-			status, limits := *s.status, a.settings.Limits
-			pollers.Go(func() { a.keepPolling(round, s, status, limits) })
+			s.scanner.Limits = a.settings.Limits
+			status := *s.status
+			pollers.Go(func() { a.keepPolling(round, s, status) })
 		}
 		a.mu.Unlock()
 
@@ -76,12 +73,12 @@ func (a *Aggregator) Run(ctx context.Context) {
 	}
 }
 
-func (a *Aggregator) keepPolling(ctx context.Context, s *source, status model.Source, limits gxml.Limits) {
+func (a *Aggregator) keepPolling(ctx context.Context, s *source, status model.Source) {
 	step := time.Duration(status.Step) * time.Second
 	addresses := slices.Clone(status.Addresses)
 	for preferred := status.Address; ; {
 		began := time.Now()
-		result := s.ask(ctx, preferFirst(addresses, preferred), limits)
+		result := s.ask(ctx, preferFirst(addresses, preferred))
 		if ctx.Err() != nil {
 			return
 		}
@@ -116,10 +113,10 @@ func preferFirst(addresses []string, preferred string) []string {
 }
 
 // ask tries the addresses in turn until one gives a whole document.
-func (s *source) ask(ctx context.Context, addresses []string, limits gxml.Limits) poll {
+func (s *source) ask(ctx context.Context, addresses []string) poll {
 	var failures []string
 	for _, address := range addresses {
-		result := s.askAddress(ctx, address, limits)
+		result := s.askAddress(ctx, address)
 		if result.err == nil {
 			return result
 		}
@@ -128,7 +125,7 @@ func (s *source) ask(ctx context.Context, addresses []string, limits gxml.Limits
 	return poll{err: errors.New(strings.Join(failures, "; ")), time: time.Now().Unix()}
 }
 
-func (s *source) askAddress(ctx context.Context, address string, limits gxml.Limits) poll {
+func (s *source) askAddress(ctx context.Context, address string) poll {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	conn, err := (&net.Dialer{Timeout: connectTimeout, KeepAlive: -1}).DialContext(ctx, "tcp", address)
@@ -139,28 +136,11 @@ func (s *source) askAddress(ctx context.Context, address string, limits gxml.Lim
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 	began := time.Now()
-	document, err := s.scan(netserve.Impatient(conn, silenceTimeout), limits, began.Unix())
+	document, err := s.scanner.Scan(netserve.Impatient(conn, silenceTimeout), began.Unix())
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("the answer had not ended after %v", answerTimeout)
 	}
 	return poll{document: document, err: err, address: address, time: began.Unix(), took: time.Since(began)}
-}
-
-// scan reads a document, which gmond's gzip_output compresses unannounced.
-func (s *source) scan(from io.Reader, limits gxml.Limits, now int64) (*gxml.Document, error) {
-	buffered := bufio.NewReader(from)
-	start, err := buffered.Peek(2)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	from = buffered
-	if string(start) == "\x1f\x8b" {
-		if from, err = gzip.NewReader(buffered); err != nil {
-			return nil, err
-		}
-	}
-	s.scanner.Limits = limits
-	return s.scanner.Scan(from, now)
 }
 
 // plainly drops the parts of a network error that mean nothing to an operator.

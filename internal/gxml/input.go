@@ -1,11 +1,14 @@
 package gxml
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // MaxElement is the most that one tag, or one METRIC with its extra data, may
@@ -15,6 +18,18 @@ const MaxElement = 64 << 10
 type readBuffer [4 * MaxElement]byte
 
 var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
+
+// decompressed undoes gmond's gzip_output, which nothing announces.
+func decompressed(from io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(from)
+	switch start, err := buffered.Peek(2); {
+	case string(start) == "\x1f\x8b":
+		return gzip.NewReader(buffered)
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	}
+	return buffered, nil
+}
 
 // input is a window on a stream. After fill, data holds a whole element or the
 // end of the stream, so the parsers work on plain slices.

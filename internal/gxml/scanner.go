@@ -67,9 +67,13 @@ type scan struct {
 	values   []byte
 }
 
-// Scan reads one document, whole or not at all. Ages become times counted back
-// from now, which is when the source began to write.
+// Scan reads one document, plain or gzipped, whole or not at all. Ages become
+// times counted back from now, which is when the source began to write.
 func (s *Scanner) Scan(from io.Reader, now int64) (*Document, error) {
+	from, err := decompressed(from)
+	if err != nil {
+		return nil, err
+	}
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
 	defer s.templates.forgetUnused()

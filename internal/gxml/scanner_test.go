@@ -89,7 +89,8 @@ func TestSpoofedHostsShareDescriptors(t *testing.T) {
 
 func TestBrokenMetricCostsOnlyItself(t *testing.T) {
 	long := metricXML("bad", strings.Repeat("x", 2000), "d")
-	cutAt := func(size int) string { return long[:size] + long[strings.Index(long, "<EXTRA_DATA>"):] }
+	_, afterLine, _ := strings.Cut(long, "\n")
+	cutAt := func(size int) string { return long[:size] + afterLine }
 	for name, c := range map[string]struct {
 		element string
 		want    string // "name=value description" of the broken metric, if it can be read

@@ -48,7 +48,7 @@ func (t *tag) parse(data []byte) bool {
 // valueSize finds the quote that ends a value: the first that is followed by
 // another attribute or the end of the tag, since stock does not escape quotes.
 func (t *tag) valueSize(data []byte, quote byte) int {
-	for size := 0; size < len(data); size++ {
+	for size := range data {
 		switch data[size] {
 		case '<':
 			if size > 0 && data[size-1] == '\n' {

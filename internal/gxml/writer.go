@@ -142,8 +142,7 @@ func (w *Writer) MetricBytes(d *model.Descriptor, value []byte, age int64) {
 }
 
 func (w *Writer) closeMetric(out []byte, d *model.Descriptor, age int64) {
-	out = strconv.AppendInt(append(out, d.Markup.Middle...), age, 10)
-	w.buffer = append(out, d.Markup.Close...)
+	w.buffer = append(strconv.AppendInt(append(out, d.Markup.Middle...), age, 10), d.Markup.Close...)
 	if d.Markup.AfterSpoof != "" {
 		w.buffer = append(append(w.buffer, w.spoof...), d.Markup.AfterSpoof...)
 	}

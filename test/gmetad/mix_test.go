@@ -98,7 +98,8 @@ func TestOtherSitesDumps(t *testing.T) {
 		server := testbed.StartGmetad(t, ours, "", shortArchives+`data_source "s" 1 `+testbed.ServeXML(t, func() string { return dump }))
 		answer := awaitAnswer(t, server.Query, "/?filter=summary\n", `<METRICS `)
 		var up, down int
-		if _, err := fmt.Sscanf(answer[strings.Index(answer, "<HOSTS"):], `<HOSTS UP="%d" DOWN="%d"`, &up, &down); err != nil || up+down != hosts {
+		_, counts, _ := strings.Cut(answer, "<HOSTS ")
+		if _, err := fmt.Sscanf(counts, `UP="%d" DOWN="%d"`, &up, &down); err != nil || up+down != hosts {
 			t.Errorf("%s: %d up and %d down, want %d hosts (%v)", name, up, down, hosts, err)
 		}
 		server.Stop()
