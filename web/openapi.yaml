@@ -515,6 +515,8 @@ components:
                     down: {type: array, items: *text, description: Members}
                     hosts_up: *whole
                     hosts_down: *whole
+                    backups: {type: string, description: What the reason says of missing backups}
+                    total: *whole
                     under_replicated: *whole
                     unavailable: *whole
                     migrating: *whole
@@ -548,11 +550,11 @@ components:
             type: object
             required: [kind, cluster, start, end, state, text, count]
             properties:
-              kind: {type: string, enum: [host, reboot, nodes, partitions, raft, election, gap]}
+              kind: {type: string, enum: [host, reboot, nodes, partitions, backups, raft, election, gap]}
               cluster: *text
               instance: *text
               start: *whole
-              end: {type: integer, nullable: true, description: Null if it lasted to the end of the window}
+              end: {type: integer, nullable: true, description: Null if it still lasts}
               state: *healthState
               text: *text
               count: {type: integer, description: The groups or hosts that it befell}

@@ -125,7 +125,7 @@ func printHealth(report health.Report, stdout io.Writer) int {
 	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	for _, line := range lines {
 		detail := strings.Trim(line.Reason+"; "+leaders[line.Subject], "; ")
-		fmt.Fprintf(table, "%s\t%s\tfor %s", plain(string(line.State)), plain(line.Subject.String()), health.Duration(report.Time-line.Since))
+		fmt.Fprintf(table, "%s\t%s\tfor %s", plain(string(line.State)), plain(line.String()), health.Duration(report.Time-line.Since))
 		if detail != "" {
 			fmt.Fprint(table, ": "+plain(detail))
 		}

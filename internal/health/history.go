@@ -13,6 +13,7 @@ const (
 	KindNodes      Kind = "nodes"
 	KindPartitions Kind = "partitions"
 	KindRaft       Kind = "raft"
+	KindBackups    Kind = "backups"
 	KindHost       Kind = "host"
 	KindReboot     Kind = "reboot"
 	KindElection   Kind = "election"
@@ -60,11 +61,11 @@ func (r Report) Verdicts() iter.Seq2[Subject, Verdict] {
 	}
 }
 
-// Duration writes seconds as people say them: "40 s", "2 min 5 s", "3 h 12 min".
+// Duration writes seconds as people say them: "40 s", "2 min 5 s", "47 min".
 func Duration(seconds int64) string {
 	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
 	pair := func(large int64, largeUnit string, small int64, smallUnit string) string {
-		if rest := seconds % large / small; rest > 0 {
+		if rest := seconds % large / small; rest > 0 && seconds < 10*large {
 			return fmt.Sprintf("%d %s %d %s", seconds/large, largeUnit, rest, smallUnit)
 		}
 		return fmt.Sprintf("%d %s", seconds/large, largeUnit)
@@ -120,6 +121,8 @@ type Span struct {
 	HostsUp   *int64 `json:"hosts_up,omitempty"`
 	HostsDown *int64 `json:"hosts_down,omitempty"`
 
+	Backups         string           `json:"backups,omitempty"` // what the reason says of missing ones
+	Total           *int64           `json:"total,omitempty"`
 	UnderReplicated *int64           `json:"under_replicated,omitempty"`
 	Unavailable     *int64           `json:"unavailable,omitempty"`
 	Migrating       *int64           `json:"migrating,omitempty"`
@@ -180,7 +183,7 @@ type Incident struct {
 	Cluster  string `json:"cluster"`
 	Instance string `json:"instance,omitempty"`
 	Start    int64  `json:"start"`
-	// End is nil if it lasted to the end of the range, and Start for a moment.
+	// End is nil if it still lasts, and Start for a moment.
 	End    *int64     `json:"end"`
 	State  State      `json:"state"`
 	Text   string     `json:"text"`

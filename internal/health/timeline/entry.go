@@ -103,13 +103,31 @@ func (e entry) members() []health.Member {
 // digest is the part of a logged verdict that a scan needs. It lies before the
 // JSON, so that a year is scanned without parsing any that is not shown.
 type digest struct {
-	state     health.State
-	began     int64  // when the state, or the reason apart from its numbers, last changed
+	state health.State
+	onsets
 	elections uint32 // the count, which may wrap
 	reign     uint32 // a hash of leader and term; 0 without a leader
 }
 
-const digestSize = 17
+// onsets are when the troubles in a verdict began.
+type onsets struct {
+	began   int64 // when the state or the gist of the reason last changed
+	exposed int64 // since when backups are missing; 0 if they are not
+}
+
+const digestSize = 25
+
+// splitReason takes the clause on backups out of a store's reason. Missing
+// backups have a beginning and an end of their own, whatever else is wrong.
+func (e entry) splitReason() (rest, backups string) {
+	clauses := strings.Split(e.Reason, "; ")
+	i := slices.IndexFunc(clauses, func(clause string) bool { return strings.Contains(clause, "backups") })
+	if i < 0 || e.Kind != health.KindPartitions {
+		return e.Reason, ""
+	}
+	backups = clauses[i]
+	return strings.Join(slices.Delete(clauses, i, i+1), "; "), backups
+}
 
 // stateCodes gives each state its byte in the log, and is in order of gravity.
 func stateCodes() []health.State {
@@ -125,7 +143,7 @@ func (e entry) reign() uint32 {
 	return 0
 }
 
-func (e entry) encode(began int64) []byte {
+func (e entry) encode(times onsets) []byte {
 	var elections uint32
 	body := e.body
 	switch v := body.(type) {
@@ -135,7 +153,8 @@ func (e entry) encode(began int64) []byte {
 	case *health.Raft:
 		elections = uint32(v.Elections)
 	}
-	value := binary.LittleEndian.AppendUint64([]byte{byte(gravity(e.State))}, uint64(began))
+	value := binary.LittleEndian.AppendUint64([]byte{byte(gravity(e.State))}, uint64(times.began))
+	value = binary.LittleEndian.AppendUint64(value, uint64(times.exposed))
 	value = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(value, elections), e.reign())
 	text, _ := json.Marshal(body) // a failure leaves a value that reads as unknown
 	return append(value, text...)
@@ -147,9 +166,9 @@ func digestOf(value []byte) digest {
 	}
 	return digest{
 		state:     stateCodes()[value[0]],
-		began:     int64(binary.LittleEndian.Uint64(value[1:])),
-		elections: binary.LittleEndian.Uint32(value[9:]),
-		reign:     binary.LittleEndian.Uint32(value[13:]),
+		onsets:    onsets{int64(binary.LittleEndian.Uint64(value[1:])), int64(binary.LittleEndian.Uint64(value[9:]))},
+		elections: binary.LittleEndian.Uint32(value[17:]),
+		reign:     binary.LittleEndian.Uint32(value[21:]),
 	}
 }
 

@@ -43,8 +43,8 @@ func (emit eventScan) Change(c statelog.Change) {
 	event := func(time int64, kind string) {
 		emit(health.HostEvent{Time: time, Cluster: name.Cluster, Host: name.Host, Kind: kind})
 	}
-	if before.state != "" && after.rebooted != before.rebooted {
-		event(after.rebooted, health.HostRebooted)
+	if at := after.rebootSince(before); at != 0 {
+		event(at, health.HostRebooted)
 	}
 	switch {
 	case after.state == health.Down && (before.state != health.Down || after.since != before.since):
@@ -181,8 +181,8 @@ func (s *stripScan) Change(c statelog.Change) {
 		changed = min(changed, after.since)
 	}
 	s.extend(h, changed, h.record.state)
-	if h.record.state != "" && after.rebooted > max(h.record.rebooted, s.From-1) && after.rebooted < s.To && len(h.reboots) < stripPoints {
-		h.reboots = append(h.reboots, after.rebooted)
+	if at := after.rebootSince(h.record); at >= s.From && at < s.To && len(h.reboots) < stripPoints {
+		h.reboots = append(h.reboots, at)
 	}
 	h.record = after
 }

@@ -42,6 +42,14 @@ func presenceCodes() []health.Presence {
 	return []health.Presence{health.Up, health.Unseen, health.Down}
 }
 
+// rebootSince returns when the host rebooted after an earlier record, or 0.
+func (r hostRecord) rebootSince(before hostRecord) int64 {
+	if before.state == "" || r.rebooted <= before.rebooted {
+		return 0
+	}
+	return r.rebooted
+}
+
 func (r hostRecord) encode() []byte {
 	value := append(make([]byte, 0, hostRecordSize), byte(slices.Index(presenceCodes(), r.state)), 0)
 	if r.flapping {

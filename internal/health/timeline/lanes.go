@@ -98,6 +98,9 @@ func (s *strip) add(p piece) {
 	s.pieces = append(s.pieces, p)
 }
 
+// rank says which of several verdicts a merged span shows.
+func (d digest) rank() int { return 2*gravity(d.state) + int(min(max(d.exposed, 0), 1)) }
+
 type lane struct {
 	strip
 	value     []byte // empty while the subject does not exist
@@ -107,7 +110,7 @@ type lane struct {
 
 func (l *lane) reach(time int64) {
 	if len(l.value) > 0 && time > l.since {
-		l.add(piece{start: l.since, end: time, gravity: gravity(digestOf(l.value).state), value: l.value, elections: l.elections})
+		l.add(piece{start: l.since, end: time, gravity: digestOf(l.value).rank(), value: l.value, elections: l.elections})
 		l.elections = 0
 	}
 	l.since = time
@@ -135,7 +138,7 @@ func (s *laneSet) Gap(start, end int64) {
 	for _, l := range s.lanes {
 		if len(l.value) > 0 {
 			l.reach(start)
-			l.add(piece{start: start, end: end, gravity: gravity(health.Unknown)})
+			l.add(piece{start: start, end: end, gravity: digest{state: health.Unknown}.rank()})
 			l.since = end
 		}
 	}
@@ -167,7 +170,8 @@ func spanOf(e entry) health.Span {
 		span.HostsUp, span.HostsDown = v.Up, v.Down
 	case *health.Partitions:
 		span.UnderReplicated, span.Unavailable, span.Migrating = v.UnderReplicated, v.Unavailable, v.Migrating
-		span.Owned = map[string]int64{}
+		_, span.Backups = e.splitReason()
+		span.Total, span.Owned = v.Total, map[string]int64{}
 		for _, owner := range v.Members {
 			if owner.Owned != nil && len(v.Members) <= mostOwners {
 				span.Owned[owner.Name] = *owner.Owned

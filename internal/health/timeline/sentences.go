@@ -8,11 +8,14 @@ import (
 	"github.com/ganglion/ganglion/internal/health"
 )
 
+// soleGroup is the name of the group in a system that has only one.
+const soleGroup = "main"
+
 // Sentences hold no time of day, since only the reader knows the zone.
 
 func (e *episode) incident() health.Incident {
 	incident := health.Incident{Kind: e.Kind, Cluster: e.Cluster, Instance: e.Instance, Start: e.start, State: e.state, Count: e.count}
-	if e.ending == exact || e.ending == unseen {
+	if e.ending != ongoing {
 		incident.End = &e.end
 	}
 	switch e.Kind {
@@ -57,7 +60,7 @@ func (e *episode) who() string {
 	switch {
 	case e.Kind == health.KindNodes:
 		return e.Cluster
-	case e.Kind == health.KindPartitions:
+	case e.Group == "" || (e.count == 1 && e.Group == soleGroup):
 		return e.Instance
 	case e.count == 1:
 		return e.Instance + " group " + e.Group
@@ -83,14 +86,21 @@ func (e *episode) lasted(condition string) string {
 }
 
 func (e *episode) trouble() (string, []health.HostName) {
-	verdict := decodeEntry(keyOf(e.Subject), e.value)
-	condition := string(e.state)
-	if e.state == health.Unknown {
+	subject, condition := e.Subject, string(e.state)
+	if e.Kind == health.KindBackups {
+		subject.Kind = health.KindPartitions
+	}
+	verdict := decodeEntry(keyOf(subject), e.value)
+	reason, backups := verdict.splitReason()
+	switch {
+	case e.Kind == health.KindBackups:
+		condition, reason = "short of backups", backups
+	case e.state == health.Unknown:
 		condition = "out of sight"
 	}
 	text := e.who() + " " + e.lasted(condition)
-	if verdict.Reason != "" {
-		text += ": " + verdict.Reason
+	if reason != "" {
+		text += ": " + reason
 	}
 	members := verdict.members()
 	suspects := slices.DeleteFunc(slices.Clone(members), func(m health.Member) bool { return m.State == health.Up && m.Note == "" })

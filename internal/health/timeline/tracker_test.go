@@ -32,18 +32,17 @@ func badNight(w *world) {
 func TestBadNightInSentences(t *testing.T) {
 	w := newWorld(t, "METADATA")
 	badNight(w)
-	got := w.sentences(w.all())
-	w.expect(got,
-		"600 n3 has been down ever since (19 min 51 s).",
-		"600 hz was degraded for 40 s: ",
+	w.expect(w.sentences(w.all()),
+		"600 n3 has been down ever since (19 min).",
+		"600 hz was short of backups for 40 s: ",
+		"600 hz has been degraded ever since (19 min): 2 of 3 members up",
 		"600 hz group METADATA elected n1 in place of n3, in term 3, after 2 elections.",
-		"600 hz group METADATA has been degraded ever since (19 min 51 s): 2 of 3 voters up; one more failure loses quorum",
-		"640 hz has been degraded ever since")
-	if !strings.Contains(got[1], "backups") {
-		t.Errorf("nothing about backups in %q", got[1])
-	}
+		"600 hz group METADATA has been degraded ever since (19 min): 2 of 3 voters up; one more failure loses quorum")
+	w.run(1800, 10)
+	w.hosts[2].died = 0
+	w.run(100, 10)
 	w.expect(w.sentences(health.Range{From: epoch + 900, To: epoch + 1200}),
-		"600 n3 was down for at least 10 min.", "600 hz group METADATA was degraded for at least 10 min: ", "640 hz was degraded for at least")
+		"600 n3 was down for 50 min.", "600 hz was degraded for 50 min: ", "600 hz group METADATA was degraded for 50 min: ")
 	w.expect(w.sentences(health.Range{From: epoch, To: w.now, Cluster: "pro"}))
 }
 
@@ -211,7 +210,7 @@ func TestHostHistory(t *testing.T) {
 	w.expect(lines, "1000 n1 down", "1480 n1 reboot", "1500 n1 up", "3400 n3 reboot",
 		"0-1000 up", "1000-1500 down", "1500-2000 up", "2000-2500 unknown", "2500-2991 up", "2991-4000 unknown", "4000-4091 up")
 	w.expect(w.sentences(w.all()), "1000 n1 was down for 8 min 20 s.", "1480 n1 rebooted.", "2000 prod was out of sight for 8 min 20 s: ",
-		"2991 gmetad was not running for 16 min 49 s", "3400 n3 rebooted.")
+		"2991 gmetad was not running for 16 min,", "3400 n3 rebooted.")
 	if events := must(w.HostEvents(t.Context(), "prod", "n1", epoch+990, epoch+1010)); len(events) != 1 {
 		t.Errorf("a death learned after the window: %v", events)
 	}
@@ -288,7 +287,7 @@ func TestRetirementByFileOutlastsARestart(t *testing.T) {
 
 func FuzzLoggedValues(f *testing.F) {
 	verdict := raftEntry(health.Raft{Verdict: health.Verdict{State: health.Degraded}, Leader: new("n1"), Members: []health.Replica{{}}})
-	f.Add(keyOf(verdict.Subject), verdict.encode(epoch), raftEntry(health.Raft{Leader: new("n2")}).encode(epoch))
+	f.Add(keyOf(verdict.Subject), verdict.encode(onsets{epoch, epoch}), raftEntry(health.Raft{Leader: new("n2")}).encode(onsets{epoch, epoch}))
 	f.Add(hostKey("prod", "n1"), hostRecord{state: health.Down}.encode(), hostRecord{state: health.Up, rebooted: epoch}.encode())
 	f.Fuzz(func(t *testing.T, key string, first, second []byte) {
 		tracker := must(open(filepath.Join(t.TempDir(), "unwritten"), Options{}))

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"reflect"
 	"regexp"
 	"slices"
@@ -33,7 +34,7 @@ type verdictLog struct {
 
 type logged struct {
 	entry
-	began int64
+	onsets
 }
 
 type track struct {
@@ -47,7 +48,7 @@ func newVerdictLog(log *statelog.Log) *verdictLog {
 	l := &verdictLog{Log: log, tracks: map[string]*track{}, earlier: map[string]logged{}}
 	_, l.earlierEnd = log.Extent()
 	for key, value := range log.All() {
-		l.earlier[key] = logged{decodeEntry(key, value), digestOf(value).began}
+		l.earlier[key] = logged{decodeEntry(key, value), digestOf(value).onsets}
 	}
 	return l
 }
@@ -76,13 +77,10 @@ func (l *verdictLog) recordEntry(key string, e entry, report health.Report) {
 		t = &track{drift: rate.NewLimiter(rate.Every(driftRefill), driftBurst)}
 		l.tracks[key] = t
 	}
-	began := report.Time
+	previous := t.logged
 	if before, ok := l.earlier[key]; ok {
 		if continues(before.entry, e, l.earlierEnd, report) {
-			t.judged, t.since = e.Since, min(e.Since, before.Since)
-			if gist(before.Reason) == gist(e.Reason) {
-				began = before.began
-			}
+			t.judged, t.since, previous = e.Since, min(e.Since, before.Since), before
 		}
 		if e.State != health.Unknown || before.State == health.Unknown {
 			delete(l.earlier, key)
@@ -91,24 +89,32 @@ func (l *verdictLog) recordEntry(key string, e entry, report health.Report) {
 	if e.Since == t.judged && t.since != 0 {
 		e.Since = t.since
 	}
-	if t.body != nil {
-		same := *t.Verdict == *e.Verdict && reflect.DeepEqual(shape(t.entry), shape(e))
-		if same && (!drifted(t.entry, e) || !t.drift.AllowN(time.Unix(report.Time, 0), 1)) {
-			return
-		}
-		if t.State == e.State && gist(t.Reason) == gist(e.Reason) {
-			began = min(began, t.began)
-		}
+	same := t.body != nil && *t.Verdict == *e.Verdict && reflect.DeepEqual(shape(t.entry), shape(e))
+	if !same || (drifted(t.entry, e) && t.drift.AllowN(time.Unix(report.Time, 0), 1)) {
+		t.logged = logged{e, previous.onsetsOf(e, report.Time)}
+		l.Set(key, e.encode(t.onsets))
 	}
-	t.logged = logged{e, began}
-	l.Set(key, e.encode(began))
+}
+
+// onsetsOf dates the troubles of the verdict that follows this one.
+func (l logged) onsetsOf(next entry, now int64) onsets {
+	times := onsets{began: now}
+	if l.body != nil && l.State == next.State && gist(l.entry) == gist(next) {
+		times.began = l.began
+	}
+	if _, backups := next.splitReason(); backups != "" {
+		times.exposed = cmp.Or(l.exposed, now)
+	}
+	return times
 }
 
 var numbers = regexp.MustCompile(`\b\d+\b`)
 
-// gist is a reason without its counts: 90 hosts silent and then 60 are one
-// trouble, but a member down with and without its backups are two.
-func gist(reason string) string { return numbers.ReplaceAllString(reason, "") }
+// gist is a reason without its counts: 90 hosts silent and then 60 are one trouble.
+func gist(e entry) string {
+	rest, _ := e.splitReason()
+	return numbers.ReplaceAllString(rest, "")
+}
 
 // continues reports whether a state can be taken to have held while gmetad was
 // down. There must have been no election, and either the gap was brief or a host

@@ -1,6 +1,106 @@
-import { Page } from "../../components/page.js";
-import { html } from "../../lib/dom.js";
+// The health page: what went wrong, where and when, and the grid as it was at any moment.
+import { Empty, Loaded } from "../../components/feedback.js";
+import { IconButton } from "../../components/icon.js";
+import { Page, Section } from "../../components/page.js";
+import { State } from "../../components/state.js";
+import { html, useRef } from "../../lib/dom.js";
+import { formatCount, formatTime } from "../../lib/format.js";
+import { href, setQuery, useQuery } from "../../lib/router.js";
+import { useApi, useHistory } from "../../lib/use-api.js";
+import { Incidents } from "./incidents.js";
+import { runs } from "./model.js";
+import { Moment } from "./moment.js";
+import { HealthProblems, problemsOf } from "./problems.js";
+import { Timeline } from "./timeline.js";
+
+/** @import { Incident, Lanes, Report } from "./model.js" */
+
+/** Spans shorter than a couple of pixels on a wide screen may be merged. */
+const points = 700;
 
 export default function HealthPage() {
-  return html`<${Page} title="Health" />`;
+  const query = useQuery();
+  const cluster = query.get("c");
+  const at = /^\d+$/.test(query.get("at") ?? "") ? Number(query.get("at")) : null;
+  const report = useApi("health", { c: cluster, at }, { keep: true });
+  const lanes = useHistory("health/lanes", { c: cluster, points });
+  const incidents = useHistory("health/incidents", { c: cluster });
+  const details = useRef(/** @type {HTMLElement | null} */ (null));
+  const when = at === null ? "now" : `at ${formatTime(at, { seconds: true })}`;
+  const stepper = html`<${Stepper} lanes=${lanes.data} at=${at} />`;
+
+  return html`<${Page} title=${cluster ?? "Health"} trail=${cluster ? [{ label: "Health", href: href({ page: "health", at }) }] : []}>
+    <div class="health">
+      <section class="card health-now" aria-label="Problems">
+        <header>
+          <h2>Problems ${when}</h2>
+          ${at !== null && html`<button type="button" class="link tools" onClick=${() => details.current?.scrollIntoView({ behavior: "smooth" })}>See the grid then</button>`}
+        </header>
+        <div class="health-scroll" role="group" aria-label="Problems ${when}" tabindex="0">
+          <${Loaded} result=${report} what="the verdicts">${(/** @type {Report} */ data) => html`<${Problems} report=${data} past=${at !== null} />`}<//>
+        </div>
+      </section>
+      <section class="card health-timeline" aria-label="Timeline">
+        <header>
+          <h2>Timeline</h2>
+          <p class="muted hint">Click a moment to see the grid as it was. Drag to zoom.</p>
+          ${stepper}
+        </header>
+        <${Loaded} result=${lanes} what="the timeline">
+          ${(/** @type {Lanes} */ data) => (data.lanes.length > 0 ? html`<${Timeline} data=${data} at=${at} />` : html`<${NoHistory} data=${data} cluster=${cluster} />`)}
+        <//>
+      </section>
+      <section class="card health-incidents" aria-label="Incidents">
+        <header><h2>Incidents</h2></header>
+        <div class="health-scroll">
+          <${Loaded} result=${incidents} what="the incidents">
+            ${(/** @type {{incidents: Incident[], omitted: number}} */ data) =>
+              data.incidents.length > 0
+                ? html`<${Incidents} ...${data} at=${at} />`
+                : html`<${Empty} title="No incidents">Nothing is recorded as going wrong in this range.<//>`}
+          <//>
+        </div>
+      </section>
+    </div>
+    <div ref=${details} class="health-details">
+      <${Section} title="The grid ${when}" tools=${stepper}>
+        ${report.data && html`<${Moment} report=${report.data} past=${at !== null} />`}
+      <//>
+    </div>
+  <//>`;
+}
+
+/** @param {{report: Report, past: boolean}} props */
+function Problems({ report, past }) {
+  const problems = problemsOf(report);
+  const count = report.nodes.length + report.partitions.length + report.raft.length;
+  if (count === 0) return html`<p><${State} state="unknown">Nothing was being watched.<//></p>`;
+  if (problems.length > 0)
+    return html`<${HealthProblems} problems=${problems} until=${past ? report.time : undefined} />`;
+  return html`<p><${State} state="ok">None. ${count === 1 ? "The one verdict is" : `All ${formatCount(count)} verdicts are`} OK.<//></p>`;
+}
+
+/** @param {{data: Lanes, cluster: string | null}} props */
+function NoHistory({ data: { first, last, from, to }, cluster }) {
+  if (last === 0) return html`<${Empty} title="No history yet">It begins with gmetad's first poll.<//>`;
+  return html`<${Empty} title="Nothing is recorded in this range">
+    ${cluster && first < to && last > from ? `No cluster was called “${cluster}”.` : `History begins ${formatTime(first)}.`}
+  <//>`;
+}
+
+/**
+ * Steps from one change to the next, which reaches moments too short to click.
+ * @param {{lanes?: Lanes, at: number | null}} props
+ */
+function Stepper({ lanes, at }) {
+  const changes = (lanes?.lanes ?? []).flatMap(({ spans }) =>
+    runs(spans, ({ state, reason, leader }) => `${state} ${reason} ${leader}`).map(({ start }) => start),
+  );
+  const earlier = changes.reduce((best, time) => (time < (at ?? Infinity) ? Math.max(best, time) : best), -Infinity);
+  const later = changes.reduce((best, time) => (time > (at ?? Infinity) ? Math.min(best, time) : best), Infinity);
+  return html`<div class="tools stepper">
+    <${IconButton} icon="left" label="Previous change" disabled=${earlier === -Infinity} onClick=${() => setQuery({ at: earlier })} />
+    <${IconButton} icon="right" label="Next change" disabled=${at === null} onClick=${() => setQuery({ at: later === Infinity ? null : later })} />
+    <button type="button" class="button ${at === null ? "quiet" : "accent"}" disabled=${at === null} onClick=${() => setQuery({ at: null })}>Back to now</button>
+  </div>`;
 }

@@ -1,0 +1,53 @@
+// Telling gmetad that a member is gone for good.
+import { Select } from "../../components/controls.js";
+import { Popover } from "../../components/popover.js";
+import { apiUrl, request } from "../../lib/api.js";
+import { html, useState } from "../../lib/dom.js";
+import { reloadData, useApi } from "../../lib/use-api.js";
+
+/** @typedef {{members: {cluster: string, host: string}[], instance?: string}} Props */
+
+/** gmetad judges again within this time. */
+const judgedWithinMs = 2500;
+
+/** @param {string} word */
+const shellWord = (word) => (/^[\w@./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** @param {Props} props */
+export function Retire(props) {
+  return html`<div class="tools">
+    <${Popover} button="Retire…" buttonClass="quiet">${() => html`<${RetireForm} ...${props} />`}<//>
+  </div>`;
+}
+
+/** @param {Props} props */
+function RetireForm({ members, instance = "" }) {
+  const session = useApi("session", {}, { once: true }).data;
+  const [chosen, setChosen] = useState(members[0]);
+  const [outcome, setOutcome] = useState("");
+  const { cluster, host } = chosen;
+
+  async function retire() {
+    try {
+      await request(apiUrl("health/retire"), { method: "POST", body: { cluster, instance, host } });
+      setOutcome(`${host} is retired.`);
+      setTimeout(reloadData, judgedWithinMs);
+    } catch (error) {
+      setOutcome(/** @type {Error} */ (error).message);
+    }
+  }
+
+  const options = members.map((member) => ({ value: member.host, label: member.host }));
+  const choose = (/** @type {string} */ name) => setChosen(members.find((member) => member.host === name) ?? chosen);
+  const command = `gmetad --retire=${shellWord(host)} --cluster=${shellWord(cluster)}${instance && ` --instance=${shellWord(instance)}`}`;
+  return html`<div class="form retire">
+    <p>A retired member is no longer missed. Its history stays, and it counts again if it comes back.</p>
+    <${Select} label="Member" options=${options} value=${host} onChange=${choose} />
+    ${
+      session?.can_edit
+        ? html`<button type="button" class="button danger" onClick=${retire}>Retire ${host}</button>`
+        : html`<p>${session?.login === "password" ? "Log in, or run" : "Run"} this on gmetad's machine:</p><code>${command}</code>`
+    }
+    <p role="status">${outcome}</p>
+  </div>`;
+}
