@@ -44,11 +44,12 @@ func (s *sender) sendBatch(in io.Reader, complaints io.Writer) error {
 }
 
 func (s *sender) sendLine(line string) error {
-	if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-		return nil
-	}
+	line = strings.TrimSpace(line)
 	if strings.ContainsAny(line, "\r\x00") {
 		return errors.New("it holds a carriage return or a NUL; save the input as UTF-8 with LF or CRLF line ends")
+	}
+	if line == "" || line[0] == '#' {
+		return nil
 	}
 	words, err := splitWords(line)
 	if err != nil {

@@ -83,13 +83,13 @@ func (o *options) serve(settings *conf.Gmond, warnings []conf.Warning) error {
 	}
 	defer d.Close()
 	d.Warn(warnings)
+	if reporting {
+		return o.report(settings, d)
+	}
 	if settings.Setuid {
 		if err := d.DropPrivileges(settings.User); err != nil {
 			return err
 		}
-	}
-	if reporting {
-		return o.report(settings, d)
 	}
 	stayLight()
 	running, err := agent.Start(settings, d.Log, d.Stats)

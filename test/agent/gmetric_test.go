@@ -133,6 +133,11 @@ lonely
 odd 1 colour=red
 open "1
   served 1.5e9 slope=positive units=req`
+	cmd := testbed.Ours(t, "gmetric", "-c", path, "--batch")
+	cmd.Stdin = strings.NewReader("# Lone carriage returns would hide it all in this comment.\rwaiting 42\r")
+	if got := tap.run(cmd); got.code != 1 || !strings.Contains(got.stderr, "carriage return") {
+		t.Errorf("got %#v", got)
+	}
 	for _, saved := range []string{input, "\ufeff" + strings.ReplaceAll(input, "\n", "\r\n")} {
 		cmd := testbed.Ours(t, "gmetric", "-c", path, "--batch", "-g", "jobs")
 		cmd.Stdin = strings.NewReader(saved)

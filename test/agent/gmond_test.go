@@ -219,3 +219,35 @@ func TestStalledClientsHoldUpNobody(t *testing.T) {
 		return nil
 	})
 }
+
+func TestLimitsBoundResidentMemory(t *testing.T) {
+	t.Parallel()
+	for limit, counter := range map[string]string{
+		"max_state_mb = 8": "state", "max_hosts = 3": "hosts", "max_series = 1000": "series", "max_metrics_per_host = 50": "host_metrics",
+	} {
+		g := startLocal(t, testbed.Ours, selfReport+"globals { "+limit+" }")
+		g.await(shows(self, "gmond_refused_"+counter, "0"))
+		// Held in full, these would take 150 MB.
+		var input strings.Builder
+		for i := range 20000 {
+			fmt.Fprintf(&input, "m%d 1 spoof=%d:h desc=%s\n", i, i/1000, strings.Repeat("&", 1000))
+		}
+		flood := testbed.Ours(t, "gmetric", "-c", g.path, "--batch")
+		flood.Stdin = strings.NewReader(input.String())
+		testbed.Run(t, flood)
+		g.await(func(c *cluster) error {
+			if refused := number(c.metric(self, "gmond_refused_"+counter).get("VAL")); !(refused > 0) {
+				return fmt.Errorf("%s refused %v packets", limit, refused)
+			}
+			return nil
+		})
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", g.Cmd.Process.Pid))
+		if err != nil {
+			testbed.Missing(t, "cannot read a process's memory use: %v", err)
+		}
+		if peak := number(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])); peak > 64<<10 {
+			t.Errorf("with %s, gmond reached %v kB", limit, peak)
+		}
+		g.Kill()
+	}
+}

@@ -102,17 +102,20 @@ func (s *Scheduler) Run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
+		var r result
 		select {
 		case <-ctx.Done():
 			return
-		case r := <-s.results:
-			s.now = seconds(time.Since(start))
-			s.absorb(r)
+		case r = <-s.results:
 		case <-s.wake:
-			s.now = seconds(time.Since(start))
 		case <-timer.C:
-			s.now = seconds(time.Since(start))
+		}
+		if now := seconds(time.Since(start)); now > s.now {
+			s.now = now
 			s.answerRequests()
+		}
+		if r.worker != nil {
+			s.absorb(r)
 		}
 		timer.Reset(time.Duration(s.step())*time.Second - time.Since(start))
 	}
