@@ -227,3 +227,16 @@ func TestCommitGivesUpOnAHungDisk(t *testing.T) {
 		f.expectStat("samples_dropped", 2)
 	})
 }
+
+func TestCloseJournalsWhatOnlyMemoryHeld(t *testing.T) {
+	disk := &faultyDisk{err: unix.ENOSPC} // and never room for the RRD file
+	f := openFixture(t, t.TempDir(), Options{}, disk.wrap)
+	for i := range 2 {
+		if f.commit("m", gauge, at(i), "1") == nil {
+			t.Fatal("the journal was written")
+		}
+	}
+	disk.err = nil
+	must(t, f.Close())
+	f.reopen().expect("m", 1, "1")
+}

@@ -65,7 +65,9 @@ func TestKill9(t *testing.T) {
 		files, _ := filepath.Glob(filepath.Join(root, "c", "h", "*.rrd"))
 		rrdtoolScript(t, "last "+strings.Join(files, "\nlast "), len(files))
 		if kill%3 == 2 || kill == kills-1 { // the others are recovered by the next victim
-			must(t, openFixture(t, root, Options{}, nil).Close())
+			f := openFixture(t, root, Options{}, nil)
+			must(t, f.Close())
+			f.expectTrouble("")
 			checkVictim(t, root, next-1)
 		}
 	}

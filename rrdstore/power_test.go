@@ -200,6 +200,7 @@ func (loss powerLoss) check(t *testing.T, root string) error {
 	if err := f.Close(); err != nil {
 		return err
 	}
+	f.expectTrouble("")
 	for n := 0; n*joinEvery <= loss.synced; n++ {
 		b := read(t, f.file(strconv.Itoa(n)))
 		var file rrd.File

@@ -74,7 +74,7 @@ func (s *Store) replayDefinitions(fields *decoder, ids *replayIDs, names map[str
 				ids.layouts[number] = layout
 			}
 		case itemFolder:
-			if prefix = string(fields.bytes()); prefix != "" && !(strings.HasSuffix(prefix, "/") && insideTree(prefix+"x")) {
+			if prefix = string(fields.bytes()); prefix != "" && (!strings.HasSuffix(prefix, "/") || !insideTree(prefix+"x")) {
 				fields.fail()
 			}
 		case itemSeries:

@@ -81,10 +81,11 @@ type Store struct {
 	checkpointed time.Time
 	trimmed      uint64 // journal files below this number are gone
 
-	writeMu   sync.Mutex
-	group     group
-	redo      logFiles
-	covered   uint64 // journal files below this number are needless once the tree is synced
+	writeMu sync.Mutex
+	group   group
+	redo    logFiles
+	covered uint64 // journal files below this number are needless once the tree is synced
+	// replaying keeps sweeps from counting the journal files being read as written.
 	replaying bool
 
 	syncMu sync.Mutex // held to sync or replace the journal's current file
@@ -152,8 +153,8 @@ func open(root string, options Options, wrap func(disk) disk) (*Store, error) {
 		wakeWriter: make(chan struct{}, 1), wakeKeeper: make(chan struct{}, 1), stop: func() {},
 	}
 	s.troubles.log, s.troubles.now = options.Log, options.Now
-	s.journal = logFiles{disk: s.disk, dir: options.StateDir, name: "journal"}
-	s.redo = logFiles{disk: s.disk, dir: options.StateDir, name: "redo"}
+	s.journal = logFiles{disk: s.disk, dir: options.StateDir, name: "journal", next: 1}
+	s.redo = logFiles{disk: s.disk, dir: options.StateDir, name: "redo", next: 1}
 	s.currentAt.Store(options.Now().Unix())
 	if err := s.recover(); err != nil {
 		s.release()
@@ -182,7 +183,6 @@ func (s *Store) recover() error {
 	if err := s.recoverFiles(); err != nil {
 		return err
 	}
-	// Sweeps during replay must not take the files being read for written.
 	s.replaying = true
 	defer func() { s.replaying = false }()
 	return s.replay()
@@ -256,7 +256,8 @@ func (s *Store) FlushAll(ctx context.Context) error {
 }
 
 // Close writes out everything and unlocks the tree. Samples that cannot be
-// written stay in the journal for the next Open, and an error says why.
+// written stay in the journal for the next Open. It is an error only if the
+// journal cannot take them either, or the disk cannot be synced.
 func (s *Store) Close() error {
 	s.commitMu.Lock()
 	again := s.closed
@@ -267,13 +268,23 @@ func (s *Store) Close() error {
 	}
 	s.stop()
 	s.loops.Wait()
+	_ = s.syncJournal() // a last chance to mend it
 	failure, _ := s.writeEverything(context.Background())
 	s.inUse.Lock()
 	defer s.inUse.Unlock()
 	s.shut = true
 	defer s.release()
-	if err := s.checkpoint(); err != nil || s.pendingBytes() > 0 {
-		return errors.Join(failure, err, s.syncJournal())
+	err := s.checkpoint()
+	if err == nil && s.pendingBytes() == 0 {
+		return s.removeLogs(s.journal.takeBefore(s.journal.next))
 	}
-	return s.removeLogs(s.journal.takeBefore(s.journal.next))
+	// The last sweep covers the current file only if it could carry everything over.
+	if err = errors.Join(err, s.syncJournal()); err == nil && s.covered != s.journal.current.number {
+		err = errNoJournal
+	}
+	if err != nil {
+		return errors.Join(failure, err)
+	}
+	s.options.Log.Warn("samples that cannot be written stay in the journal for the next start", "error", failure)
+	return nil
 }

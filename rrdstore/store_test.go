@@ -193,7 +193,7 @@ func (f fixture) many(count int, layout *Layout) (series []Series) {
 func TestSmallGridIsCurrentWithinAPoll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := startLoops(t, Options{})
-		series := f.many(1000, gauge)
+		series := f.many(2000, gauge)
 		for i := range 12 {
 			f.poll(series, at(i), strconv.Itoa(i))
 			time.Sleep(15 * time.Second)

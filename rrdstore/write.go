@@ -15,7 +15,9 @@ import (
 const (
 	groupFiles = 512
 	groupBytes = 4 << 20
-	// A file that keeps failing holds on to about a day of samples.
+	// An update touches most pages of a file this small, so reading ahead helps.
+	tinyFile = 16 << 10
+	// A file that keeps failing holds on to a day or two of samples.
 	maxFailingBytes = 32 << 10
 	maxFailingAge   = 24 * 60 * 60
 )
@@ -96,7 +98,9 @@ func (s *Store) load(f *workFile, path string, mode int) (fd descriptor, size in
 	}
 	size, device, err := fd.stat()
 	if err == nil {
-		fd.skipReadAhead()
+		if size > tinyFile {
+			fd.skipReadAhead()
+		}
 		err = f.Load(fd, size)
 	}
 	if err != nil {

@@ -224,9 +224,7 @@ func TestUpdatesThroughRRDCached(t *testing.T) {
 		t.Errorf("rrdcached is down, but the troubles are %v", store.Troubles())
 	}
 	current("while it is down")
-	if store.Close() == nil {
-		t.Error("Close reports no samples left in the journal")
-	}
+	must(t, store.Close())
 
 	store = openStore(t, root, rrdstore.Options{Forwarder: client})
 	daemon = startDaemon(t, "tcp", address)

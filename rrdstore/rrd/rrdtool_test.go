@@ -100,7 +100,7 @@ func TestAgreesWithRRDTool(t *testing.T) {
 		totals := make([]uint64, len(d.Sources))
 		for range 15 {
 			must(t, stored.load(&f))
-			command := "update theirs.rrd"
+			command := []string{"update theirs.rrd"}
 			for range 1 + r.IntN(8) {
 				now += 1 + r.Int64N(d.Step*[]int64{1, 1, 2, 2, 6, 50}[r.IntN(6)])
 				var readings []string
@@ -108,9 +108,9 @@ func TestAgreesWithRRDTool(t *testing.T) {
 					readings = append(readings, randomReading(r, source.Type, &totals[i]))
 				}
 				must(t, f.Update(now, readings...))
-				command += fmt.Sprintf(" %d:%s", now, strings.Join(readings, ":"))
+				command = append(command, fmt.Sprint(now, ":", strings.Join(readings, ":")))
 			}
-			rrdtool(command)
+			rrdtool(strings.Join(command, " "))
 
 			q := Query{Function: d.Archives[r.IntN(len(d.Archives))].Function, Start: now - r.Int64N(d.Step*100), Resolution: 1 + r.Int64N(d.Step*12)}
 			q.End = q.Start + 1 + r.Int64N(d.Step*100)
