@@ -129,42 +129,32 @@ func (r *hazelcast) readMetrics(ctx context.Context, sheet *sheet) error {
 	case err != nil:
 		return err
 	}
-	for _, metric := range metrics {
-		r.state(metric, sheet)
-	}
+	r.state(metrics, sheet)
 	return nil
 }
 
-func (r *hazelcast) state(metric hzclient.Metric, sheet *sheet) {
-	about, fact := sheet.group(""), facts.Count
-	switch metric.Prefix + " " + metric.Name {
-	case "cluster size":
-		fact = facts.Members
-	case "partitions partitionCount":
-		fact = facts.Partitions
-	case "partitions localPartitionCount":
-		fact = facts.Owned
-	case "partitions migrationQueueSize":
-		fact = facts.Migrating
-	case "raft missingMembers":
-		fact = facts.MissingVoters
-	case "raft.group term":
-		fact = facts.Term
-	case "raft.group commitIndex":
-		fact = facts.CommitIndex
-	case "raft.group lastApplied":
-		fact = facts.AppliedIndex
-	case "raft.group memberCount":
-		fact = facts.Voters
+func (r *hazelcast) state(metrics []hzclient.Metric, sheet *sheet) {
+	meanings := map[[2]string]facts.Fact{
+		{"cluster", "size"}:                   facts.Members,
+		{"partitions", "partitionCount"}:      facts.Partitions,
+		{"partitions", "localPartitionCount"}: facts.Owned,
+		{"partitions", "migrationQueueSize"}:  facts.Migrating,
+		{"raft", "missingMembers"}:            facts.MissingVoters,
+		{"raft.group", "term"}:                facts.Term,
+		{"raft.group", "commitIndex"}:         facts.CommitIndex,
+		{"raft.group", "lastApplied"}:         facts.AppliedIndex,
+		{"raft.group", "memberCount"}:         facts.Voters,
 	}
-	if fact == facts.Count || metric.Value < 0 || fact.OfGroup() && metric.Tags["name"] == "" {
-		return
+	for _, metric := range metrics {
+		switch fact, known := meanings[[2]string{metric.Prefix, metric.Name}]; {
+		case !known || metric.Value < 0:
+		case !fact.OfGroup():
+			sheet.count(fact, uint64(metric.Value))
+		case metric.Tags["name"] != "":
+			raft := sheet.group(metric.Tags["name"])
+			raft.count(fact, uint64(metric.Value))
+			raft.word(facts.Role, cmp.Or(strings.ToLower(metric.Tags["role"]), facts.Voter)) // 4.0 has no role tag
+			sheet.count(facts.Delay, r.period)
+		}
 	}
-	if fact.OfGroup() {
-		about = sheet.group(metric.Tags["name"])
-		// 4.0 has no role tag.
-		about.word(facts.Role, cmp.Or(strings.ToLower(metric.Tags["role"]), facts.Voter))
-		sheet.count(facts.Delay, r.period)
-	}
-	about.count(fact, uint64(metric.Value))
 }

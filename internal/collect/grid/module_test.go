@@ -1,6 +1,8 @@
 package grid_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -138,15 +140,21 @@ func TestTLSAndATokenFile(t *testing.T) {
 		_, _ = w.Write(replay{"testdata/consul-1.7.3/healthy", "n1"}.lookUp(r.URL.Path))
 	}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
 	server.StartTLS()
 	defer server.Close()
 	authority := testbed.WriteFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	private, _ := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	key := testbed.WriteFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 	token := testbed.WriteFile(t, "token", "old")
 
 	if got := poll(t, module(t, "consul", "url", server.URL)); !strings.Contains(got["grid.consul.error"], "not trusted") {
 		t.Errorf("without ca_file: %v", got)
 	}
-	poller := module(t, "consul", "url", server.URL, "ca_file", authority, "token_file", token)
+	if got := poll(t, module(t, "consul", "url", server.URL, "ca_file", authority)); got["grid.consul.state"] != "unknown" {
+		t.Errorf("without a client certificate: %v", got)
+	}
+	poller := module(t, "consul", "url", server.URL, "ca_file", authority, "cert_file", authority, "key_file", key, "token_file", token)
 	if got := poll(t, poller); !strings.Contains(got["grid.consul.error"], "access denied") || got["grid.consul.state"] != "unknown" {
 		t.Errorf("with the wrong token: %v", got)
 	}

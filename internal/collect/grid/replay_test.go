@@ -111,7 +111,7 @@ func (r replay) serveClient(conn net.Conn, in *bufio.Reader) {
 		captured = replay{"testdata/hazelcast-5.3.0-SNAPSHOT/rest-disabled", "n1"}.file("client-wrong-cluster-name.response")
 	} else if exported := r.file("metrics"); exported != nil {
 		accepted := nextMessage(bytes.NewReader(replay{filepath.Join(r.dir, "../healthy"), "n1"}.file("client.response")))
-		captured = append(accepted, asClientReply(string(exported))...)
+		captured = slices.Concat(accepted, asClientReply(string(exported)))
 	}
 	if captured == nil {
 		return
