@@ -6,6 +6,8 @@ DESTDIR ?=
 # `make test RACE=1` turns on the race detector, which needs a C compiler.
 RACE ?=
 TESTFLAGS ?=
+# Property tests draw the same cases on every run, unless another seed is given.
+export RAPID_SEED ?= 1
 ARCHES ?= amd64 arm64
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
