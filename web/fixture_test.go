@@ -293,6 +293,9 @@ func (a testAnswer) checkDescribed(schema *openapi3.Schema, value any) {
 				}
 			}
 			if property == nil {
+				property = schema.AdditionalProperties.Schema
+			}
+			if property == nil {
 				a.t.Errorf("%s: the field %s is not described", a.request, key)
 				return
 			}

@@ -456,6 +456,7 @@ components:
               migrating: *count
               members_up: *count
               members_expected: *count
+              safe: {type: boolean, nullable: true, description: Whether every backup is in place}
               skew: {type: number, nullable: true, description: The largest share of the partitions over the mean share}
               members:
                 type: array

@@ -30,6 +30,9 @@ function storiesOf(incidents) {
   return stories.reverse();
 }
 
+/** Keeps "40 s" on one line. @param {string} text */
+const keepUnits = (text) => text.replace(/(\d) (s|min|h|d)\b/g, "$1\u00a0$2");
+
 /** The range around some incidents. @param {Incident[]} incidents @param {number} margin */
 function around(incidents, margin) {
   const ends = incidents.map(({ start, end }) => (end !== null && end - start < longestSeconds ? end : start));
@@ -65,7 +68,7 @@ function Sentence({ incident, at }) {
     </a>
     ${moment ? html`<i class="sign ${kind}"></i>` : html`<${StateIcon} state=${kind === "host" ? "down" : state} />`}
     <div>
-      <p>${text}</p>
+      <p>${keepUnits(text)}</p>
       ${
         hosts.length > 0 &&
         html`<div class="graphs">

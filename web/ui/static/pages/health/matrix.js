@@ -3,12 +3,16 @@ import { valueOf } from "../../components/controls.js";
 import { State, StateIcon } from "../../components/state.js";
 import { html, useState } from "../../lib/dom.js";
 import { formatCount, formatValue, plural } from "../../lib/format.js";
+import { useWidth } from "../../lib/use-layout.js";
 import { byGroup, byName, gravity, leastLag, shortName } from "./model.js";
 
 /** @import { Raft, Replica } from "./model.js" */
 
 /** More groups than this are set in columns side by side, and can be filtered. */
-const rowsInTable = 25;
+const rowsInTable = 16;
+/** The width that such a column needs, apart from its members and for each. */
+const tablePixels = 250;
+const memberPixels = 26;
 const mostGroups = 300;
 /** With more members than this, their names stand upright. */
 const fewMembers = 5;
@@ -42,13 +46,15 @@ function Glyph({ part }) {
 /** @param {{groups: Raft[], title: string}} props */
 export function Matrix({ groups, title }) {
   const [filter, setFilter] = useState("");
+  const [ref, width] = useWidth();
   const members = [...new Set(groups.flatMap((group) => (group.members ?? []).map(({ name }) => name)))].sort(byName);
   const matching = groups
     .filter(({ group }) => group.toLowerCase().includes(filter.trim().toLowerCase()))
     .sort((a, b) => gravity(b) - gravity(a) || byGroup(a, b));
   const shown = matching.slice(0, mostGroups);
   const many = groups.length > rowsInTable;
-  const count = Math.ceil(shown.length / rowsInTable);
+  const fitting = Math.max(1, Math.floor(width / (tablePixels + memberPixels * members.length)));
+  const count = Math.min(fitting, Math.ceil(shown.length / rowsInTable));
   const size = Math.ceil(shown.length / count);
   const tables = Array.from({ length: count }, (_, i) => shown.slice(i * size, (i + 1) * size));
   const used = new Set(groups.flatMap((group) => (group.members ?? []).map((member) => partOf(member, group))));
@@ -61,7 +67,7 @@ export function Matrix({ groups, title }) {
         ${matching.length > shown.length && html`<span class="muted">The worst ${mostGroups} are shown.</span>`}
       </div>`
   }
-    <div class="matrices ${many ? "many" : ""}" role="group" aria-label="Groups of ${title}" tabindex="0">
+    <div ref=${ref} class="matrices ${many ? "many" : ""}" role="group" aria-label="Groups of ${title}" tabindex="0">
       ${tables.map((rows) => html`<${Table} groups=${rows} members=${members} brief=${many} />`)}
       ${tables.length === 0 && html`<p class="muted">No group has “${filter}” in its name.</p>`}
     </div>
@@ -80,7 +86,7 @@ function leaderCounts(groups) {
 
 /** @param {{groups: Raft[], members: string[], brief: boolean}} props */
 function Table({ groups, members, brief }) {
-  const upright = members.length > fewMembers || (brief && members.some((name) => shortName(name).length > 4));
+  const upright = (brief || members.length > fewMembers) && members.some((name) => shortName(name).length > 3);
   return html`<table class="matrix">
     <thead>
       <tr>

@@ -15,7 +15,7 @@
 
 /**
  * @typedef {Verdict & {instance: string, total: number | null, under_replicated: number | null,
- *   unavailable: number | null, migrating: number | null, skew: number | null, members?: Owner[]}} Partitions
+ *   unavailable: number | null, migrating: number | null, skew: number | null, safe: boolean | null, members?: Owner[]}} Partitions
  * @typedef {Verdict & {instance: string, group: string, leader: string | null, term: number | null,
  *   can_lose: number | null, elections: number, leader_hidden?: boolean, members?: Replica[]}} Raft
  * @typedef {{start: number, end: number, state: string, reason?: string, merged?: number, down?: string[],

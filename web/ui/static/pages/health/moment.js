@@ -10,6 +10,8 @@ import { Retire } from "./retire.js";
 /** @import { Member, Nodes, Owner, Partitions, Raft, Report } from "./model.js" */
 
 const mostListed = 24;
+/** With more groups than this, a system gets the whole width. */
+const manyGroups = 8;
 
 /** A member as its own cluster knows it. @param {Member} member */
 const retirable = ({ name, cluster }) => ({ cluster, host: name.replace(`${cluster}/`, "") });
@@ -42,7 +44,7 @@ function SystemCard({ verdicts, until }) {
   const worst = verdicts.reduce((a, b) => (gravity(b) > gravity(a) ? b : a));
   const members = verdicts.flatMap((verdict) => /** @type {Member[]} */ (verdict.members ?? []));
   const absent = new Map(members.filter(({ state }) => state !== "up").map((member) => [member.name, member]));
-  return html`<article class="card ${groups.length > 8 ? "wide" : ""}">
+  return html`<article class="card ${groups.length > manyGroups ? "wide" : ""}" aria-label="${cluster} ${instance}">
     <header>
       <h3>${instance} <span class="muted">${cluster}</span></h3>
       <${State} state=${worst.state} />
@@ -58,6 +60,12 @@ function SystemCard({ verdicts, until }) {
   </article>`;
 }
 
+/** @param {Partitions} store */
+function backupsOf({ safe, under_replicated: short }) {
+  if (short) return `${formatCount(short)} short`;
+  return safe === null ? null : safe ? "in place" : "missing";
+}
+
 /** @param {{store: Partitions}} props */
 function Store({ store }) {
   const owners = (store.members ?? []).toSorted((a, b) => gravity(b) - gravity(a)).slice(0, mostListed);
@@ -65,7 +73,7 @@ function Store({ store }) {
   const unlisted = (store.members?.length ?? 0) - owners.length;
   const figures = {
     Partitions: store.total,
-    "Short of backups": store.under_replicated,
+    Backups: backupsOf(store),
     "Without owner": store.unavailable,
     Migrating: store.migrating,
   };
@@ -73,7 +81,7 @@ function Store({ store }) {
     ${
       Object.values(figures).some((value) => value !== null) &&
       html`<dl class="store-figures">
-        ${Object.entries(figures).map(([name, value]) => html`<div><dt>${name}</dt><dd>${value === null ? html`<span class="muted">unknown</span>` : formatCount(value)}</dd></div>`)}
+        ${Object.entries(figures).map(([name, value]) => html`<div><dt>${name}</dt><dd>${value === null ? html`<span class="muted">unknown</span>` : typeof value === "number" ? formatCount(value) : value}</dd></div>`)}
         ${store.skew !== null && html`<div><dt title="The largest share over the mean share">Skew</dt><dd>${store.skew.toFixed(2)}</dd></div>`}
       </dl>`
     }
@@ -100,7 +108,7 @@ function Share({ owner: { name, cluster, host, state, note, duty, owned }, most 
 function NodesCard({ nodes: { cluster, state, up, down, hosts = [] }, until }) {
   const listed = hosts.slice(0, mostListed);
   const absent = listed.filter((host) => host.state !== "up").map(({ name }) => ({ cluster, host: name }));
-  return html`<article class="card">
+  return html`<article class="card" aria-label="${cluster} nodes">
     <header>
       <h3>Nodes <span class="muted">${cluster}</span></h3>
       <${State} state=${state} />

@@ -17,7 +17,9 @@ import { gravity, runs, shortName, spanAt } from "./model.js";
 
 /** An outage of a second is still this wide. */
 const leastPixels = 3;
-const textInset = 6;
+const textInset = 7;
+/** The least height that has room for words. */
+const textPixels = 12;
 const hatchPixels = 6;
 
 /**
@@ -38,7 +40,7 @@ function place({ x, width }, span, least = 1) {
  * @param {{ink?: string, ground?: string}} [colors] ground clears a pattern from behind the text
  */
 function write({ context, top, height }, [left, size], texts, { ink = "--text", ground } = {}) {
-  if (height < 11 || size < 3 * textInset) return;
+  if (height < textPixels || size < 3 * textInset) return;
   const text = texts.find((words) => words && context.measureText(words).width + 2 * textInset <= size);
   if (!text) return;
   if (ground) {
@@ -89,10 +91,10 @@ export function paintStates(brush, spans, wordsOf) {
     };
     fill(color("--surface"));
     if (tone === "ok") {
-      fill(color("--ok", height < 11 ? 0.3 : 0.16));
+      fill(color("--ok", height < textPixels ? 0.3 : 0.16));
       write(brush, at, wordsOf(span), { ink: "--ok-text" });
     } else if (tone === "warn") {
-      fill(color("--warn", height < 11 || at[1] < 2 * hatchPixels ? 1 : 0.36));
+      fill(color("--warn", height < textPixels || at[1] < 2 * hatchPixels ? 1 : 0.36));
       fill(color("--warn"), top + height - 2, 2);
       fill(color("--warn"), top, height, 2);
       write(brush, at, wordsOf(span));
@@ -121,7 +123,7 @@ export function paintLeaders(brush, spans, colorOf) {
     context.fillStyle = color(colorOf(name), 0.34);
     context.fillRect(at[0], top, at[1], height);
     const words = [span.term === undefined ? undefined : `${shortName(name)} · term ${span.term}`, shortName(name)];
-    write(brush, [at[0] + 2, at[1] - 2], words);
+    write(brush, at, words);
   }
 }
 

@@ -3,7 +3,8 @@ import { Select } from "../../components/controls.js";
 import { Popover } from "../../components/popover.js";
 import { apiUrl, request } from "../../lib/api.js";
 import { html, useState } from "../../lib/dom.js";
-import { reloadData, useApi } from "../../lib/use-api.js";
+import { useSession } from "../../lib/session.js";
+import { reloadData } from "../../lib/use-api.js";
 
 /** @typedef {{members: {cluster: string, host: string}[], instance?: string}} Props */
 
@@ -22,7 +23,7 @@ export function Retire(props) {
 
 /** @param {Props} props */
 function RetireForm({ members, instance = "" }) {
-  const session = useApi("session", {}, { once: true }).data;
+  const session = useSession();
   const [chosen, setChosen] = useState(members[0]);
   const [outcome, setOutcome] = useState("");
   const { cluster, host } = chosen;
@@ -44,9 +45,9 @@ function RetireForm({ members, instance = "" }) {
     <p>A retired member is no longer missed. Its history stays, and it counts again if it comes back.</p>
     <${Select} label="Member" options=${options} value=${host} onChange=${choose} />
     ${
-      session?.can_edit
+      session.can_edit
         ? html`<button type="button" class="button danger" onClick=${retire}>Retire ${host}</button>`
-        : html`<p>${session?.login === "password" ? "Log in, or run" : "Run"} this on gmetad's machine:</p><code>${command}</code>`
+        : html`<p>${session.login === "password" ? "Log in, or run" : "Run"} this on gmetad's machine:</p><code>${command}</code>`
     }
     <p role="status">${outcome}</p>
   </div>`;

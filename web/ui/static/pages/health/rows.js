@@ -30,6 +30,7 @@ import {
  */
 
 const mostMembersDown = 8;
+const mostOwnersNamed = 8;
 const fewGroups = 4;
 const mostGroups = 500;
 const fewClusters = 6;
@@ -177,7 +178,7 @@ class System {
       height: 20,
       paint: (brush) => paintBackups(brush, spans),
     };
-    const height = owners.length > 6 ? 72 : 16 * owners.length + 4;
+    const height = owners.length > mostOwnersNamed ? 72 : 16 * owners.length + 4;
     return [
       ...(owners.length > 0
         ? [/** @type {Row} */ ({ level: "part", label: "Partitions owned", title, spans, height, paint })]
