@@ -13,13 +13,13 @@ import (
 func Example() {
 	gmond, err := net.ListenPacket("udp", "127.0.0.1:0")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer gmond.Close()
 
 	conn, err := net.Dial("udp", gmond.LocalAddr().String())
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer conn.Close()
 	depth := xdrproto.Gauge("queue_depth", "jobs").With("GROUP", "billing")

@@ -70,6 +70,9 @@ func (a *Agent) Reload(settings *conf.Gmond) error {
 }
 
 func (a *Agent) begin(settings *conf.Gmond, modules []module) {
+	if len(a.listeners) == 0 && len(settings.SendChannels) == 0 {
+		a.log.Warn("the configuration has no channel, so gmond has nothing to do; gmond -t prints one that has")
+	}
 	a.replaceModules(modules)
 	a.routine = newTask()
 	a.speak(settings)

@@ -7,8 +7,9 @@ const (
 	// A new host is kept out of the XML this long at most while its name is looked
 	// up. gmetad files history by name, and would keep the address as a second host.
 	namePatience = 5
-	lookupRetry  = 30
-	lookupPeriod = 3600
+	// While DNS does not answer, the pause grows with the host's age between these.
+	lookupRetry, slowestRetry = 30, 600
+	lookupPeriod              = 3600
 )
 
 // naming is the progress of a host's reverse lookup.
@@ -49,7 +50,7 @@ func (t *Table) Name(ip, name string, answered bool, now int64) {
 	if h == nil || !h.lookingUp {
 		return
 	}
-	h.naming = naming{named: true, lookupAt: uint32(now) + lookupRetry}
+	h.naming = naming{named: true, lookupAt: uint32(now) + min(max(uint32(now)-h.created, lookupRetry), slowestRetry)}
 	if answered {
 		h.lookupAt = uint32(now) + lookupPeriod
 	}

@@ -20,10 +20,8 @@ import (
 // In seconds.
 const (
 	never = math.MaxInt32
-	// After a send fails everything is sent again, but no more often than this.
-	resendPeriod = 10
-	// Likewise when a receiver has missed our start. A stock gmond says so for as
-	// long as any deaf host is in its group.
+	// Everything is sent again when a receiver has missed our start, but no more
+	// often than this. A stock gmond says so while any deaf host is in its group.
 	greetingPeriod = 300
 	// A module that keeps failing in the same way is logged this often.
 	complaintPeriod = 600
@@ -58,8 +56,8 @@ type Scheduler struct {
 	selected  bool // the groups have been matched to the modules' lists
 	relisted  bool // a list has changed since
 	warned    bool // of names that match nothing
-	failed    bool // a datagram has not been sent
-	resendAt  int64
+	failing   bool // a datagram was not sent, most recently at failedAt
+	failedAt  int64
 	greetAt   int64
 	reconnect atomic.Bool
 
@@ -129,7 +127,7 @@ func (s *Scheduler) step() (next int64) {
 	if !s.selected {
 		return min(next, s.now+1)
 	}
-	if s.reconnect.Swap(false) || s.failed && s.now >= s.resendAt {
+	if s.reconnect.Swap(false) {
 		s.oweEverything()
 	}
 	for _, g := range s.groups {
@@ -144,7 +142,6 @@ func (s *Scheduler) step() (next int64) {
 }
 
 func (s *Scheduler) oweEverything() {
-	s.failed, s.resendAt = false, s.now+resendPeriod
 	for _, g := range s.groups {
 		for _, e := range g.entries {
 			g.owe(e)

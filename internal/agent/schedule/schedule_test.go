@@ -204,7 +204,7 @@ func TestSchedule(t *testing.T) {
 		},
 		"a collector that comes back gets everything": {
 			settings: slowly + heartbeat, modules: usual(), down: func(second int) bool { return second < 30 }, seconds: 80,
-			want: map[string]string{"b": "*40", "heartbeat": "*40 60 80"},
+			want: map[string]string{"b": "*40", "heartbeat": "40 *40 60 80"},
 		},
 		"a hung module costs only its own metrics": {
 			settings: often, seconds: 70, logged: "not answering",

@@ -126,7 +126,11 @@ func (s *Scheduler) write(packet xdrproto.Packet, sent *atomic.Uint64) {
 	}
 	sent.Add(1)
 	if _, err := s.Out.Write(s.buffer); err != nil {
-		s.failed = true
+		s.failing, s.failedAt = true, s.now
+	} else if s.failing && s.now > s.failedAt {
+		// Waiting for this spares the live collectors while another is down.
+		s.failing = false
+		s.Resend()
 	}
 }
 
