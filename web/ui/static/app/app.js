@@ -5,6 +5,7 @@ import { connection } from "../lib/api.js";
 import { html, useErrorBoundary, useLayoutEffect, useRef, useState } from "../lib/dom.js";
 import { pageOf } from "../lib/query.js";
 import { href, useQuery } from "../lib/router.js";
+import { useSession } from "../lib/session.js";
 import { useStore } from "../lib/store.js";
 import { pages } from "./pages.js";
 import { TopBar } from "./top-bar.js";
@@ -43,6 +44,7 @@ function LazyPage({ name }) {
 
 export function App() {
   const query = useQuery();
+  const { banner } = useSession();
   const link = useStore(connection);
   const name = link === "login" ? "login" : pageOf(query);
   const subject = JSON.stringify([name, ...["c", "h", "G"].map((param) => query.get(param))]);
@@ -59,7 +61,8 @@ export function App() {
   }, [subject]);
 
   return html`<button type="button" class="skip button" onClick=${() => main.current?.focus()}>Skip to the page</button>
-    ${query.get("hide-hf") !== "true" && html`<${TopBar} current=${pages.get(name)?.tab} />`}
+    ${banner && html`<aside class="banner" aria-label="Notice">${banner}</aside>`}
+    ${query.get("hide-hf") !== "true" && name !== "wall" && html`<${TopBar} current=${pages.get(name)?.tab} />`}
     <main ref=${main} tabindex="-1">
       <${LazyPage} key=${subject} name=${name} />
       ${

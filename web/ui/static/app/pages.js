@@ -5,6 +5,19 @@
 /** @type {Map<string, {load: () => Promise<{default: PageComponent}>, tab?: string}>} */
 export const pages = new Map(
   Object.entries({
+    grid: { load: () => import("../pages/grid/index.js"), tab: "grid" },
+    child: { load: () => import("../pages/grid/child.js"), tab: "grid" },
+    cluster: { load: () => import("../pages/cluster/index.js"), tab: "grid" },
+    host: { load: () => import("../pages/host/index.js"), tab: "grid" },
+    periods: { load: () => import("../pages/periods.js"), tab: "grid" },
+    changes: { load: () => import("../pages/changes.js"), tab: "grid" },
+    explore: { load: () => import("../pages/explore/index.js"), tab: "explore" },
+    views: { load: () => import("../pages/views/index.js"), tab: "views" },
+    wall: { load: () => import("../pages/views/wall.js") },
+    events: { load: () => import("../pages/events/index.js"), tab: "events" },
+    status: { load: () => import("../pages/status/index.js"), tab: "status" },
+    search: { load: () => import("../pages/search.js") },
+    login: { load: () => import("../pages/login.js") },
     health: { load: () => import("../pages/health/index.js"), tab: "health" },
   }),
 );

@@ -1,0 +1,48 @@
+// Instant search over clusters, hosts, metrics and views.
+import { Finder } from "../components/finder.js";
+import { State } from "../components/state.js";
+import { html } from "../lib/dom.js";
+import { exactly } from "../lib/pattern.js";
+import { href } from "../lib/router.js";
+import { useApi } from "../lib/use-api.js";
+import { useDebounced } from "../lib/use-debounced.js";
+
+/** @import { Found } from "../lib/types.js" */
+
+/**
+ * @param {Found} found
+ * @returns {import("../lib/query.js").Params}
+ */
+function pageFor({ kind, name, cluster, host }) {
+  if (kind === "cluster") return { c: name };
+  if (kind === "grid") return { G: name };
+  if (kind === "host") return { c: cluster, h: name };
+  if (kind === "view") return { page: "views", vn: name };
+  return cluster ? { c: cluster, h: host, m: name } : { page: "explore", mreg: exactly(name) };
+}
+
+/** @param {{text: string, onText: (text: string) => void, limit: number, onPicked?: () => void}} props */
+export function Search({ text, onText, limit, onPicked }) {
+  const q = useDebounced(text.trim(), 60);
+  const { data, error, loading } = useApi(q ? "search" : null, { q, limit }, { keep: true, once: true });
+  const choices = /** @type {Found[]} */ (data?.results ?? []).map((found) => ({
+    kind: found.kind,
+    name: found.name,
+    detail: [found.host, found.cluster, found.detail].filter(Boolean).join(" · "),
+    badge: found.state && found.state !== "up" && html`<${State} state=${found.state} />`,
+    href: href(pageFor(found)),
+  }));
+  let note = data?.more && "There are more. Add a word to narrow it down.";
+  if (!q) note = "Every word must match: “web01 load” finds that host’s load metrics.";
+  else if (error) note = error.message;
+  else if (data && choices.length === 0) note = `Nothing matches “${q}”.`;
+  return html`<${Finder}
+    label="Search hosts, metrics and views"
+    text=${text}
+    onText=${onText}
+    choices=${choices}
+    pending=${loading || q !== text.trim()}
+    note=${note}
+    onPicked=${onPicked}
+  />`;
+}

@@ -1,0 +1,105 @@
+// What changed? The series that moved most in the page's range, against the time before it.
+import { extentOf } from "../chart/layers.js";
+import { Spark } from "../chart/spark.js";
+import { TimeAxis } from "../chart/time-axis.js";
+import { Segmented } from "../components/controls.js";
+import { Empty, Loaded } from "../components/feedback.js";
+import { Page, Section } from "../components/page.js";
+import { html } from "../lib/dom.js";
+import { formatCount, formatDuration, formatSpan, formatValue, plural } from "../lib/format.js";
+import { spanParams } from "../lib/range.js";
+import { href, navigate, setQuery, useQuery } from "../lib/router.js";
+import { useHistory } from "../lib/use-api.js";
+import { useWidth } from "../lib/use-layout.js";
+
+/** @import { Change, Changes } from "../lib/types.js" */
+
+/** @type {Record<string, string | undefined>} */
+const verbs = { rose: "↑ Rose", fell: "↓ Fell", spiked: "↑ Spiked", dipped: "↓ Dipped" };
+
+/** @param {{change: Change}} props */
+function Movement({ change: { kind, before, during, units, similar } }) {
+  const [from, to] = [before, during].map((value) => formatValue(value, units));
+  if (!verbs[kind]) {
+    const others = similar > 0 && `with ${plural(similar, "other metric")}`;
+    return html`<b>${kind === "stopped" ? "Stopped" : "Started"} reporting</b><span class="muted">${others}</span>`;
+  }
+  return html`<span><b>${verbs[kind]}</b> from ${from} to <b>${to}</b></span>
+    <span class="muted">${similar > 0 && `likewise on ${plural(similar, "more host")}`}</span>`;
+}
+
+/** @param {{answer: Changes}} props */
+function Ranking({ answer }) {
+  const [ref, width] = useWidth();
+  const { from, to, baseline_from: start, changes } = answer;
+  const range = { start, end: to };
+  const during = { left: `${((from - start) / (to - start)) * 100}%` };
+  return html`<ol class="card flush changes">
+    <li aria-hidden="true"><div ref=${ref} class="change-graph"><${TimeAxis} range=${range} /></div></li>
+    ${changes.map((change) => {
+      const { cluster: c, host: h, metric: m, values, units } = change;
+      const link = href({ c, h, m, ...spanParams(start, to) });
+      const { low, high } = extentOf([values]);
+      return html`<li key=${JSON.stringify([c, h, m])}>
+        <div>
+          <a class="truncate" href=${link}><b>${h}</b> ${m}</a>
+          <span class="muted truncate">${c}${change.title !== m && change.title && ` · ${change.title}`}</span>
+        </div>
+        <div><${Movement} change=${change} /></div>
+        <div class="change-graph">
+          <${Spark}
+            rows=${{ ...answer, units }}
+            values=${values}
+            axis=${{ min: Math.min(0, low), max: high > 0 ? high : 1 }}
+            width=${width}
+            height=${38}
+            range=${range}
+            label="${m} of ${h}, before and during"
+            onPick=${() => navigate(link)}
+          >
+            <i style=${during}></i>
+          <//>
+        </div>
+      </li>`;
+    })}
+  </ol>`;
+}
+
+export default function ChangesPage() {
+  const query = useQuery();
+  const [c, h] = [query.get("c"), query.get("h")];
+  const scopes = [
+    ...(h ? [{ value: "host", label: h, params: { c, h } }] : []),
+    ...(c ? [{ value: "cluster", label: c, params: { c } }] : []),
+    { value: "grid", label: "Whole grid", params: {} },
+  ];
+  const scope = scopes.find(({ value }) => value === query.get("scope")) ?? scopes[0];
+  const result = useHistory("changes", { ...scope.params, m: query.getAll("m") });
+  const answer = /** @type {Changes | undefined} */ (result.data);
+  const trail = scopes
+    .toReversed()
+    .map(({ value, label, params }) => ({ label: value === "grid" ? "Grid" : label, href: href(params) }));
+  const tools = html`<${Segmented} label="Look in" options=${scopes} value=${scope.value} onChange=${(/** @type {string} */ value) => setQuery({ scope: value })} />`;
+
+  /** @param {Changes} loaded */
+  function ranking(loaded) {
+    const { examined, total, changes } = loaded;
+    const read =
+      examined < total
+        ? `Read ${formatCount(examined)} of ${formatCount(total)} series: the metrics whose cluster totals moved most. A narrower scope reads more of its own.`
+        : `Read all ${plural(total, "series", "series")}.`;
+    if (changes.length === 0)
+      return html`<${Empty} title="Nothing stands out">${read} Try a tighter range around what you saw, or a wider scope.<//>`;
+    return html`<${Ranking} answer=${loaded} /><p class="muted">${read}</p>`;
+  }
+
+  return html`<${Page} title="What changed?" trail=${trail}>
+    <${Section}
+      title=${answer ? formatSpan(answer.from, answer.to) : "Largest first"}
+      note=${answer && `against the ${formatDuration(answer.from - answer.baseline_from)} before it, largest change first`}
+      tools=${scopes.length > 1 && tools}
+    >
+      <${Loaded} result=${result.loading ? { ...result, data: undefined } : result} what="the ranking">${ranking}<//>
+    <//>
+  <//>`;
+}

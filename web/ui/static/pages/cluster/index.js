@@ -1,0 +1,41 @@
+import { Empty, Loaded } from "../../components/feedback.js";
+import { Page } from "../../components/page.js";
+import { Problems, entryOf } from "../../components/problems.js";
+import { TotalFigures } from "../../components/totals.js";
+import { Reports } from "../../graphs/graph-card.js";
+import { useEvents } from "../../graphs/use-events.js";
+import { html } from "../../lib/dom.js";
+import { href, useQuery } from "../../lib/router.js";
+import { useApi, useHistory } from "../../lib/use-api.js";
+import { useHealthProblems } from "../health/problems.js";
+import { HostSection } from "./host-section.js";
+
+/** @import { Cluster } from "../../lib/types.js" */
+
+const usualMetric = "load_one";
+
+export default function ClusterPage() {
+  const query = useQuery();
+  const c = query.get("c") ?? "";
+  const chosen = query.get("m") ?? usualMetric;
+  const report = chosen.endsWith("_report") ? chosen : undefined;
+  const m = report ? usualMetric : chosen;
+  const result = useApi("cluster", { c, m }, { keep: true });
+  const history = useHistory("matrix", { c, m }, { keep: true });
+  const health = useHealthProblems(c) ?? [];
+  const events = useEvents({ c });
+
+  return html`<${Page} title=${c} trail=${[{ label: "Grid", href: href({}) }]}>
+    <${Loaded} result=${result} what="the cluster">
+      ${(/** @type {Cluster} */ cluster) =>
+        html`<${Problems} entries=${[...cluster.problems.map(entryOf), ...health]} />
+          ${cluster.reachable && html`<${TotalFigures} totals=${cluster.totals} />`}
+          <${Reports} names=${cluster.reports} scope=${{ c }} events=${events} />
+          ${
+            cluster.hosts.name.length > 0
+              ? html`<${HostSection} cluster=${cluster} history=${history} report=${report} />`
+              : html`<${Empty} title="No hosts yet">This cluster’s gmond answers, but has heard from no host.<//>`
+          }`}
+    <//>
+  <//>`;
+}

@@ -1,0 +1,76 @@
+// Paints the host map. A host in trouble has a sign as well as a colour.
+import { color } from "../../lib/theme.js";
+import { heatColors } from "./heat-colors.js";
+import { heatLevel } from "./heat.js";
+
+/** @import { HostRow } from "./hosts.js" */
+
+/**
+ * The fill of each state that hides a host's value, and its sign as strokes within a unit square.
+ * @type {Record<string, {fill: string, ink: string, strokes: number[][]} | undefined>}
+ */
+const looks = {
+  down: {
+    fill: "--bad",
+    ink: "--surface",
+    strokes: [
+      [0.3, 0.3, 0.7, 0.7],
+      [0.7, 0.3, 0.3, 0.7],
+    ],
+  },
+  stale: {
+    fill: "--warn",
+    ink: "--surface",
+    strokes: [
+      [0.5, 0.25, 0.5, 0.55],
+      [0.5, 0.55, 0.7, 0.68],
+    ],
+  },
+  unreachable: {
+    fill: "--unknown-soft",
+    ink: "--unknown",
+    strokes: [
+      [0.15, 0.6, 0.6, 0.15],
+      [0.4, 0.85, 0.85, 0.4],
+    ],
+  },
+  missing: { fill: "--series-rest", ink: "--unknown", strokes: [[0.35, 0.5, 0.65, 0.5]] },
+};
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {import("./map-layout.js").MapLayout<HostRow>} layout
+ * @param {import("./heat.js").HeatScale} scale
+ * @param {(host: HostRow) => {state: string, value: number | null}} read
+ * @param {Set<HostRow> | null} matching the others are faded
+ */
+export function paintMap(context, { pitch, labels, cells }, scale, read, matching) {
+  context.fillStyle = color("--text-muted");
+  for (const { label, x, y, width } of labels) context.fillText(label, x, y - 5, width);
+
+  const colors = heatColors();
+  const size = pitch - (pitch >= 12 ? 2 : 1);
+  context.lineWidth = Math.max(1, size / 11);
+  context.lineCap = "round";
+  for (const { host, x, y } of cells) {
+    const { state, value } = read(host);
+    const look = looks[state] ?? (value === null ? looks.missing : undefined);
+    context.globalAlpha = !matching || matching.has(host) ? 1 : 0.15;
+    context.fillStyle = look ? color(look.fill) : colors[heatLevel(value ?? 0, scale)];
+    if (size < 10) {
+      context.fillRect(x, y, size, size);
+    } else {
+      context.beginPath();
+      context.roundRect(x, y, size, size, size / 7);
+      context.fill();
+    }
+    if (!look || size < 6) continue;
+    context.strokeStyle = color(look.ink);
+    context.beginPath();
+    for (const [x1, y1, x2, y2] of look.strokes) {
+      context.moveTo(x + x1 * size, y + y1 * size);
+      context.lineTo(x + x2 * size, y + y2 * size);
+    }
+    context.stroke();
+  }
+}

@@ -1,0 +1,29 @@
+import { Chart } from "../../chart/chart.js";
+import { seriesColor } from "../../chart/palette.js";
+import { html, useMemo } from "../../lib/dom.js";
+import { plural } from "../../lib/format.js";
+import { splitLargest } from "./hosts.js";
+
+/** More layers than this cannot be told apart. */
+const mostLayers = 32;
+
+/**
+ * Each host's share of the cluster's total.
+ * @param {{hosts: import("./hosts.js").HostRow[], matrix: import("../../lib/types.js").Matrix, height: number}} props
+ */
+export function Stacked({ hosts, matrix, height }) {
+  const plot = useMemo(() => {
+    const known = hosts.filter(({ values }) => values.length > 0);
+    const { largest, rest } = splitLargest(known, known.length > mostLayers ? 8 : mostLayers);
+    const series = largest.map(({ name, values }, i) => ({
+      label: name,
+      values,
+      color: seriesColor(i),
+      type: "stack",
+    }));
+    const label = plural(known.length - largest.length, "other host");
+    if (rest) series.unshift({ label, values: rest, color: "--border-strong", type: "stack" });
+    return { start: matrix.start, step: matrix.step, units: matrix.units, series };
+  }, [hosts, matrix]);
+  return html`<${Chart} plot=${plot} label="${matrix.metric}, stacked by host" height=${height} />`;
+}

@@ -1,0 +1,84 @@
+import { extentOf } from "../../chart/layers.js";
+import { Spark } from "../../chart/spark.js";
+import { State } from "../../components/state.js";
+import { percentOf, wholePercent } from "../../components/totals.js";
+import { html, useMemo } from "../../lib/dom.js";
+import { formatCount, formatTime, plural } from "../../lib/format.js";
+import { href, navigate } from "../../lib/router.js";
+import { useHistory } from "../../lib/use-api.js";
+import { useNearScreen, useWidth } from "../../lib/use-layout.js";
+
+/** @import { Card, Graph, Problem } from "../../lib/types.js" */
+
+const sparkHeight = 44;
+
+/**
+ * Load per CPU over the range, on an axis that reaches 100% so that cards compare.
+ * @param {{card: Card, link: string, near: boolean}} props
+ */
+function LoadSpark({ card, link, near }) {
+  const [ref, width] = useWidth();
+  const { data } = useHistory(near ? "graphs" : null, { c: card.name, m: ["load_one", "cpu_num"], points: 120 });
+  const [load, cpus] = /** @type {Graph[]} */ (data?.graphs ?? []);
+  const values = useMemo(
+    () => load?.series[0]?.values.map((value, i) => percentOf(value, cpus.series[0]?.values[i] ?? null)) ?? [],
+    [data],
+  );
+  return html`<div ref=${ref}>
+    <${Spark}
+      rows=${{ start: 0, step: 1, ...load, units: "%" }}
+      values=${values}
+      axis=${{ min: 0, max: Math.max(100, extentOf([values]).high) }}
+      width=${width}
+      height=${sparkHeight}
+      label="Load per CPU of ${card.name}"
+      stroke=${card.reachable ? undefined : "--unknown"}
+      onPick=${() => navigate(link)}
+    />
+  </div>`;
+}
+
+/** @param {{card: Card, problems: Problem[], health?: {state: string}}} props */
+function Verdict({ card, problems, health }) {
+  const stale = problems.find(({ kind }) => kind === "hosts_stale")?.count;
+  if (!card.reachable) return html`<${State} state="unreachable" />`;
+  if (card.totals.down > 0) return html`<${State} state="down">${formatCount(card.totals.down)} down<//>`;
+  if (health) return html`<${State} state=${health.state} />`;
+  if (stale) return html`<${State} state="stale">${formatCount(stale)} stale<//>`;
+  return card.totals.up > 0 ? html`<${State} state="ok" />` : html`<${State} state="unknown">No hosts<//>`;
+}
+
+/**
+ * A cluster or child grid at a glance.
+ * @param {{card: Card, isGrid: boolean, problems: Problem[], health?: {state: string}}} props
+ */
+export function SourceCard({ card, isGrid, problems, health }) {
+  const [ref, near] = useNearScreen();
+  const { name, totals, reachable } = card;
+  const link = href(isGrid ? { G: name } : { c: name });
+  const size = [
+    isGrid && "Child grid",
+    plural(totals.up + totals.down, "host"),
+    totals.cpus && plural(totals.cpus, "CPU"),
+  ];
+  const shares = {
+    Load: percentOf(totals.load_one, totals.cpus),
+    CPU: totals.cpu_percent,
+    Memory: percentOf(totals.mem_used, totals.mem_total),
+  };
+  return html`<article ref=${ref} class="card source-card ${reachable ? "" : "unreachable"}">
+    <header>
+      <h3 class="truncate"><a href=${link}>${name}</a></h3>
+      <${Verdict} card=${card} problems=${problems} health=${health} />
+    </header>
+    <p class="muted">${size.filter(Boolean).join(" · ")}</p>
+    <${LoadSpark} card=${card} link=${link} near=${near} />
+    ${
+      reachable
+        ? html`<dl>
+          ${Object.entries(shares).map(([label, share]) => html`<div><dt>${label}</dt><dd>${wholePercent(share)}</dd></div>`)}
+        </dl>`
+        : html`<p class="muted">Last seen ${formatTime(card.polled)}. Its hosts may be up or down.</p>`
+    }
+  </article>`;
+}
