@@ -12,6 +12,7 @@ import { Since, State } from "./state.js";
  * @property {string} title
  * @property {string} href
  * @property {number | null} since
+ * @property {string} [cluster]
  * @property {import("../lib/dom.js").Children} [reason]
  */
 

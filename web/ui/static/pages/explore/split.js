@@ -27,24 +27,26 @@ export function panelsOf(split, params, { hosts, metrics }) {
     return metrics.map((name) => ({ key: name, title: name, params: { ...params, mreg: exactly(name) } }));
   }
   const withHosts = hosts.slice(0, split === "host" ? mostPanels : Math.ceil(mostPanels / metrics.length));
-  return withHosts.flatMap(({ cluster: c, host: h }) => {
-    if (split === "host") {
-      return [
-        {
-          key: JSON.stringify([c, h]),
-          title: h,
-          subtitle: c,
-          params: { ...params, c, hreg: exactly(h) },
-          page: { c, h },
-        },
-      ];
-    }
-    return metrics.map((m) => ({
-      key: JSON.stringify([c, h, m]),
-      title: h,
-      subtitle: m,
-      params: { c, h, m, ts: params.ts, gs: params.gs },
-      page: { c, h, m },
-    }));
-  });
+  return withHosts.flatMap(
+    /** @returns {Panel[]} */ ({ cluster: c, host: h }) => {
+      if (split === "host") {
+        return [
+          {
+            key: JSON.stringify([c, h]),
+            title: h,
+            subtitle: c,
+            params: { ...params, c, hreg: exactly(h) },
+            page: { c, h },
+          },
+        ];
+      }
+      return metrics.map((m) => ({
+        key: JSON.stringify([c, h, m]),
+        title: h,
+        subtitle: m,
+        params: { c, h, m, ts: params.ts, gs: params.gs },
+        page: { c, h, m },
+      }));
+    },
+  );
 }

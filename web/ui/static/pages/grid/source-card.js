@@ -26,7 +26,7 @@ function LoadSpark({ card, link, near }) {
   );
   return html`<div ref=${ref}>
     <${Spark}
-      rows=${{ start: 0, step: 1, ...load, units: "%" }}
+      rows=${{ start: load?.start ?? 0, step: load?.step ?? 1, units: "%" }}
       values=${values}
       axis=${{ min: 0, max: Math.max(100, extentOf([values]).high) }}
       width=${width}
