@@ -185,6 +185,16 @@ func TestPageWithAHundredGroups(t *testing.T) {
 	})
 }
 
+// Over a day, the page's own refreshes would take minutes to show it.
+func TestChangeShowsWithoutAReload(t *testing.T) {
+	url, _, tracker := serveLargeGrid(t, web.Settings{})
+	page := browser.Start(t).Open(t, url+"/?page=health&r=day")
+	page.WaitText(".health-incidents", "dg3.example.org has been down")
+	now := time.Now().Unix()
+	tracker.Observe(largeGrid(now, now+1), now)
+	page.WaitText(".health-incidents", "dg3.example.org was down for 30 min")
+}
+
 func TestRetiringOnThePage(t *testing.T) {
 	var settings web.Settings
 	settings.Access.Htpasswd = testbed.WriteFile(t, "htpasswd", "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n")

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,6 +28,7 @@ type site struct {
 	agents  []*testbed.Process
 	systems []*system
 	gmetad  *testbed.Gmetad
+	alerts  chan string // what the webhook received
 }
 
 // system is one consensus group, with a member on each node.
@@ -40,7 +43,7 @@ type system struct {
 func hostName(node int) string { return fmt.Sprint("n", node+1) }
 
 func newSite(t *testing.T) *site {
-	s := &site{T: t}
+	s := &site{T: t, alerts: make(chan string, 1000)}
 	network := testbed.NewNetwork(t)
 	for range 3 {
 		s.nodes = append(s.nodes, network.AddNode())
@@ -71,7 +74,15 @@ collection_group { collect_once = yes time_threshold = 20 metric { name = "heart
 		dump, _ := collector.Ask("127.0.0.1:8649", "")
 		return string(dump)
 	})
-	s.gmetad = testbed.StartGmetad(t, testbed.Ganglion(), "", fmt.Sprintf("data_source \"prod\" %s %s\nRRAs \"RRA:AVERAGE:0.5:1:600\"", step, relay))
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		message, _ := io.ReadAll(r.Body)
+		s.alerts <- string(message)
+	}))
+	t.Cleanup(webhook.Close)
+	s.gmetad = testbed.StartGmetad(t, testbed.Ganglion(), "", fmt.Sprintf(`
+data_source "prod" %s %s
+RRAs "RRA:AVERAGE:0.5:1:600"
+health_webhook_url %q`, step, relay, webhook.URL))
 	return s
 }
 

@@ -52,8 +52,9 @@ func (s *site) look(instance, query string) (scene, error) {
 // leader that the members themselves name.
 func (s *site) await(name, state string, votersUp int) (scenes []scene) {
 	s.Helper()
-	began := time.Now()
+	began := time.Now().Unix()
 	for _, system := range s.systems {
+		var first scene
 		testbed.Eventually(s, patience, func() error {
 			got, err := s.look(system.instance, "")
 			if err != nil {
@@ -67,14 +68,17 @@ func (s *site) await(name, state string, votersUp int) (scenes []scene) {
 			if got.Leader != "" && got.Leader != hostName(s.leader(system)) {
 				return fmt.Errorf("%s: another member leads than in %+v", name, got.group)
 			}
-			got.name = name
-			scenes = append(scenes, got)
+			if got.group != first.group {
+				first = scene{got.group, name, got.time}
+			}
+			if got.time == first.time {
+				return errors.New("the log keeps the last verdict of each second, and this one has not ended")
+			}
 			return nil
 		})
-		s.Logf("%s: %s showed it within %.0f s: %+v", name, system.instance, time.Since(began).Seconds(), scenes[len(scenes)-1].group)
+		scenes = append(scenes, first)
+		s.Logf("%s: %s showed it after %d s: %+v", name, system.instance, first.time-began, first.group)
 	}
-	// The log has one verdict a second, so the next scene must not begin in this one.
-	time.Sleep(time.Until(time.Unix(scenes[len(scenes)-1].time+1, 0)))
 	return scenes
 }
 
@@ -112,6 +116,20 @@ func (s *site) expectExit(want int) {
 	}
 }
 
+func (s *site) awaitAlert(part string) {
+	s.Helper()
+	for {
+		select {
+		case message := <-s.alerts:
+			if strings.Contains(message, part) {
+				return
+			}
+		case <-time.After(patience):
+			s.Fatalf("no alert with %s", part)
+		}
+	}
+}
+
 func TestBadNight(t *testing.T) {
 	s := newSite(t)
 	start := s.await("start", "ok", 3)
@@ -134,6 +152,7 @@ func TestBadNight(t *testing.T) {
 	s.kill(0)
 	noQuorum := s.await("the new leader is killed too", "unavailable", 1)
 	s.expectExit(2)
+	s.awaitAlert(`"groupLabels":{"alertname":"GanglionRaft","cluster":"prod","instance":"etcd","severity":"critical","state":"unavailable"}`)
 	s.revive()
 	recovered := s.await("both are back", "ok", 3)
 

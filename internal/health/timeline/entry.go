@@ -19,9 +19,10 @@ func keyOf(s health.Subject) string {
 }
 
 func subjectOf(key string) health.Subject {
-	var names [4]string
-	copy(names[:], strings.SplitN(key, separator, len(names)))
-	return health.Subject{Kind: health.Kind(names[0]), Cluster: names[1], Instance: names[2], Group: names[3]}
+	kind, key, _ := strings.Cut(key, separator)
+	cluster, key, _ := strings.Cut(key, separator)
+	instance, group, _ := strings.Cut(key, separator)
+	return health.Subject{Kind: health.Kind(kind), Cluster: cluster, Instance: instance, Group: group}
 }
 
 // entry is a verdict of any kind. It owns the struct that body points to, but

@@ -8,12 +8,16 @@ package timeline
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/health/notify"
@@ -62,11 +66,35 @@ func directory(stateDir string) string { return filepath.Join(stateDir, "health"
 // Open starts a tracker on the history in gmetad's state directory. A disk that
 // is full or a file that is damaged is no error, but shows in Troubles.
 func Open(stateDir string, options Options) (*Tracker, error) {
-	t, err := open(stateDir, options)
-	if err == nil {
-		t.startWriter()
+	unlock, err := lock(directory(stateDir))
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	t, err := open(stateDir, options)
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	t.startWriter(unlock)
+	return t, nil
+}
+
+// lock keeps a second gmetad from mixing its history into ours. The RRD store has
+// a lock too, but it may be switched off.
+func lock(dir string) (unlock func(), err error) {
+	_ = os.MkdirAll(dir, 0o755) // the first write reports a failure
+	file, openErr := os.Open(dir)
+	if openErr == nil && errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		_ = file.Close()
+		return nil, fmt.Errorf("another gmetad keeps its health history in %s; give each its own state_dir", dir)
+	}
+	return func() {
+		if openErr == nil {
+			// A child process that is being started may hold a copy of the descriptor.
+			_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)
+			_ = file.Close()
+		}
+	}, nil
 }
 
 func open(stateDir string, options Options) (*Tracker, error) {

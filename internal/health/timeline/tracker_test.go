@@ -231,9 +231,8 @@ func (w *world) awaitTroubles(want int) {
 
 func TestRefusingDiskIsReportedAndLosesNothing(t *testing.T) {
 	w := newWorld(t, "main")
-	w.dir = t.TempDir()
-	w.restart(0)
 	obstacle := directory(w.dir)
+	os.RemoveAll(obstacle)
 	if err := os.WriteFile(obstacle, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -245,6 +244,12 @@ func TestRefusingDiskIsReportedAndLosesNothing(t *testing.T) {
 	w.restart(0)
 	if w.expect(w.sentences(w.all()), want...); len(want) != 5 {
 		t.Errorf("from memory: %q", want)
+	}
+}
+
+func TestSecondTrackerIsRefused(t *testing.T) {
+	if _, err := Open(newWorld(t).dir, Options{}); err == nil || !strings.Contains(err.Error(), "its own state_dir") {
+		t.Errorf("got %v", err)
 	}
 }
 

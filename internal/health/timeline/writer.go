@@ -51,7 +51,7 @@ func (w *writer) nudge() {
 	}
 }
 
-func (t *Tracker) startWriter() {
+func (t *Tracker) startWriter(unlock func()) {
 	w := &t.writer
 	w.wake, w.stop, w.done = make(chan struct{}, 1), make(chan struct{}), make(chan error, 1)
 	w.opened = time.Now().Unix()
@@ -61,7 +61,9 @@ func (t *Tracker) startWriter() {
 		for {
 			select {
 			case <-w.stop:
-				w.done <- t.write(true)
+				err := t.write(true)
+				unlock()
+				w.done <- err
 				close(w.done)
 				return
 			case <-w.wake:

@@ -73,7 +73,7 @@ func salvageHeader(file io.Reader) (header, error) {
 	frames, err := io.ReadAll(file)
 	var h header
 	for rest := frames; ; {
-		time, _, after, damage := cutFrame(rest)
+		time, _, after, damage := cutFrame(rest, nil)
 		if damage != nil {
 			return h, err
 		}

@@ -94,8 +94,8 @@ func appendFrame(data []byte, time int64, records []byte) []byte {
 	return data
 }
 
-// cutFrame reads the first frame. The records are newly allocated.
-func cutFrame(data []byte) (time int64, records, rest []byte, err error) {
+// cutFrame reads the first frame. The records go into the buffer if they fit.
+func cutFrame(data, buffer []byte) (time int64, records, rest []byte, err error) {
 	if len(data) < frameHeaderSize {
 		return 0, nil, nil, errDamaged
 	}
@@ -107,7 +107,7 @@ func cutFrame(data []byte) (time int64, records, rest []byte, err error) {
 	if unpacked, err := snappy.DecodedLen(packed); err != nil || unpacked > maxExpansion*len(packed) {
 		return 0, nil, nil, errDamaged
 	}
-	if records, err = snappy.Decode(nil, packed); err != nil {
+	if records, err = snappy.Decode(buffer[:cap(buffer)], packed); err != nil {
 		return 0, nil, nil, errDamaged
 	}
 	return int64(binary.LittleEndian.Uint64(data[8:])), records, data[size:], nil

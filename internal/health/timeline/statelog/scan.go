@@ -111,10 +111,11 @@ func (l *Log) replay(s segment, until int64, visit func(time int64, records []by
 	}
 	frames, err := l.framesOf(s)
 	known := s.start
+	var records []byte
 	for read := int64(headerSize); err == nil && read < s.size; {
 		var time int64
-		var records, rest []byte
-		if time, records, rest, err = cutFrame(frames); err != nil {
+		var rest []byte
+		if time, records, rest, err = cutFrame(frames, records); err != nil {
 			break
 		}
 		if time < max(s.start, known-1) || (known == s.start && time != s.start) {
@@ -198,7 +199,7 @@ func (s *scan) set(e *entry, value []byte, time int64, unseen bool) {
 	if bytes.Equal(e.value, value) {
 		return
 	}
-	value = bytes.Clone(value) // or one kept value would pin its whole frame
+	value = bytes.Clone(value) // the frame's buffer is used again
 	if s.begun {
 		s.visitor.Change(Change{Time: time, Key: e.key, Old: e.value, New: value, Unseen: unseen})
 	}

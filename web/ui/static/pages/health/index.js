@@ -12,6 +12,7 @@ import { runs } from "./model.js";
 import { Moment } from "./moment.js";
 import { HealthProblems, problemsOf } from "./problems.js";
 import { Timeline } from "./timeline.js";
+import { usePromptRange } from "./use-prompt-range.js";
 
 /** @import { Incident, Lanes, Report } from "./model.js" */
 
@@ -23,8 +24,9 @@ export default function HealthPage() {
   const cluster = query.get("c");
   const at = /^\d+$/.test(query.get("at") ?? "") ? Number(query.get("at")) : null;
   const report = useApi("health", { c: cluster, at }, { keep: true });
-  const lanes = useHistory("health/lanes", { c: cluster, points });
-  const incidents = useHistory("health/incidents", { c: cluster });
+  const range = usePromptRange(cluster);
+  const lanes = useHistory("health/lanes", { c: cluster, points }, { range });
+  const incidents = useHistory("health/incidents", { c: cluster }, { range });
   const details = useRef(/** @type {HTMLElement | null} */ (null));
   const when = at === null ? "now" : `at ${formatTime(at, { seconds: true })}`;
   const stepper = html`<${Stepper} lanes=${lanes.data} at=${at} />`;

@@ -23,6 +23,8 @@ import { blocksOf } from "./rows.js";
 /** How near the pointer must come to a short outage to mean it. */
 const reachPixels = 4;
 const rowPadding = 2;
+const cardPixels = 440;
+const mostStretch = 1.35;
 const mostOwnersListed = 8;
 
 /**
@@ -38,11 +40,21 @@ const startsBlock = (rows, i) =>
 /** @param {Row[]} rows @param {number} i */
 const gapAbove = (rows, i) => (startsBlock(rows, i) ? 17 : rows[i].level === "system" ? 10 : 0);
 
+/** A few rows are drawn taller, up to a point, to fill the card. @param {Row[]} rows */
+function stretched(rows) {
+  const total = rows.reduce((sum, { height }) => sum + height, 0);
+  const scale = Math.min(Math.max(cardPixels / total, 1), mostStretch);
+  return rows.map((row) => ({ ...row, height: Math.round(row.height * scale) }));
+}
+
 /** @param {{data: Lanes, at: number | null}} props */
 export function Timeline({ data, at }) {
   const query = useQuery();
   const flipped = query.getAll("fold");
-  const rows = useMemo(() => blocksOf(data, new Set(flipped)).flat(), [data, String(flipped), query.get("tz")]);
+  const rows = useMemo(
+    () => stretched(blocksOf(data, new Set(flipped)).flat()),
+    [data, String(flipped), query.get("tz")],
+  );
   const range = { start: data.from, end: data.to };
   const [ref, width] = useWidth();
   const percent = (/** @type {number} */ time) => `${((time - range.start) / (range.end - range.start)) * 100}%`;
