@@ -21,18 +21,18 @@ func (c RGB) Opaque() color.NRGBA { return color.NRGBA{uint8(c >> 16), uint8(c >
 // The hues follow Okabe and Ito's and Paul Tol's sets, which stay distinct
 // under the common kinds of colour blindness. Greys are for what is spare.
 var (
-	blue       = Color{0x0072b2, 0x4ba3e3}
-	orange     = Color{0xe69f00, 0xf0b030}
-	green      = Color{0x009e73, 0x2fbf94}
-	pink       = Color{0xcc79a7, 0xdd92bc}
-	sky        = Color{0x56b4e9, 0x9bd4f5}
+	blue       = Color{0x3b74d9, 0x5b92ee}
+	orange     = Color{0xe58f4e, 0xe39a62}
+	green      = Color{0x1f9c9c, 0x3fb8b8}
+	pink       = Color{0xd97aa8, 0xd87fab}
+	sky        = Color{0x7cc0ee, 0x9bd4f5}
 	vermillion = Color{0xd55e00, 0xf07a3a}
-	indigo     = Color{0x332288, 0x9188e0}
+	indigo     = Color{0x4b35a0, 0xa08be6}
 	olive      = Color{0x999933, 0xbbbb55}
 	wine       = Color{0x882255, 0xc2558a}
 	teal       = Color{0x7fcdbb, 0x8fd9c8}
 	ink        = Color{0x3d4551, 0xc9d1dc}
-	spare      = Color{0xdfe4ea, 0x39414d}
+	spare      = Color{0xdfe4ea, 0x333b46}
 
 	palette = []Color{blue, orange, green, pink, sky, vermillion, indigo, olive, wine, teal}
 )

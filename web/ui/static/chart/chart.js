@@ -3,40 +3,38 @@ import { html, px, useLayoutEffect, useMemo, useRef, useState } from "../lib/dom
 import { formatCount, formatTime, formatValue } from "../lib/format.js";
 import { useTheme } from "../lib/theme.js";
 import { useWidth } from "../lib/use-layout.js";
-import { drawPlot, margin } from "./draw.js";
-import { indexAt, timeAt } from "./layers.js";
+import { drawPlot, margin, overhang } from "./draw.js";
+import { indexAt, layersOf, seriesAt, timeAt } from "./layers.js";
 import { Legend, Swatch } from "./legend.js";
 import { MarkNotes, Marks } from "./marks.js";
 import { TimeAxis } from "./time-axis.js";
 import { TimeSurface } from "./time-surface.js";
 
-/** @import { Plot } from "./layers.js" */
+/** @import { Plot, Series } from "./layers.js" */
 /** @import { Mark } from "./marks.js" */
 /** @import { Point } from "./time-surface.js" */
 
 const tooltipRows = 10;
 
 /**
- * The values at a time: all of a few series, or the largest of many.
- * @param {{plot: Plot, time: number}} props
+ * The values at a time: all of a few series, or the largest of many and the one being pointed at.
+ * @param {{plot: Plot, index: number, pointed?: Series}} props
  */
-function Readout({ plot, time }) {
-  const index = indexAt(plot, time);
-  const rows = plot.series.map((series) => ({ series, value: series.values[index] ?? null }));
-  const known = rows.filter(({ value }) => value !== null).length;
-  if (rows.length > tooltipRows) rows.sort((a, b) => (b.value ?? -Number.MAX_VALUE) - (a.value ?? -Number.MAX_VALUE));
-  return html`<b>${formatTime(timeAt(plot, index), { seconds: plot.step < 60 })}</b>
-    ${
-      known === 0
-        ? html`<p class="muted">No data</p>`
-        : rows.slice(0, tooltipRows).map(
-            ({ series, value }) => html`<p class="readout">
-            <${Swatch} series=${series} /><span class="truncate">${series.label}</span>
-            <b>${formatValue(value, plot.units)}</b>
-          </p>`,
-          )
-    }
-    ${known > 0 && rows.length > tooltipRows && html`<p class="muted">and ${formatCount(rows.length - tooltipRows)} lower</p>`}`;
+function Readout({ plot, index, pointed }) {
+  const valueOf = (/** @type {Series} */ { values }) => values[index] ?? -Number.MAX_VALUE;
+  const time = html`<b>${formatTime(timeAt(plot, index), { seconds: plot.step < 60 })}</b>`;
+  if (!pointed) return html`${time}<p class="muted">No data</p>`;
+  const hidden = plot.series.length - tooltipRows;
+  const rows = hidden > 0 ? plot.series.toSorted((a, b) => valueOf(b) - valueOf(a)).slice(0, tooltipRows) : plot.series;
+  return html`${time}
+    ${(rows.includes(pointed) ? rows : rows.with(-1, pointed)).map(
+      (series) =>
+        html`<p class="readout ${series === pointed && rows.length > 1 ? "pointed" : ""}">
+          <${Swatch} series=${series} /><span class="truncate">${series.label}</span>
+          <b>${formatValue(series.values[index], plot.units)}</b>
+        </p>`,
+    )}
+    ${hidden > 0 && html`<p class="muted">and ${formatCount(hidden)} more</p>`}`;
 }
 
 /**
@@ -56,24 +54,32 @@ export function Chart({ plot, label, height = 140, marks = [], range, legend = t
   const theme = useTheme();
   const [ref, width] = useWidth();
   const target = useRef(/** @type {HTMLElement | null} */ (null));
+  const drawing = useRef(/** @type {ReturnType<typeof drawPlot> | null} */ (null));
   const [hidden, setHidden] = useState(/** @type {Set<string>} */ (new Set()));
   const shown = useMemo(() => {
     const series = plot.series.filter((one) => !hidden.has(one.label));
     return series.length ? { ...plot, series } : plot;
   }, [plot, hidden]);
+  const layers = useMemo(() => layersOf(shown.series), [shown]);
   const empty = useMemo(() => plot.series.every(({ values }) => values.every((value) => value === null)), [plot]);
 
   useLayoutEffect(() => {
     if (width <= margin.left || empty) return;
-    const drawing = drawPlot(/** @type {HTMLElement} */ (target.current), shown, { start, end, width, height });
-    return () => drawing.destroy();
+    drawing.current = drawPlot(/** @type {HTMLElement} */ (target.current), shown, { start, end, width, height });
+    return () => drawing.current?.destroy();
   }, [shown, start, end, width, height, theme]);
 
-  const tooltip = (/** @type {Point} */ { time }) =>
-    html`<${Readout} plot=${shown} time=${time} /><${MarkNotes} marks=${marks} range=${{ start, end }} time=${time} />`;
+  /** @param {Point} point */
+  function tooltip({ time, y }) {
+    const index = indexAt(shown, time);
+    const pointed = seriesAt(layers, index, drawing.current?.posToVal(y, "y") ?? 0);
+    return html`<${Readout} plot=${shown} index=${index} pointed=${pointed} />
+      <${MarkNotes} marks=${marks} range=${{ start, end }} time=${time} />`;
+  }
+
   return html`<div ref=${ref} class="chart">
     <div class="chart-plot" style=${{ height: px(height) }}>
-      <div ref=${target} class="chart-drawing"></div>
+      <div ref=${target} class="chart-drawing" style=${{ left: px(-overhang) }}></div>
       <div class="chart-area" style=${{ inset: `${margin.top}px 0 ${margin.bottom}px ${margin.left}px` }}>
         ${empty && html`<p class="chart-empty">No data in this range</p>`}
         <${Marks} marks=${marks} range=${{ start, end }} />

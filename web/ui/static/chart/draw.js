@@ -10,6 +10,9 @@ import { valueAxis } from "./ticks.js";
 /** The room around the plotting area. The same left edge on every graph keeps their cursors in line. */
 export const margin = { left: 54, top: 8, bottom: 6 };
 
+/** A long label, such as "250 MiB/s", reaches this far into the padding of the card. */
+export const overhang = 12;
+
 const pixelsPerTick = 30;
 
 /**
@@ -20,11 +23,13 @@ const pixelsPerTick = 30;
 function styleOf({ series, heights }, count) {
   const stroke = color(series.color);
   const lone = loneIndexes(heights);
-  const fill = { stack: stroke, area: color(series.color, 0.16), line: undefined }[series.type ?? "line"];
+  // A stack's layers cover one another, so their tint has to be opaque.
+  const tint = () => color(`color-mix(in srgb, ${stroke} 55%, var(--surface))`);
+  const fill = { stack: tint, area: () => color(series.color, 0.16), line: undefined }[series.type ?? "line"];
   return {
     stroke,
     fill,
-    width: series.type === "stack" ? 0 : count > 12 || series.dashed ? 1 : 1.5,
+    width: series.type === "stack" || count > 20 ? 1 : 1.5,
     dash: series.dashed ? [4 * devicePixelRatio, 3 * devicePixelRatio] : undefined,
     paths: series.stepped ? uPlot.paths.stepped?.({ align: -1 }) : undefined,
     pxAlign: series.dashed ? 1 : 0,
@@ -73,8 +78,9 @@ export function drawPlot(parent, plot, { start, end, width, height }) {
 
   return new uPlot(
     {
-      width,
+      width: width + overhang,
       height,
+      drawOrder: /** @type {uPlot.DrawOrderKey[]} */ (["series", "axes"]),
       padding: [margin.top, 0, margin.bottom, 0],
       legend: { show: false },
       cursor: { show: false },
@@ -85,7 +91,7 @@ export function drawPlot(parent, plot, { start, end, width, height }) {
       axes: [
         { show: false },
         {
-          size: margin.left,
+          size: margin.left + overhang,
           gap: 6,
           font: canvasFont,
           stroke: color("--text-muted"),

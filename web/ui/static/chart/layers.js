@@ -10,7 +10,7 @@
  * @property {"line" | "area" | "stack"} [type] a line unless given
  * @property {boolean} [dashed] for a limit or an earlier period
  * @property {boolean} [stepped] for counts and states, which do not glide from one value to the next
- * @property {string} [href] the page about this series
+ 
  */
 
 /**
@@ -66,15 +66,15 @@ export function extentOf(rows) {
 }
 
 /**
- * The indexes of values with a gap on both sides, which a line alone would not show.
+ * The indexes of values that a line alone would not show: those with a gap on both sides, and the first few of a
+ * series that has only just begun.
  * @param {Values} values
  */
 export function loneIndexes(values) {
-  const lone = [];
-  for (let i = 0; i < values.length; i++) {
-    if (values[i] != null && values[i - 1] == null && values[i + 1] == null) lone.push(i);
-  }
-  return lone;
+  const known = [];
+  for (let i = 0; i < values.length; i++) if (values[i] != null) known.push(i);
+  const isYoung = known.length < values.length / 40;
+  return isYoung ? known : known.filter((i) => values[i - 1] == null && values[i + 1] == null);
 }
 
 /**
@@ -99,4 +99,18 @@ export const timeAt = ({ start, step }, index) => start + (index + 1) * step;
  */
 export function latestOf(values, step) {
   return values.slice(-Math.max(3, Math.ceil(60 / step))).findLast((value) => value !== null) ?? null;
+}
+
+/**
+ * The series at a place on the drawing: the layer of a stack that covers it, or else the nearest line.
+ * @param {{series: Series, heights: Values}[]} layers in painting order
+ * @param {number} index
+ * @param {number} y
+ */
+export function seriesAt(layers, index, y) {
+  const known = layers.filter(({ series }) => series.values[index] != null);
+  const heightOf = (/** @type {{heights: Values}} */ { heights }) => heights[index] ?? 0;
+  const covering = known.findLast((layer) => layer.series.type === "stack" && heightOf(layer) / y >= 1);
+  const nearest = known.sort((a, b) => Math.abs(heightOf(a) - y) - Math.abs(heightOf(b) - y))[0];
+  return (covering ?? nearest)?.series;
 }

@@ -1,13 +1,24 @@
-import { html, useState } from "../lib/dom.js";
+import { html, useMemo, useState } from "../lib/dom.js";
 import { formatCount, formatValue } from "../lib/format.js";
 import { useStore } from "../lib/store.js";
 import { cssColor } from "../lib/theme.js";
-import { indexAt, latestOf } from "./layers.js";
+import { extentOf, indexAt, latestOf } from "./layers.js";
 import { cursor } from "./time-surface.js";
 
 /** @import { Plot, Series } from "./layers.js" */
 
 const foldedEntries = 12;
+
+/**
+ * Room for any of a series' values, so that the legend keeps still while the cursor moves.
+ * @param {Series} series
+ * @param {string} [units]
+ */
+function valueWidth({ values }, units) {
+  const { low, high } = extentOf([values]);
+  const lengths = [low, high, high * 0.937].map((value) => formatValue(value, units, { bare: true }).length);
+  return `${Math.max(...lengths) * 0.82 + 0.5}ch`;
+}
 
 /**
  * A sample of how a series is drawn.
@@ -27,6 +38,7 @@ export function Legend({ plot, hidden, onHide }) {
   const time = useStore(cursor);
   const [unfolded, setUnfolded] = useState(false);
   const entries = unfolded ? plot.series : plot.series.slice(0, foldedEntries);
+  const widths = useMemo(() => entries.map((series) => valueWidth(series, plot.units)), [plot, unfolded]);
   const more = plot.series.length - foldedEntries;
 
   /** @param {MouseEvent} event @param {string} label */
@@ -40,7 +52,7 @@ export function Legend({ plot, hidden, onHide }) {
   }
 
   return html`<div class="legend">
-    ${entries.map((series) => {
+    ${entries.map((series, i) => {
       const value = time === null ? latestOf(series.values, plot.step) : series.values[indexAt(plot, time)];
       return html`<button
         type="button"
@@ -49,7 +61,7 @@ export function Legend({ plot, hidden, onHide }) {
       >
         <${Swatch} series=${series} />
         <span class="truncate">${series.label}</span>
-        <b>${formatValue(value, plot.units, { bare: true })}</b>
+        <b style=${{ width: widths[i] }}>${formatValue(value, plot.units, { bare: true })}</b>
       </button>`;
     })}
     ${

@@ -14,7 +14,7 @@ const timeSteps = [
   ...[1, 2, 3, 6, 12, 24, 60, 120, 600].map((n) => n * MONTH),
 ];
 const firstMonday = 4 * DAY;
-const labelPixels = 64;
+const labelPixels = 54;
 
 /**
  * Clock readings, as seconds, at every multiple of a step from one reading to another.

@@ -62,6 +62,13 @@ export function TimeSurface({ label, range, tooltip, onPick, focusable = true })
   }, [start, end]);
   useLayoutEffect(() => () => void (pointing.current && cursor.set(null)), []);
 
+  // A tooltip is fixed to the window, so it would be left behind.
+  useLayoutEffect(() => {
+    if (!point) return;
+    addEventListener("scroll", leave);
+    return () => removeEventListener("scroll", leave);
+  }, [!point]);
+
   /** @param {number} x @param {number} y */
   function pointAt(x, y) {
     const { width, height } = box();

@@ -86,7 +86,7 @@ export function RangePicker() {
     <div class="range-steps">
       <${IconButton} icon="left" label="Earlier" onClick=${move({ shift: -0.5 })} />
       <${IconButton} icon="zoomOut" label="Zoom out" onClick=${move({ scale: 2 })} />
-      <${IconButton} icon="right" label="Later" disabled=${range.live} onClick=${move({ shift: 0.5 })} />
+      <${IconButton} icon="right" label="Later" disabled=${range.end >= now - 60} onClick=${move({ shift: 0.5 })} />
     </div>
   </div>`;
 }

@@ -40,7 +40,7 @@ export function foldEvents(events) {
 }
 
 /**
- * Whether an event touches any of a graph's hosts, or a cluster that it sums.
+ * Whether an event touches any of an aggregate's hosts. A pattern that only gmetad can read is taken to.
  * @param {GridEvent} event
  * @param {Graph} graph
  */
@@ -48,8 +48,8 @@ export function concerns(event, graph) {
   const pattern = readPattern(event.host_regex ?? "");
   return graph.series.some(({ cluster, host }) => {
     if (cluster && event.cluster && event.cluster !== cluster) return false;
-    if (!host) return true;
-    return event.host ? event.host === host : (pattern?.test(host) ?? false);
+    if (!host) return false;
+    return event.host ? event.host === host : (pattern?.test(host) ?? true);
   });
 }
 

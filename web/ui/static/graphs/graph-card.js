@@ -6,11 +6,13 @@ import { useRange } from "../lib/clock.js";
 import { html, px, useEffect, useMemo, useRef } from "../lib/dom.js";
 import { formatValue } from "../lib/format.js";
 import { useStore } from "../lib/store.js";
+import { unitFor } from "../lib/units.js";
 import { useHistory } from "../lib/use-api.js";
 import { useNearScreen } from "../lib/use-layout.js";
 import { concerns, marksOf } from "./events.js";
 import { GraphMenu } from "./graph-menu.js";
 import { plotOf } from "./plot.js";
+import { useEvents } from "./use-events.js";
 
 /** @import { Plot } from "../chart/layers.js" */
 /** @import { Children } from "../lib/dom.js" */
@@ -37,7 +39,7 @@ function Reading({ plot }) {
  * @param {number} [props.height] of the drawing
  * @param {number} [props.points]
  * @param {number} [props.max] the top of the axis
- * @param {GridEvent[]} [props.events]
+ * @param {GridEvent[]} [props.events] the page's, if they are for this graph's host or cluster
  * @param {import("../lib/range.js").Range} [props.range] another than the page's
  * @param {import("./graph-menu.js").MenuAction[]} [props.actions]
  * @param {(graph: Graph) => void} [props.onGraph]
@@ -63,14 +65,18 @@ export function GraphCard({
   const graph = kept.current;
 
   const plot = useMemo(() => graph && { ...plotOf(graph), max: max ?? graph.max }, [graph, max]);
-  const marks = useMemo(
-    () => graph && marksOf(events?.filter((event) => concerns(event, graph)) ?? [], Boolean(params.h)),
-    [graph, events],
-  );
+  const ownEvents = useEvents(near && !events ? { c: params.c, h: params.h } : null, range);
+  const isAggregate = !params.m && !params.g;
+  const marks = useMemo(() => {
+    const relevant = (events ?? ownEvents).filter((event) => !isAggregate || (graph && concerns(event, graph)));
+    return marksOf(relevant, Boolean(params.h));
+  }, [graph, events, ownEvents]);
   useEffect(() => void (graph && onGraph?.(graph)), [graph]);
 
   const name = title || graph?.title || String(params.g ?? params.m ?? "Graph");
   const lone = plot?.series.length === 1 && !params.hreg;
+  // The axis and the legend have no room for a unit that is a word.
+  const word = graph && !lone && unitFor(0, graph.units).word.trim();
   let body = near ? html`<${Loading} what="the graph" />` : null;
   if (result.error && (!graph || result.error.status))
     body = html`<${Failure} what="the graph" error=${result.error} />`;
@@ -81,7 +87,7 @@ export function GraphCard({
   return html`<article ref=${ref} class="card graph-card" aria-busy=${near && result.loading}>
     <header>
       <h3 class="truncate" title=${name}>${href ? html`<a href=${href}>${name}</a>` : name}</h3>
-      <span class="muted truncate">${subtitle === true ? graph?.subtitle : subtitle}</span>
+      <span class="muted truncate">${subtitle === true ? graph?.subtitle : subtitle} ${word && `(${word})`}</span>
       ${lone && html`<${Reading} plot=${plot} />`}
       ${graph && html`<${GraphMenu} graph=${graph} range=${range ?? pageRange} actions=${actions} />`}
     </header>

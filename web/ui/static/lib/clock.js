@@ -6,7 +6,7 @@ import { Store, useStore } from "./store.js";
 
 /** gmetad's usual polling interval. */
 const refreshSeconds = 15;
-/** A live range moves on once it is this share of its length behind, so a year is not fetched every 15 s. */
+/** A long live range gains nothing visible in one refresh, so it waits for this share of its length, or a minute. */
 const visibleShare = 1 / 500;
 
 let serverAhead = 0;
@@ -37,8 +37,11 @@ export const useNow = () => useStore(clock);
  */
 export const zoomTo = (start, end) => setQuery(spanParams(start, end));
 
-/** Fetches everything that is live again, now. */
-export const refresh = () => clock.set(currentTime());
+/** Brings the clock and a live range up to the present. */
+export function refresh() {
+  clock.set(currentTime());
+  if (range.value.live) range.set(readRange(route.value, clock.value, zone()));
+}
 
 /**
  * Notes gmetad's time, as seen in an answer. Differences that a slow answer could explain are ignored.
@@ -53,13 +56,13 @@ export function syncClock(serverTime) {
 function updateRange() {
   const old = range.value;
   const next = readRange(route.value, clock.value, zone());
-  const moved = next.live && Math.abs(next.end - old.end) >= (next.end - next.start) * visibleShare;
+  const moved = next.live && Math.abs(next.end - old.end) >= Math.min((next.end - next.start) * visibleShare, 60);
   if (moved || next.key !== old.key || next.live !== old.live || next.problem !== old.problem) range.set(next);
 }
 
 /** Starts the refreshes. A hidden tab makes none, and catches up when it is shown. */
 export function startClock() {
-  const refreshIfVisible = () => document.hidden || refresh();
+  const refreshIfVisible = () => document.hidden || clock.set(currentTime());
   setInterval(refreshIfVisible, refreshSeconds * 1000);
   document.addEventListener("visibilitychange", refreshIfVisible);
   clock.subscribe(updateRange);

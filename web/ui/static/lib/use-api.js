@@ -1,6 +1,6 @@
 // Data for components, kept fresh. What is on screen stays there while newer data load, or fail to.
 import { apiUrl, request } from "./api.js";
-import { useNow, useRange } from "./clock.js";
+import { refresh, useNow, useRange } from "./clock.js";
 import { useLayoutEffect, useRef, useState } from "./dom.js";
 import { Store, useStore } from "./store.js";
 
@@ -25,6 +25,7 @@ const revision = new Store(0);
 /** Fetches everything on the page again, as after a change. */
 export function reloadData() {
   recent.clear();
+  refresh();
   revision.set(revision.value + 1);
 }
 

@@ -3,7 +3,7 @@ import { Empty } from "../components/feedback.js";
 import { Page, Section } from "../components/page.js";
 import { GraphCard } from "../graphs/graph-card.js";
 import { paramsOf } from "../graphs/plot.js";
-import { useEvents } from "../graphs/use-events.js";
+
 import { useNow } from "../lib/clock.js";
 import { html, useState } from "../lib/dom.js";
 import { stickyPart } from "../lib/query.js";
@@ -13,17 +13,17 @@ import { SeriesTable } from "./explore/series-table.js";
 
 /** @import { Graph } from "../lib/types.js" */
 
-/** Of an image, which a page has no use for. */
-const imageParams = ["page", "format", "width", "height", "z", "st", "G"];
+/** Parameters of this page, or of an image, that do not say which graph it is. */
+const otherParams = ["page", "format", "width", "height", "z", "st", "G", "by"];
 
 export default function PeriodsPage() {
   const query = useQuery();
   const now = useNow();
   const [graph, setGraph] = useState(/** @type {Graph | null} */ (null));
   const [c, h] = [query.get("c"), query.get("h")];
-  const events = useEvents({ c, h });
+
   const times = stickyPart(query);
-  const own = new URLSearchParams([...query].filter(([name]) => !times.has(name) && !imageParams.includes(name)));
+  const own = new URLSearchParams([...query].filter(([name]) => !times.has(name) && !otherParams.includes(name)));
   const params = { c: query.get("G"), ...paramsOf(own) };
   const trail = [
     { label: "Grid", href: href({}) },
@@ -39,13 +39,13 @@ export default function PeriodsPage() {
     <input type="checkbox" checked=${previous} onChange=${() => setQuery({ ts: !previous && 1 })} />Previous period
   </label>`;
   return html`<${Page} title=${graph?.title ?? "Graph"} trail=${trail}>
-    <${GraphCard} params=${params} subtitle=${true} height=${300} points=${700} events=${events} onGraph=${setGraph} />
+    <${GraphCard} params=${params} subtitle=${true} height=${300} points=${700}  onGraph=${setGraph} />
     ${graph && graph.series.length <= 10 && html`<${SeriesTable} graph=${graph} />`}
     <${Section} title="All periods" tools=${tools}>
       <div class="cards periods">
         ${presets.map(({ name, label, seconds }) => {
-          // A long period moves on, and is fetched again, only as often as that can be seen.
-          const range = presetRange(name, now + seconds / 240 - (now % (seconds / 240)));
+          // A longer period moves on, and is fetched again, less often.
+          const range = presetRange(name, now - (now % Math.min(seconds / 240, 300)));
           return html`<${GraphCard} key=${name} params=${params} title=${label} href=${hrefWith(presetParams(name))} range=${range} />`;
         })}
       </div>

@@ -43,7 +43,7 @@ function EventRow({ event, onEdit }) {
   const end = event.end ?? (lasting ? now : start);
   const named = hosts.length > 1 && hosts.length <= mostNamedHosts ? hosts.map(exactly).join("|") : null;
   const around = spanParams(start - context, Math.max(start, Math.min(now, end + context)));
-  const scope = [c, h, event.host_regex && `hosts matching ${event.host_regex}`].filter(Boolean).join(" · ");
+  const scope = [c, event.host_regex && `hosts matching ${event.host_regex}`].filter(Boolean).join(" · ");
   const isPattern = !c && event.host_regex;
   const graphs = isPattern
     ? { page: "explore", hreg: event.host_regex, mreg: "^load_one$" }

@@ -2,37 +2,47 @@ import { extentOf, latestOf } from "../../chart/layers.js";
 import { Swatch } from "../../chart/legend.js";
 import { html, useMemo } from "../../lib/dom.js";
 import { formatCount, formatValue } from "../../lib/format.js";
-import { href } from "../../lib/router.js";
+import { href, setQuery, useQuery } from "../../lib/router.js";
 
 /** @import { Graph } from "../../lib/types.js" */
 
 const mostRows = 100;
+const columns = ["Last", "Min", "Mean", "Max"];
 
-/** @param {Graph} graph */
-function rowsOf({ series, step }) {
+/**
+ * @param {Graph} graph
+ * @param {number} column to sort by
+ */
+function rowsOf({ series, step }, column) {
   return series
     .map((one) => {
       const known = one.values.filter((value) => value !== null);
-      const mean = known.length ? known.reduce((sum, value) => sum + value) / known.length : null;
+      const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
       const { low, high } = extentOf([known]);
-      return { series: one, mean, figures: [latestOf(one.values, step), low, mean, high] };
+      const figures = [latestOf(one.values, step), low, mean, high];
+      return { series: one, figures, rank: (known.length ? figures[column] : null) ?? -Number.MAX_VALUE };
     })
-    .sort((a, b) => (b.mean ?? -Number.MAX_VALUE) - (a.mean ?? -Number.MAX_VALUE));
+    .sort((a, b) => b.rank - a.rank);
 }
 
 /**
- * A graph's series in figures, highest mean first.
+ * A graph's series in figures, highest first.
  * @param {{graph: Graph}} props
  */
 export function SeriesTable({ graph }) {
-  const rows = useMemo(() => rowsOf(graph), [graph]);
+  const column = Math.max(0, columns.indexOf(useQuery().get("by") ?? ""));
+  const rows = useMemo(() => rowsOf(graph, column), [graph, column]);
   if (rows.length === 0) return null;
   return html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
     <table class="table series-table">
       <thead>
         <tr>
           <th>Series${rows.length > mostRows && `: the highest ${mostRows} of ${formatCount(rows.length)}`}</th>
-          ${["Last", "Min", "Mean", "Max"].map((label) => html`<th class="number">${label}</th>`)}
+          ${columns.map(
+            (by, i) => html`<th class="number" aria-sort=${i === column ? "descending" : undefined}>
+              <button type="button" onClick=${() => setQuery({ by })}>${by}</button>
+            </th>`,
+          )}
         </tr>
       </thead>
       <tbody>

@@ -18,7 +18,7 @@ function Child({ grid, name }) {
     return html`<${Empty} title="There is no child grid called “${name}”"><a href=${href({})}>Go to the grid</a><//>`;
   return html`<${Problems} entries=${grid.problems.filter((problem) => problem.grid === name).map(entryOf)} />
     ${card.reachable && html`<${TotalFigures} totals=${card.totals} />`}
-    <${Reports} names=${grid.reports} scope=${{ c: name }} />
+    <${Reports} names=${grid.reports} scope=${{ c: name }} events=${[]} />
     <${Empty} title="Only totals reach this gmetad">
       ${
         card.url

@@ -13,7 +13,7 @@ import { UptimeStrip } from "./uptime-strip.js";
 /** @import { Host } from "../../lib/types.js" */
 
 const troubles = {
-  down: ["This host is down.", "Its gmond has gone silent. The graphs show what led up to that."],
+  down: ["This host is down.", "The graphs show what led up to it."],
   stale: [
     "This host’s metrics are stale.",
     "Its gmond sends heartbeats but no values. Check its log for a hung module.",
@@ -33,7 +33,7 @@ function Facts({ host }) {
     Memory: text("mem_total") && formatValue(Number(text("mem_total")), "KB"),
     System: ["os_name", "os_release", "machine_type"].map(text).join(" ").trim(),
     Address: host.ip,
-    Location: host.location !== "unspecified" && host.location,
+    Location: host.location !== "unspecified" && host.location.replace(/^(\d+),(\d+),0$/, "Rack $1, rank $2"),
     Tags: host.tags,
   };
   const known = Object.entries(facts).filter(([, value]) => value);
@@ -58,7 +58,8 @@ export default function HostPage() {
         html`${
           host.state !== "up" &&
           html`<${Notice} state=${host.state}>
-            <b>${troubles[host.state][0]}</b> ${troubles[host.state][1]} ${host.heard && html`Silent <${Since} time=${host.heard} />`}
+            <b>${troubles[host.state][0]}</b> ${troubles[host.state][1]}${" "}
+            ${host.state !== "stale" && host.heard && html`Not heard from <${Since} time=${host.heard} />`}
           <//>`
         }
           <div class="host-head"><${Facts} host=${host} /><${UptimeStrip} scope=${scope} /></div>

@@ -13,7 +13,7 @@ import { AgentTable, SourceTable, StatList } from "./tables.js";
 /** @param {Status} status */
 function report({ version, started, ready, troubles, broken, sources, stats, agents }) {
   const reporting = agents.filter(({ metrics }) => metrics.length > 0);
-  const state = !ready ? "unknown" : troubles.length ? "warning" : "ok";
+
   return html`${troubles.map(
     ({ part, message, since }) =>
       html`<${Notice} state="down"><b>Trouble with ${part}.</b> ${message} <${Since} time=${since} /><//>`,
@@ -21,7 +21,7 @@ function report({ version, started, ready, troubles, broken, sources, stats, age
     <${BrokenFiles} files=${broken} />
     ${
       troubles.length === 0 &&
-      html`<${Notice} state=${state}><b>gmetad is ${ready ? "working" : "still starting"}.</b> Version ${version}, started ${formatTime(started)}.<//>`
+      html`<${Notice} state=${ready ? "ok" : "unknown"}><b>gmetad is ${ready ? "working" : "still starting"}.</b> Version ${version}, started ${formatTime(started)}.<//>`
     }
     <${Section} title="Data sources"><${SourceTable} sources=${sources} /><//>
     <${Section} title="gmetad now"><${StatList} stats=${stats.filter(({ counter }) => !counter)} /><//>

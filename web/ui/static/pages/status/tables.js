@@ -47,7 +47,7 @@ export function SourceTable({ sources }) {
         <td>${source.addresses.map((address) => html`<p class=${address === source.address ? "" : "muted"}>${address}</p>`)}</td>
         <td class="number">${formatDuration(source.step)}</td>
         <td class="number">${source.polled ? formatTime(source.polled, { seconds: true }) : "never"}</td>
-        <td class="number">${formatValue(source.polled && source.seconds, "s")}</td>
+        <td class="number">${formatValue(source.reachable ? source.seconds : null, "s")}</td>
       </tr>`,
       )}
   <//>`;
@@ -58,7 +58,7 @@ export function StatList({ stats }) {
   return html`<dl class="card stats">
     ${stats.map(
       ({ name, help, units, value }) => html`<div>
-        <dt>${name}<small>${help}</small></dt>
+        <dt>${name}<small>${help.replace(/\.$/, "")}</small></dt>
         <dd class=${value ? "" : "muted"}>${figure(value, units)}</dd>
       </div>`,
     )}

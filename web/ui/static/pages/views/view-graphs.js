@@ -1,7 +1,7 @@
 import { extentOf, layersOf } from "../../chart/layers.js";
 import { GraphCard } from "../../graphs/graph-card.js";
 import { paramsOf, plotOf } from "../../graphs/plot.js";
-import { useEvents } from "../../graphs/use-events.js";
+
 import { html, useState } from "../../lib/dom.js";
 import { href } from "../../lib/router.js";
 
@@ -15,7 +15,6 @@ import { href } from "../../lib/router.js";
  * @param {(item: number) => import("../../graphs/graph-menu.js").MenuAction[]} [props.actionsOf]
  */
 export function ViewGraphs({ graphs, commonAxis, height, actionsOf }) {
-  const events = useEvents();
   const [tops, setTops] = useState(/** @type {Record<string, number>} */ ({}));
   const top = Math.max(0, ...graphs.map(({ query }) => tops[query] ?? 0));
 
@@ -43,7 +42,7 @@ export function ViewGraphs({ graphs, commonAxis, height, actionsOf }) {
       height=${height}
       points=${400}
       max=${(commonAxis && top) || undefined}
-      events=${events}
+      
       actions=${actions}
       onGraph=${commonAxis ? noteTop : undefined}
     />`;

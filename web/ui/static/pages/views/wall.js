@@ -4,9 +4,9 @@ import { Empty, Loaded } from "../../components/feedback.js";
 import { IconButton } from "../../components/icon.js";
 import { entryOf } from "../../components/problems.js";
 import { State } from "../../components/state.js";
-import { useNow } from "../../lib/clock.js";
+import { useRange } from "../../lib/clock.js";
 import { html, useEffect, useState } from "../../lib/dom.js";
-import { formatDuration, formatTime } from "../../lib/format.js";
+import { formatDuration, formatSpan } from "../../lib/format.js";
 import { href, navigate, setQuery, useQuery } from "../../lib/router.js";
 import { useApi } from "../../lib/use-api.js";
 import { useWidth } from "../../lib/use-layout.js";
@@ -18,7 +18,7 @@ import { ViewGraphs } from "./view-graphs.js";
 const perScreen = 4;
 const usualSeconds = 30;
 /** Taken by the bar above, and by each card's title, time axis and legend. */
-const room = { bar: 84, card: 126 };
+const room = { bar: 84, card: 118 };
 
 function WorstProblem() {
   const grid = /** @type {Grid | undefined} */ (useApi("grid").data);
@@ -43,7 +43,7 @@ function Screen({ view, screen }) {
 
 export default function WallPage() {
   const query = useQuery();
-  const now = useNow();
+  const range = useRange();
   const vn = query.get("vn");
   const seconds = Math.min(Math.max(1, Number(query.get("timeout")) || usualSeconds), 86400);
   const list = useApi(vn ? null : "views");
@@ -71,7 +71,7 @@ export default function WallPage() {
   return html`<div class="page wall">
     <header>
       <h1 class="truncate">${name ?? "Wall display"}</h1>
-      <span class="muted">${screens > 1 && `${screen + 1} of ${screens} · `}${formatTime(now)}</span>
+      <span class="muted">${screens > 1 && `${screen + 1} of ${screens} · `}${formatSpan(range.start, range.end)}</span>
       <${WorstProblem} />
       <div class="tools">
         <${Select} label="Every" options=${options} value=${String(seconds)} onChange=${(/** @type {string} */ timeout) => setQuery({ timeout })} />

@@ -1,31 +1,52 @@
 // What changed? The series that moved most in the page's range, against the time before it.
-import { extentOf } from "../chart/layers.js";
-import { Spark } from "../chart/spark.js";
-import { TimeAxis } from "../chart/time-axis.js";
-import { Segmented } from "../components/controls.js";
-import { Empty, Loaded } from "../components/feedback.js";
-import { Page, Section } from "../components/page.js";
-import { html } from "../lib/dom.js";
-import { formatCount, formatDuration, formatSpan, formatValue, plural } from "../lib/format.js";
-import { spanParams } from "../lib/range.js";
-import { href, navigate, setQuery, useQuery } from "../lib/router.js";
-import { useHistory } from "../lib/use-api.js";
-import { useWidth } from "../lib/use-layout.js";
+import { extentOf } from "../../chart/layers.js";
+import { Spark } from "../../chart/spark.js";
+import { TimeAxis } from "../../chart/time-axis.js";
+import { Segmented } from "../../components/controls.js";
+import { Empty, Loaded } from "../../components/feedback.js";
+import { Page, Section } from "../../components/page.js";
+import { foldEvents } from "../../graphs/events.js";
+import { useEvents } from "../../graphs/use-events.js";
+import { useRange } from "../../lib/clock.js";
+import { html } from "../../lib/dom.js";
+import { formatCount, formatDuration, formatSpan, formatTime, formatValue, plural } from "../../lib/format.js";
+import { spanParams } from "../../lib/range.js";
+import { href, navigate, setQuery, useQuery } from "../../lib/router.js";
+import { useHistory } from "../../lib/use-api.js";
+import { useWidth } from "../../lib/use-layout.js";
+import { foldChanges } from "./fold.js";
 
-/** @import { Change, Changes } from "../lib/types.js" */
+/** @import { Change, Changes } from "../../lib/types.js" */
+
+const namedEvents = 5;
+const mostRows = 30;
 
 /** @type {Record<string, string | undefined>} */
 const verbs = { rose: "↑ Rose", fell: "↓ Fell", spiked: "↑ Spiked", dipped: "↓ Dipped" };
 
-/** @param {{change: Change}} props */
-function Movement({ change: { kind, before, during, units, similar } }) {
+/** @param {{change: Change & {alike: number}, clusterLink: string}} props */
+function Movement({ change: { kind, before, during, units, similar, alike }, clusterLink }) {
   const [from, to] = [before, during].map((value) => formatValue(value, units));
-  if (!verbs[kind]) {
-    const others = similar > 0 && `with ${plural(similar, "other metric")}`;
-    return html`<b>${kind === "stopped" ? "Stopped" : "Started"} reporting</b><span class="muted">${others}</span>`;
-  }
-  return html`<span><b>${verbs[kind]}</b> from ${from} to <b>${to}</b></span>
-    <span class="muted">${similar > 0 && `likewise on ${plural(similar, "more host")}`}</span>`;
+  const others = similar > 0 && ` with ${plural(similar, "other metric")}`;
+  return html`<span>
+      ${
+        verbs[kind]
+          ? html`<b>${verbs[kind]}</b> from ${from} to <b>${to}</b>`
+          : html`<b>${kind === "stopped" ? "Stopped" : "Started"} reporting</b>${others}`
+      }
+    </span>
+    ${alike > 0 && html`<span class="muted"><a href=${clusterLink}>Likewise on ${plural(alike, "more host")}</a></span>`}`;
+}
+
+/** The events in the range, which are often the cause. @param {{scope: import("../../lib/query.js").Params}} props */
+function Meanwhile({ scope }) {
+  const { start } = useRange();
+  const events = foldEvents(useEvents(scope).filter((event) => event.start >= start));
+  if (events.length === 0) return null;
+  return html`<ul class="card change-events" aria-label="Events in this range">
+    ${events.slice(0, namedEvents).map((event) => html`<li><span class="muted">${formatTime(event.start)}</span><b>${event.summary}</b></li>`)}
+    ${events.length > namedEvents && html`<li><a href=${href({ page: "events", ...scope })}>All ${plural(events.length, "event")}</a></li>`}
+  </ul>`;
 }
 
 /** @param {{answer: Changes}} props */
@@ -35,17 +56,19 @@ function Ranking({ answer }) {
   const range = { start, end: to };
   const during = { left: `${((from - start) / (to - start)) * 100}%` };
   return html`<ol class="card flush changes">
-    <li aria-hidden="true"><div ref=${ref} class="change-graph"><${TimeAxis} range=${range} /></div></li>
-    ${changes.map((change) => {
-      const { cluster: c, host: h, metric: m, values, units } = change;
-      const link = href({ c, h, m, ...spanParams(start, to) });
-      const { low, high } = extentOf([values]);
-      return html`<li key=${JSON.stringify([c, h, m])}>
+    <li aria-hidden="true" class="change-head"><div ref=${ref} class="change-graph"><${TimeAxis} range=${range} /></div></li>
+    ${foldChanges(changes)
+      .slice(0, mostRows)
+      .map((change) => {
+        const { cluster: c, host: h, metric: m, values, units } = change;
+        const link = href({ c, h, m, ...spanParams(start, to) });
+        const { low, high } = extentOf([values]);
+        return html`<li key=${JSON.stringify([c, h, m])}>
         <div>
           <a class="truncate" href=${link}><b>${h}</b> ${m}</a>
           <span class="muted truncate">${c}${change.title !== m && change.title && ` · ${change.title}`}</span>
         </div>
-        <div><${Movement} change=${change} /></div>
+        <div><${Movement} change=${change} clusterLink=${href({ c, m, ...spanParams(start, to) })} /></div>
         <div class="change-graph">
           <${Spark}
             rows=${{ ...answer, units }}
@@ -61,7 +84,7 @@ function Ranking({ answer }) {
           <//>
         </div>
       </li>`;
-    })}
+      })}
   </ol>`;
 }
 
@@ -74,7 +97,7 @@ export default function ChangesPage() {
     { value: "grid", label: "Whole grid", params: {} },
   ];
   const scope = scopes.find(({ value }) => value === query.get("scope")) ?? scopes[0];
-  const result = useHistory("changes", { ...scope.params, m: query.getAll("m") });
+  const result = useHistory("changes", { ...scope.params, m: query.getAll("m"), limit: 200 });
   const answer = /** @type {Changes | undefined} */ (result.data);
   const trail = scopes
     .toReversed()
@@ -99,6 +122,7 @@ export default function ChangesPage() {
       note=${answer && `against the ${formatDuration(answer.from - answer.baseline_from)} before it, largest change first`}
       tools=${scopes.length > 1 && tools}
     >
+      <${Meanwhile} scope=${scope.params} />
       <${Loaded} result=${result.loading ? { ...result, data: undefined } : result} what="the ranking">${ranking}<//>
     <//>
   <//>`;
