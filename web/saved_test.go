@@ -152,7 +152,7 @@ func TestStocksOwnReportFolder(t *testing.T) {
 	s := newTestSite(t, func(o *Options) { o.ReportDir = dir })
 	s.get("/api/v1/reports").says("moab_jobs_report").has("broken.*.file", `["varnish_report.php", "apache_response_report.json"]`)
 	s.get("/api/v1/graph?c=web&g=cpu_report").has("series.*.values.0", `[20, 10, 5, 65]`)
-	s.get("/api/v1/graph?c=web&g=load_report").has("series.0.color", `"#0072b2"`)
+	s.get("/api/v1/graph?c=web&g=load_report").has("series.0.color", `"#3b74d9"`)
 }
 
 func TestOtherSitesFiles(t *testing.T) {
