@@ -35,7 +35,7 @@ func computeHosts(now int64, count int) []*host {
 			h.outage = span{now - rackOutageAgo, now - rackOutageAgo + rackOutage + int64(h.seed%50)}
 		case i == count*9/25:
 			h.outage = span{now - 47*minute, forever}
-		case i == count*22/25:
+		case i == count*17/25:
 			runaway = span{now - 22*minute, forever}
 		}
 		h.activity = func(t int64) activity {
