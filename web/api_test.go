@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-chi/chi/v5"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 func TestRoutesAreThoseDescribed(t *testing.T) {
@@ -100,6 +102,37 @@ func TestAHostThatDiedBeforeARestartKeepsItsHistory(t *testing.T) {
 	s.get("/api/v1/host?c=web&h=dead").has("state", `"down"`).says("load_one")
 	s.get("/api/v1/graph?hreg=dead&mreg=load&points=2").has("series.*.values", `[[2, null]]`)
 	s.get("/api/v1/changes?start=-40min&end=-20min").has("changes.*.host", `["dead"]`)
+}
+
+func TestADeadHostKeepsTheGraphsOfMetricsThatExpired(t *testing.T) {
+	s := newTestSite(t)
+	dead := s.grid.Cluster("web").Host("dead")
+	dead.Metrics = slices.DeleteFunc(dead.Metrics, func(m model.Metric) bool { return m.Name == "load_one" })
+	s.get("/api/v1/host?c=web&h=dead").has("metrics.*.name", `["cpu_num", "load_one", "mem_free", "os_name", "requests"]`)
+	s.get("/api/v1/graph?hreg=dead&mreg=load|mem_free&points=2").has("series.*.metric", `["load_one", "mem_free"]`)
+}
+
+func TestAClusterThatWasUnreachableAtStartKeepsItsHistory(t *testing.T) {
+	s := newTestSite(t)
+	s.grid.Clusters = s.grid.Clusters[1:]
+	s.do("GET /api/v1/cluster?c=lost").status(404) // a source has yet to answer, and may bring it
+	s.grid.Sources = s.grid.Sources[:3]
+	s.get("/api/v1/cluster?c=lost").has("hosts.name", `["far"]`).has("hosts.state", `["unreachable"]`).
+		has("metrics.*.name", `["cpu_num", "load_one", "mem_free", "requests"]`).says("lost is unreachable: connection refused")
+	s.get("/api/v1/matrix?c=lost&m=load_one&points=1").has("values", `[[1]]`)
+	s.do("GET /api/v1/cluster?c=nope").status(404)
+	s.grid.Sources = nil
+	s.get("/api/v1/cluster?c=lost").says("No source has reported lost since gmetad started")
+}
+
+func TestAMetricMayBeNamedLikeAReport(t *testing.T) {
+	s := newTestSite(t)
+	s.history.values[model.Series{Cluster: "web", Host: "a", Metric: "daily_report"}] = steady(5)
+	a := s.grid.Cluster("web").Host("a")
+	a.Metrics = append(a.Metrics, gaugeOf("daily_report", "", "5"), gaugeOf("load_report", "", "5"))
+	s.get("/api/v1/graph?c=web&h=a&m=daily_report&points=1").has("series.*.values", `[[5]]`)
+	s.get("/api/v1/graph?c=web&h=a&m=load_report").has("title", `"Load"`)
+	s.do("GET /api/v1/graph?c=web&h=a&m=absent_report").status(404)
 }
 
 func TestLevelsAreConvertedWithTheValues(t *testing.T) {

@@ -35,7 +35,7 @@ type hostColumns struct {
 	Value    graph.Numbers `json:"value"`
 }
 
-func findCluster(c *endpoint.Call) (*model.Cluster, error) {
+func (s *Server) findCluster(c *endpoint.Call) (*model.Cluster, error) {
 	name := c.Query.Required("c")
 	if err := c.Query.Err(); err != nil {
 		return nil, err
@@ -43,11 +43,33 @@ func findCluster(c *endpoint.Call) (*model.Cluster, error) {
 	if cluster := c.Grid.Cluster(name); cluster != nil {
 		return cluster, nil
 	}
+	starting := slices.ContainsFunc(c.Grid.Sources, func(source model.Source) bool { return source.Since == 0 })
+	if hosts, _ := s.options.History.Stored(c.Context(), name, ""); !starting && len(hosts) > 0 {
+		return s.storedCluster(c, name, hosts), nil
+	}
 	return nil, param.NotFound("c", "no source has reported a cluster %q since gmetad started", name)
 }
 
+// storedCluster stands in for a cluster of which only history is left, as after
+// a restart during an outage. Its first host speaks for the metrics of all.
+func (s *Server) storedCluster(c *endpoint.Call, name string, hosts []string) *model.Cluster {
+	cluster := &model.Cluster{Name: name}
+	if slices.ContainsFunc(c.Grid.Sources, func(source model.Source) bool { return source.Label == name }) {
+		cluster.Source = name
+	}
+	for _, host := range hosts {
+		cluster.Hosts = append(cluster.Hosts, &model.Host{Name: host})
+	}
+	first := cluster.Hosts[0]
+	metrics, _ := s.options.History.Stored(c.Context(), name, first.Name)
+	for _, metric := range metrics {
+		first.Metrics = append(first.Metrics, storedMetric(metric))
+	}
+	return cluster
+}
+
 func (s *Server) cluster(c *endpoint.Call) (any, error) {
-	cluster, err := findCluster(c)
+	cluster, err := s.findCluster(c)
 	if err != nil {
 		return nil, err
 	}

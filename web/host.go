@@ -61,8 +61,8 @@ func (s *Server) host(c *endpoint.Call) (any, error) {
 	} else {
 		answer.State = state.Retired
 	}
-	// After a restart, only history remembers the metrics of a host that is down.
-	if len(answer.Metrics) == 0 {
+	// Only history remembers what a dead host sent before a restart, or with a DMAX.
+	if !answer.State.Live() {
 		if err := s.addStoredMetrics(c, cluster, &answer); err != nil {
 			return nil, err
 		}
@@ -100,17 +100,25 @@ func (s *Server) addStoredMetrics(c *endpoint.Call, cluster *model.Cluster, answ
 	if (err != nil || len(names) == 0) && answer.State == state.Retired {
 		return param.NotFound("h", "the cluster %q has no host %q, and no history of one", answer.Cluster, answer.Name)
 	}
-	catalog := s.catalogs.of(cluster)
+	catalog, listed := s.catalogs.of(cluster), map[string]bool{}
+	for _, metric := range answer.Metrics {
+		listed[metric.Name] = true
+	}
 	for _, name := range names {
-		metric := model.Metric{Descriptor: &model.Descriptor{Name: name, Type: "double", Slope: model.SlopeBoth}}
+		metric := storedMetric(name)
 		if i, ok := slices.BinarySearchFunc(catalog, name, func(entry catalogEntry, name string) int { return cmp.Compare(entry.Name, name) }); ok {
 			metric.Descriptor = catalog[i].Descriptor
 		}
-		if !state.Constant(metric.Descriptor) {
+		if !listed[name] && !state.Constant(metric.Descriptor) {
 			answer.Metrics = append(answer.Metrics, hostMetricOf(metric))
 		}
 	}
 	return nil
+}
+
+// storedMetric is a metric of which nothing is known but that it has history.
+func storedMetric(name string) model.Metric {
+	return model.Metric{Descriptor: &model.Descriptor{Name: name, Type: "double", Slope: model.SlopeBoth}}
 }
 
 func (s *Server) spans(c *endpoint.Call) (any, error) {

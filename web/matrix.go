@@ -30,7 +30,7 @@ type matrixHead struct {
 func (s *Server) matrix(c *endpoint.Call) (any, error) {
 	metric, patterns := c.Query.Required("m"), c.Query.Patterns("hreg")
 	window, points := c.Window(), c.Query.Int("points", 120, 1, graph.MaxPoints)
-	cluster, err := findCluster(c)
+	cluster, err := s.findCluster(c)
 	if err != nil {
 		return nil, err
 	}

@@ -82,6 +82,9 @@ func unreachable(grid *model.Grid, name string, origin model.Origin, last model.
 		Kind: "source_unreachable", Severity: severityCritical, Source: origin.Source, Count: last.Up + last.Down,
 		Message: fmt.Sprintf("%s is no longer reported by the source %s", name, origin.Source), Since: moment(origin.Polled),
 	}
+	if origin.Source == "" {
+		p.Message = fmt.Sprintf("No source has reported %s since gmetad started, so only its history is shown", name)
+	}
 	for _, source := range grid.Sources {
 		if source.Label == origin.Source && !source.Reachable {
 			p.Message, p.Since = fmt.Sprintf("%s is unreachable: %s", name, source.Error), moment(source.Since)

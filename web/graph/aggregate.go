@@ -51,15 +51,20 @@ func (a *Aggregate) Walk(ctx context.Context, grid *model.Grid, cluster string, 
 	return nil
 }
 
-// LikelyMetrics returns a host's metrics. One that was already down when gmetad
-// started may list none, and is then taken to have the history that its peers have.
+// LikelyMetrics returns a host's metrics. One that is down has lost those with a
+// DMAX, and after a restart perhaps all, so it is taken to have its peers' too.
 func LikelyMetrics(cluster *model.Cluster, host *model.Host) []model.Metric {
-	if host.Up || len(host.Metrics) > 0 {
+	if host.Up {
 		return host.Metrics
 	}
-	metrics := make([]model.Metric, len(cluster.Summary.Metrics))
-	for i, sum := range cluster.Summary.Metrics {
-		metrics[i].Descriptor = sum.Descriptor
+	metrics, listed := slices.Clone(host.Metrics), map[string]bool{}
+	for _, metric := range metrics {
+		listed[metric.Name] = true
+	}
+	for _, sum := range cluster.Summary.Metrics {
+		if !listed[sum.Name] {
+			metrics = append(metrics, model.Metric{Descriptor: sum.Descriptor})
+		}
 	}
 	return metrics
 }

@@ -65,10 +65,15 @@ func (s *Source) define(ctx context.Context, grid *model.Grid, r Request) (*defi
 		return def, nil
 	case r.Aggregate != nil:
 		return r.Aggregate.define(ctx, grid, r.Cluster)
-	case r.Report != "":
-		return s.Reports.get(r.Report)
 	}
-	metric := Describe(grid, model.Series{Cluster: r.Cluster, Host: r.Host, Metric: r.Metric})
+	series := model.Series{Cluster: r.Cluster, Host: r.Host, Metric: r.Metric}
+	if r.Report != "" {
+		// A metric's own name may end in _report.
+		if report, err := s.Reports.get(r.Report); err == nil || r.Report != r.Metric || !Describe(grid, series).Numeric() {
+			return report, err
+		}
+	}
+	metric := Describe(grid, series)
 	return &definition{
 		Look:   newLook(r.Metric, Units(metric)),
 		traces: []trace{{label: r.Metric, metric: r.Metric, style: Area, color: blue}},
