@@ -85,13 +85,16 @@ func peerOf(client net.Conn) netip.Addr {
 
 func (s *Server) respond(ctx context.Context, client net.Conn, request request) error {
 	grid := s.Grid()
+	// Loopback is trusted unasked, and a page from elsewhere that is open in a
+	// browser on this machine must not read the grid through it.
+	shared := !peerOf(client).IsLoopback() || !request.fromForeignPage
+	if !shared {
+		request.callback = ""
+	}
 	if request.wantsStatus(grid) {
 		return s.writeStatus(ctx, client, grid, request.callback)
 	}
 	if request.overHTTP {
-		// Loopback is trusted unasked, and a page from elsewhere that is open in
-		// a browser on this machine must not read the grid through it.
-		shared := !peerOf(client).IsLoopback() || !request.fromForeignPage
 		if err := writeHeader(client, "application/xml", shared); err != nil {
 			return err
 		}

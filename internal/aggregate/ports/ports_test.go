@@ -156,6 +156,18 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAnotherSiteCannotLoadTheStatusAsAScript(t *testing.T) {
+	ask := start(t, &model.Grid{}, true)
+	for header, wrapped := range map[string]bool{
+		"Accept: */*": true, "Referer: http://localhost/\r\nSec-Fetch-Site: cross-site": true,
+		"Referer: https://elsewhere.example/": false, "Sec-Fetch-Site: cross-site": false,
+	} {
+		if answer := ask("GET /status?callback=take HTTP/1.1\r\n" + header + "\r\n"); strings.Contains(answer, "take(") != wrapped {
+			t.Errorf("%q: want wrapped=%v in %.150q", header, wrapped, answer)
+		}
+	}
+}
+
 // FuzzQuery checks that whatever is understood gets a whole document.
 func FuzzQuery(f *testing.F) {
 	grid := gridOf(f, golden(f, "8651.xml"))

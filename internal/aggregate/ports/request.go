@@ -2,6 +2,7 @@ package ports
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"net/netip"
@@ -87,9 +88,10 @@ func parseRequest(line string) (request, error) {
 
 func fromForeignPage(headers string) bool {
 	fields, _ := textproto.NewReader(bufio.NewReader(strings.NewReader(strings.TrimLeft(headers, "\n")))).ReadMIMEHeader()
-	origin := fields.Get("Origin")
+	// A script element sends no Origin.
+	origin := cmp.Or(fields.Get("Origin"), fields.Get("Referer"))
 	if origin == "" {
-		return false
+		return fields.Get("Sec-Fetch-Site") == "cross-site"
 	}
 	page, err := url.Parse(origin)
 	if err != nil {
