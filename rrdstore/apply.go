@@ -25,10 +25,13 @@ type backlog struct {
 	last int64
 }
 
+// first returns the earliest time, which follows later ones if the clock was put back.
 func (b backlog) first() int64 {
-	r := readStream(b.stream)
-	r.next()
-	return min(r.time, b.last)
+	first := b.last
+	for r := readStream(b.stream); r.next(); {
+		first = min(first, r.time)
+	}
+	return first
 }
 
 func (b backlog) wants(s *sample, after int64) bool { return s.time > after && s.time <= b.last }

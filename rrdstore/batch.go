@@ -113,7 +113,13 @@ func (s *Store) Commit(b *Batch) error {
 const maxAhead = 600
 
 // ranAhead reports whether last came from a clock that has since been put back to t.
-func ranAhead(last, t, now int64) bool { return last > max(t, now)+maxAhead }
+func (s *Store) ranAhead(last, t, now int64) bool {
+	return last > max(t, now)+maxAhead && !s.clockInDoubt.Load()
+}
+
+// DoubtClock says whether Options.Now may be far behind. While it may, no file is
+// rewound, and samples from before a file's last update are left out.
+func (s *Store) DoubtClock(doubt bool) { s.clockInDoubt.Store(doubt) }
 
 // admit adds a batch to the pending samples. Replay passes the ids that the journal's stand for.
 func (s *Store) admit(r batchReader, ids *replayIDs) {
@@ -128,7 +134,7 @@ func (s *Store) admit(r batchReader, ids *replayIDs) {
 		switch e := s.table.get(id); {
 		case e == nil:
 			unknown++
-		case r.time <= e.writer.last && !ranAhead(e.writer.last, r.time, now):
+		case r.time <= e.writer.last && !s.ranAhead(e.writer.last, r.time, now):
 			late++
 		default:
 			s.table.push(e, &r.sample)

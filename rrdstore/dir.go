@@ -35,9 +35,14 @@ func (s *Store) Dir(elements ...string) *Dir {
 // Path returns the path of the named series' file, relative to the root.
 func (d *Dir) Path(name string) string { return d.prefix + Escape(name) + extension }
 
-// Fetch is [Store.Fetch] for the named series.
+// Fetch is [Store.Fetch] for the named series. It also takes the shortened name
+// under which [Dir.List] gives one that is too long for a file.
 func (d *Dir) Fetch(name string, q rrd.Query, result *rrd.Result) error {
-	return d.store.Fetch(d.Path(name), q, result)
+	err := d.store.Fetch(d.Path(name), q, result)
+	if errors.Is(err, fs.ErrNotExist) && hasDigest(name) && isElement(name) {
+		return d.store.Fetch(d.prefix+name+extension, q, result)
+	}
+	return err
 }
 
 // Series returns the handle for a name, which is the same until it is released.

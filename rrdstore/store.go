@@ -117,6 +117,8 @@ type Store struct {
 	stalledAt  atomic.Int64 // one more than the progress at which a commit gave up
 	currentAt  atomic.Int64 // when the last finished sweep began
 
+	clockInDoubt atomic.Bool
+
 	wakeWriter, wakeKeeper chan struct{}
 	stop                   context.CancelFunc
 	loops                  sync.WaitGroup

@@ -130,6 +130,11 @@ func TestAnyNameIsStoredInsideTheTree(t *testing.T) {
 	for i, name := range names {
 		f.expectFrom(f.Fetch, f.Dir(Escape(name), Escape(name)).Path(name), 1, strconv.Itoa(i))
 	}
+	for _, name := range names {
+		dir := f.Dir(Escape(name), Escape(name))
+		_, stored, _ := dir.List()
+		must(t, dir.Fetch(stored[0], polls(0, 1), new(rrd.Result)))
+	}
 	must(t, filepath.Walk(filepath.Join(parent, "a"), func(path string, info fs.FileInfo, err error) error {
 		if info.Mode()&0o022 != 0 || !info.IsDir() && !strings.HasPrefix(path, f.root+"/") {
 			t.Errorf("%s has mode %v, or is outside the tree", path, info.Mode())

@@ -130,7 +130,7 @@ func (s *Store) prepare(j *job) (err error) {
 }
 
 func (s *Store) isAhead(f *workFile, samples backlog) bool {
-	return f.LastUpdate() > samples.last && ranAhead(f.LastUpdate(), samples.last, s.options.Now().Unix())
+	return f.LastUpdate() > samples.last && s.ranAhead(f.LastUpdate(), samples.last, s.options.Now().Unix())
 }
 
 // updateAll writes the prepared files. Readers lock briefly, so it tries those files again.

@@ -33,11 +33,17 @@ type Settings struct {
 	Unsummarized []string
 	// UnsummarizedVMs does the same for sFlow's per-guest metrics.
 	UnsummarizedVMs bool
-	// Limits bound each poll, and the hosts and metrics held from all of them.
+	// Limits bound the bytes of each poll, and the hosts and metrics held from all of them.
 	Limits gxml.Limits
 	// Archives are those of new RRD files with the given step.
 	Archives func(step int64) []rrd.Archive
 	Sinks    []Sink
+}
+
+// pollLimits lets a poll list more than can be held, so that a source which
+// outgrows the limits loses only what is new.
+func (s *Settings) pollLimits() gxml.Limits {
+	return gxml.Limits{Bytes: s.Limits.Bytes, Hosts: 2 * s.Limits.Hosts, Metrics: 2 * s.Limits.Metrics}
 }
 
 // Source is one data_source.
@@ -82,6 +88,8 @@ type Aggregator struct {
 	recorder recorder
 	grid     summaryHistory
 	gridTime int64 // when the grid's summary was last recorded
+	// outvotedAt is since when every source's clock has been far ahead of ours, or 0.
+	outvotedAt int64
 }
 
 // New returns an aggregator that holds nothing yet. Run makes it poll.
@@ -103,7 +111,7 @@ func (a *Aggregator) Configure(settings Settings) {
 	former := slices.Clone(a.sources)
 	a.settings, a.sources, a.recorder.layouts = settings, nil, map[layoutKey]*rrdstore.Layout{}
 	for _, wanted := range settings.Sources {
-		s := &source{scanner: gxml.NewScanner(a.catalog, settings.Limits), status: &model.Source{Label: wanted.Label}}
+		s := &source{scanner: gxml.NewScanner(a.catalog, settings.pollLimits()), status: &model.Source{Label: wanted.Label}}
 		if i := slices.IndexFunc(former, func(s *source) bool { return s.status.Label == wanted.Label }); i >= 0 {
 			s = former[i]
 			former = slices.Delete(former, i, i+1)

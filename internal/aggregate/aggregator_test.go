@@ -311,3 +311,10 @@ func TestConfigureKeepsTheStateOfSourcesThatStay(t *testing.T) {
 		t.Errorf("got %+v", grid)
 	}
 }
+
+func TestOneSourceThatOutgrowsTheLimitsKeepsWhatItHad(t *testing.T) {
+	s := newScene(t, func(settings *Settings, _ *Options) { settings.Limits = gxml.Limits{Hosts: 2, Metrics: 2} })
+	s.poll("a", 0, hostXML("n1", "m=1"), hostXML("n2", "m=2"))
+	s.poll("a", 15, hostXML("n0", "m=0"), hostXML("n1", "x=9", "m=3"), hostXML("n2", "m=4"))
+	s.wantHosts("n1 m=3; n2 m=4")
+}

@@ -1,5 +1,10 @@
 package aggregate
 
+import (
+	"cmp"
+	"slices"
+)
+
 const (
 	// maxSkew is how far, in seconds, a source's clock may be from ours and still
 	// time its history, as it does in stock.
@@ -7,6 +12,9 @@ const (
 	// maxClockLead is how far ahead of our own clock history may be carried on.
 	// Beyond it, our clock must have been wrong and been corrected.
 	maxClockLead = 600
+	// doubtOwnClockFor is how long our clock gets to be corrected once every
+	// source's is far ahead of it. After that, theirs are taken to be wrong.
+	doubtOwnClockFor = 3600
 	// heartbeatSteps is how many steps may pass between two readings that are
 	// still joined in history.
 	heartbeatSteps = 8
@@ -18,12 +26,15 @@ type sampling struct {
 	time  int64 // in history
 	step  int64
 	isNew bool // false if it repeats the last poll's moment
+	// squeezed means that a clock was put back, so less time has passed in history
+	// than really did. A rate over it would be a spike.
+	squeezed bool
 }
 
 // since returns the seconds from an earlier sample, if a rate may be taken over them.
 func (s sampling) since(earlier int64) (seconds float64, ok bool) {
 	elapsed := s.time - earlier
-	return float64(elapsed), elapsed > 0 && elapsed <= heartbeatSteps*s.step
+	return float64(elapsed), !s.squeezed && elapsed > 0 && elapsed <= heartbeatSteps*s.step
 }
 
 // clock times a source's polls so that its history always moves forward and is
@@ -32,20 +43,38 @@ type clock struct {
 	localTime int64
 	sampled   int64
 	wrong     bool
+	waiting   bool // for a clock that was put back to catch up
 }
 
-func (c *clock) sampleTime(localTime, now int64) (sampled int64, isNew bool) {
-	repeated := localTime == c.localTime
+func (c *clock) sample(localTime, now, step int64) sampling {
+	repeated, before := localTime == c.localTime, c.sampled
 	c.localTime, c.wrong = localTime, max(localTime-now, now-localTime) > maxSkew
 	switch {
 	case !c.wrong && localTime > c.sampled:
 		c.sampled = localTime
 	case !c.wrong && repeated:
-		return c.sampled, false // A child gmetad that has not polled again yet.
+		return sampling{now: now, time: c.sampled, step: step} // A child gmetad that has not polled again yet.
 	case now > c.sampled || c.sampled-now > maxClockLead:
 		c.sampled = now
 	default:
 		c.sampled++
 	}
-	return c.sampled, true
+	// The poll at which the clocks catch up again is still short of time.
+	wasWaiting := c.waiting
+	c.waiting = c.sampled != localTime && 2*(c.sampled-before) <= step
+	return sampling{now: now, time: c.sampled, step: step, isNew: true, squeezed: c.waiting || wasWaiting}
+}
+
+// checkOwnClock keeps the store from rewinding every file because this machine
+// has, say, booted with the wrong date.
+func (a *Aggregator) checkOwnClock(now int64) {
+	agrees := func(p *part) bool { return p.reachable && p.LocalTime <= now+maxClockLead }
+	if slices.ContainsFunc(a.sources, func(s *source) bool { return slices.ContainsFunc(s.parts, agrees) }) {
+		a.outvotedAt = 0
+	} else {
+		a.outvotedAt = cmp.Or(a.outvotedAt, now)
+	}
+	if tree := a.options.Tree; tree != nil {
+		tree.Store.DoubtClock(a.outvotedAt != 0 && now-a.outvotedAt < doubtOwnClockFor)
+	}
 }

@@ -44,16 +44,19 @@ func (a *Aggregator) accept(s *source, report report, now int64) {
 		return
 	}
 	p.heading, p.listed, p.reachable, p.polled = report.heading, true, true, now
-	sampled, isNew := p.clock.sampleTime(report.LocalTime, now)
-	taken := sampling{now: now, time: sampled, step: s.status.Step, isNew: isNew}
+	taken, before := p.clock.sample(report.LocalTime, now, s.status.Step), p.summary
+	a.checkOwnClock(now)
 
 	a.recorder.begin(taken)
 	sampledHosts := a.mergeHosts(p, report.hosts, taken)
 	if len(report.hosts) == 0 {
 		p.takeSummary(report.summary, taken)
 	}
+	if !taken.isNew {
+		keepRates(p.summary, before)
+	}
 	summary := p.group.refresh()
-	if isNew {
+	if taken.isNew {
 		a.recorder.hosts(report.Name, sampledHosts)
 		if p.group.lead() == p {
 			a.recorder.summary(p.group.history, report.Name, summary.Metrics)

@@ -84,12 +84,7 @@ func (g *group) refresh() model.Summary {
 // takeSummary adopts sums that were made elsewhere. Without the hosts behind
 // them, a counter's rate can be told only while their number stays the same.
 func (p *part) takeSummary(summary model.Summary, taken sampling) {
-	before := map[string]model.Sum{}
-	for _, sum := range p.summary.Metrics {
-		if sum.Slope.IsRate() {
-			before[sum.Name] = sum
-		}
-	}
+	before := counterSums(p.summary)
 	seconds, joined := taken.since(p.summaryAt)
 	for i := range summary.Metrics {
 		sum := &summary.Metrics[i]
@@ -100,4 +95,23 @@ func (p *part) takeSummary(summary model.Summary, taken sampling) {
 		}
 	}
 	p.summary, p.summaryAt = summary, taken.time
+}
+
+// keepRates gives the sums of a poll that repeats the last one that poll's rates.
+func keepRates(summary, last model.Summary) {
+	before := counterSums(last)
+	for i := range summary.Metrics {
+		sum := &summary.Metrics[i]
+		sum.Rate, sum.Rated = before[sum.Name].Rate, before[sum.Name].Rated
+	}
+}
+
+func counterSums(summary model.Summary) map[string]model.Sum {
+	byName := map[string]model.Sum{}
+	for _, sum := range summary.Metrics {
+		if sum.Slope.IsRate() {
+			byName[sum.Name] = sum
+		}
+	}
+	return byName
 }

@@ -81,7 +81,9 @@ func (a *Aggregator) sample(h *host, previous []model.Metric, taken sampling) {
 		}
 		metric := h.Metrics[i]
 		slot.total.add(metric)
-		if slot.recorded {
+		if slot.recorded && taken.squeezed && metric.Slope.IsRate() {
+			a.recorder.batch.Add(slot.series, "U")
+		} else if slot.recorded {
 			a.recorder.batch.Add(slot.series, metric.Value)
 		}
 		if joined && metric.Slope.IsRate() {

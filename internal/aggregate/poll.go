@@ -58,7 +58,7 @@ func (a *Aggregator) Run(ctx context.Context) {
 		var pollers sync.WaitGroup
 		a.mu.Lock()
 		for _, s := range a.sources {
-			s.scanner.Limits = a.settings.Limits
+			s.scanner.Limits = a.settings.pollLimits()
 			status := *s.status
 			pollers.Go(func() { a.keepPolling(round, s, status) })
 		}

@@ -1,0 +1,103 @@
+package aggregate
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/rrdstore"
+	"github.com/ganglion/ganglion/rrdstore/rrd"
+)
+
+func newStoringScene(t *testing.T, now func() int64) (*scene, *history.Tree) {
+	store, err := rrdstore.Open(t.TempDir(), rrdstore.Options{Now: func() time.Time { return time.Unix(now(), 0) }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = store.Close() })
+	tree := &history.Tree{Store: store}
+	return newScene(t, func(settings *Settings, options *Options) {
+		settings.Sources, options.Tree = settings.Sources[:1], tree
+		settings.Archives = func(int64) []rrd.Archive { return []rrd.Archive{{Function: rrd.Average, XFF: 0.5, Steps: 1, Rows: 600}} }
+	}), tree
+}
+
+func TestOurOwnClockFallingBehindRewindsNoFileAtOnce(t *testing.T) {
+	var now atomic.Int64
+	s, tree := newStoringScene(t, now.Load)
+	poll := func(ours, theirs int64) (rewound bool) {
+		now.Store(t0 + ours)
+		s.document("a", ours, clusterXML("c", theirs, hostXML("n1", "m=1")))
+		if err := tree.Store.FlushAll(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		aside, _ := filepath.Glob(filepath.Join(tree.Store.Root(), "c/n1/*.ahead-*"))
+		return aside != nil
+	}
+	const year = 365 * 86400
+	if poll(0, 0) || poll(15-year, 15) || poll(30-year, 30) || poll(45, 45) {
+		t.Error("a passing fault of our clock rewound the files")
+	}
+	if poll(60-year, 60) || !poll(60+doubtOwnClockFor-year, 60+doubtOwnClockFor) {
+		t.Error("the files must be rewound once the source has stayed ahead")
+	}
+}
+
+// A counter rises by 10 a second throughout, while clocks step at the tenth poll.
+func TestClockStepsGiveCountersNoSpike(t *testing.T) {
+	for name, step := range map[string]struct{ ours, theirs int64 }{
+		"both back":     {-300, -300},
+		"both far back": {-3600, -3600},
+		"both ahead":    {3600, 3600},
+		"ours back":     {-300, 0},
+		"ours ahead":    {3600, 0},
+		"theirs back":   {0, -300},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const polls = 60
+			end := t0 + 15*(polls-1) + step.ours
+			s, tree := newStoringScene(t, func() int64 { return end })
+			for i := range int64(polls) {
+				ours, theirs := 15*i, 15*i
+				if i >= 10 {
+					ours, theirs = ours+step.ours, theirs+step.theirs
+				}
+				s.document("a", ours, clusterXML("c", theirs, hostXML("n1", fmt.Sprint("n=", 150*i, " SLOPE=positive"))))
+			}
+			if err := tree.Store.FlushAll(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+
+			series := []model.Series{{Cluster: "c", Host: "n1", Metric: "n"}, {Cluster: "c", Metric: "n"}, {Metric: "n"}}
+			latest := make([]float64, len(series))
+			err := tree.Fetch(t.Context(), series, model.Window{Start: end - 5000, End: end - 1}, func(i int, rows model.Rows) {
+				for _, rate := range rows.Values {
+					if latest[i] = rate; math.Abs(rate-10) > 1e-9 {
+						t.Errorf("%v has a rate of %v", series[i], rate)
+					}
+				}
+			})
+			if fmt.Sprint(latest, err) != "[10 10 10] <nil>" {
+				t.Errorf("history ends with %v, %v", latest, err)
+			}
+		})
+	}
+}
+
+// With "scalable off", a child gmetad that polls less often than we do repeats itself.
+func TestRepeatedPollKeepsItsRatesInTheGridsSummary(t *testing.T) {
+	s := newScene(t, nil)
+	counter := func(value string) string { return hostXML("n1", "n="+value+" SLOPE=positive") }
+	s.poll("a", 0, counter("0"))
+	s.poll("a", 30, counter("300"))
+	s.document("a", 45, clusterXML("c", 30, counter("300")))
+	sum, _ := s.Grid().Summary.Metric("n")
+	if rate, hosts := sum.History(); rate != 10 || hosts != 1 {
+		t.Errorf("the rate is %v over %d hosts", rate, hosts)
+	}
+}
