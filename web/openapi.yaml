@@ -513,6 +513,7 @@ components:
                     state: *healthState
                     reason: *text
                     merged: {type: integer, description: How many short spans this one stands for; it shows the worst}
+                    mixed: {type: boolean, description: Some of those were less grave}
                     down: {type: array, items: *text, description: Members}
                     hosts_up: *whole
                     hosts_down: *whole

@@ -116,7 +116,8 @@ type Span struct {
 	// Merged counts the spans that this one stands for, if they were too short
 	// to tell apart. It then shows the worst of them.
 	Merged int      `json:"merged,omitempty"`
-	Down   []string `json:"down,omitempty"` // members
+	Mixed  bool     `json:"mixed,omitempty"` // some of them were less grave
+	Down   []string `json:"down,omitempty"`  // members
 
 	HostsUp   *int64 `json:"hosts_up,omitempty"`
 	HostsDown *int64 `json:"hosts_down,omitempty"`

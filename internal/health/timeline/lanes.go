@@ -75,6 +75,7 @@ type piece struct {
 	value      []byte // nil in a gap
 	shown      int64  // how long that value lasted
 	merged     int
+	mixed      bool
 	elections  int64
 }
 
@@ -89,6 +90,7 @@ func (s *strip) add(p piece) {
 	if len(s.pieces) > 0 && p.shown < s.resolution {
 		if last := &s.pieces[len(s.pieces)-1]; last.end == p.start && last.end-last.start < s.resolution {
 			last.end, last.merged, last.elections = p.end, max(last.merged, 1)+1, last.elections+p.elections
+			last.mixed = last.mixed || p.gravity != last.gravity
 			if p.gravity > last.gravity || (p.gravity == last.gravity && p.shown > last.shown) {
 				last.gravity, last.value, last.shown = p.gravity, p.value, p.shown
 			}
@@ -152,7 +154,7 @@ func (l *lane) finish(key string, end int64) []health.Span {
 		if p.value != nil {
 			span = spanOf(decodeEntry(key, p.value))
 		}
-		span.Start, span.End, span.Merged, span.Elections = p.start, p.end, p.merged, p.elections
+		span.Start, span.End, span.Merged, span.Mixed, span.Elections = p.start, p.end, p.merged, p.mixed, p.elections
 		spans[i] = span
 	}
 	return spans

@@ -38,7 +38,7 @@ func RequestRetirement(ctx context.Context, stateDir string, r health.Retirement
 	}()
 	request, _ := json.Marshal(r) // three strings
 	if err := replaceFile(path+requestSuffix, request); err != nil {
-		return fmt.Errorf("run this as gmetad's user or root: %w", err)
+		return fmt.Errorf("%w; this needs gmetad's user or root, and room on the disk", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()

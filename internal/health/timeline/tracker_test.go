@@ -82,6 +82,24 @@ func TestLanes(t *testing.T) {
 	}
 }
 
+func TestSpansTooShortToSeeMergeIntoTheirWorst(t *testing.T) {
+	w := newWorld(t, "main")
+	w.run(1000, 100)
+	for i := range 50 {
+		w.term++
+		if w.hosts[0].died = 0; i == 20 {
+			w.hosts[0].died = w.now
+		}
+		w.run(10, 10)
+	}
+	w.run(1500, 100)
+	r := health.Range{From: epoch, To: epoch + 2700, Points: 3}
+	w.expect(w.lane(health.KindRaft, r), "0-1000 ok n3 +0", "1000-1490 degraded n3 +49", "1490-2700 ok n3 +1")
+	if span := must(w.Lanes(t.Context(), r)).Lanes[2].Spans[1]; span.Merged != 49 || !span.Mixed {
+		t.Errorf("%+v", span)
+	}
+}
+
 func TestShortOutageIsExactAYearLater(t *testing.T) {
 	w := newWorld(t, "main")
 	w.run(2*day, 300)

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func (t *Tracker) write(last bool) error {
 			w.memoryChanged.Store(true)
 		}
 	}
-	return errors.Join(err, t.verdicts.Flush(last), t.hosts.Flush(last))
+	return cmp.Or(err, t.verdicts.Flush(last), t.hosts.Flush(last))
 }
 
 func (t *Tracker) noteWrite(err error) {
@@ -167,6 +168,7 @@ func replaceFile(path string, data []byte) error {
 	}
 	_, err = file.Write(data)
 	if err = errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(temporary)
 		return err
 	}
 	return os.Rename(temporary, path)

@@ -18,7 +18,7 @@
  *   unavailable: number | null, migrating: number | null, skew: number | null, safe: boolean | null, members?: Owner[]}} Partitions
  * @typedef {Verdict & {instance: string, group: string, leader: string | null, term: number | null,
  *   can_lose: number | null, elections: number, leader_hidden?: boolean, members?: Replica[]}} Raft
- * @typedef {{start: number, end: number, state: string, reason?: string, merged?: number, down?: string[],
+ * @typedef {{start: number, end: number, state: string, reason?: string, merged?: number, mixed?: boolean, down?: string[],
  *   backups?: string, total?: number, hosts_up?: number, hosts_down?: number, under_replicated?: number, unavailable?: number, migrating?: number,
  *   owned?: Record<string, number>, leader?: string, term?: number, can_lose?: number, lag?: number,
  *   elections?: number}} Span
@@ -85,7 +85,8 @@ export function runs(spans, keyOf) {
   for (const span of spans) {
     const last = joined.at(-1);
     if (keyOf(span) === undefined) continue;
-    if (last?.end === span.start && keyOf(last) === keyOf(span)) last.end = span.end;
+    if (last?.end === span.start && keyOf(last) === keyOf(span))
+      Object.assign(last, { end: span.end, mixed: last.mixed || span.mixed });
     else joined.push({ ...span });
   }
   return joined;
@@ -115,8 +116,8 @@ export function worstOf(lanes) {
       span.down?.forEach((name) => down.add(name));
     });
     if (!chosen) return;
-    const { state, reason, can_lose } = chosen;
-    worst.push({ start, end: times[i + 1], state, reason, can_lose, elections, down: [...down] });
+    const { state, reason, can_lose, merged, mixed } = chosen;
+    worst.push({ start, end: times[i + 1], state, reason, can_lose, merged, mixed, elections, down: [...down] });
   });
   return worst;
 }

@@ -223,7 +223,7 @@ export function paintBackups(brush, spans) {
   const longest = exposed.reduce((a, b) => (b.end - b.start > a.end - a.start ? b : a));
   const length = formatDuration(longest.end - longest.start);
   paintStates(brush, exposed, () => []);
-  annotate(brush, longest, longest.merged ? "missing at times" : `missing for ${length}`);
+  annotate(brush, longest, longest.mixed ? "missing at times" : `missing for ${length}`);
 }
 
 /**

@@ -1,4 +1,4 @@
-// What is wrong at one moment, for the health page and the grid page.
+// What is wrong at one moment. The grid page draws the same problems in rows of its own.
 import { Since, StateIcon, toneOf } from "../../components/state.js";
 import { clock } from "../../lib/clock.js";
 import { html } from "../../lib/dom.js";
@@ -10,7 +10,7 @@ import { byGroup, gravity } from "./model.js";
 
 /** @import { Report, Verdict } from "./model.js" */
 
-/** @typedef {{state: string, title: string, reason: string, since: number, href: string}} Problem */
+/** @typedef {{cluster: string, state: string, title: string, reason: string, since: number, href: string}} Problem */
 
 /** The name of the group in a system that has only one. */
 const soleGroup = "main";
@@ -24,7 +24,14 @@ export function problemsOf({ nodes, partitions, raft }) {
   /** @param {Verdict} verdict @param {string} title */
   const problem = ({ state, reason, since, cluster }, title) => {
     const preset = presets.find(({ seconds }) => clock.value - since < seconds * 0.9) ?? presets[presets.length - 1];
-    return { state, title, reason, since, href: href({ page: "health", c: cluster, ...presetParams(preset.name) }) };
+    return {
+      cluster,
+      state,
+      title,
+      reason,
+      since,
+      href: href({ page: "health", c: cluster, ...presetParams(preset.name) }),
+    };
   };
   const alike = Map.groupBy(raft.toSorted(byGroup), (group) =>
     JSON.stringify([group.cluster, group.instance, group.state]),

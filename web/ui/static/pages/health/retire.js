@@ -1,15 +1,11 @@
 // Telling gmetad that a member is gone for good.
 import { Select } from "../../components/controls.js";
 import { Popover } from "../../components/popover.js";
-import { apiUrl, request } from "../../lib/api.js";
 import { html, useState } from "../../lib/dom.js";
 import { useSession } from "../../lib/session.js";
-import { reloadData } from "../../lib/use-api.js";
+import { change, useAction } from "../../lib/use-action.js";
 
 /** @typedef {{members: {cluster: string, host: string}[], instance?: string}} Props */
-
-/** gmetad judges again within this time. */
-const judgedWithinMs = 2500;
 
 /** @param {string} word */
 const shellWord = (word) => (/^[\w@./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
@@ -25,17 +21,13 @@ export function Retire(props) {
 function RetireForm({ members, instance = "" }) {
   const session = useSession();
   const [chosen, setChosen] = useState(members[0]);
-  const [outcome, setOutcome] = useState("");
+  const [retired, setRetired] = useState("");
+  const { busy, problem, run } = useAction();
   const { cluster, host } = chosen;
 
   async function retire() {
-    try {
-      await request(apiUrl("health/retire"), { method: "POST", body: { cluster, instance, host } });
-      setOutcome(`${host} is retired.`);
-      setTimeout(reloadData, judgedWithinMs);
-    } catch (error) {
-      setOutcome(/** @type {Error} */ (error).message);
-    }
+    await change("POST", "health/retire", {}, { cluster, instance, host });
+    setRetired(host);
   }
 
   const options = members.map((member) => ({ value: member.host, label: member.host }));
@@ -46,9 +38,9 @@ function RetireForm({ members, instance = "" }) {
     <${Select} label="Member" options=${options} value=${host} onChange=${choose} />
     ${
       session.can_edit
-        ? html`<button type="button" class="button danger" onClick=${retire}>Retire ${host}</button>`
+        ? html`<button type="button" class="button danger" disabled=${busy} onClick=${() => run(retire)}>Retire ${host}</button>`
         : html`<p>${session.login === "password" ? "Log in, or run" : "Run"} this on gmetad's machine:</p><code>${command}</code>`
     }
-    <p role="status">${outcome}</p>
+    <p role="status">${problem || (retired && `${retired} is retired.`)}</p>
   </div>`;
 }

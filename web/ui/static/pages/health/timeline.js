@@ -10,7 +10,7 @@ import { html, px, useMemo } from "../../lib/dom.js";
 import { formatCount, formatDuration, formatTime, plural } from "../../lib/format.js";
 import { setQuery, useQuery } from "../../lib/router.js";
 import { useWidth } from "../../lib/use-layout.js";
-import { byName, runs, spanAt } from "./model.js";
+import { byName, leastLag, runs, spanAt } from "./model.js";
 import { paintElections, paintReboots, paintStates } from "./paint.js";
 import { blocksOf } from "./rows.js";
 
@@ -99,7 +99,7 @@ export function Timeline({ data, at }) {
         <${TimeSurface}
           label="Health over time. Enter shows the grid as it was at the cursor. The incident list says the same in words."
           range=${range}
-          tooltip=${(/** @type {Point} */ point) => html`<${Readout} ...${aim(point)} />`}
+          tooltip=${(/** @type {Point} */ point) => html`<${Readout} ...${aim(point)} from=${range.start} />`}
           onPick=${(/** @type {Point} */ point) => setQuery({ at: aim(point).time })}
         />
       </div>
@@ -137,8 +137,8 @@ const factsOf = (span) => [
   ["Leader", span.leader],
   ["Term", span.term?.toString()],
   ["Can lose", span.can_lose],
-  ["Furthest behind", span.lag],
-  ["Elections", span.elections || undefined],
+  ["Lag", span.lag !== undefined && span.lag < leastLag ? `under ${leastLag}` : span.lag],
+  ["Elections just before", span.elections || undefined],
   ["Without owner", span.unavailable || undefined],
   ["Short of backups", span.under_replicated || undefined],
   ["Migrating", span.migrating || undefined],
@@ -147,8 +147,15 @@ const factsOf = (span) => [
     .slice(0, mostOwnersListed),
 ];
 
-/** @param {{row?: Row, span?: Span, time: number}} props */
-function Readout({ row, span, time }) {
+/** @param {Span} span @param {number} from the start of the range */
+function extentText({ start, end, mixed }, from) {
+  if (mixed) return "at worst; zoom in for each change";
+  const length = formatDuration(end - start);
+  return start <= from ? `for at least ${length}` : `${length} from ${formatTime(start, { seconds: true })}`;
+}
+
+/** @param {{row?: Row, span?: Span, time: number, from: number}} props */
+function Readout({ row, span, time, from }) {
   const heading = html`<p class="readout"><span>${row?.title}</span><b>${formatTime(time, { seconds: true })}</b></p>`;
   const whole =
     row &&
@@ -161,7 +168,7 @@ function Readout({ row, span, time }) {
   return html`${heading}
     <p class="readout">
       <${State} state=${span.state} />
-      <span class="muted">${span.merged ? `the worst of ${span.merged} changes; zoom in` : `${formatDuration(whole.end - whole.start)} from ${formatTime(whole.start, { seconds: true })}`}</span>
+      <span class="muted">${extentText(whole, from)}</span>
     </p>
     ${span.reason && html`<p>${span.reason}</p>`}
     ${factsOf(span).map(
