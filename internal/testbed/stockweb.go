@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -36,8 +37,8 @@ type StockWeb struct {
 
 // StartStockWeb serves the PHP frontend over a gmetad and its RRD tree, with views and
 // events in the empty folder conf. It caches host and metric names
-// when first asked, so let gmetad poll first.
-func StartStockWeb(t testing.TB, gmetad *Gmetad, conf string) *StockWeb {
+// when first asked, so let gmetad poll first. settings are more lines of conf.php.
+func StartStockWeb(t testing.TB, gmetad *Gmetad, conf string, settings ...string) *StockWeb {
 	t.Helper()
 	rrdtool, dir := Peer(t, "rrdtool"), t.TempDir()
 	code := filepath.Join(dir, "ganglia")
@@ -61,7 +62,7 @@ func StartStockWeb(t testing.TB, gmetad *Gmetad, conf string) *StockWeb {
 		} {
 			text = fmt.Appendf(text, "$conf['%s'] = %#v;\n", key, value)
 		}
-		return text
+		return append(text, strings.Join(settings, "\n")...)
 	})
 	address := Loopback(FreePort(t))
 	php := Tool(t, "php", "-d", "display_errors=0", "-d", "log_errors=1", "-d", "error_reporting=E_ERROR|E_PARSE|E_COMPILE_ERROR",

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ganglion/ganglion/internal/testbed"
+	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
 const metricFile = "my cluster/n1/depth.rrd"
@@ -92,5 +93,31 @@ func TestWritesThroughADaemonThatStartsLate(t *testing.T) {
 	awaitRows(t, g, "--daemon", filepath.Join(g.RRDs, ".ganglion", "rrdcached.sock"))
 	if code := g.Stop(); code != 0 {
 		t.Errorf("gmetad exits with %d", code)
+	}
+}
+
+func TestStockFrontendSeesSamplesThatAreNotInTheFiles(t *testing.T) {
+	g := testbed.StartGmetad(t, testbed.Ganglion(), shortDir(t), source(t))
+	awaitRows(t, g)
+	file, err := os.Open(filepath.Join(g.RRDs, metricFile))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	// A reader's lock keeps gmetad from writing.
+	testbed.Eventually(t, time.Minute, func() error { return rrd.Lock(file.Fd(), false) })
+	held := time.Now().Unix() + 2
+
+	socket := "unix:" + filepath.Join(g.RRDs, ".ganglion", "rrdcached.sock")
+	web := testbed.StartStockWeb(t, g, t.TempDir(), fmt.Sprintf("$conf['rrdcached_socket'] = '%s';", socket))
+	address, _, _ := strings.Cut(strings.TrimPrefix(web.URL, "http://"), "/")
+	for query, want := range map[string]string{"&json=1": "[42.5,", "": "\x89PNG"} {
+		testbed.Eventually(t, time.Minute, func() error {
+			request := fmt.Sprintf("GET /ganglia/graph.php?c=my+cluster&h=n1&m=depth&cs=%d&ce=%d%s HTTP/1.0\r\n\r\n", held, held+100, query)
+			if answer, err := testbed.Ask(address, request); !strings.Contains(string(answer), want) {
+				return fmt.Errorf("the frontend says %.500q (%w)", answer, err)
+			}
+			return nil
+		})
 	}
 }
