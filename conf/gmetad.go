@@ -32,7 +32,7 @@ type Gmetad struct {
 	RRAs                   RRAs
 	CaseSensitiveHostnames bool
 	RRDMaxDelay            time.Duration
-	RRDMinFreeBytes        int64
+	RRDMinFreeBytes        int64 // 0 leaves it to the store
 	// RRDCachedAddress is another rrdcached to write through: "host:port", the
 	// absolute path of a Unix socket, or "".
 	RRDCachedAddress string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -71,13 +72,28 @@ func (r *gmetadReader) deriveDefaults() {
 		hostname, _ := os.Hostname()
 		g.Authority = "http://" + cmp.Or(hostname, "localhost") + "/ganglia/"
 	}
-	g.StateDir = cmp.Or(g.StateDir, filepath.Join(g.RRDRootDir, ".ganglion"))
+	g.StateDir = cmp.Or(g.StateDir, r.defaultStateDir())
+	if r.table.has("rrd_min_free_mb") {
+		g.RRDMinFreeBytes = max(g.RRDMinFreeBytes, 1)
+	}
 	g.RRDCachedSocket = cmp.Or(g.RRDCachedSocket, filepath.Join(g.StateDir, "rrdcached.sock"))
 	if strings.EqualFold(g.RRDCachedSocket, "off") {
 		g.RRDCachedSocket = ""
 	}
 	g.HTTP.ConfDir = cmp.Or(g.HTTP.ConfDir, filepath.Join(g.StateDir, "web"))
 	g.HTTP.ListenSet = r.table.has("http_listen")
+}
+
+// defaultStateDir keeps apart the gmetads of one machine that write no RRD
+// files. Stock needs no directory for those, so they differ only in their ports.
+func (r *gmetadReader) defaultStateDir() string {
+	const usualPort = 8651
+	g := r.settings
+	dir := filepath.Join(g.RRDRootDir, ".ganglion")
+	if !g.WriteRRDs && !r.table.has("rrd_rootdir") && g.XMLPort != usualPort {
+		return filepath.Join(dir, "port-"+strconv.Itoa(g.XMLPort))
+	}
+	return dir
 }
 
 func (r *gmetadReader) noteNeeds() {

@@ -50,7 +50,7 @@ func (r *gmetadReader) topics() []topic {
 			{"rrdcached_address", "", daemonAddress(&g.RRDCachedAddress), "Write through the rrdcached at `HOST:PORT` or `unix:PATH`."},
 			{"rrdcached_socket", "", text(&g.RRDCachedSocket), "Where gmetad itself answers `rrdtool --daemon`, or `off`. Left out, it is `rrdcached.sock` in `state_dir`. New in Ganglion."},
 			{"rrd_max_delay", "600", bounded("seconds", &g.RRDMaxDelay, 1, 86400, time.Second), "The longest that a journalled sample waits to reach its RRD file. New in Ganglion."},
-			{"rrd_min_free_mb", "128", megabytes(&g.RRDMinFreeBytes, 0), "Create no RRD file while the disk has less than this free. New in Ganglion."},
+			{"rrd_min_free_mb", "", megabytes(&g.RRDMinFreeBytes, 0), "Create no RRD file while the disk has less than this free. Left out, it is 5% of the disk, up to 128. New in Ganglion."},
 		}},
 		{"Limits (new in Ganglion)", []key{
 			{"max_hosts", "200000", limit(&g.MaxHosts), "Hosts held; more are refused and counted."},

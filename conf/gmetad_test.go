@@ -145,3 +145,16 @@ func TestGmetadSaysWhatHasNoEffect(t *testing.T) {
 		`memcached_parameters "--x" `:  "f:1: memcached_parameters: memcached output is not supported",
 	})
 }
+
+func TestGmetadsThatKeepNoRRDsNeedNoDirectoriesOfTheirOwn(t *testing.T) {
+	for settings, want := range map[string]string{
+		"write_rrds off":                                "/var/lib/ganglia/rrds/.ganglion",
+		"write_rrds off\nxml_port 8661":                 "/var/lib/ganglia/rrds/.ganglion/port-8661",
+		"write_rrds off\nxml_port 8661\nrrd_rootdir /r": "/r/.ganglion",
+		"xml_port 8661":                                 "/var/lib/ganglia/rrds/.ganglion",
+	} {
+		if g, _, err := ParseGmetad("f", []byte("data_source c localhost\n"+settings)); err != nil || g.StateDir != want {
+			t.Errorf("%q gives %+v, %v", settings, g, err)
+		}
+	}
+}

@@ -204,7 +204,7 @@ func (s *Store) checkSpace(fd descriptor, size int64) error {
 	}
 	reserve := s.options.MinFreeBytes
 	if reserve == 0 {
-		reserve = min(total/20, 1<<30)
+		reserve = min(total/20, 128<<20)
 	}
 	if total > 0 && free-size < reserve {
 		return errLowSpace

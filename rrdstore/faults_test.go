@@ -101,7 +101,7 @@ func TestOpenOnAReadOnlyDisk(t *testing.T) {
 }
 
 func TestCreationStopsBeforeTheDiskFills(t *testing.T) {
-	disk := &faultyDisk{free: 1 << 30}
+	disk := &faultyDisk{free: 128 << 20}
 	f := openFixture(t, t.TempDir(), Options{}, disk.wrap)
 	f.add("m", gauge, 0, "0 1")
 	f.trim()

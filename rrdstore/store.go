@@ -29,7 +29,7 @@ type Options struct {
 	// CreateRate is the bytes of new files written a second. The default is 64 MiB.
 	CreateRate int64
 	// MinFreeBytes is the disk space that new files leave free. The default is
-	// 5% of the file system, up to 1 GiB.
+	// 5% of the file system, up to 128 MiB.
 	MinFreeBytes int64
 	// MaxPendingBytes bounds the memory for unwritten samples. The default is 512 MiB.
 	MaxPendingBytes int64

@@ -23,7 +23,9 @@ func newStoringScene(t *testing.T, now func() int64) (*scene, *history.Tree) {
 	tree := &history.Tree{Store: store}
 	return newScene(t, func(settings *Settings, options *Options) {
 		settings.Sources, options.Tree = settings.Sources[:1], tree
-		settings.Archives = func(int64) []rrd.Archive { return []rrd.Archive{{Function: rrd.Average, XFF: 0.5, Steps: 1, Rows: 600}} }
+		settings.Archives = func(int64) []rrd.Archive {
+			return []rrd.Archive{{Function: rrd.Average, XFF: 0.5, Steps: 1, Rows: 600}}
+		}
 	}), tree
 }
 

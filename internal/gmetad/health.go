@@ -17,9 +17,21 @@ const (
 func (s *Server) openHealth(settings *conf.Gmetad) (err error) {
 	s.tracker, err = timeline.Open(settings.StateDir, s.healthOptions(settings))
 	if err == nil {
-		s.reporters, s.closers = append(s.reporters, s.tracker), append(s.closers, s.tracker)
+		s.reporters, s.closers = append(s.reporters, s.tracker), append(s.closers, closeFunc(s.closeHealth))
 	}
 	return err
+}
+
+type closeFunc func() error
+
+func (f closeFunc) Close() error { return f() }
+
+// closeHealth never fails a stop: with write_rrds off, a site may have no writable directory at all.
+func (s *Server) closeHealth() error {
+	if err := s.tracker.Close(); err != nil {
+		s.log.Error("the health history that was held in memory is lost; check state_dir", "error", err)
+	}
+	return nil
 }
 
 func (s *Server) healthOptions(settings *conf.Gmetad) timeline.Options {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"reflect"
 	"strconv"
@@ -98,6 +99,8 @@ func (s *Server) prepare(wanted service, current *listening) (ready change, err 
 	case wanted.optional:
 		s.warnNotListening(wanted, err)
 		ready.address, err = "", nil
+	case errors.Is(err, fs.ErrPermission):
+		err = fmt.Errorf("%w; gmetad gives up root first, so choose a port above 1023, or a path that its user may write", err)
 	case current != nil:
 		err = errors.Join(err, errors.New("if gmetad itself holds that port, restart it"))
 	default:

@@ -1,8 +1,11 @@
 package gmetad
 
 import (
+	"errors"
 	"fmt"
 	"os"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/history"
@@ -19,7 +22,11 @@ func (s *Server) openStore(settings *conf.Gmetad) error {
 	if _, err := os.Stat(settings.RRDRootDir); err != nil {
 		return fmt.Errorf("rrd_rootdir: %w; create it, and let gmetad's user write to it", err)
 	}
-	options := rrdstore.Options{StateDir: settings.StateDir, Log: s.log, MaxDelay: settings.RRDMaxDelay, MinFreeBytes: max(1, settings.RRDMinFreeBytes)}
+	// Unlike a full or read-only disk, this does not pass, and every sample would be lost.
+	if errors.Is(unix.Access(settings.RRDRootDir, unix.R_OK|unix.W_OK|unix.X_OK), unix.EACCES) {
+		return fmt.Errorf("rrd_rootdir: user %d may not write to %s; set setuid_username to the tree's owner, or chown the tree", os.Getuid(), settings.RRDRootDir)
+	}
+	options := rrdstore.Options{StateDir: settings.StateDir, Log: s.log, MaxDelay: settings.RRDMaxDelay, MinFreeBytes: settings.RRDMinFreeBytes}
 	if settings.RRDCachedAddress != "" {
 		client := rrdcached.NewClient(settings.RRDCachedAddress)
 		options.Forwarder, s.closers = client, append(s.closers, client)

@@ -20,16 +20,6 @@ import (
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
-func awaitLog(t *testing.T, server *testbed.Gmetad, text string) {
-	t.Helper()
-	testbed.Eventually(t, patience, func() error {
-		if !strings.Contains(server.Output(), text) {
-			return fmt.Errorf("the log lacks %q", text)
-		}
-		return nil
-	})
-}
-
 func TestReload(t *testing.T) {
 	t.Parallel()
 	// It answers once, so what it said can only survive in gmetad's state.
@@ -54,7 +44,7 @@ func TestReload(t *testing.T) {
 		"gridnam x": "gridnam", "write_rrds off": "restart gmetad to change write_rrds", "interactive_port " + busy: "address already in use",
 	} {
 		reload("gridname refused\n" + settings)
-		awaitLog(t, server, complaint)
+		awaitOutput(t, server.Process, complaint)
 		awaitAnswer(t, testbed.Loopback(moved), "", `<GRID NAME="new"`, `<CLUSTER NAME="added"`)
 		awaitAnswer(t, server.Query, "/\n", `<GRID NAME="new"`)
 	}
@@ -64,12 +54,15 @@ func TestRefusalsToStart(t *testing.T) {
 	t.Parallel()
 	source := steadySource(t, "c", hostXML("n1", 0))
 	running, empty := testbed.StartGmetad(t, ours, "", source), t.TempDir()
+	// So that one which is wrongly let through ends all the same.
+	busyPort := "bind_address 127.0.0.1\nxml_port " + strings.TrimPrefix(running.XML, "127.0.0.1:")
 	for complaint, settings := range map[string]string{
 		"gmetad.conf:3: ":           "rrd_rootdir " + empty + "\nxml_prot 1\n",
 		"in use by another process": "rrd_rootdir " + running.RRDs + "\n",
+		"its own state_dir":         "write_rrds off\nrrd_rootdir " + running.RRDs + "\n",
 		"create it":                 "rrd_rootdir " + empty + "/absent\n",
 	} {
-		output, err := testbed.Ours(t, "gmetad", "-c", testbed.WriteFile(t, "gmetad.conf", "setuid off\n"+settings+source)).CombinedOutput()
+		output, err := testbed.Ours(t, "gmetad", "-c", testbed.WriteFile(t, "gmetad.conf", "setuid off\n"+settings+source+busyPort)).CombinedOutput()
 		if exit, _ := errors.AsType[*exec.ExitError](err); exit == nil || exit.ExitCode() != 1 || !strings.Contains(string(output), complaint) {
 			t.Errorf("want exit 1 and %q, got %v and %q", complaint, err, output)
 		}
