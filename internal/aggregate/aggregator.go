@@ -33,7 +33,7 @@ type Settings struct {
 	Unsummarized []string
 	// UnsummarizedVMs does the same for sFlow's per-guest metrics.
 	UnsummarizedVMs bool
-	// Limits bound the bytes of each poll, and the hosts and metrics held from all of them.
+	// Limits bound the bytes and memory of each poll, and the hosts and metrics held from all of them.
 	Limits gxml.Limits
 	// Archives are those of new RRD files with the given step.
 	Archives func(step int64) []rrd.Archive
@@ -43,7 +43,9 @@ type Settings struct {
 // pollLimits lets a poll list more than can be held, so that a source which
 // outgrows the limits loses only what is new.
 func (s *Settings) pollLimits() gxml.Limits {
-	return gxml.Limits{Bytes: s.Limits.Bytes, Hosts: 2 * s.Limits.Hosts, Metrics: 2 * s.Limits.Metrics}
+	limits := s.Limits
+	limits.Hosts, limits.Metrics = 2*limits.Hosts, 2*limits.Metrics
+	return limits
 }
 
 // Source is one data_source.

@@ -154,6 +154,9 @@ func plainly(err error) string {
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
 		return "no answer in time"
 	}
+	if errors.Is(err, gxml.ErrMemory) {
+		return err.Error() + ", which is half of what gmetad has; check the source, or give gmetad more"
+	}
 	if errors.Is(err, gxml.ErrTooLarge) {
 		return err.Error() + "; see max_poll_mb, max_hosts and max_series in gmetad.conf"
 	}

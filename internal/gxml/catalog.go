@@ -30,16 +30,21 @@ func NewCatalog(dialect Dialect) *Catalog {
 // Describe returns the shared descriptor equal to wanted, with its Markup
 // filled in. It renders wanted to find it, so hot paths keep the result.
 func (c *Catalog) Describe(wanted model.Descriptor) *model.Descriptor {
+	shared, _ := c.describe(wanted)
+	return shared
+}
+
+func (c *Catalog) describe(wanted model.Descriptor) (shared *model.Descriptor, fresh bool) {
 	var storage [512]byte
 	markup, valueAt, ageAt := c.render(storage[:0], &wanted)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if known := c.byMarkup[string(markup)].Value(); known != nil {
-		return known
+		return known, false
 	}
 	key := string(markup)
-	shared := new(wanted)
+	shared = new(wanted)
 	shared.Extra = slices.Clone(wanted.Extra)
 	shared.Markup = model.Markup{Open: key[:valueAt], Middle: key[valueAt:ageAt], Close: key[ageAt:]}
 	if at := strings.Index(key, spoofStart+`"`); at >= 0 {
@@ -48,7 +53,7 @@ func (c *Catalog) Describe(wanted model.Descriptor) *model.Descriptor {
 	shared.Provisional = shared.Lookup(model.Provisional) != ""
 	c.byMarkup[key] = weak.Make(shared)
 	runtime.AddCleanup(shared, c.forget, key)
-	return shared
+	return shared, true
 }
 
 // Len returns the number of descriptors held.

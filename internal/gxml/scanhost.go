@@ -106,7 +106,7 @@ func (s *scan) gather(host *model.Host, descriptor *model.Descriptor, reading re
 		s.warn("metric %.100q of host %.100q has unescaped text, which was read as it stands", descriptor.Name, host.Name)
 	}
 	s.gathered = append(s.gathered, gatheredMetric{descriptor, len(s.values), reading.age})
-	return s.countMetric()
+	return s.countMetric(len(reading.value))
 }
 
 // describe builds a descriptor from the current tag and the extra data in
@@ -143,7 +143,11 @@ func (s *scan) describe(contents []byte, end string) (descriptor *model.Descript
 	if first >= 0 && wanted.Extra[first].Value == s.templates.spoof {
 		wanted.Extra[first].Value = ""
 	}
-	return s.catalog.Describe(wanted), size, sloppy
+	descriptor, fresh := s.catalog.describe(wanted)
+	if fresh {
+		s.memory += int64(descriptorCost + textCost*(len(descriptor.Markup.Open)+len(descriptor.Markup.Middle)+len(descriptor.Markup.Close)))
+	}
+	return descriptor, size, sloppy
 }
 
 // skipBrokenMetric moves from the start of a METRIC to whatever follows it.

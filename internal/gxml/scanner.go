@@ -12,12 +12,24 @@ import (
 // ErrTooLarge is wrapped by the error for a document past one of its Limits.
 var ErrTooLarge = errors.New("over the limit")
 
+// ErrMemory is the ErrTooLarge for Limits.Memory.
+var ErrMemory = fmt.Errorf("%w on memory", ErrTooLarge)
+
 // Limits bound one document. Zero means no limit.
 type Limits struct {
 	Bytes   int64
 	Hosts   int // clusters and grids count as hosts
 	Metrics int
+	Memory  int64 // bytes that reading it may take, by estimate
 }
+
+// What reading takes at its peak, with the collector's slack, as measured on amd64.
+const (
+	hostCost       = 400
+	metricCost     = 80
+	descriptorCost = 800
+	textCost       = 4 // for each byte that is kept
+)
 
 const (
 	maxGridDepth = 32
@@ -61,6 +73,7 @@ type scan struct {
 	document Document
 	hosts    int
 	metrics  int
+	memory   int64
 
 	// The current host's metrics, gathered here and then allocated once.
 	gathered []gatheredMetric
@@ -80,6 +93,9 @@ func (s *Scanner) Scan(from io.Reader, now int64) (*Document, error) {
 
 	sc := &scan{Scanner: s, now: now, in: input{from: from, buffer: buffer, limit: s.Limits.Bytes}}
 	if err := sc.root(); err != nil {
+		if errors.Is(err, ErrTooLarge) {
+			s.templates.scan++ // Forget them all, or each attempt would hold more than the last.
+		}
 		return nil, err
 	}
 	sc.document.Bytes = sc.in.total
@@ -229,19 +245,26 @@ func (s *scan) summaryPart(summary *model.Summary) error {
 		sum.Num = num
 		summary.Metrics = append(summary.Metrics, sum)
 	}
-	return s.countMetric()
+	return s.countMetric(0)
 }
 
 func (s *scan) countHost() error {
 	if s.hosts++; s.Limits.Hosts > 0 && s.hosts > s.Limits.Hosts {
 		return fmt.Errorf("%w: more than %d hosts", ErrTooLarge, s.Limits.Hosts)
 	}
-	return nil
+	return s.spend(hostCost + textCost*s.tag.size)
 }
 
-func (s *scan) countMetric() error {
+func (s *scan) countMetric(value int) error {
 	if s.metrics++; s.Limits.Metrics > 0 && s.metrics > s.Limits.Metrics {
 		return fmt.Errorf("%w: more than %d metrics", ErrTooLarge, s.Limits.Metrics)
+	}
+	return s.spend(metricCost + textCost*value)
+}
+
+func (s *scan) spend(bytes int) error {
+	if s.memory += int64(bytes); s.Limits.Memory > 0 && s.memory > s.Limits.Memory {
+		return fmt.Errorf("%w: holding it would take more than %d MB", ErrMemory, s.Limits.Memory>>20)
 	}
 	return nil
 }

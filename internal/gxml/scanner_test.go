@@ -180,12 +180,25 @@ func TestLimits(t *testing.T) {
 		"bytes":   {Limits{Bytes: 1 << 20}, "", strings.Repeat(" ", 4096)},
 		"hosts":   {Limits{Hosts: 100}, "<CLUSTER>", "<HOST/>"},
 		"metrics": {Limits{Metrics: 100}, "<CLUSTER><HOST>", "<METRIC/>"},
+		"memory":  {Limits{Memory: 1 << 20}, "<CLUSTER><HOST>", `<METRIC VAL="` + strings.Repeat("1", 60000) + `"/>`},
 		"nesting": {Limits{}, "", "<GRID>"},
 	} {
 		source := io.MultiReader(strings.NewReader("<GANGLIA_XML>"+c.start), endless(c.repeat))
 		if _, err := NewScanner(NewCatalog(Gmetad), c.limits).Scan(source, scanTime); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestEndlessNamesAreRefusedAndNotKept(t *testing.T) {
+	var xml strings.Builder
+	xml.WriteString("<GANGLIA_XML><CLUSTER><HOST>")
+	for i := range 2000 {
+		fmt.Fprintf(&xml, `<METRIC NAME="m%d" VAL="1" TYPE="float" TN="0"></METRIC>`, i)
+	}
+	scanner := NewScanner(NewCatalog(Gmetad), Limits{Memory: 1 << 20})
+	if _, err := scanner.Scan(strings.NewReader(xml.String()), scanTime); !errors.Is(err, ErrMemory) || len(scanner.templates.byMarkup) > 0 {
+		t.Errorf("got %v, and %d templates are kept", err, len(scanner.templates.byMarkup))
 	}
 }
 

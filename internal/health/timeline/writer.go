@@ -211,7 +211,7 @@ func (t *Tracker) Troubles() []model.Trouble {
 	w.mu.Lock()
 	if w.failure != nil {
 		troubles = append(troubles, model.Trouble{Part: "health history", Since: w.failedAt, Message: fmt.Sprintf(
-			"It cannot be written and is held in memory. Make room or mend the permissions, and writing resumes by itself (%v).", w.failure)})
+			"The health history cannot be written and is held in memory. Make room in state_dir or mend its permissions, and writing resumes by itself (%v).", w.failure)})
 	}
 	w.mu.Unlock()
 	if w.lostMemory != nil {
