@@ -72,8 +72,7 @@ func decodeHost(value []byte) hostRecord {
 // hostLog logs hosts going up and down, and reboots.
 type hostLog struct {
 	*statelog.Log
-	clusters   map[string]*clusterTrack
-	earlierEnd int64
+	clusters map[string]*clusterTrack
 }
 
 type clusterTrack struct {
@@ -84,10 +83,10 @@ type clusterTrack struct {
 
 func newHostLog(log *statelog.Log) *hostLog {
 	l := &hostLog{Log: log, clusters: map[string]*clusterTrack{}}
-	_, l.earlierEnd = log.Extent()
+	_, end := log.Extent()
 	for key, value := range log.All() {
 		if name, record := hostOf(key), decodeHost(value); name.Host == "" {
-			track := &clusterTrack{seen: l.earlierEnd}
+			track := &clusterTrack{seen: end}
 			if record.state != health.Up {
 				track.seen = record.since
 			}

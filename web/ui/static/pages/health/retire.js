@@ -39,7 +39,7 @@ function RetireForm({ members, instance = "" }) {
     ${
       session.can_edit
         ? html`<button type="button" class="button danger" disabled=${busy} onClick=${() => run(retire)}>Retire ${host}</button>`
-        : html`<p>${session.login === "password" ? "Log in, or run" : "Run"} this on gmetad's machine:</p><code>${command}</code>`
+        : html`<p>${session.login === "password" ? "Log in, or run" : "Run"} this on gmetad's machine:</p><code>${command.split(/ (?=--)/).map((word) => [html`<span>${word}</span>`, " "])}</code>`
     }
     <p role="status">${problem || (retired && `${retired} is retired.`)}</p>
   </div>`;
