@@ -33,6 +33,7 @@ paths:
   /cluster:
     get:
       summary: A cluster's totals, metrics and hosts.
+      description: One that no source has reported since gmetad started is answered from its history, as unreachable.
       parameters:
         - &cluster {name: c, in: query, required: true, description: Cluster, schema: {type: string}}
         - {name: m, in: query, description: The metric for hosts.value, schema: {type: string, default: load_one}}

@@ -46,14 +46,16 @@ type clock struct {
 	waiting   bool // for a clock that was put back to catch up
 }
 
-func (c *clock) sample(localTime, now, step int64) sampling {
-	repeated, before := localTime == c.localTime, c.sampled
-	c.localTime, c.wrong = localTime, max(localTime-now, now-localTime) > maxSkew
+func (c *clock) sample(from heading, now, step int64) sampling {
+	localTime, before := from.LocalTime, c.sampled
+	wrong := max(localTime-now, now-localTime) > maxSkew
+	if before != 0 && localTime == c.localTime && (from.relayed || !wrong && localTime <= before) {
+		return sampling{now: now, time: before, step: step}
+	}
+	c.localTime, c.wrong = localTime, wrong
 	switch {
 	case !c.wrong && localTime > c.sampled:
 		c.sampled = localTime
-	case !c.wrong && repeated:
-		return sampling{now: now, time: c.sampled, step: step} // A child gmetad that has not polled again yet.
 	case now > c.sampled || c.sampled-now > maxClockLead:
 		c.sampled = now
 	default:

@@ -103,3 +103,15 @@ func TestRepeatedPollKeepsItsRatesInTheGridsSummary(t *testing.T) {
 		t.Errorf("the rate is %v over %d hosts", rate, hosts)
 	}
 }
+
+// A child gmetad goes on listing a cluster that it cannot reach, as it last saw it.
+func TestAChildsStaleClusterIsNeitherSampledNorBlamedOnItsClock(t *testing.T) {
+	s := newScene(t, func(settings *Settings, _ *Options) { settings.Flatten = true })
+	for _, at := range []int64{0, 70} {
+		s.document("a", at, "<GRID>"+clusterXML("c", 0, hostXML(fmt.Sprint("n1 TN=", at), "m=1"))+"</GRID>")
+	}
+	s.wantRecorded()
+	if warnings := s.Grid().Sources[0].Warnings; len(warnings) > 0 {
+		t.Errorf("warnings are %q", warnings)
+	}
+}

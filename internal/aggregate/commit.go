@@ -44,7 +44,7 @@ func (a *Aggregator) accept(s *source, report report, now int64) {
 		return
 	}
 	p.heading, p.listed, p.reachable, p.polled = report.heading, true, true, now
-	taken, before := p.clock.sample(report.LocalTime, now, s.status.Step), p.summary
+	taken, before := p.clock.sample(report.heading, now, s.status.Step), p.summary
 	a.checkOwnClock(now)
 
 	a.recorder.begin(taken)

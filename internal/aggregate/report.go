@@ -12,6 +12,7 @@ type heading struct {
 	Name, Owner, LatLong, URL string // URL is a grid's AUTHORITY
 	LocalTime                 int64
 	isGrid                    bool
+	relayed                   bool // a child gmetad passes it on, and repeats it until it polls again
 }
 
 // report is what one poll says of one cluster or child grid: its hosts, or
@@ -40,7 +41,7 @@ func reportsIn(document *gxml.Document, flatten bool) []report {
 	var walk func(grid *model.Grid)
 	walk = func(grid *model.Grid) {
 		for _, c := range grid.Clusters {
-			add(report{heading{c.Name, c.Owner, c.LatLong, c.URL, c.LocalTime, false}, c.Hosts, c.Summary})
+			add(report{heading{c.Name, c.Owner, c.LatLong, c.URL, c.LocalTime, false, grid != &document.Root}, c.Hosts, c.Summary})
 		}
 		for _, child := range grid.Grids {
 			if flatten {

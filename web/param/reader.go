@@ -4,7 +4,6 @@
 package param
 
 import (
-	"maps"
 	"math"
 	"net/url"
 	"slices"
@@ -56,9 +55,6 @@ func (r *Reader) Set(name string, values ...string) {
 		delete(r.values, name)
 	}
 }
-
-// Clone returns a reader of the same parameters that can be changed separately.
-func (r *Reader) Clone() *Reader { return &Reader{values: maps.Clone(r.values), err: r.err} }
 
 // Encode writes the named parameters as a query string.
 func (r *Reader) Encode(names ...string) string {
