@@ -106,6 +106,9 @@ func (l *loader) accessBlock(acl *ACL) *block {
 		{"action", "", oneOf(&action, "allow", "deny"), "What happens to a peer that matches."},
 	})
 	b.finish = func() error {
+		if l.sending {
+			return nil
+		}
 		if ip == "" || action == "" {
 			return b.start.errorf("an access block needs both ip and action")
 		}

@@ -1,9 +1,6 @@
 package conf
 
-import (
-	"regexp"
-	"time"
-)
+import "time"
 
 // Gmond is the content of gmond.conf, which gmetric reads too.
 type Gmond struct {
@@ -116,7 +113,7 @@ type Group struct {
 type Metric struct {
 	Pos       Pos
 	Name      string
-	NameMatch *regexp.Regexp
+	NameMatch *Pattern
 	// Title may be empty. With NameMatch, \1 to \9 stand for its groups.
 	Title          string
 	ValueThreshold float64 // negative for none
@@ -125,16 +122,30 @@ type Metric struct {
 // LoadGmond reads a gmond.conf and what it includes. The error is
 // fs.ErrNotExist only if that first file is absent.
 func LoadGmond(path string) (*Gmond, []Warning, error) {
-	return readGmond(path, func(l *loader, parse parseFunc) error { return l.readFile(Pos{File: path}, path, parse) })
+	return new(loader).loadGmond(path)
+}
+
+// LoadGmetric reads the part of a gmond.conf that says how to send. It accepts
+// settings that only a gmond cannot run with, such as mute and deaf together.
+func LoadGmetric(path string) (*Gmond, error) {
+	g, _, err := (&loader{sending: true}).loadGmond(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Gmond{Globals: g.Globals, SendChannels: g.SendChannels}, nil
+}
+
+func (l *loader) loadGmond(path string) (*Gmond, []Warning, error) {
+	return l.readGmond(path, func(l *loader, parse parseFunc) error { return l.readFile(Pos{File: path}, path, parse) })
 }
 
 // ParseGmond is LoadGmond for text at hand. Messages call it name.
 func ParseGmond(name string, data []byte) (*Gmond, []Warning, error) {
-	return readGmond(name, func(l *loader, parse parseFunc) error { return l.readBytes(name, data, parse) })
+	return new(loader).readGmond(name, func(l *loader, parse parseFunc) error { return l.readBytes(name, data, parse) })
 }
 
-func readGmond(name string, read func(*loader, parseFunc) error) (*Gmond, []Warning, error) {
-	l, g := &loader{}, &Gmond{}
+func (l *loader) readGmond(name string, read func(*loader, parseFunc) error) (*Gmond, []Warning, error) {
+	g := &Gmond{}
 	top := l.gmondBlock(g, Pos{name, 1})
 	if err := read(l, gmondGrammar{l, top}.parseFile); err != nil {
 		return nil, l.warnings, err

@@ -2,7 +2,6 @@ package conf
 
 import (
 	"math"
-	"regexp"
 	"strings"
 )
 
@@ -62,7 +61,7 @@ func (g *Globals) keys() []key {
 }
 
 func (l *loader) finishGlobals(g *Globals, b *block) error {
-	if g.Mute && g.Deaf {
+	if g.Mute && g.Deaf && !l.sending {
 		return b.at("deaf").errorf("a gmond that is both mute and deaf has nothing to do; set one of them to no")
 	}
 	if g.OverrideIP != "" && g.OverrideHostname == "" {
@@ -154,10 +153,13 @@ func (l *loader) metricBlock(group *Group) *block {
 		{"value_threshold", "-1", decimal(&m.ValueThreshold), "A change this large between two samples sends the group at once; a negative number never does."},
 	})
 	b.finish = func() (err error) {
+		if l.sending {
+			return nil
+		}
 		m.Pos = b.start
 		if pattern != "" {
-			if m.NameMatch, err = regexp.Compile(pattern); err != nil {
-				return l.badPattern(b.at("name_match"), pattern, err)
+			if m.NameMatch, err = l.pattern(b.at("name_match"), pattern); m.NameMatch == nil {
+				return err
 			}
 		} else if m.Name == "" {
 			l.warn(b.start, "this metric has neither name nor name_match and is skipped")
@@ -167,15 +169,4 @@ func (l *loader) metricBlock(group *Group) *block {
 		return nil
 	}
 	return b
-}
-
-// badPattern refuses a broken expression. One that only PCRE can read works in
-// stock, so it costs its own metrics and no more.
-func (l *loader) badPattern(pos Pos, pattern string, err error) error {
-	if regexp.MustCompile(`\(\?(<?[=!]|>)|[*+?]\+|\\[1-9ZhK]`).MatchString(pattern) {
-		l.warn(pos, "name_match: look-around, back-references and PCRE's other extensions are not supported, "+
-			"so this metric is skipped; list the names with | instead")
-		return nil
-	}
-	return pos.errorf("name_match: %w", err)
 }

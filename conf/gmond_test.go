@@ -2,7 +2,6 @@ package conf
 
 import (
 	"net/netip"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -46,7 +45,7 @@ func TestGmondSections(t *testing.T) {
 		{Name: "a", Language: "python", Enabled: true, Named: map[string]string{"url": "y", "e": ""}},
 		{Name: "a", Language: "c/c++", Params: "p", Path: "a.so", Named: map[string]string{}},
 	})
-	same(t, g.Groups[0].Metrics, []Metric{{NameMatch: regexp.MustCompile(`d_(\w+)`), Title: `D \1`, ValueThreshold: 1.5}})
+	same(t, g.Groups[0].Metrics, []Metric{{NameMatch: &Pattern{text: `d_(\w+)`}, Title: `D \1`, ValueThreshold: 1.5}})
 }
 
 func TestGmondErrors(t *testing.T) {
@@ -100,7 +99,8 @@ func TestGmondSaysWhatHasNoEffect(t *testing.T) {
 		"modules { module { path = a.so } }":                                        "f:1: this module has no name",
 		"collection_group { collect_every = 0 }":                                    "f:1: collect_every: 0 is out of range; using 1",
 		"collection_group { metric { title = a } }":                                 "f:1: this metric has neither",
-		"collection_group { metric { name_match = 'a(?!b)' } }":                     "f:1: name_match: look-around",
+		"collection_group { metric { name_match = 'a(?R)?' } }":                     "f:1: name_match: this PCRE extension",
+		`collection_group { metric { name_match = 'a\Kb' } }`:                       "f:1: name_match: this PCRE extension",
 	})
 }
 

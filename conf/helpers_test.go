@@ -3,7 +3,6 @@ package conf
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -34,7 +33,7 @@ func same(t *testing.T, got, want any) {
 	diff := cmp.Diff(want, got,
 		cmpopts.IgnoreTypes(Pos{}, []need{}),
 		cmpopts.EquateComparable(netip.Prefix{}, rra{}),
-		cmp.Transformer("pattern", func(r *regexp.Regexp) string { return fmt.Sprint(r) }))
+		cmp.Transformer("pattern", func(r *Pattern) string { return fmt.Sprint(r) }))
 	if diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

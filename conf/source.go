@@ -28,6 +28,8 @@ type loader struct {
 	bytes    int
 	files    int
 	open     []fs.FileInfo // the chain of includes being read
+	// sending is set for gmetric, which what only gmond needs must not stop.
+	sending bool
 }
 
 // parseFunc reads the text of one file.

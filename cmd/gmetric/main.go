@@ -25,7 +25,7 @@ func main() {
 
 func (o *options) run() error {
 	// The file's warnings are left to gmond --check: cron would mail them at every call.
-	settings, _, err := conf.LoadGmond(o.path)
+	settings, err := conf.LoadGmetric(o.path)
 	if errors.Is(err, fs.ErrNotExist) && !o.Given("conf") {
 		settings, _, err = conf.ParseGmond("built-in", []byte(conf.DefaultGmond))
 	}

@@ -1,6 +1,9 @@
 package main
 
-import "github.com/ganglion/ganglion/internal/cli"
+import (
+	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/cli"
+)
 
 // reading is one metric as the user wrote it.
 type reading struct {
@@ -22,7 +25,7 @@ func types() []string {
 }
 
 func newOptions() *options {
-	o := &options{path: "/etc/ganglia/gmond.conf", reading: reading{slope: "both", tmax: 60}}
+	o := &options{path: conf.GmondPath, reading: reading{slope: "both", tmax: 60}}
 	o.Command = cli.Command{
 		Name:    "gmetric",
 		Summary: "send a metric to gmond",

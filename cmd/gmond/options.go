@@ -1,6 +1,9 @@
 package main
 
-import "github.com/ganglion/ganglion/internal/cli"
+import (
+	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/cli"
+)
 
 type options struct {
 	cli.Command
@@ -11,7 +14,7 @@ type options struct {
 }
 
 func newOptions() *options {
-	o := &options{path: "/etc/ganglia/gmond.conf"}
+	o := &options{path: conf.GmondPath}
 	o.Command = cli.Command{
 		Name:    "gmond",
 		Summary: "measure this machine and hear its cluster",

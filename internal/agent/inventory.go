@@ -68,8 +68,9 @@ func Bandwidth(settings *conf.Gmond, offers []Offer) (perSecond float64) {
 			metrics = append(metrics, offer.Metric)
 		}
 	}
+	menu := schedule.NewMenu(metrics)
 	for _, group := range settings.Groups {
-		chosen, _ := schedule.Choose(group, metrics)
+		chosen, _ := menu.Choose(group)
 		for _, choice := range chosen {
 			perSecond += nominalSize(choice.Metric) / group.TimeThreshold.Seconds()
 		}

@@ -62,6 +62,10 @@ func TestGmetricAgreesWithStock(t *testing.T) {
 	plain := testbed.WriteFile(t, "send.conf", tap.settings)
 	both := testbed.WriteFile(t, "both.conf", tap.settings+tap.settings+"globals { override_hostname = alias override_ip = 192.0.2.40 }")
 	named := testbed.WriteFile(t, "named.conf", tap.settings+"globals { override_hostname = alias }")
+	// No gmond can run with this one, but a host with only gmetric may have it.
+	idle := testbed.WriteFile(t, "idle.conf", tap.settings+`globals { mute = yes deaf = yes }
+		tcp_accept_channel { port = 1 acl { access { ip = head mask = 32 action = deny } } }
+		collection_group { metric { name_match = "(" } }`)
 	none := testbed.WriteFile(t, "none.conf", "")
 	lines := []string{
 		"-n|m|-v|hello world|-t|string", "-n|m|-v||-t|string|-D||-T||-C||-g|", "-n|g:c <&>|-v|é|-t|string|-u|°C",
@@ -90,7 +94,7 @@ func TestGmetricAgreesWithStock(t *testing.T) {
 	for _, line := range lines {
 		compare(plain, line)
 	}
-	for _, path := range []string{both, named, none, none + ".absent"} {
+	for _, path := range []string{both, named, idle, none, none + ".absent"} {
 		compare(path, "-n|m|-v|1|-t|float")
 		compare(path, "-n|m|-v|1|-t|float|-S|a:b")
 	}

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -16,64 +15,93 @@ type Choice struct {
 	Threshold float64
 }
 
-// Choose returns the offered metrics that a group names, each once, and the
-// group's blocks that name none.
-func Choose(group conf.Group, offered []*collect.Metric) (chosen []Choice, unmatched []conf.Metric) {
+// Miss is a metric block that chose nothing.
+type Miss struct {
+	conf.Metric
+	Err error // set if its pattern gave up
+}
+
+// Menu is the metrics on offer, for groups to choose from.
+type Menu struct {
+	metrics []*collect.Metric
+	byName  map[string]*collect.Metric
+}
+
+// NewMenu indexes the metrics. An exact name means the first that has it.
+func NewMenu(metrics []*collect.Metric) Menu {
+	m := Menu{metrics, make(map[string]*collect.Metric, len(metrics))}
+	for _, metric := range slices.Backward(metrics) {
+		m.byName[metric.Name] = metric
+	}
+	return m
+}
+
+// Choose returns the metrics that a group names, each once, and the group's
+// blocks that name none.
+func (m Menu) Choose(group conf.Group) (chosen []Choice, missed []Miss) {
 	taken := map[string]bool{}
 	for _, block := range group.Metrics {
-		matches := matching(block, offered)
+		matches, err := m.matching(block)
 		if len(matches) == 0 {
-			unmatched = append(unmatched, block)
+			missed = append(missed, Miss{block, err})
 		}
-		for _, metric := range matches {
-			if !taken[metric.Name] {
-				taken[metric.Name] = true
-				chosen = append(chosen, Choice{metric, titleOf(block, metric), block.ValueThreshold})
+		for _, match := range matches {
+			if !taken[match.Metric.Name] {
+				taken[match.Metric.Name] = true
+				chosen = append(chosen, match)
 			}
 		}
 	}
-	return chosen, unmatched
+	return chosen, missed
 }
 
-func matching(block conf.Metric, offered []*collect.Metric) (matches []*collect.Metric) {
-	fits := func(name string) bool {
-		return len(name) >= len(block.Name) && strings.EqualFold(name[:len(block.Name)], block.Name)
-	}
+func (m Menu) matching(block conf.Metric) (matches []Choice, _ error) {
 	if block.NameMatch != nil {
-		fits = block.NameMatch.MatchString
-	} else if i := slices.IndexFunc(offered, func(m *collect.Metric) bool { return m.Name == block.Name }); i >= 0 {
-		return offered[i : i+1]
+		return m.matchingPattern(block)
 	}
-	for _, metric := range offered {
-		if fits(metric.Name) {
-			matches = append(matches, metric)
+	if exact := m.byName[block.Name]; exact != nil {
+		return []Choice{{exact, block.Title, block.ValueThreshold}}, nil
+	}
+	for _, metric := range m.metrics {
+		if len(metric.Name) >= len(block.Name) && strings.EqualFold(metric.Name[:len(block.Name)], block.Name) {
+			matches = append(matches, Choice{metric, block.Title, block.ValueThreshold})
 		}
 	}
-	return matches
+	return matches, nil
 }
 
-func titleOf(block conf.Metric, metric *collect.Metric) string {
-	if block.NameMatch == nil || block.Title == "" {
-		return block.Title
+func (m Menu) matchingPattern(block conf.Metric) (matches []Choice, _ error) {
+	for _, metric := range m.metrics {
+		groups, err := block.NameMatch.Match(metric.Name)
+		if err != nil {
+			return nil, err
+		}
+		if groups != nil {
+			matches = append(matches, Choice{metric, expand(block.Title, groups), block.ValueThreshold})
+		}
 	}
+	return matches, nil
+}
+
+// expand puts a match's groups in place of \1 to \9.
+func expand(title string, groups []string) string {
 	var replacements []string
-	for i, text := range block.NameMatch.FindStringSubmatch(metric.Name) {
-		if i >= 1 && i <= 9 {
-			replacements = append(replacements, `\`+string(rune('0'+i)), text)
-		}
+	for i := 1; i < min(len(groups), 10); i++ {
+		replacements = append(replacements, `\`+string(rune('0'+i)), groups[i])
 	}
-	return strings.NewReplacer(replacements...).Replace(block.Title)
+	return strings.NewReplacer(replacements...).Replace(title)
 }
 
-func (s *Scheduler) offered() (metrics []*collect.Metric, owners map[*collect.Metric]*worker) {
-	owners = map[*collect.Metric]*worker{}
+func (s *Scheduler) offered() (Menu, map[*collect.Metric]*worker) {
+	var metrics []*collect.Metric
+	owners := map[*collect.Metric]*worker{}
 	for _, w := range s.workers {
 		metrics = append(metrics, w.offered...)
 		for _, metric := range w.offered {
 			owners[metric] = w
 		}
 	}
-	return metrics, owners
+	return NewMenu(metrics), owners
 }
 
 // choose matches the groups to what the modules offer now. Metrics that stay keep their state.
@@ -82,7 +110,7 @@ func (s *Scheduler) choose() {
 	offered, owners := s.offered()
 	for _, g := range s.groups {
 		if !g.polled {
-			chosen, _ := Choose(g.Group, offered)
+			chosen, _ := offered.Choose(g.Group)
 			s.fill(g, chosen, func(metric *collect.Metric) *worker { return owners[metric] })
 		}
 	}
@@ -114,14 +142,17 @@ func (s *Scheduler) warnUnmatched() {
 	s.warned = true
 	offered, _ := s.offered()
 	for _, g := range s.groups {
-		_, unmatched := Choose(g.Group, offered)
-		for _, block := range unmatched {
-			var pattern string
-			if block.NameMatch != nil {
-				pattern = block.NameMatch.String()
+		_, missed := offered.Choose(g.Group)
+		for _, miss := range missed {
+			name := miss.Name
+			if miss.NameMatch != nil {
+				name = miss.NameMatch.String()
 			}
-			s.Log.Warn("no loaded module offers this metric yet; gmond -m lists those on offer",
-				"metric", cmp.Or(pattern, block.Name), "at", block.Pos)
+			if miss.Err != nil {
+				s.Log.Warn("a name_match is skipped; write it more simply", "pattern", name, "at", miss.Pos, "error", miss.Err)
+			} else {
+				s.Log.Warn("no loaded module offers this metric yet; gmond -m lists those on offer", "metric", name, "at", miss.Pos)
+			}
 		}
 	}
 }

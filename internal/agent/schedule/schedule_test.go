@@ -275,3 +275,16 @@ func TestValuesTravelWithoutLoss(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowPatternCostsOnlyItsOwnMetrics(t *testing.T) {
+	settings, _, err := conf.ParseGmond("test", []byte(`collection_group {
+		metric { name_match = '^(?!b)(a|aa|\1a)+$' }
+		metric { name_match = '^rx_(?!lo)(.+)' title = 'In on \1' } }`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	chosen, missed := NewMenu(newFake(steady, strings.Repeat("a", 200)+"!", "rx_lo", "rx_eth0").metrics).Choose(settings.Groups[0])
+	if len(chosen) != 1 || chosen[0].Title != "In on eth0" || len(missed) != 1 || !errors.Is(missed[0].Err, conf.ErrSlowPattern) {
+		t.Errorf("chose %+v and missed %+v", chosen, missed)
+	}
+}
