@@ -31,7 +31,8 @@ type member struct {
 	duty   string          // the last that it stated
 	// novel is true until it is first judged. Facts that were already stale by
 	// then still tell what the system once was.
-	novel bool
+	novel   bool
+	refused bool // its facts were past the limit on groups
 }
 
 func newSite(cluster, instance string) *site {
@@ -57,6 +58,9 @@ func (s *site) hear(said map[memberID]*claims, now int64) (refused int64) {
 		}
 		if len(c.groups) > maxGroups {
 			refused++
+			if m := s.members[id]; m != nil {
+				m.refused = true
+			}
 			continue
 		}
 		if s.members[id] == nil {
@@ -101,7 +105,7 @@ func (s *site) partial() bool {
 func (s *site) blind() {
 	s.visible, s.changed = false, true
 	for _, m := range s.members {
-		m.claims = nil
+		m.claims, m.refused = nil, false
 	}
 }
 

@@ -108,6 +108,9 @@ func (sys *system) call(s *site) {
 		case !s.visible:
 			w.Note = "no data from the cluster"
 			continue
+		case m.refused:
+			w.Note = fmt.Sprintf("it reports more than %d groups", maxGroups)
+			continue
 		case m.claims == nil || m.claims.silent:
 			w.Note = "agent silent"
 			continue
