@@ -19,8 +19,7 @@ import (
 	"github.com/ganglion/ganglion/internal/collect/table"
 )
 
-// Problem is what is wrong with one module block. Every error from Load and
-// Check is a *Problem.
+// Problem is what is wrong with one module block. Every error from Load is a *Problem.
 type Problem struct {
 	Index  int // of the block in the settings
 	Module string
@@ -52,12 +51,6 @@ func Load(settings []collect.Settings, env collect.Env) (loaded []collect.Module
 		}
 	}
 	return loaded, problems
-}
-
-// Check returns the problems that Load would.
-func Check(settings []collect.Settings) []error {
-	_, problems := Load(settings, collect.Env{Root: "/"})
-	return problems
 }
 
 // repeats reports whether a block adds nothing to an earlier one, as when an

@@ -55,7 +55,7 @@ func TestProblems(t *testing.T) {
 		{extrasWith("skip", "gpus"), true, "not one of"},
 		{extrasWith("ignore", "("), true, "regular expression"},
 	} {
-		problems := Check([]collect.Settings{bridge, c.block, c.block})
+		_, problems := Load([]collect.Settings{bridge, c.block, c.block}, collect.Env{Root: "/"})
 		problem, _ := errors.AsType[*Problem](errors.Join(problems...))
 		if len(problems) != 1 || problem.Index != 1 || problem.Fatal != c.fatal || !strings.Contains(problem.Error(), c.says) {
 			t.Errorf("%+v: got %v", c.block, problems)
