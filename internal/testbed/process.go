@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -86,21 +87,40 @@ func WriteFile(t testing.TB, name, content string) string {
 	return path
 }
 
-// FreePort returns a loopback port that is free for both TCP and UDP.
+// FreePort returns a loopback port that is free for both TCP and UDP, and stays
+// so. It lies below those that the kernel hands out, and until the test ends,
+// other tests in any process see that it is taken because its twin is open.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	for {
-		tcp, err := net.Listen("tcp4", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
+	const first, count = 21000, 10000
+	var err error
+	for range 1000 {
+		port := first + rand.IntN(count)
+		var twin net.PacketConn
+		if twin, err = net.ListenPacket("udp4", Loopback(port-count)); err != nil {
+			continue
 		}
-		udp, err := net.ListenPacket("udp4", tcp.Addr().String())
-		_ = tcp.Close()
-		if err == nil {
-			_ = udp.Close()
-			return tcp.Addr().(*net.TCPAddr).Port
+		if err = probe(Loopback(port)); err == nil {
+			t.Cleanup(func() { _ = twin.Close() })
+			return port
 		}
+		_ = twin.Close()
 	}
+	t.Fatal("no port is free:", err)
+	return 0
+}
+
+func probe(address string) error {
+	tcp, err := net.Listen("tcp4", address)
+	if err != nil {
+		return err
+	}
+	defer tcp.Close()
+	udp, err := net.ListenPacket("udp4", address)
+	if err != nil {
+		return err
+	}
+	return udp.Close()
 }
 
 // Ask connects to a TCP port, sends the request if any, and reads to the end.
