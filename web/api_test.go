@@ -173,7 +173,7 @@ func TestSearch(t *testing.T) {
 
 func TestChangesNameTheHostThatDied(t *testing.T) {
 	newTestSite(t).get("/api/v1/changes?c=web&start=-40min&end=-20min").
-		has("changes.*.host", `["dead"]`).has("changes.0.kind", `"stopped"`).has("changes.0.metric", `"load_one"`).has("changes.0.similar", `3`)
+		has("changes.*.host", `["dead"]`).has("changes.0.kind", `"stopped"`).has("changes.0.metric", `"load_one"`).has("changes.0.other_metrics", `3`)
 }
 
 func TestStatus(t *testing.T) {

@@ -769,7 +769,7 @@ components:
           description: Largest first
           items:
             type: object
-            required: [cluster, host, metric, title, units, kind, score, before, during, similar, values]
+            required: [cluster, host, metric, title, units, kind, score, before, during, similar, other_metrics, values]
             properties:
               cluster: {type: string}
               host: {type: string}
@@ -780,7 +780,8 @@ components:
               score: {type: number}
               before: {type: number, nullable: true, description: The mean before}
               during: {type: number, nullable: true, description: "The mean in the window, or the extreme of a spike or dip"}
-              similar: {type: integer, description: "Entries folded into this: a host's other metrics that stopped or started, or further hosts where the metric moved alike"}
+              similar: {type: integer, description: "Further hosts, not listed, on which the metric moved alike"}
+              other_metrics: {type: integer, description: "The host's other metrics that stopped or started with this one"}
               values: *numbers
     View:
       type: object

@@ -57,7 +57,8 @@ type Change struct {
 	Score   graph.Number  `json:"score"`
 	Before  graph.Number  `json:"before"`
 	During  graph.Number  `json:"during"`
-	Similar int           `json:"similar"`
+	Similar int           `json:"similar"` // further hosts
+	Metrics int           `json:"other_metrics"`
 	Values  graph.Numbers `json:"values"`
 
 	factor float64
@@ -229,18 +230,19 @@ func fold(changes []Change, limit int) []Change {
 			return [3]string{c.Cluster, c.Host, c.Kind}
 		}
 		return [3]string{c.Cluster, c.Host, " " + c.Metric}
-	})
-	changes = foldBy(changes, maxAlike, func(c Change) [3]string { return [3]string{c.Cluster, c.Metric, c.Kind} })
+	}, func(c *Change) { c.Metrics++ })
+	changes = foldBy(changes, maxAlike, func(c Change) [3]string { return [3]string{c.Cluster, c.Metric, c.Kind} },
+		func(c *Change) { c.Similar++ })
 	return changes[:min(len(changes), limit)]
 }
 
 // foldBy keeps the first few changes of each key, and counts the rest in the last kept.
-func foldBy(changes []Change, few int, key func(Change) [3]string) []Change {
+func foldBy(changes []Change, few int, key func(Change) [3]string, count func(*Change)) []Change {
 	kept := []Change{}
 	places := map[[3]string][]int{}
 	for _, change := range changes {
 		if at := places[key(change)]; len(at) == few {
-			kept[at[few-1]].Similar += 1 + change.Similar
+			count(&kept[at[few-1]])
 		} else {
 			places[key(change)], kept = append(at, len(kept)), append(kept, change)
 		}

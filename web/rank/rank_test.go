@@ -47,7 +47,7 @@ func ranking(t *testing.T, hosts int, metrics []string, value func(model.Series,
 		t.Fatal(err)
 	}
 	for _, change := range answer.Changes {
-		lines = append(lines, fmt.Sprintf("%s %s %s +%d", change.Host, change.Metric, change.Kind, change.Similar))
+		lines = append(lines, fmt.Sprintf("%s %s %s +%d", change.Host, change.Metric, change.Kind, change.Similar+change.Metrics))
 	}
 	return lines
 }

@@ -8,6 +8,8 @@ import { cursor } from "./time-surface.js";
 /** @import { Plot, Series } from "./layers.js" */
 
 const foldedEntries = 12;
+/** In digits. @type {Record<string, number | undefined>} */
+const signWidths = { "%": 1.5, M: 1.4, m: 1.4, ".": 0.45, " ": 0.45, i: 0.45, "/": 0.6 };
 
 /**
  * Room for any of a series' values, so that the legend keeps still while the cursor moves.
@@ -16,8 +18,9 @@ const foldedEntries = 12;
  */
 function valueWidth({ values }, units) {
   const { low, high } = extentOf([values]);
-  const lengths = [low, high, high * 0.937].map((value) => formatValue(value, units, { bare: true }).length);
-  return `${Math.max(...lengths) * 0.82 + 0.5}ch`;
+  const texts = [low, high, high * 0.937].map((value) => formatValue(value, units, { bare: true }));
+  const digitsWide = (/** @type {string} */ text) => [...text].reduce((sum, sign) => sum + (signWidths[sign] ?? 1), 0);
+  return `${Math.max(...texts.map(digitsWide))}ch`;
 }
 
 /**

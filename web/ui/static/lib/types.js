@@ -70,7 +70,7 @@
 
 /**
  * @typedef {{cluster: string, host: string, metric: string, title: string, units: string, kind: string,
- *   before: number | null, during: number | null, similar: number, values: Numbers}} Change
+ *   before: number | null, during: number | null, similar: number, other_metrics: number, values: Numbers}} Change
  */
 
 /**

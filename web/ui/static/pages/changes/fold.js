@@ -9,9 +9,7 @@
 export function foldChanges(changes) {
   const groups = Map.groupBy(changes, ({ cluster, metric, kind }) => JSON.stringify([cluster, metric, kind]));
   return [...groups.values()].map((group) => {
-    // Where a host stopped or started, the API's count is of its other metrics.
-    const moved = !["stopped", "started"].includes(group[0].kind);
-    const unlisted = moved ? group.reduce((sum, { similar }) => sum + similar, 0) : 0;
+    const unlisted = group.reduce((sum, { similar }) => sum + similar, 0);
     return { ...group[0], alike: group.length - 1 + unlisted };
   });
 }

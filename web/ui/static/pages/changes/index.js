@@ -25,9 +25,9 @@ const mostRows = 30;
 const verbs = { rose: "↑ Rose", fell: "↓ Fell", spiked: "↑ Spiked", dipped: "↓ Dipped" };
 
 /** @param {{change: Change & {alike: number}, clusterLink: string}} props */
-function Movement({ change: { kind, before, during, units, similar, alike }, clusterLink }) {
+function Movement({ change: { kind, before, during, units, other_metrics: metrics, alike }, clusterLink }) {
   const [from, to] = [before, during].map((value) => formatValue(value, units));
-  const others = similar > 0 && ` with ${plural(similar, "other metric")}`;
+  const others = metrics > 0 && ` with ${plural(metrics, "other metric")}`;
   return html`<span>
       ${
         verbs[kind]

@@ -50,7 +50,7 @@ export function paintMap(context, { pitch, labels, cells }, scale, read, matchin
 
   const colors = heatColors();
   const size = pitch - (pitch >= 12 ? 2 : 1);
-  context.lineWidth = Math.max(1, size / 11);
+  context.lineWidth = Math.min(Math.max(1, size / 11), 2);
   context.lineCap = "round";
   for (const { host, x, y } of cells) {
     const { state, value } = read(host);

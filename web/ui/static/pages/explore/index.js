@@ -37,7 +37,8 @@ function ManyGraphs({ split, params, match, events }) {
   const groups = useMemo(() => [{ items: panelsOf(split, params, match) }], [split, params, match]);
   const shown = groups[0].items.length;
   const all = { metric: match.metric_count, host: match.host_count }[split] ?? match.series_count;
-  return html`${shown < all && html`<${Notice}>These are the first ${formatCount(shown)} of ${formatCount(all)} graphs. Narrow the patterns to see the others.<//>`}
+  const isCut = split === "metric" ? match.metrics.length < all : shown < all;
+  return html`${isCut && html`<${Notice}>These are the first ${formatCount(shown)} of ${formatCount(all)} graphs. Narrow the patterns to see the others.<//>`}
     <${VirtualGrid} groups=${groups} minWidth=${split === "series" ? 310 : 400} itemHeight=${split === "series" ? 196 : 248}>
       ${(/** @type {Panel} */ { key, page, ...card }) => html`<${GraphCard} key=${key} ...${card} href=${page && href(page)} events=${card.params.h ? undefined : events} />`}
     <//>`;

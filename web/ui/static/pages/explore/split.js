@@ -24,7 +24,9 @@ export const mostPanels = 5000;
  */
 export function panelsOf(split, params, { hosts, metrics }) {
   if (split === "metric") {
-    return metrics.map((name) => ({ key: name, title: name, params: { ...params, mreg: exactly(name) } }));
+    // Seconds since 1970 make no graph, and would come first when hosts are compared.
+    const wanted = metrics.filter((name) => name !== "boottime" || metrics.length === 1);
+    return wanted.map((name) => ({ key: name, title: name, params: { ...params, mreg: exactly(name) } }));
   }
   const withHosts = hosts.slice(0, split === "host" ? mostPanels : Math.ceil(mostPanels / metrics.length));
   return withHosts.flatMap(
