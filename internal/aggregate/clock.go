@@ -1,5 +1,7 @@
 package aggregate
 
+import "github.com/ganglion/ganglion/internal/model"
+
 import (
 	"cmp"
 	"slices"
@@ -15,9 +17,6 @@ const (
 	// doubtOwnClockFor is how long our clock gets to be corrected once every
 	// source's is far ahead of it. After that, theirs are taken to be wrong.
 	doubtOwnClockFor = 3600
-	// heartbeatSteps is how many steps may pass between two readings that are
-	// still joined in history.
-	heartbeatSteps = 8
 )
 
 // sampling is the timing of one poll of one cluster.
@@ -34,7 +33,7 @@ type sampling struct {
 // since returns the seconds from an earlier sample, if a rate may be taken over them.
 func (s sampling) since(earlier int64) (seconds float64, ok bool) {
 	elapsed := s.time - earlier
-	return float64(elapsed), !s.squeezed && elapsed > 0 && elapsed <= heartbeatSteps*s.step
+	return float64(elapsed), !s.squeezed && elapsed > 0 && elapsed <= model.HeartbeatSteps*s.step
 }
 
 // clock times a source's polls so that its history always moves forward and is

@@ -62,7 +62,7 @@ func (g *group) refresh() model.Summary {
 			origin.Polled = max(origin.Polled, p.polled)
 		}
 	}
-	summary := mergeSummaries(summaries)
+	summary := model.MergeSummaries(summaries)
 	if lead.isGrid && len(g.hosts) == 0 {
 		g.cluster, g.child = nil, &model.Grid{Name: g.name, Authority: lead.URL, LocalTime: lead.LocalTime, Summary: summary, Origin: origin}
 		return summary
@@ -89,7 +89,7 @@ func (p *part) takeSummary(summary model.Summary, taken sampling) {
 	for i := range summary.Metrics {
 		sum := &summary.Metrics[i]
 		if earlier := before[sum.Name]; joined && earlier.Num == sum.Num {
-			if moved, ok := change(sum.Slope, earlier.Text(), sum.Text()); ok {
+			if moved, ok := sum.Slope.Change(earlier.Text(), sum.Text()); ok {
 				sum.Rate, sum.Rated = moved/seconds, sum.Num
 			}
 		}

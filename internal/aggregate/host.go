@@ -87,7 +87,7 @@ func (a *Aggregator) sample(h *host, previous []model.Metric, taken sampling) {
 			a.recorder.batch.Add(slot.series, metric.Value)
 		}
 		if joined && metric.Slope.IsRate() {
-			if moved, ok := change(metric.Slope, previous[i].Value, metric.Value); ok {
+			if moved, ok := metric.Slope.Change(previous[i].Value, metric.Value); ok {
 				slot.total.Rate += moved / seconds
 				slot.total.Rated++
 			}

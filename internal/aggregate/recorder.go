@@ -73,7 +73,7 @@ func (r *recorder) open(series model.Series, kind rrd.SourceType) rrdstore.Serie
 	layout := r.layouts[key]
 	if layout == nil {
 		layout = &rrdstore.Layout{
-			Step: key.step, Heartbeat: heartbeatSteps * key.step, Archives: r.settings.Archives(key.step),
+			Step: key.step, Heartbeat: model.HeartbeatSteps * key.step, Archives: r.settings.Archives(key.step),
 			Sources: []rrdstore.Source{{Name: "sum", Type: kind}},
 		}
 		if key.summary {

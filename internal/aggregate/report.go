@@ -31,7 +31,7 @@ func reportsIn(document *gxml.Document, flatten bool) []report {
 		r.Name = cmp.Or(r.Name, model.Unspecified) // No name stands for the whole grid.
 		if i, repeated := byName[r.Name]; repeated {
 			reports[i].hosts = append(reports[i].hosts, r.hosts...)
-			reports[i].summary = mergeSummaries([]model.Summary{reports[i].summary, r.summary})
+			reports[i].summary = model.MergeSummaries([]model.Summary{reports[i].summary, r.summary})
 			return
 		}
 		byName[r.Name] = len(reports)
@@ -67,7 +67,7 @@ func summarizeGrid(grid *model.Grid) model.Summary {
 	for _, child := range grid.Grids {
 		parts = append(parts, summarizeGrid(child))
 	}
-	return mergeSummaries(parts)
+	return model.MergeSummaries(parts)
 }
 
 func summarizeCluster(cluster *model.Cluster) model.Summary {

@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/ganglion/ganglion/internal/model"
 )
@@ -53,40 +52,4 @@ func (t *totals) finish() []model.Sum {
 		return false
 	})
 	return sums
-}
-
-// mergeSummaries adds summaries of different hosts. It may return one of them.
-func mergeSummaries(parts []model.Summary) model.Summary {
-	if len(parts) == 1 {
-		return parts[0]
-	}
-	var merged model.Summary
-	index := map[string]int{}
-	for _, part := range parts {
-		merged.Up += part.Up
-		merged.Down += part.Down
-		for _, sum := range part.Metrics {
-			if i, found := index[sum.Name]; found {
-				merged.Metrics[i].Merge(sum)
-			} else {
-				index[sum.Name] = len(merged.Metrics)
-				merged.Metrics = append(merged.Metrics, sum)
-			}
-		}
-	}
-	return merged
-}
-
-// change returns how far a running total moved between two readings. A counter
-// that went down was reset or wrapped, and how far it moved is then unknown.
-func change(slope model.Slope, before, after string) (float64, bool) {
-	// Whole numbers are subtracted first, as a float64 cannot hold a large counter.
-	from, errFrom := strconv.ParseUint(before, 10, 64)
-	to, errTo := strconv.ParseUint(after, 10, 64)
-	if errFrom == nil && errTo == nil && to >= from {
-		return float64(to - from), true
-	}
-	start, okStart := model.ParseNumber(before)
-	end, okEnd := model.ParseNumber(after)
-	return end - start, okStart && okEnd && (end >= start || slope == model.SlopeDerivative)
 }

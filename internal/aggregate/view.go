@@ -49,7 +49,7 @@ func gridSummary(grid *model.Grid, only []string) model.Summary {
 			parts = append(parts, child.Summary)
 		}
 	}
-	total := mergeSummaries(parts)
+	total := model.MergeSummaries(parts)
 	if len(only) > 0 {
 		total.Metrics = slices.DeleteFunc(slices.Clone(total.Metrics), func(sum model.Sum) bool {
 			return !slices.Contains(only, sum.Name)

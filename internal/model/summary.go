@@ -74,3 +74,25 @@ func (s Summary) Metric(name string) (Sum, bool) {
 	}
 	return Sum{}, false
 }
+
+// MergeSummaries adds summaries of different hosts. It may return one of them.
+func MergeSummaries(parts []Summary) Summary {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	var merged Summary
+	index := map[string]int{}
+	for _, part := range parts {
+		merged.Up += part.Up
+		merged.Down += part.Down
+		for _, sum := range part.Metrics {
+			if i, found := index[sum.Name]; found {
+				merged.Metrics[i].Merge(sum)
+			} else {
+				index[sum.Name] = len(merged.Metrics)
+				merged.Metrics = append(merged.Metrics, sum)
+			}
+		}
+	}
+	return merged
+}
