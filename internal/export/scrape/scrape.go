@@ -1,0 +1,91 @@
+// Package scrape serves /metrics in Prometheus's text format: the hosts' current
+// numbers, the health verdicts, and gmetad's report on itself.
+//
+// The page is streamed from immutable snapshots, so a slow scraper holds up nobody.
+package scrape
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+	"weak"
+
+	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// Handler is the page. Set its fields before use.
+type Handler struct {
+	Grid         func() *model.Grid
+	Health       func() health.Report
+	Status       func() model.Status
+	FoldHostCase bool
+
+	mu sync.Mutex
+	// latest lets scrapes of one snapshot share an index, without keeping it alive.
+	latest weak.Pointer[index]
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "this path takes only GET", http.StatusMethodNotAllowed)
+		return
+	}
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	if r.Method == http.MethodHead {
+		return
+	}
+	p, index := newPage(w), h.index()
+	writeStatus(p, h.Status())
+	writeSources(p, index.grid.Sources)
+	writeHealth(p, h.Health(), h.FoldHostCase)
+	index.write(p, time.Now().Unix())
+	p.flush()
+}
+
+func (h *Handler) index() *index {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	grid, shared := h.Grid(), h.latest.Value()
+	if shared == nil || shared.grid != grid {
+		shared = newIndex(grid, h.FoldHostCase)
+		h.latest = weak.Make(shared)
+	}
+	return shared
+}
+
+func writeStatus(p *page, status model.Status) {
+	for _, stat := range status.Stats {
+		name, kind := "gmetad_"+stat.Name, gauge
+		if stat.Units != "" && !strings.Contains(name, stat.Units) {
+			name += "_" + stat.Units
+		}
+		if stat.Counter {
+			name, kind = name+"_total", counter
+		}
+		p.family(name, kind, stat.Help)
+		p.sample(stat.Value)
+	}
+	p.family("gmetad_start_time_seconds", gauge, "When gmetad started.")
+	p.sample(float64(status.Started))
+	p.family("gmetad_troubles", gauge, "Troubles listed on the status page.")
+	p.sample(float64(len(status.Troubles)))
+}
+
+func writeSources(p *page, sources []model.Source) {
+	p.family("ganglion_source_up", gauge, "1 if the data source answered its last poll, else 0.")
+	for _, source := range sources {
+		if source.Since != 0 {
+			p.sample(oneIf(source.Reachable), "source", source.Label)
+		}
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
