@@ -1,0 +1,92 @@
+package remote
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ganglion/ganglion/internal/export/exporttest"
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+const soundAnswer = `{"status":"success","data":{"resultType":"matrix","result":[
+	{"metric":{"__name__":"ganglia_m","cluster":"c","host":"h"},"values":[[1500,"1"], [ 1515.000 , "2" ],[1515.5,"NaN"],[1530,"-3e2"]]}]}}`
+
+func TestAnswers(t *testing.T) {
+	for answer, want := range map[string]string{
+		soundAnswer:                      "[2 -300 NaN]",
+		soundAnswer[:len(soundAnswer)-3]: "not a whole one",
+		"<html>a login page":             "not a whole one",
+		`{"status":"error"}`:             "not a whole one",
+	} {
+		store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.String() == "/prefix/api/v1/query?tenant=1" {
+				_, _ = io.WriteString(w, answer)
+			}
+		}))
+		client, _ := NewClient(store.URL+"/prefix/api/v1/?tenant=1", Access{})
+		h := OpenHistory(client, HistoryOptions{Grid: func() *model.Grid { return &model.Grid{} }, FoldHostCase: true, Log: slog.New(slog.DiscardHandler)})
+		_ = h.Close()
+		var got []float64
+		err := h.Fetch(t.Context(), []model.Series{{Cluster: "c", Host: "H", Metric: "m"}}, model.Window{Start: 1500, End: 1545, Step: 1},
+			func(_ int, rows model.Rows) { got = rows.Values })
+		if outcome := fmt.Sprint(got, err); !strings.Contains(outcome, want) || (err != nil) != (len(h.Troubles()) == 1) {
+			t.Errorf("%q gave %s, troubles %v", answer, outcome, h.Troubles())
+		}
+		store.Close()
+	}
+}
+
+func TestManySeriesMakeFewShortQueries(t *testing.T) {
+	hosts := exporttest.Hosts(2000, 0)
+	grid := &model.Grid{Clusters: []*model.Cluster{{Name: "c", Hosts: hosts}}}
+	for _, shape := range []struct{ hosts, metrics, queries int }{{2000, 1, 1}, {500, 1, 6}, {1, 50, 1}, {1, 5000, 70}, {40, 200, 3}} {
+		var wanted []model.Series
+		for _, host := range hosts[:shape.hosts] {
+			for i := range shape.metrics {
+				wanted = append(wanted, model.Series{Cluster: "c", Host: host.Name, Metric: fmt.Sprint("disk.io.", i)})
+			}
+		}
+		chosen, covered := selections(grid, wanted), 0
+		for _, s := range chosen {
+			covered += len(s.hosts) * len(s.metrics)
+			for _, query := range append(s.averages(0, 3600, 120), s.samples(0, 3600)) {
+				if size := len(query.Get("query")); size > 16<<10 {
+					t.Errorf("%v: a query of %d bytes", shape, size)
+				}
+			}
+		}
+		if len(chosen) > shape.queries || covered != len(wanted) {
+			t.Errorf("%v: %d queries cover %d series", shape, len(chosen), covered)
+		}
+	}
+}
+
+func TestTheGridTotalDoesNotDipBetweenPolls(t *testing.T) {
+	unknown := math.NaN()
+	var sum total
+	sum.add([]float64{unknown, 1, 2, 3, unknown}, true)
+	sum.add([]float64{unknown, 10, 20, unknown, unknown}, true)
+	sum.add([]float64{unknown, 100, unknown, unknown, unknown}, false)
+	if got := fmt.Sprint(sum.rows()); got != "[NaN 111 22 23 NaN]" {
+		t.Errorf("the total is %s", got)
+	}
+}
+
+func FuzzAnswer(f *testing.F) {
+	f.Add(soundAnswer)
+	f.Fuzz(func(t *testing.T, answer string) {
+		_ = readList(strings.NewReader(answer), "result", func(r result) {
+			if !slices.IsSortedFunc(r.Points, func(x, y point) int { return int(x.time - y.time) }) {
+				t.Fatalf("out of order: %v", r.Points)
+			}
+			newAxis(model.Window{Start: 1400, End: 1600}, 15).consolidate(r.Points, 15)
+		})
+	})
+}

@@ -1,0 +1,134 @@
+package remote
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+const (
+	defaultStep = 15
+	// maxRows stays under Prometheus's limit of 11,000 points a series.
+	maxRows = 10_000
+	// Rows up to this long are made here from the samples, exactly as in an RRD file.
+	// Longer ones are averaged by the store, which is cheaper and nearly the same.
+	// VictoriaMetrics would also invent the newest of its rows if they were shorter.
+	maxExactStep = 60
+	// coarseSteps is the polls in a row of the second default archive.
+	coarseSteps = 4
+)
+
+// axis is the rows to be returned.
+type axis struct {
+	start, step int64
+	count       int
+	exact       bool
+}
+
+func newAxis(window model.Window, poll int64) axis {
+	wanted := max(window.Step, (window.End-window.Start)/maxRows+1)
+	step := roundUp(wanted, poll)
+	if step > coarseSteps*poll {
+		step = roundUp(wanted, coarseSteps*poll)
+	}
+	start := window.Start / step * step
+	return axis{start, step, int(max(roundUp(window.End-start, step)/step, 0)), step <= max(maxExactStep, poll)}
+}
+
+func roundUp(n, multiple int64) int64 { return (n + multiple - 1) / multiple * multiple }
+
+func (a axis) end() int64 { return a.start + int64(a.count)*a.step }
+
+// consolidate follows rrdtool: a point holds for the time since the one before,
+// unless that is longer than the heartbeat, and a row is known if half of it is.
+func (a axis) consolidate(series points, poll int64) []float64 {
+	sums, known := make([]float64, a.count), make([]int64, a.count)
+	hold := func(value float64, from, until int64) {
+		for from = max(from, a.start); from < min(until, a.end()) && !math.IsNaN(value); {
+			row := (from - a.start) / a.step
+			to := min(until, a.start+(row+1)*a.step)
+			sums[row] += value * float64(to-from)
+			known[row] += to - from
+			from = to
+		}
+	}
+	last := point{math.MinInt32, math.NaN()}
+	for _, p := range series {
+		switch joined := p.time-last.time <= model.HeartbeatSteps*poll; {
+		case joined && !math.IsNaN(p.value):
+			hold(p.value, last.time, p.time)
+		case !a.exact:
+			hold(p.value, p.time-a.step, p.time) // The point is a row already.
+		default: // A gap closes the step in which it begins.
+			hold(last.value, last.time, min(roundUp(last.time, poll), p.time))
+			p.value = math.NaN()
+		}
+		last = p
+	}
+	for row, seconds := range known {
+		if sums[row] /= float64(seconds); 2*seconds < a.step {
+			sums[row] = math.NaN()
+		}
+	}
+	return sums
+}
+
+// merge adds the points of another series of the same thing, as when gmetads with
+// different grid names both write a cluster's summary.
+func (p points) merge(more points) points {
+	if len(p) == 0 {
+		return more
+	}
+	p = append(p, more...)
+	slices.SortStableFunc(p, func(x, y point) int { return cmp.Compare(x.time, y.time) })
+	return slices.CompactFunc(p, func(x, y point) bool { return x.time == y.time })
+}
+
+// asRates replaces a counter's readings with their rates. A reading without one,
+// which followed a reset, becomes unknown and is not bridged.
+func asRates(readings, rates points) points {
+	for i := range readings {
+		readings[i].value = math.NaN()
+	}
+	return rates.merge(readings)
+}
+
+// total adds the rows of clusters.
+type total struct {
+	sums []float64
+	// pending is the last value of each cluster that is only waiting for its next
+	// poll, by the row after it. Without it the newest rows would dip.
+	pending []float64
+}
+
+func (t *total) add(rows []float64, waiting bool) {
+	if t.sums == nil {
+		t.sums, t.pending = slices.Repeat([]float64{math.NaN()}, len(rows)), make([]float64, len(rows)+1)
+	}
+	last := -1
+	for i, value := range rows {
+		switch {
+		case math.IsNaN(value):
+			continue
+		case math.IsNaN(t.sums[i]):
+			t.sums[i] = value
+		default:
+			t.sums[i] += value
+		}
+		last = i
+	}
+	if waiting && last >= 0 {
+		t.pending[last+1] += rows[last]
+	}
+}
+
+func (t *total) rows() []float64 {
+	carried := 0.0
+	for i := range t.sums {
+		carried += t.pending[i]
+		t.sums[i] += carried
+	}
+	return t.sums
+}

@@ -1,0 +1,226 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/export/queue"
+)
+
+const (
+	// A request takes no further record once it has this much.
+	requestSamples = 8000
+	requestBytes   = 2 << 20
+	// linger lets the records of one poll, and of small sources, share a request.
+	linger = 50 * time.Millisecond
+
+	// Finding each refused sample takes up to two requests a sample, which would
+	// never clear a backlog that a twin gmetad has already written. So when
+	// farBehind, a run is given up if all of some probes across it are refused.
+	farBehind = 2 * time.Minute
+	probes    = 16
+)
+
+// sender empties the queue, one request at a time, which keeps every series in order.
+type sender struct {
+	queue   *queue.Queue
+	log     *slog.Logger
+	client  atomic.Pointer[Client]
+	arrived chan struct{}
+	changed chan struct{} // the client is new
+
+	batch  batch
+	packed []byte
+
+	oldest                           atomic.Int64 // milliseconds; 0 when idle
+	sent, refused, requests, retries atomic.Int64
+	unreachable, refusing            export.Fault
+}
+
+func newSender(q *queue.Queue, log *slog.Logger) *sender {
+	return &sender{queue: q, log: log, arrived: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+}
+
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+func (s *sender) wake() { signal(s.arrived) }
+
+func (s *sender) setClient(client *Client) {
+	if s.client.Swap(client) != nil {
+		signal(s.changed)
+	}
+}
+
+func (s *sender) lag() time.Duration {
+	if oldest := s.oldest.Load(); oldest != 0 {
+		return max(time.Since(time.UnixMilli(oldest)), 0)
+	}
+	return 0
+}
+
+// awaitIdle waits until the queue is empty or the store is known to be away.
+func (s *sender) awaitIdle(limit time.Duration) {
+	for end := time.Now().Add(limit); time.Now().Before(end); time.Sleep(linger) {
+		if stats := s.queue.Stats(); stats.Waiting+stats.Unwritten == 0 || export.Troubles("", &s.unreachable) != nil {
+			return
+		}
+	}
+}
+
+func (s *sender) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		if s.fill(); s.batch.len() == 0 {
+			s.queue.Commit()
+			s.oldest.Store(0)
+			select {
+			case <-ctx.Done():
+			case <-s.arrived:
+				export.Pause(ctx, linger)
+			}
+			continue
+		}
+		s.oldest.Store(s.batch.parts[0].millis)
+		if s.deliver(ctx); ctx.Err() == nil {
+			s.queue.Commit()
+		}
+	}
+}
+
+func (s *sender) fill() {
+	for s.batch.reset(); s.batch.len() < requestSamples && len(s.batch.body) < requestBytes; {
+		record, ok := s.queue.Next()
+		if !ok {
+			return
+		}
+		s.batch.add(record)
+	}
+}
+
+// deliver returns once each sample is taken or refused, or ctx ends. Prometheus
+// refuses a whole request for one sample, so a refused one is sent again in parts.
+func (s *sender) deliver(ctx context.Context) {
+	if len(s.batch.parts) > 1 && s.offer(ctx, 0, s.batch.len()) == nil {
+		return
+	}
+	for _, p := range s.batch.parts {
+		s.sift(ctx, p.from, p.to, !p.hasValues || time.Since(time.UnixMilli(p.millis)) > farBehind)
+	}
+}
+
+func (s *sender) sift(ctx context.Context, from, to int, hurried bool) {
+	err := s.offer(ctx, from, to)
+	if err == nil || ctx.Err() != nil {
+		return
+	}
+	if to-from > 1 && (!hurried || to-from <= probes || s.takesAny(ctx, from, to)) {
+		s.sift(ctx, from, (from+to)/2, hurried)
+		s.sift(ctx, (from+to)/2, to, hurried)
+		return
+	}
+	s.refused.Add(int64(to - from))
+	if s.refusing.Raise(fmt.Sprintf("The store refuses some samples (%v); check its limits and its log. This is harmless if a second gmetad sent them first.", err)) {
+		s.log.Warn("the remote store refuses some samples", "error", err)
+	}
+}
+
+func (s *sender) takesAny(ctx context.Context, from, to int) bool {
+	for i := range probes {
+		at := from + i*(to-from-1)/(probes-1)
+		if s.insist(ctx, s.batch.slice(at, at+1), false) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *sender) offer(ctx context.Context, from, to int) error {
+	whole := from == 0 && to == s.batch.len()
+	err := s.insist(ctx, s.batch.slice(from, to), whole)
+	if err == nil {
+		s.sent.Add(int64(to - from))
+	}
+	return err
+}
+
+// insist repeats a request until the store takes it, refuses its samples, or ctx
+// ends. With doubt, a refusal is believed only if an empty request is taken, since
+// VictoriaMetrics answers a wrong path just as it answers a bad sample.
+func (s *sender) insist(ctx context.Context, request []byte, doubt bool) error {
+	for failures := 1; ; failures++ {
+		err := s.post(ctx, request)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err == nil || blamesSamples(err) && (!doubt || s.post(ctx, nil) == nil) {
+			if s.unreachable.Clear() {
+				s.log.Info("the remote store takes samples again")
+			}
+			return err
+		}
+		s.retries.Add(1)
+		if s.unreachable.Raise(fmt.Sprintf("Samples cannot be sent (%v) and are being queued; check the store, remote_write_url and the credentials.", err)) {
+			s.log.Warn("cannot write to the remote store", "error", err)
+		}
+		pause := export.Backoff(failures)
+		if answer, ok := errors.AsType[*refusal](err); ok {
+			pause = max(pause, answer.retryAfter)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-s.changed:
+		case <-time.After(pause):
+		}
+	}
+}
+
+// blamesSamples is false of the 4xx answers that are about the address or the
+// credentials. Dropping samples for those would turn a typing error into data loss.
+func blamesSamples(err error) bool {
+	answer, ok := errors.AsType[*refusal](err)
+	if !ok {
+		return false
+	}
+	switch answer.status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
+		http.StatusProxyAuthRequired, http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return false
+	}
+	return answer.status/100 == 4
+}
+
+func (s *sender) compress(request []byte) []byte {
+	s.packed = s2.EncodeSnappy(s.packed[:cap(s.packed)], request)
+	return s.packed
+}
+
+func (s *sender) post(ctx context.Context, request []byte) error {
+	s.requests.Add(1)
+	client := s.client.Load()
+	body, err := client.do(ctx, http.MethodPost, client.address, http.Header{
+		"Content-Encoding":                  {"snappy"},
+		"Content-Type":                      {"application/x-protobuf"},
+		"X-Prometheus-Remote-Write-Version": {"0.1.0"},
+	}, s.compress(request))
+	if err != nil {
+		s.packed = nil // The transport may still be reading it.
+		return err
+	}
+	_, _ = io.CopyN(io.Discard, body, 64<<10) // So that the connection is used again.
+	_ = body.Close()
+	return nil
+}

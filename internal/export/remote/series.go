@@ -1,0 +1,169 @@
+package remote
+
+import (
+	"slices"
+
+	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// markerDelay is the milliseconds from a series' last sample to the marker that
+// ends it without a poll. No later poll, timed in whole seconds, can precede that.
+const markerDelay = 500
+
+// maxSkew is how far apart, in seconds, the clocks of two believed sources can be.
+const maxSkew = 120
+
+// series turns polls into records. It remembers the last poll of each host, which
+// the grid holds anyway, to take counters' rates and to end series that stop.
+type series struct {
+	recorder
+	grid         string
+	foldHostCase bool
+	clusters     map[string]*cluster
+}
+
+// cluster is what was last written of a cluster or child grid.
+type cluster struct {
+	hosts     map[string]written[model.Metric] // by label
+	summary   written[model.Sum]
+	step      int64
+	followed  model.Origin // as of the last snapshot that had it
+	authority string       // under which its host counts were written
+	countedAt int64
+}
+
+type written[T any] struct {
+	items []T
+	time  int64
+}
+
+func newSeries(foldHostCase bool, emit func(record []byte)) *series {
+	return &series{recorder: recorder{emit: emit, names: map[string]uint64{}}, foldHostCase: foldHostCase, clusters: map[string]*cluster{}}
+}
+
+func (s *series) cluster(name string) *cluster {
+	c := s.clusters[name]
+	if c == nil {
+		c = &cluster{hosts: map[string]written[model.Metric]{}}
+		s.clusters[name] = c
+	}
+	return c
+}
+
+// repeats reports whether a series already reaches the time, as when a cluster passes
+// to a source whose clock is a little behind. A larger step back is a corrected clock.
+func repeats(time, last int64) bool { return time <= last && last-time <= maxSkew }
+
+func (s *series) addHosts(name string, time int64, hosts []*model.Host) {
+	c := s.cluster(name)
+	s.begin(s.grid, name, time*1000)
+	for _, host := range hosts {
+		label := export.HostLabel(host.Name, s.foldHostCase)
+		before := c.hosts[label]
+		if repeats(time, before.time) {
+			continue
+		}
+		seconds := time - before.time
+		if c.step > 0 && seconds > model.HeartbeatSteps*c.step {
+			seconds = 0
+		}
+		s.addHost(label, host.Current(), before.items, seconds)
+		c.hosts[label] = written[model.Metric]{host.Current(), time}
+	}
+	s.end()
+}
+
+// stored leaves out a metric without metadata, which may yet prove to be a counter.
+func stored(m model.Metric) bool { return m.Descriptor != nil && m.Numeric() && !m.Provisional }
+
+func (s *series) addHost(host string, metrics, before []model.Metric, seconds int64) {
+	if !slices.EqualFunc(metrics, before, func(x, y model.Metric) bool { return x.Descriptor == y.Descriptor }) {
+		before = s.realign(host, metrics, before)
+	}
+	for i, metric := range metrics {
+		if !stored(metric) {
+			continue
+		}
+		s.add(kindValue, host, metric.Name, metric.Value)
+		if !metric.Slope.IsRate() || before[i].Descriptor == nil {
+			continue
+		}
+		if moved, ok := metric.Slope.Change(before[i].Value, metric.Value); ok && seconds > 0 {
+			s.addNumber(kindRate, host, metric.Name, moved/float64(seconds))
+		} else {
+			s.add(kindRate, host, metric.Name, stale)
+		}
+	}
+}
+
+// realign lines a host's earlier metrics up with its new ones, and ends the rest.
+func (s *series) realign(host string, metrics, before []model.Metric) []model.Metric {
+	index := make(map[string]int, len(metrics))
+	for i, metric := range metrics {
+		if stored(metric) {
+			index[metric.Name] = i
+		}
+	}
+	aligned := make([]model.Metric, len(metrics))
+	for _, earlier := range before {
+		switch i, kept := index[earlier.Name]; {
+		case !stored(earlier):
+		case !kept:
+			s.endMetric(host, earlier)
+		case earlier.Slope.IsRate() && !metrics[i].Slope.IsRate():
+			s.add(kindRate, host, earlier.Name, stale)
+		default:
+			aligned[i] = earlier
+		}
+	}
+	return aligned
+}
+
+func (s *series) endMetric(host string, metric model.Metric) {
+	s.add(kindValue, host, metric.Name, stale)
+	if metric.Slope.IsRate() {
+		s.add(kindRate, host, metric.Name, stale)
+	}
+}
+
+func (s *series) addSummary(name string, time int64, sums []model.Sum) {
+	if name == s.grid && s.clusters[name] == nil {
+		return // A child with our own grid's name is a share of it, and writes its own clusters.
+	}
+	c := s.cluster(name)
+	if repeats(time, c.summary.time) {
+		return
+	}
+	s.begin(s.grid, name, time*1000)
+	s.addSums(sums, c.summary.items)
+	s.end()
+	c.summary = written[model.Sum]{sums, time}
+}
+
+func (s *series) addSums(sums, before []model.Sum) {
+	for _, sum := range sums {
+		if value, hosts := sum.History(); hosts > 0 {
+			s.addNumber(kindSum, "", sum.Name, value)
+			s.addNumber(kindNum, "", sum.Name, float64(hosts))
+		}
+	}
+	if slices.EqualFunc(sums, before, func(x, y model.Sum) bool { return x.Name == y.Name && isKnown(x) == isKnown(y) }) {
+		return
+	}
+	kept := make(map[string]bool, len(sums))
+	for _, sum := range sums {
+		kept[sum.Name] = isKnown(sum)
+	}
+	for _, sum := range before {
+		if isKnown(sum) && !kept[sum.Name] {
+			s.add(kindSum, "", sum.Name, stale)
+			s.add(kindNum, "", sum.Name, stale)
+		}
+	}
+}
+
+func isKnown(sum model.Sum) bool {
+	_, hosts := sum.History()
+	return hosts > 0
+}
