@@ -89,7 +89,7 @@ func (h *HTTP) keys() []key {
 func (r *Remote) keys() []key {
 	return []key{
 		{"remote_write_url", "", webURL(&r.WriteURL), "Send every sample here by Prometheus remote write."},
-		{"remote_query_url", "", webURL(&r.QueryURL), "Draw history from the Prometheus query API at this address."},
+		{"remote_query_url", "", webURL(&r.QueryURL), "Draw history from the Prometheus query API at this address, and not from RRD files."},
 		{"remote_username", "", text(&r.Username), "The user name for basic authentication."},
 		{"remote_password_file", "", text(&r.PasswordFile), "A file that holds its password."},
 		{"remote_bearer_token_file", "", text(&r.BearerTokenFile), "A file that holds a token, in place of a user name."},

@@ -3,6 +3,7 @@ package gmetad
 import (
 	"context"
 	"net"
+	"net/http"
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/history"
@@ -21,8 +22,8 @@ func (s *Server) frontendService(settings conf.HTTP) service {
 
 func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 	frontend, err := web.New(web.Options{
-		Grid: s.aggregator.Grid, History: s.history(), Status: s.Status, Hosts: s.tracker, Health: s.tracker, Logger: s.log,
-		Pages: ui.Files,
+		Grid: s.wholeGrid, History: currentHistory{s}, Status: s.Status, Hosts: s.tracker, Health: s.tracker, Logger: s.log,
+		Pages: ui.Files, Extra: map[string]http.Handler{"/metrics": s.metricsPage()},
 		Settings: web.Settings{
 			Prefix: settings.Prefix, TLSCert: settings.TLSCert, TLSKey: settings.TLSKey, Banner: settings.Banner,
 			ConfDir: settings.ConfDir, ReportDir: settings.ReportDir,
@@ -42,6 +43,9 @@ func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 }
 
 func (s *Server) history() model.History {
+	if remote := s.exports.current().history; remote != nil {
+		return remote
+	}
 	if s.tree == nil {
 		return history.None{}
 	}

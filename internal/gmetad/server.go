@@ -1,5 +1,5 @@
 // Package gmetad puts the server together from its settings: the store, the
-// aggregator, the health log, the ports and the frontend.
+// aggregator, the health log, the exports, the ports and the frontend.
 package gmetad
 
 import (
@@ -39,6 +39,7 @@ type Server struct {
 	tracker    *timeline.Tracker
 	ports      *ports.Server
 	trust      trust
+	exports    exports
 	frontend   atomic.Pointer[web.Server]
 
 	ctx       context.Context
@@ -61,6 +62,9 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 	}
 	s.aggregator = aggregate.New(s.aggregation(settings), aggregate.Options{Tree: s.tree, FoldHostCase: !settings.CaseSensitiveHostnames, Log: log})
 	s.ports = &ports.Server{Grid: s.aggregator.Grid, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Log: log}
+	if err := s.openExports(settings); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
 }
 
@@ -82,7 +86,7 @@ func (s *Server) Reload(settings *conf.Gmetad) error {
 	if err := needsRestart(s.settings.Load(), settings); err != nil {
 		return err
 	}
-	if err := s.listen(settings); err != nil {
+	if err := s.configureExports(settings, s.listen); err != nil {
 		return err
 	}
 	s.settings.Store(settings)

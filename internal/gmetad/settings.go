@@ -16,6 +16,7 @@ func (s *Server) aggregation(settings *conf.Gmetad) aggregate.Settings {
 		GridName: settings.GridName, Authority: settings.Authority, Flatten: !settings.Scalable,
 		Summarized: settings.SummarizedMetrics, Unsummarized: settings.UnsummarizedMetrics, UnsummarizedVMs: settings.UnsummarizedSFlowVM,
 		Limits: gxml.Limits{Bytes: settings.MaxPollBytes, Hosts: settings.MaxHosts, Metrics: settings.MaxSeries, Memory: availableMemory() / 2},
+		Sinks:  []aggregate.Sink{&s.exports},
 		Archives: func(step int64) (archives []rrd.Archive) {
 			for _, archive := range settings.RRAs.ForStep(time.Duration(step) * time.Second) {
 				function, _ := rrd.ParseFunction(archive.CF) // conf accepts no other names.

@@ -1,0 +1,186 @@
+package gmetad
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/export/carbon"
+	"github.com/ganglion/ganglion/internal/export/remote"
+	"github.com/ganglion/ganglion/internal/export/scrape"
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// exports is the aggregator's sink. An output that a reload leaves on is kept,
+// with the samples that wait in it.
+type exports struct{ outputs atomic.Pointer[outputs] }
+
+// outputs are nil when off.
+type outputs struct {
+	carbon  *carbon.Sender
+	writer  *remote.Writer
+	history *remote.History
+}
+
+type output interface {
+	Reporter
+	io.Closer
+}
+
+func (e *exports) current() outputs { return *e.outputs.Load() }
+
+func (o outputs) running() (all []output) {
+	if o.carbon != nil {
+		all = append(all, o.carbon)
+	}
+	if o.writer != nil {
+		all = append(all, o.writer)
+	}
+	if o.history != nil {
+		all = append(all, o.history)
+	}
+	return all
+}
+
+// closeExcept closes the outputs that are not among the kept ones.
+func (o outputs) closeExcept(kept outputs) (err error) {
+	for _, each := range o.running() {
+		if !slices.Contains(kept.running(), each) {
+			err = errors.Join(err, each.Close())
+		}
+	}
+	return err
+}
+
+func (s *Server) openExports(settings *conf.Gmetad) error {
+	s.exports.outputs.Store(&outputs{})
+	s.reporters, s.closers = append(s.reporters, &s.exports), append(s.closers, &s.exports)
+	return s.configureExports(settings, func(*conf.Gmetad) error { return nil })
+}
+
+// configureExports changes nothing unless both it and the other change succeed.
+func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad) error) error {
+	writeClient, queryClient, err := remoteClients(settings.Remote)
+	if err != nil {
+		return err
+	}
+	running, next, fold := s.exports.current(), outputs{}, !settings.CaseSensitiveHostnames
+	if writeClient != nil {
+		if next.writer = running.writer; next.writer == nil {
+			options := remote.WriteOptions{Dir: filepath.Join(settings.StateDir, "remote-write"), Grid: s.aggregator.Grid, FoldHostCase: fold, Log: s.log}
+			if next.writer, err = remote.OpenWriter(options, settings.Remote.WriteMaxBytes); err != nil {
+				return err
+			}
+		}
+	}
+	if err := other(settings); err != nil {
+		return errors.Join(err, next.closeExcept(running))
+	}
+
+	if writeClient != nil {
+		next.writer.Configure(remote.WriteSettings{Client: writeClient, MaxBytes: settings.Remote.WriteMaxBytes, GridName: settings.GridName})
+	}
+	if queryClient != nil {
+		if next.history = running.history; next.history == nil {
+			next.history = remote.OpenHistory(queryClient, remote.HistoryOptions{Grid: s.aggregator.Grid, FoldHostCase: fold, Log: s.log})
+		}
+		next.history.SetClient(queryClient)
+	}
+	if settings.Carbon.Server != "" {
+		if next.carbon = running.carbon; next.carbon == nil {
+			next.carbon = carbon.Start(carbonSettings(settings), s.log)
+		} else {
+			next.carbon.Configure(carbonSettings(settings))
+		}
+	}
+	s.exports.outputs.Store(&next)
+	if err := running.closeExcept(next); err != nil {
+		s.log.Warn("an output that was turned off did not close cleanly", "error", err)
+	}
+	return nil
+}
+
+func remoteClients(r conf.Remote) (write, query *remote.Client, err error) {
+	access := remote.Access{
+		Username: r.Username, PasswordFile: r.PasswordFile, BearerTokenFile: r.BearerTokenFile,
+		CAFile: r.CAFile, CertFile: r.CertFile, KeyFile: r.KeyFile,
+	}
+	if r.WriteURL != "" {
+		write, err = remote.NewClient(r.WriteURL, access)
+	}
+	if r.QueryURL != "" && err == nil {
+		query, err = remote.NewClient(r.QueryURL, access)
+	}
+	return write, query, err
+}
+
+func carbonSettings(settings *conf.Gmetad) carbon.Settings {
+	c := settings.Carbon
+	return carbon.Settings{
+		Network: c.Protocol, Address: net.JoinHostPort(c.Server, strconv.Itoa(c.Port)), Timeout: c.Timeout,
+		Prefix: c.Prefix, Path: c.Path, LowercaseHosts: !settings.CaseSensitiveHostnames,
+	}
+}
+
+func (e *exports) Hosts(cluster string, time int64, hosts []*model.Host) {
+	o := e.current()
+	if o.carbon != nil {
+		o.carbon.Hosts(cluster, time, hosts)
+	}
+	if o.writer != nil {
+		o.writer.Hosts(cluster, time, hosts)
+	}
+}
+
+func (e *exports) Summary(name string, time int64, sums []model.Sum) {
+	if writer := e.current().writer; writer != nil {
+		writer.Summary(name, time, sums)
+	}
+}
+
+func (e *exports) Stats() (stats []model.Stat) {
+	for _, each := range e.current().running() {
+		stats = append(stats, each.Stats()...)
+	}
+	return stats
+}
+
+func (e *exports) Troubles() (troubles []model.Trouble) {
+	for _, each := range e.current().running() {
+		troubles = append(troubles, each.Troubles()...)
+	}
+	return troubles
+}
+
+func (e *exports) Close() error { return e.outputs.Swap(&outputs{}).closeExcept(outputs{}) }
+
+func (s *Server) metricsPage() http.Handler {
+	return &scrape.Handler{Grid: s.aggregator.Grid, Health: s.tracker.Current, Status: s.Status, FoldHostCase: !s.settings.Load().CaseSensitiveHostnames}
+}
+
+// wholeGrid adds the clusters of other gmetads that share the remote store. Only
+// the frontend sees them, so no parent, scraper or alert counts them twice.
+func (s *Server) wholeGrid() *model.Grid {
+	if history := s.exports.current().history; history != nil {
+		return history.Grid()
+	}
+	return s.aggregator.Grid()
+}
+
+// currentHistory lets a reload move history to or from a remote store.
+type currentHistory struct{ *Server }
+
+func (c currentHistory) Fetch(ctx context.Context, series []model.Series, window model.Window, visit func(int, model.Rows)) error {
+	return c.history().Fetch(ctx, series, window, visit)
+}
+
+func (c currentHistory) Stored(ctx context.Context, cluster, host string) ([]string, error) {
+	return c.history().Stored(ctx, cluster, host)
+}
