@@ -48,11 +48,16 @@ type Collector interface {
 }
 
 // Poller is a module that needs no collection group: all that it reads is sent,
-// at its own interval. It may also be an io.Closer.
+// at its own interval. It may also be an io.Closer, or Patient.
 type Poller interface {
 	Interval() time.Duration
 	// Poll may return both some readings and an error.
 	Poll(ctx context.Context) ([]Sample, error)
+}
+
+// Patient is a Poller whose polls may take longer than gmond would otherwise allow.
+type Patient interface {
+	Timeout() time.Duration
 }
 
 // Settings is one module block of gmond.conf.

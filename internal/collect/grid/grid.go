@@ -99,6 +99,8 @@ func (p *Poller) Clashes(other *Poller) bool {
 
 func (p *Poller) Interval() time.Duration { return p.interval }
 
+func (p *Poller) Timeout() time.Duration { return p.timeout }
+
 func (p *Poller) Close() error {
 	p.endpoint.close()
 	return nil
