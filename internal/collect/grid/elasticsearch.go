@@ -14,6 +14,11 @@ import (
 // write out, is trusted while the health figures stay the same.
 const routingAge = time.Minute
 
+// The numbers of two blocks.
+const esNotRecovered, esDiskFull = "1", "12"
+
+const esRecovering = "its status is red, as it is still recovering"
+
 // elasticsearch reads Elasticsearch and OpenSearch, always from the node's own
 // copy of the cluster state: other requests wait for a master.
 type elasticsearch struct {
@@ -51,7 +56,13 @@ type esState struct {
 			Voters []string `json:"last_committed_config"`
 		} `json:"cluster_coordination"`
 	}
+	Blocks struct { // by number
+		Global  map[string]esBlock
+		Indices map[string]map[string]esBlock
+	}
 }
+
+type esBlock struct{ Levels []string }
 
 func openElasticsearch(e *endpoint, _ params) (reader, error) {
 	return &elasticsearch{endpoint: e}, nil
@@ -77,8 +88,9 @@ func (r *elasticsearch) read(ctx context.Context, sheet *sheet) error {
 	if health.Manager != nil {
 		master = "cluster_manager_node"
 	}
-	if err := r.getJSON(ctx, "/_cluster/state/version,"+master+",nodes,metadata?local=true"+
-		"&filter_path=cluster_uuid,version,"+master+",nodes.*.name,metadata.cluster_coordination", &state); err != nil {
+	if err := r.getJSON(ctx, "/_cluster/state/version,"+master+",nodes,metadata,blocks?local=true"+
+		"&filter_path=cluster_uuid,version,"+master+",nodes.*.name,metadata.cluster_coordination"+
+		",blocks.global.*.levels,blocks.indices.*."+esDiskFull+".levels", &state); err != nil {
 		return err
 	}
 	sheet.safe(health.Status == "green")
@@ -89,13 +101,32 @@ func (r *elasticsearch) read(ctx context.Context, sheet *sheet) error {
 		state.coordination(id, node, sheet.group(mainGroup))
 		// Without a master, the counts are those of the last moment that had one.
 		if state.leader() != "" {
-			sheet.lapse = r.readShards(ctx, id, health.esShards, sheet)
+			sheet.lapse = r.readShards(ctx, id, health.esShards, state.refusal(), sheet)
 		}
 	}
 	return nil
 }
 
 func (s esState) leader() string { return cmp.Or(s.Manager, s.Master) }
+
+// refusal says which block stops writes, if one does. The status stays green
+// meanwhile. Blocks that people put on single indices are left out.
+func (s esState) refusal() string {
+	if _, blocked := s.Blocks.Global[esNotRecovered]; blocked {
+		return esRecovering
+	}
+	for _, block := range s.Blocks.Global {
+		if slices.Contains(block.Levels, "write") {
+			return "the cluster is set to read-only"
+		}
+	}
+	for _, blocks := range s.Blocks.Indices {
+		if _, blocked := blocks[esDiskFull]; blocked {
+			return "a nearly full disk has made indices read-only"
+		}
+	}
+	return ""
+}
 
 func (s esState) coordination(id string, node esNode, raft groupSheet) {
 	voters := s.Metadata.Coordination.Voters
@@ -129,27 +160,31 @@ func (s esState) coordination(id string, node esNode, raft groupSheet) {
 	}
 }
 
-func (r *elasticsearch) readShards(ctx context.Context, id string, health esShards, sheet *sheet) (err error) {
+func (r *elasticsearch) readShards(ctx context.Context, id string, health esShards, alarm string, sheet *sheet) (err error) {
 	routing := &r.routing
 	if routing.health != health || time.Since(routing.at) > routingAge {
 		err = r.readRouting(ctx, id, health)
 	}
-	// A new index's primaries are not started either, but only lost ones turn the status red.
-	var orphans, lost uint64
-	if err == nil {
-		orphans = routing.orphans
-		sheet.count(facts.Owned, routing.owned)
-	}
-	if health.Status == "red" {
-		lost = orphans
-	}
-	sheet.trouble(facts.Alarm, health.Status == "red" && lost == 0, "its status is red, as it is still recovering")
-	missing := health.Unassigned + health.Initializing
 	sheet.count(facts.Members, health.Nodes)
-	sheet.count(facts.Partitions, health.Primaries+orphans)
-	sheet.count(facts.Unavailable, lost)
-	sheet.count(facts.UnderReplicated, missing-min(missing, orphans))
 	sheet.count(facts.Migrating, health.Relocating)
+	switch {
+	case health.Status != "red":
+		sheet.count(facts.Unavailable, 0)
+	case err != nil:
+		alarm = cmp.Or(alarm, "its status is red")
+	case routing.orphans == 0:
+		alarm = cmp.Or(alarm, esRecovering)
+	default:
+		// A new index's primaries are not started either, but only lost ones turn the status red.
+		sheet.count(facts.Unavailable, routing.orphans)
+	}
+	sheet.trouble(facts.Alarm, alarm != "", alarm)
+	if err == nil {
+		missing := health.Unassigned + health.Initializing
+		sheet.count(facts.Owned, routing.owned)
+		sheet.count(facts.Partitions, health.Primaries+routing.orphans)
+		sheet.count(facts.UnderReplicated, missing-min(missing, routing.orphans))
+	}
 	return err
 }
 

@@ -32,8 +32,7 @@ func (r hdfs) read(ctx context.Context, sheet *sheet) error {
 	sheet.countIf(facts.Unavailable, names.count("MissingBlocks"))
 	sheet.countIf(facts.UnderReplicated, names.count("LowRedundancyBlocks", "UnderReplicatedBlocks"))
 	sheet.countIf(facts.Migrating, names.count("PendingReconstructionBlocks", "PendingReplicationBlocks"))
-	corrupt := names.count("CorruptBlocks")
-	sheet.trouble(facts.Warning, corrupt != nil && *corrupt > 0, "some blocks have corrupt replicas")
+	sheet.trouble(facts.Warning, names.countOrZero("CorruptBlocks") > 0, "some blocks have corrupt replicas")
 	sheet.lapse = r.readDataNodes(ctx, sheet)
 	return nil
 }
@@ -46,7 +45,14 @@ func (r hdfs) readDataNodes(ctx context.Context, sheet *sheet) error {
 	sheet.trouble(facts.Alarm, state.text("FSState") == "safeMode", "the NameNode is in safe mode")
 	if live := state.count("NumLiveDataNodes"); live != nil {
 		sheet.count(facts.Members, *live)
-		sheet.countIf(facts.DeadMembers, state.count("NumDeadDataNodes"))
+		// A DataNode that was decommissioned and then stopped is listed as dead too.
+		if dead := state.count("NumDeadDataNodes"); dead != nil {
+			sheet.count(facts.DeadMembers, *dead-min(*dead, state.countOrZero("NumDecomDeadDataNodes")))
+		}
+		// A silent DataNode is stale after 30 s, but counts as live for ten minutes more.
+		if state.countOrZero("NumStaleDataNodes") > 0 {
+			sheet.word(facts.Warning, "some DataNodes have stopped sending heartbeats")
+		}
 		return nil
 	}
 	// Old versions give only the lists, as JSON inside a string.

@@ -37,3 +37,11 @@ func (b bean) count(keys ...string) *uint64 {
 	}
 	return nil
 }
+
+// countOrZero is for counts of troubles, which old versions may lack.
+func (b bean) countOrZero(key string) uint64 {
+	if count := b.count(key); count != nil {
+		return *count
+	}
+	return 0
+}

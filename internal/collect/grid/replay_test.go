@@ -82,9 +82,9 @@ func (r replay) lookUp(path string) []byte {
 		"/v3/maintenance/status": "status", "/v3/cluster/member/list": "member-list", "/metrics": "metrics",
 		"/v1/agent/self": "agent-self", "/v1/agent/members": "agent-members",
 		"/_cluster/health": "cluster-health-local", "/_nodes/_local": "nodes-local",
-		"/_cluster/state/version,cluster_manager_node,nodes,metadata": "cluster-state-local",
-		"/_cluster/state/routing_nodes":                               "routing-nodes-local",
-		"/hazelcast/health":                                           "health", "/hazelcast/rest/cluster": "cluster",
+		"/_cluster/state/version,cluster_manager_node,nodes,metadata,blocks": "cluster-state-local",
+		"/_cluster/state/routing_nodes":                                      "routing-nodes-local",
+		"/hazelcast/health":                                                  "health", "/hazelcast/rest/cluster": "cluster",
 		"/hazelcast/rest/cp-subsystem/members/local": "cp-members-local",
 	}[path])
 }
