@@ -750,7 +750,7 @@ components:
         max: *number
         hosts: *strings
         states: *states
-        outlier: {type: array, description: "Distance from the median host, in robust standard deviations; above 3.5 stands out", items: *number}
+        outlier: {type: array, description: "Distance from the median host, over the window or at its end, in robust standard deviations; above 3.5 stands out", items: *number}
         values: {type: array, description: "For each host `count` values, or none if it has no history", items: *numbers}
     Changes:
       type: object

@@ -11,7 +11,9 @@ import (
 const medianSample = 101
 
 // Outliers scores each host by how far it keeps from the median host, in units
-// of the usual host's distance. A host without values scores NaN.
+// of the usual host's distance, or by how far it is at the end if that is more:
+// a host that has just run away must not hide in a long window. A host without
+// values scores NaN.
 func Outliers(hosts [][]float64, rows int) []float64 {
 	typical := medianHost(hosts, rows)
 	distances := make([]float64, len(hosts))
@@ -30,7 +32,13 @@ func Outliers(hosts [][]float64, rows int) []float64 {
 	}
 	// Among hosts that nearly agree, a trifling difference must not stand out.
 	usual := max(quantile(slices.Clone(distances), 0.5), 0.05*math.Abs(quantile(typical, 0.5)), 0.01*farthest, math.SmallestNonzeroFloat64)
-	for i := range distances {
+	for i, values := range hosts {
+		// The last row is often not complete yet.
+		for row := max(len(values)-2, 0); row < len(values); row++ {
+			if gap := math.Abs(values[row] - typical[row]); gap > distances[i] {
+				distances[i] = gap
+			}
+		}
 		distances[i] /= usual
 	}
 	return distances

@@ -103,3 +103,17 @@ func TestOutliers(t *testing.T) {
 		t.Errorf("equal hosts score %v", scores)
 	}
 }
+
+func TestAHostThatHasJustRunAwayIsAnOutlier(t *testing.T) {
+	const rows = 120
+	var hosts [][]float64
+	for _, level := range []float64{10, 20, 30, 40, 50, 30} {
+		hosts = append(hosts, append(slices.Repeat([]float64{level}, rows-1), math.NaN()))
+	}
+	hosts[5][rows-2] = 150
+	for i, score := range Outliers(hosts, rows) {
+		if (score > 3.5) != (i == 5) {
+			t.Errorf("host %d scores %v", i, score)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // Go loads an address, which may be relative to the first one, such as "?c=web".
@@ -49,7 +50,7 @@ type box struct {
 // locate scrolls to the first visible element that matches and says the text.
 func (p *Page) locate(selector, text string) box {
 	p.t.Helper()
-	find := call(`(s, text) => [...document.querySelectorAll(s)].find(e => e.checkVisibility() &&
+	find := Call(`(s, text) => [...document.querySelectorAll(s)].find(e => e.checkVisibility() &&
 		(e.innerText + " " + e.ariaLabel).includes(text))`, selector, text)
 	p.WaitFor(find)
 	Eval[bool](p, find+`.scrollIntoView({block: "nearest"}), true`)
@@ -93,13 +94,26 @@ func (p *Page) Drag(selector string, from, to float64, held ...chromedp.Modifier
 func (p *Page) Focus(selector string) {
 	p.t.Helper()
 	p.locate(selector, "")
-	Eval[bool](p, call(`s => (document.querySelector(s).focus(), true)`, selector))
+	Eval[bool](p, Call(`s => (document.querySelector(s).focus(), true)`, selector))
 }
 
 // Press types keys: text, or those named in chromedp's package kb.
 func (p *Page) Press(keys string, held ...chromedp.Modifier) {
 	p.t.Helper()
-	must(p, chromedp.KeyEvent(keys, chromedp.KeyModifiers(held...)))
+	for _, key := range keys {
+		// chromedp sends a key's text as an event of its own, which a page could not cancel as it can a real key's.
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		if len(events) == 3 {
+			down.Text = events[1].Text
+		}
+		for _, event := range []*input.DispatchKeyEventParams{down, up} {
+			chromedp.KeyModifiers(held...)(event)
+			if _, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, *event); err != nil {
+				p.t.Fatal(err)
+			}
+		}
+	}
 }
 
 // Fill types over what a field holds.
@@ -113,7 +127,7 @@ func (p *Page) Fill(selector, text string) {
 // Choose picks the option with a value in the first drop-down list that has one.
 func (p *Page) Choose(value string) {
 	p.t.Helper()
-	p.WaitFor(call(`value => {
+	p.WaitFor(Call(`value => {
 		const list = [...document.querySelectorAll("option")].find(o => o.value === value)?.closest("select")
 		if (!list) return false
 		list.value = value

@@ -15,11 +15,11 @@ import (
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
-// patience covers a few of the page's refreshes on a busy machine.
-const patience = 75 * time.Second
+// patience covers three of the page's refreshes on a busy machine.
+const patience = 50 * time.Second
 
-// call writes a call of a JavaScript function with the given arguments.
-func call(function string, args ...any) string {
+// Call writes a call of a JavaScript function with the given arguments.
+func Call(function string, args ...any) string {
 	list, _ := json.Marshal(append([]any{}, args...))
 	return fmt.Sprintf("(%s)(...%s)", function, list)
 }
@@ -60,7 +60,7 @@ func (p *Page) WaitFor(expression string) {
 // Text returns what the elements that match a CSS selector say, with white space folded.
 func (p *Page) Text(selector string) string {
 	p.t.Helper()
-	text, _ := run(p, chromedp.Evaluate[string](call(`s => [...document.querySelectorAll(s)].map(e => e.innerText).join(" ")`, selector)))
+	text, _ := run(p, chromedp.Evaluate[string](Call(`s => [...document.querySelectorAll(s)].map(e => e.innerText).join(" ")`, selector)))
 	return strings.Join(strings.Fields(text), " ")
 }
 
@@ -81,25 +81,25 @@ func (p *Page) WaitText(selector string, texts ...string) {
 // Count returns how many elements match a selector now.
 func (p *Page) Count(selector string) int {
 	p.t.Helper()
-	return Eval[int](p, call(`s => document.querySelectorAll(s).length`, selector))
+	return Eval[int](p, Call(`s => document.querySelectorAll(s).length`, selector))
 }
 
 // WaitCount waits until so many elements match a selector.
 func (p *Page) WaitCount(selector string, count int) {
 	p.t.Helper()
-	p.WaitFor(call(`(s, n) => document.querySelectorAll(s).length === n`, selector, count))
+	p.WaitFor(Call(`(s, n) => document.querySelectorAll(s).length === n`, selector, count))
 }
 
 // Param returns a parameter of the page's address, or "".
 func (p *Page) Param(name string) string {
 	p.t.Helper()
-	return Eval[string](p, call(`name => new URLSearchParams(location.search).get(name) ?? ""`, name))
+	return Eval[string](p, Call(`name => new URLSearchParams(location.search).get(name) ?? ""`, name))
 }
 
 // WaitParam waits until a parameter of the page's address has a value, or with "" is absent.
 func (p *Page) WaitParam(name, value string) {
 	p.t.Helper()
-	p.WaitFor(call(`(name, value) => (new URLSearchParams(location.search).get(name) ?? "") === value`, name, value))
+	p.WaitFor(Call(`(name, value) => (new URLSearchParams(location.search).get(name) ?? "") === value`, name, value))
 }
 
 // Settle waits until the page has been drawn and has had nothing left to load for a few frames.

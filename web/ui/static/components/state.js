@@ -54,7 +54,7 @@ export function State({ state, children }) {
 
 /**
  * "since 03:12 · 4 h 5 min".
- * @param {{time: number, until?: number}} props
+ * @param {{time: number | null, until?: number}} props
  */
 export function Since({ time, until }) {
   const now = useNow();

@@ -71,14 +71,17 @@ export function parseOffset(text) {
   return Math.round(Number(count) * seconds) * (sign === "+" ? 1 : -1);
 }
 
-const clockPattern = String.raw`(?:[ t]+(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d))?)?$`;
+const clockPattern = String.raw`(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d))?`;
 const datePatterns = [
-  new RegExp(String.raw`^(?<year>\d{4})-(?<month>\d\d?)-(?<day>\d\d?)${clockPattern}`),
-  new RegExp(String.raw`^(?<month>\d\d?)/(?<day>\d\d?)/(?<year>\d{4})${clockPattern}`),
+  new RegExp(String.raw`^(?<year>\d{4})-(?<month>\d\d?)-(?<day>\d\d?)(?:[ t]+${clockPattern})?$`),
+  new RegExp(String.raw`^(?<month>\d\d?)/(?<day>\d\d?)/(?<year>\d{4})(?: +${clockPattern})?$`),
 ];
+/** Further from now than this, about three centuries, is a slip of the hand. */
+const farthest = 1e10;
 
 /**
- * Reads Unix seconds, a time relative to now, "2027-01-31 14:05" or ganglia-web's "01/31/2027 14:05".
+ * Reads Unix seconds, a time relative to now, "14:05" (today), "2027-01-31 14:05", RFC 3339, or ganglia-web's
+ * "01/31/2027 14:05".
  * @param {string} typed
  * @param {number} now
  * @param {string} zone
@@ -88,8 +91,10 @@ export function parseTime(typed, now, zone) {
   const text = typed.trim().toLowerCase();
   if (/^\d{1,11}$/.test(text)) return Number(text);
   const offset = parseOffset(text);
-  if (offset !== null) return now + offset;
-  const fields = datePatterns.map((pattern) => pattern.exec(text)?.groups).find(Boolean);
+  if (offset !== null) return Math.abs(offset) < farthest ? now + offset : null;
+  if (/^\d{4}-.*t.*(z|[+-]\d\d:\d\d)$/.test(text)) return Math.floor(Date.parse(text.toUpperCase()) / 1000) || null;
+  const today = /^\d+:/.test(text) ? `${wallClock(now, zone).toISOString().slice(0, 10)} ` : "";
+  const fields = datePatterns.map((pattern) => pattern.exec(today + text)?.groups).find(Boolean);
   if (!fields) return null;
   const [year, month, day, hour, minute, second] = ["year", "month", "day", "hour", "minute", "second"].map((name) =>
     Number(fields[name] ?? 0),

@@ -19,6 +19,8 @@ const [largestPitch, smallestPitch] = [40, 4];
 const labelHeight = 17;
 const rackGap = 14;
 const labelWidth = 50;
+/** More than this are serial numbers or the like, and their labels would leave no room for the hosts. */
+const mostRacks = 600;
 
 /**
  * Groups hosts by their LOCATION, "rack,rank,plane". If no host has one, all are in one group without a label.
@@ -34,7 +36,7 @@ export function racksOf(hosts) {
     const rack = host.location === "0,0,0" ? "" : host.location.split(",")[0].trim();
     racks.get(rack)?.push(host) ?? racks.set(rack, [host]);
   }
-  if (racks.size === 1 && racks.has("")) return [{ label: "", hosts }];
+  if (racks.size > mostRacks || (racks.size === 1 && racks.has(""))) return [{ label: "", hosts }];
   return [...racks]
     .sort(([a], [b]) => Number(!a) - Number(!b) || byName(a, b))
     .map(([rack, members]) => ({

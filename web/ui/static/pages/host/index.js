@@ -63,7 +63,7 @@ export default function HostPage() {
           <//>`
         }
           <div class="host-head"><${Facts} host=${host} /><${UptimeStrip} scope=${scope} /></div>
-          ${m && html`<${GraphCard} key=${m} params=${{ ...scope, m }} subtitle=${m} height=${170} points=${600} events=${events} />`}
+          ${m && html`<${GraphCard} key=${m} params=${{ ...scope, m }} subtitle=${host.metrics.find(({ name }) => name === m)?.title} height=${170} points=${600} events=${events} />`}
           <${Reports} names=${host.reports} scope=${scope} events=${events} />
           <${MetricSection} host=${host} events=${events} />`}
     <//>
