@@ -50,7 +50,8 @@ func (w *witness) takeSeats() {
 			continue
 		}
 		role := strings.ToLower(said.last[facts.Role])
-		if _, seated := w.groups[name]; !seated && len(w.groups) < maxGroups || seated && knownRole(role) {
+		// A member without a leader may not know whether it votes, so it keeps the seat that it had.
+		if _, seated := w.groups[name]; !seated && len(w.groups) < maxGroups || seated && knownRole(role) && role != facts.Candidate {
 			w.groups[name] = role != facts.Learner
 		}
 	}
