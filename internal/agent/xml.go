@@ -1,10 +1,11 @@
 package agent
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"sync/atomic"
@@ -80,11 +81,28 @@ func (s *xmlServer) dump(client net.Conn) error {
 	if !s.plan.Gzip {
 		return s.table.WriteXML(client, s.now(), time.Now().Unix())
 	}
-	// A compressor that kept state would cost most of a megabyte for each stalled client.
-	buffered := bufio.NewWriterSize(client, 16<<10)
-	compressed, err := gzip.NewWriterLevel(buffered, gzip.StatelessCompression)
-	if err != nil {
+	out := &deflater{to: client}
+	var err error
+	if out.packer, err = gzip.NewWriterLevel(&out.packed, gzip.StatelessCompression); err != nil {
 		return err
 	}
-	return cmp.Or(s.table.WriteXML(compressed, s.now(), time.Now().Unix()), compressed.Close(), buffered.Flush())
+	return cmp.Or(s.table.WriteXML(out, s.now(), time.Now().Unix()), out.packer.Close(), out.flush())
+}
+
+// deflater compresses each write whole before it sends any of it, and keeps no
+// state in between, so that a stalled client does not hold the compressor's tables.
+type deflater struct {
+	to     io.Writer
+	packer *gzip.Writer
+	packed bytes.Buffer
+}
+
+func (d *deflater) Write(p []byte) (int, error) {
+	size, err := d.packer.Write(p)
+	return size, cmp.Or(err, d.flush())
+}
+
+func (d *deflater) flush() error {
+	_, err := d.packed.WriteTo(d.to)
+	return err
 }

@@ -55,11 +55,14 @@ func (w *Writer) Begin() {
 // Spill writes what has gathered, if that is enough to be worth it. It returns
 // the first error that any write met.
 func (w *Writer) Spill() error {
-	if len(w.buffer) >= spillSize {
+	if w.Full() {
 		w.flush()
 	}
 	return w.err
 }
+
+// Full reports whether Spill would write.
+func (w *Writer) Full() bool { return len(w.buffer) >= spillSize }
 
 // End closes the root, writes the rest, and returns the first error.
 func (w *Writer) End() error {

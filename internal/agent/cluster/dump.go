@@ -50,8 +50,8 @@ func (d *dump) host(h *host) error {
 	if !listed {
 		return nil
 	}
-	for ; len(rest) > 0; rest = rest[min(chunk, len(rest)):] {
-		d.metrics(rest[:min(chunk, len(rest))])
+	for len(rest) > 0 {
+		rest = rest[d.metrics(rest[:min(chunk, len(rest))]):]
 		if err := d.writer.Spill(); err != nil {
 			return err
 		}
@@ -75,7 +75,8 @@ func (d *dump) openHost(h *host) (metrics []series, listed bool) {
 	return h.series, true
 }
 
-func (d *dump) metrics(metrics []series) {
+// metrics stops early when the writer is full, as a stalled client keeps all that it holds.
+func (d *dump) metrics(metrics []series) (done int) {
 	d.table.mu.Lock()
 	defer d.table.mu.Unlock()
 	for i := range metrics {
@@ -85,5 +86,9 @@ func (d *dump) metrics(metrics []series) {
 			continue
 		}
 		d.writer.MetricBytes(s.shape.Descriptor, s.value(), age)
+		if d.writer.Full() {
+			return i + 1
+		}
 	}
+	return len(metrics)
 }
