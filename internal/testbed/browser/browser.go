@@ -6,14 +6,17 @@ package browser
 
 import (
 	"context"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
@@ -48,7 +51,7 @@ type Page struct {
 	mu         sync.Mutex
 	complaints []string
 	tolerated  []string
-	inFlight   map[network.RequestID]bool
+	inFlight   map[network.RequestID]cdp.LoaderID
 }
 
 // Open shows an address in a new tab of desktop size, until the test ends.
@@ -59,7 +62,7 @@ func (b *Browser) Open(t testing.TB, address string) *Page {
 		t.Fatal(err)
 	}
 	ctx, closeTab := chromedp.NewContext(b.ctx, chromedp.WithNewBrowserContext())
-	p := &Page{t: t, ctx: ctx, base: base, inFlight: map[network.RequestID]bool{}}
+	p := &Page{t: t, ctx: ctx, base: base, inFlight: map[network.RequestID]cdp.LoaderID{}}
 	t.Cleanup(func() { p.reportComplaints(); closeTab() })
 	if err := chromedp.Listen(ctx, p.observe); err != nil {
 		t.Fatal(err)
@@ -90,11 +93,11 @@ func (p *Page) observe(event any) {
 		if e.Entry.Level == "error" {
 			p.complain("log: " + e.Entry.Text + " " + e.Entry.URL)
 		}
+	case *page.EventFrameNavigated:
+		// The requests of the document before end without an event.
+		maps.DeleteFunc(p.inFlight, func(_ network.RequestID, loader cdp.LoaderID) bool { return loader != e.Frame.LoaderID })
 	case *network.EventRequestWillBeSent:
-		if e.Type == "Document" {
-			clear(p.inFlight)
-		}
-		p.inFlight[e.RequestID] = true
+		p.inFlight[e.RequestID] = e.LoaderID
 		if to, err := url.Parse(e.Request.URL); err != nil || to.Host != p.base.Host && to.Scheme != "data" {
 			p.complain("request to another origin: " + e.Request.URL)
 		}

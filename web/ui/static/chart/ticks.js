@@ -75,9 +75,9 @@ export function valueAxis({ low, high, min, max }, units, most) {
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 2.5, 5].find((multiple) => multiple * power >= rough * 0.9999) ?? 10) * size;
   const axisMin = min ?? Math.floor(bottom / step + 1e-9) * step;
-  const axisMax = top === max ? max : Math.ceil(top / step - 1e-9) * step;
+  const axisMax = top === max ? max : Math.min(Math.ceil(top / step - 1e-9) * step, Number.MAX_VALUE);
   const ticks = [];
-  for (let n = Math.ceil(axisMin / step - 1e-9); n * step <= axisMax + step * 1e-9 && ticks.length < 50; n++) {
+  for (let n = Math.ceil(axisMin / step - 1e-9); n <= axisMax / step + 1e-9 && ticks.length < 50; n++) {
     ticks.push({ at: n * step + 0, label: n === 0 ? "0" : Number(((n * step) / size).toPrecision(10)) + suffix });
   }
   return { min: axisMin, max: axisMax, ticks };
