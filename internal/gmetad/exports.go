@@ -85,7 +85,7 @@ func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad
 	}
 
 	if writeClient != nil {
-		next.writer.Configure(remote.WriteSettings{Client: writeClient, MaxBytes: settings.Remote.WriteMaxBytes, GridName: settings.GridName})
+		next.writer.Configure(remote.WriteSettings{Client: writeClient, MaxBytes: settings.Remote.WriteMaxBytes, GridName: asUTF8(settings.GridName)})
 	}
 	if queryClient != nil {
 		if next.history = running.history; next.history == nil {

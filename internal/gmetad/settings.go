@@ -13,7 +13,7 @@ import (
 
 func (s *Server) aggregation(settings *conf.Gmetad) aggregate.Settings {
 	wanted := aggregate.Settings{
-		GridName: settings.GridName, Authority: settings.Authority, Flatten: !settings.Scalable,
+		GridName: asUTF8(settings.GridName), Authority: asUTF8(settings.Authority), Flatten: !settings.Scalable,
 		Summarized: settings.SummarizedMetrics, Unsummarized: settings.UnsummarizedMetrics, UnsummarizedVMs: settings.UnsummarizedSFlowVM,
 		Limits: gxml.Limits{Bytes: settings.MaxPollBytes, Hosts: settings.MaxHosts, Metrics: settings.MaxSeries, Memory: availableMemory() / 2},
 		Sinks:  []aggregate.Sink{&s.exports},
@@ -26,10 +26,13 @@ func (s *Server) aggregation(settings *conf.Gmetad) aggregate.Settings {
 		},
 	}
 	for _, source := range settings.Sources {
-		wanted.Sources = append(wanted.Sources, aggregate.Source{Label: source.Name, Step: int64(source.Interval / time.Second), Addresses: source.Addresses})
+		wanted.Sources = append(wanted.Sources, aggregate.Source{Label: asUTF8(source.Name), Step: int64(source.Interval / time.Second), Addresses: source.Addresses})
 	}
 	return wanted
 }
+
+// asUTF8 reads a name from a file saved as ISO-8859-1, which Prometheus would refuse.
+func asUTF8(name string) string { return gxml.Text([]byte(name)) }
 
 // needsRestart refuses a reload that changes what is fixed at start, so that the
 // running settings are always those of one whole file.

@@ -19,11 +19,11 @@ func TestPrometheusScrapesTheGrid(t *testing.T) {
 			return []string{hostXML(`h"1`, 0, always...), hostXML("h2", 500, gauge("x_y", 4))}
 		}
 		return []string{hostXML(`h"1`, 0, append(always, gauge("passing", 5))...), hostXML("h2", 0, gauge("x_y", 4))}
-	}) + fmt.Sprintf("data_source dead 1 %s\n", testbed.Loopback(testbed.FreePort(t)))
+	}) + fmt.Sprintf("data_source \"caf\xe9\" 1 %s\n", testbed.Loopback(testbed.FreePort(t)))
 	g := testbed.StartGmetad(t, testbed.Ganglion(), "", sources+"RRAs \"RRA:AVERAGE:0.5:1:10\"")
 	address := "http://" + g.HTTP + "/metrics"
 	page := awaitPage(t, address, "# TYPE ganglia_sent counter\n", `ganglia_x_y{cluster="c 1",host="h2"} 4`,
-		`ganglion_nodes_state{cluster="c 1",state="ok"} 1`, `ganglion_source_up{source="dead"} 0`, "# TYPE gmetad_polls_total counter\n")
+		`ganglion_nodes_state{cluster="c 1",state="ok"} 1`, `ganglion_source_up{source="café"} 0`, "# TYPE gmetad_polls_total counter\n")
 
 	// promtool exits 3 for advice on style, which cannot be taken for users' own names.
 	check := testbed.Peer(t, "promtool", "check", "metrics")
