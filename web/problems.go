@@ -94,6 +94,10 @@ func unreachable(grid *model.Grid, name string, origin model.Origin, last model.
 }
 
 func clusterProblems(grid *model.Grid, cluster *model.Cluster) []problem {
+	if elsewhere := grid.Child(cluster.Name); elsewhere != nil && elsewhere.Reachable {
+		message := fmt.Sprintf("Another gmetad polls %s, so only its history is shown here; its hosts' state is at %s", cluster.Name, elsewhere.Authority)
+		return []problem{{Kind: "source_warning", Severity: severityWarning, Cluster: cluster.Name, Message: message}}
+	}
 	if !cluster.Reachable {
 		p := unreachable(grid, cluster.Name, cluster.Origin, cluster.Summary)
 		p.Cluster = cluster.Name

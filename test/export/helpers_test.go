@@ -54,8 +54,6 @@ func source(t *testing.T, cluster string, hosts func(now int64) []string) string
 	return fmt.Sprintf("data_source %q 1 %s\n", cluster, address)
 }
 
-func steady(hosts ...string) func(int64) []string { return func(int64) []string { return hosts } }
-
 func reload(t *testing.T, g *testbed.Gmetad, settings string) {
 	g.Configure(t, settings)
 	if err := g.Cmd.Process.Signal(syscall.SIGHUP); err != nil {

@@ -138,6 +138,7 @@ func TestSharesMakeOneGrid(t *testing.T) {
 		if strings.Contains(page, "elsewhere") {
 			t.Errorf("another grid's cluster is listed: %s", page)
 		}
+		awaitPage(t, "http://"+a.HTTP+"/api/v1/cluster?c=west", "Another gmetad polls west", "west2")
 		if page := awaitPage(t, "http://"+front.HTTP+"/api/v1/grid", `"up":4`); strings.Contains(page, "?c=") {
 			t.Errorf("a cluster is listed twice: %s", page)
 		}

@@ -42,7 +42,7 @@ func TestOnlyCurrentNumbersAreServed(t *testing.T) {
 ganglia_a_b{cluster="c",host="h",metric="a.b"} 1
 ganglia_a_b{cluster="c",host="h"} 2.50
 `
-	if got := page[strings.Index(page, "# HELP ganglia_"):]; got != want {
+	if _, got, _ := strings.Cut(page, "gmetad_troubles 0\n"); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
