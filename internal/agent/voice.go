@@ -34,7 +34,7 @@ func (a *Agent) speak(settings *conf.Gmond) {
 		return
 	}
 	v := &voice{requests: make(chan []byte, requestRate), allowance: rate.NewLimiter(requestRate, requestRate)}
-	opened := func() {}
+	moved := func() {}
 	if !settings.Mute {
 		hostname, _ := os.Hostname() // only collectd reads it
 		unicast := slices.ContainsFunc(fanout.Senders, func(s *channel.Sender) bool { return !s.Multicast() })
@@ -43,13 +43,13 @@ func (a *Agent) speak(settings *conf.Gmond) {
 			Unheard: unicast || settings.Deaf || len(settings.RecvChannels) == 0,
 			Out:     &outbox{Agent: a, fanout: fanout}, Log: a.log, Counters: &a.counters.schedule,
 		})
-		opened = v.scheduler.Resend
+		moved = v.scheduler.Resend
 	}
 	for _, sender := range fanout.Senders {
 		if !sender.NeedsDNS() {
 			_, _ = sender.Connect(a.routine.ctx) // Maintain reports a failure.
 		}
-		a.routine.run(func(ctx context.Context) { sender.Maintain(ctx, a.log, opened) })
+		a.routine.run(func(ctx context.Context) { sender.Maintain(ctx, a.log, moved) })
 	}
 	if v.scheduler != nil {
 		a.routine.run(v.scheduler.Run)

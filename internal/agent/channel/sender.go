@@ -30,6 +30,7 @@ type Sender struct {
 	settings conf.SendChannel
 	link     atomic.Pointer[link]
 	doubted  chan struct{}
+	route    [2]netip.Addr // the source and destination of the latest socket
 }
 
 // link is an open socket. A unicast one is connected, so that it learns of a
@@ -63,8 +64,9 @@ func (s *Sender) NeedsDNS() bool {
 }
 
 // Connect looks the channel's names up and opens a socket, unless the one in use
-// is still right. If it fails, that one stays. It reports whether it opened one.
-func (s *Sender) Connect(ctx context.Context) (opened bool, err error) {
+// is still right. If it fails, that one stays. It reports whether the source or
+// the destination is new. Calls must not overlap.
+func (s *Sender) Connect(ctx context.Context) (moved bool, err error) {
 	addresses, err := lookup(ctx, "ip", s.settings.Host)
 	if err != nil {
 		return false, err
@@ -90,7 +92,9 @@ func (s *Sender) Connect(ctx context.Context) (opened bool, err error) {
 	if old := s.link.Swap(fresh); old != nil {
 		_ = old.Close()
 	}
-	return true, nil
+	earlier := s.route
+	s.route = [2]netip.Addr{fresh.LocalAddr().(*net.UDPAddr).AddrPort().Addr(), to}
+	return s.route != earlier, nil
 }
 
 func (l *link) open(settings conf.SendChannel) (err error) {
@@ -155,14 +159,14 @@ func (s *Sender) doubt() {
 }
 
 // Maintain keeps the sender connected until ctx ends, and then closes it. It
-// calls opened after opening a socket, as the receiver may know nothing of us.
-func (s *Sender) Maintain(ctx context.Context, log *slog.Logger, opened func()) {
+// calls moved when the source or destination is new, as the receiver may know nothing of us.
+func (s *Sender) Maintain(ctx context.Context, log *slog.Logger, moved func()) {
 	defer s.Close()
 	var backoff Backoff
 	for {
 		fresh, err := s.Connect(ctx)
 		if fresh {
-			opened()
+			moved()
 		}
 		var stale <-chan time.Time
 		if s.NeedsDNS() {

@@ -56,8 +56,7 @@ type Scheduler struct {
 	selected  bool // the groups have been matched to the modules' lists
 	relisted  bool // a list has changed since
 	warned    bool // of names that match nothing
-	failing   bool // a datagram was not sent, most recently at failedAt
-	failedAt  int64
+	outage    outage
 	greetAt   int64
 	reconnect atomic.Bool
 

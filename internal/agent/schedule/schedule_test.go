@@ -217,7 +217,12 @@ func TestSchedule(t *testing.T) {
 		},
 		"a collector that comes back gets everything": {
 			settings: slowly + heartbeat, modules: usual(), down: func(second int) bool { return second < 30 }, seconds: 80,
-			want: map[string]string{"b": "*40", "heartbeat": "40 *40 60 80"},
+			want: map[string]string{"b": "*41", "heartbeat": "40 41 *41 61"},
+		},
+		// A refusal from far away is learnt only at a later write.
+		"a collector that stays down does not have everything sent again": {
+			settings: slowly + heartbeat, modules: usual(), down: func(second int) bool { return second != 20 }, seconds: 80,
+			want: map[string]string{"b": ""},
 		},
 		"a hung module costs only its own metrics": {
 			settings: often, seconds: 70, logged: "not answering",

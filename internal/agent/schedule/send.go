@@ -93,6 +93,9 @@ func (s *Scheduler) sendGroup(g *group) {
 			s.send(e, repeat)
 		}
 	}
+	if s.outage.unconfirmed(s.now) {
+		g.sendAt = s.now + 1
+	}
 }
 
 func (s *Scheduler) sendPart(p *part, repeat bool) {
@@ -125,11 +128,8 @@ func (s *Scheduler) write(packet xdrproto.Packet, sent *atomic.Uint64) {
 		return
 	}
 	sent.Add(1)
-	if _, err := s.Out.Write(s.buffer); err != nil {
-		s.failing, s.failedAt = true, s.now
-	} else if s.failing && s.now > s.failedAt {
-		// Waiting for this spares the live collectors while another is down.
-		s.failing = false
+	_, err := s.Out.Write(s.buffer)
+	if s.outage.ends(err, s.now) {
 		s.Resend()
 	}
 }
