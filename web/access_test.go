@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -177,8 +178,11 @@ func TestPrefix(t *testing.T) {
 		s.get("/mon/ganglia" + path)
 		s.get(path) // behind a proxy that strips it
 	}
-	tag := s.get("/mon/ganglia/static/app.js").Header().Get("ETag")
-	s.do("GET /mon/ganglia/static/app.js", "If-None-Match: "+tag).status(304)
+	module := regexp.MustCompile(`modulepreload" href="(static/\w+/app.js)"`).FindStringSubmatch(s.get("/mon/ganglia/").Body.String())
+	if module == nil || !strings.Contains(s.get("/mon/ganglia/"+module[1]).Header().Get("Cache-Control"), "immutable") {
+		t.Errorf("the page does not name a module that browsers may keep: %q", module)
+	}
+	s.do("GET /mon/ganglia/static/0123/app.js").status(404)
 }
 
 func TestTLS(t *testing.T) {

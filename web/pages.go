@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -13,36 +14,64 @@ import (
 )
 
 // addPages serves the browser's files. They hold no data, so they need no login.
+//
+// Those under static/ are served from a folder named after their contents. So a
+// browser keeps them for good, and never mixes the modules of two releases.
 func addPages(r chi.Router, files fs.FS) error {
 	if files == nil {
 		return nil
 	}
-	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+	names, digest, err := listStatic(files)
+	if err != nil {
+		return err
+	}
+	folder := fmt.Sprintf("static/%x/", digest)
+	var preloads strings.Builder
+	for _, name := range names {
+		r.Get("/"+folder+name, serveStatic(files, "static/"+name))
+		// Told of the shared modules at once, a browser need not find them import by import.
+		if path.Ext(name) == ".js" && !strings.HasPrefix(name, "pages/") {
+			fmt.Fprintf(&preloads, "<link rel=\"modulepreload\" href=%q>\n", folder+name)
+		}
+	}
+	source, err := fs.ReadFile(files, "index.html")
+	index := strings.NewReplacer(`"static/`, `"`+folder, "</head>", preloads.String()+"</head>").Replace(string(source))
+	for _, address := range []string{"/", "/index.html"} {
+		r.Get(address, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Cache-Control", "no-cache")
+			http.ServeContent(w, r, "index.html", time.Time{}, strings.NewReader(index))
+		})
+	}
+	return err
+}
+
+// listStatic returns the names of the files under static/, and a digest of them all.
+func listStatic(files fs.FS) (names []string, digest uint64, err error) {
+	hash := xxhash.New()
+	err = fs.WalkDir(files, "static", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		if name == "index.html" {
-			r.Get("/", servePage(files, name))
-		}
-		r.Get("/"+name, servePage(files, name))
-		return nil
+		names = append(names, strings.TrimPrefix(name, "static/"))
+		content, err := fs.ReadFile(files, name)
+		fmt.Fprintln(hash, name, xxhash.Sum64(content))
+		return err
 	})
+	return names, hash.Sum64(), err
 }
 
-// servePage lets browsers keep a file, but ask each time whether it is current.
-func servePage(files fs.FS, name string) http.HandlerFunc {
+func serveStatic(files fs.FS, name string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		content, err := fs.ReadFile(files, name)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}
-		if ext := path.Ext(name); ext == ".js" || ext == ".mjs" {
+		if path.Ext(name) == ".js" {
 			// A machine's own table of types may be wrong, and browsers are strict with modules.
 			w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
 		}
-		w.Header().Set("Cache-Control", "no-cache")
-		w.Header().Set("ETag", fmt.Sprintf(`W/"%x"`, xxhash.Sum64(content)))
+		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	}
 }

@@ -24,7 +24,7 @@ export function TopBar({ current }) {
   useQuery();
   const theme = useTheme();
   return html`<header class="top-bar">
-    <a class="brand" href=${href({})}><img src="static/logo.svg" alt="" width="20" height="20" />Ganglion</a>
+    <a class="brand" href=${href({})}><img src=${import.meta.resolve("../logo.svg")} alt="" width="20" height="20" />Ganglion</a>
     <nav aria-label="Main">
       ${tabs.map(
         ({ tab, label }) =>

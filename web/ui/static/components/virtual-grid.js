@@ -46,17 +46,18 @@ export function VirtualGrid({ groups, minWidth, mostColumns = Infinity, itemHeig
 
   const tileWidth = Math.floor((width - gap * (columns - 1)) / columns);
   const gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
-  return html`<div ref=${ref} class="virtual-grid" style=${{ height: px(height) }}>
-    ${
-      width > 0 &&
-      rows.slice(first, end).map((row, i) => {
-        const style = { top: px(row.top), height: px(row.height), gridTemplateColumns };
-        return row.items
-          ? html`<div key=${first + i} style=${style}>${row.items.map((item) => children(item, tileWidth))}</div>`
-          : html`<h3 key=${first + i} style=${style}>
-            <span class="truncate">${row.heading}</span><span class="muted">${formatCount(row.count ?? 0)}</span>
-          </h3>`;
-      })
-    }
-  </div>`;
+  /** @param {import("./virtual-rows.js").Row<T>} row */
+  function renderRow({ top, items, heading, count = 0, ...row }) {
+    const style = { top: px(top), height: px(row.height), gridTemplateColumns };
+    if (items) return html`<div key=${top} style=${style}>${items.map((item) => children(item, tileWidth))}</div>`;
+    return html`<h3 key=${top} style=${style}>
+      <span class="truncate">${heading}</span><span class="muted">${formatCount(count)}</span>
+    </h3>`;
+  }
+
+  // Preact skips an element that it has been given before, so scrolling costs only the rows that come into view.
+  const rendered = useMemo(() => ({ rows: new Map() }), [rows, tileWidth, children]);
+  const visible = width > 0 ? rows.slice(first, end) : [];
+  rendered.rows = new Map(visible.map((row) => [row, rendered.rows.get(row) ?? renderRow(row)]));
+  return html`<div ref=${ref} class="virtual-grid" style=${{ height: px(height) }}>${[...rendered.rows.values()]}</div>`;
 }

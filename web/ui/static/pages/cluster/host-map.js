@@ -77,7 +77,7 @@ export function HostMap({ hosts, matching, matrix, scale, units, room, onOpen })
   }
 
   return html`<article class="card host-map">
-    <header><h3>Host map</h3><span class="muted">${time === null ? "now" : `at ${formatTime(time)}`}</span></header>
+    <header><h3>Host map</h3><span class="muted">${racks[0]?.label && "by rack, "}${time === null ? "now" : `at ${formatTime(time)}`}</span></header>
     <div class="host-map-scroll" style=${{ maxHeight: px(room + 20) }}>
       <div
         ref=${ref}

@@ -16,9 +16,11 @@ import { byName } from "../../lib/pattern.js";
  */
 
 const [largestPitch, smallestPitch] = [40, 4];
-const labelHeight = 17;
+const labelHeight = 15;
 const rackGap = 14;
-const labelWidth = 50;
+const letterWidth = 6.5;
+/** With more racks than this, "Rack 7" shrinks to "7". */
+const fewRacks = 12;
 /** More than this are serial numbers or the like, and their labels would leave no room for the hosts. */
 const mostRacks = 600;
 
@@ -40,7 +42,7 @@ export function racksOf(hosts) {
   return [...racks]
     .sort(([a], [b]) => Number(!a) - Number(!b) || byName(a, b))
     .map(([rack, members]) => ({
-      label: /^\d+$/.test(rack) ? `Rack ${rack}` : rack || "No rack",
+      label: /^\d+$/.test(rack) && racks.size <= fewRacks ? `Rack ${rack}` : rack || "No rack",
       hosts: members.sort((a, b) => byName(a.location, b.location)),
     }));
 }
@@ -55,12 +57,13 @@ function placeRacks(racks, width, pitch) {
   const fit = Math.max(1, Math.floor(width / pitch));
   let [x, y, height] = [0, 0, 0];
   const placed = racks.map((rack) => {
+    const labelWidth = Math.min(rack.label.length, 12) * letterWidth;
     const shapely = Math.max(Math.ceil(Math.sqrt(rack.hosts.length * 1.5)), Math.ceil(labelWidth / pitch));
     const columns = racks.length === 1 ? fit : Math.min(fit, shapely);
-    if (x > 0 && x + columns * pitch > width) [x, y] = [0, height + rackGap / 2];
+    if (x > 0 && x + columns * pitch > width) [x, y] = [0, height + Math.min(rackGap, pitch) / 2];
     const place = { rack, columns, x, y: y + (rack.label ? labelHeight : 0) };
     height = Math.max(height, place.y + Math.ceil(rack.hosts.length / columns) * pitch);
-    x += columns * pitch + Math.min(rackGap, pitch * 2);
+    x += columns * pitch + Math.min(rackGap, pitch + 1);
     return place;
   });
   return { placed, height };

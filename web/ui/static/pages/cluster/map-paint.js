@@ -37,6 +37,31 @@ const looks = {
   missing: { fill: "--series-rest", ink: "--unknown", strokes: [[0.35, 0.5, 0.65, 0.5]] },
 };
 
+/** The least size of a square in which a sign can be made out. */
+const smallestSign = 9;
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {{x: number, y: number, size: number, fill: string, opacity: number, look: (typeof looks)[string]}} square
+ */
+function paintSquare(context, { x, y, size, fill, opacity, look }) {
+  context.globalAlpha = opacity;
+  context.fillStyle = fill;
+  if (size < smallestSign) return context.fillRect(x, y, size, size);
+  context.beginPath();
+  context.roundRect(x, y, size, size, size / 7);
+  context.fill();
+  if (!look) return;
+  context.strokeStyle = color(look.ink);
+  context.lineWidth = Math.min(Math.max(1, size / 11), 2);
+  context.beginPath();
+  for (const [x1, y1, x2, y2] of look.strokes) {
+    context.moveTo(x + x1 * size, y + y1 * size);
+    context.lineTo(x + x2 * size, y + y2 * size);
+  }
+  context.stroke();
+}
+
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {import("./map-layout.js").MapLayout<HostRow>} layout
@@ -46,31 +71,24 @@ const looks = {
  */
 export function paintMap(context, { pitch, labels, cells }, scale, read, matching) {
   context.fillStyle = color("--text-muted");
-  for (const { label, x, y, width } of labels) context.fillText(label, x, y - 5, width);
+  for (const { label, x, y, width } of labels) context.fillText(label, x, y - 4, width);
 
   const colors = heatColors();
   const size = pitch - (pitch >= 12 ? 2 : 1);
-  context.lineWidth = Math.min(Math.max(1, size / 11), 2);
   context.lineCap = "round";
-  for (const { host, x, y } of cells) {
-    const { state, value } = read(host);
+  const troubled = [];
+  for (const cell of cells) {
+    const { state, value } = read(cell.host);
     const look = looks[state] ?? (value === null ? looks.missing : undefined);
-    context.globalAlpha = !matching || matching.has(host) ? 1 : 0.15;
-    context.fillStyle = look ? color(look.fill) : colors[heatLevel(value ?? 0, scale)];
-    if (size < 10) {
-      context.fillRect(x, y, size, size);
-    } else {
-      context.beginPath();
-      context.roundRect(x, y, size, size, size / 7);
-      context.fill();
-    }
-    if (!look || size < 6) continue;
-    context.strokeStyle = color(look.ink);
-    context.beginPath();
-    for (const [x1, y1, x2, y2] of look.strokes) {
-      context.moveTo(x + x1 * size, y + y1 * size);
-      context.lineTo(x + x2 * size, y + y2 * size);
-    }
-    context.stroke();
+    const opacity = !matching || matching.has(cell.host) ? 1 : 0.15;
+    const fill = look ? color(look.fill) : colors[heatLevel(value ?? 0, scale)];
+    const square = { x: cell.x, y: cell.y, size, fill, opacity, look };
+    if (state === "down" || state === "stale") troubled.push(square);
+    else paintSquare(context, square);
+  }
+  // Among thousands of tiny squares, these are painted larger and over their neighbours.
+  const spread = Math.max(0, Math.ceil((smallestSign - size) / 2));
+  for (const square of troubled) {
+    paintSquare(context, { ...square, x: square.x - spread, y: square.y - spread, size: size + 2 * spread });
   }
 }
