@@ -172,7 +172,12 @@ func (sys *system) most(fact facts.Fact) (most int64, known bool) {
 func (sys *system) troubles(fact facts.Fact) string {
 	var first string
 	var names []string
+	_, counted := sys.most(facts.Members)
 	for _, w := range sys.witnesses {
+		// A member that is cut off from a store does not speak for those in it.
+		if _, joined := w.says.count(facts.Members); sys.isStore && counted && !joined && w.duty == "" && fact == facts.Alarm {
+			continue
+		}
 		if trouble := w.says.trouble(fact); trouble != "" && trouble == cmp.Or(first, trouble) {
 			first, names = trouble, append(names, w.Name)
 		}

@@ -136,6 +136,22 @@ func TestOpenSearchThatTakesNoWrites(t *testing.T) {
 	}
 }
 
+func TestOpenSearchDataNodeWithoutAMaster(t *testing.T) {
+	dataNode := func(status, master string) pages {
+		return pages{
+			"/_cluster/health": fmt.Sprintf(`{"status":%q,"number_of_nodes":4}`, status),
+			"/_nodes/_local":   `{"nodes":{"d":{"roles":["data"]}}}`,
+			"/_cluster/state/version,master_node,nodes,metadata,blocks": `{"master_node":` + master + "}",
+			"/_cluster/state/routing_nodes":                             "{}",
+		}
+	}
+	orphan := dataNode("red", "null")
+	judgeDaemons(t, "elasticsearch", []pages{orphan, orphan},
+		"store unavailable 2/2", "? ? ? ? [? ?]", "writes are refused: no master is known (on n1 and n2)")
+	// One that is cut off does not speak for a cluster that serves.
+	judgeDaemons(t, "elasticsearch", []pages{dataNode("green", `"m"`), orphan}, "store ok 4/4", "0 0 0 0 [0 ?]", "")
+}
+
 func TestYARN(t *testing.T) {
 	manager := func(role string, unhealthy int) pages {
 		return pages{

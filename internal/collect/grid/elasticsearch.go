@@ -102,6 +102,8 @@ func (r *elasticsearch) read(ctx context.Context, sheet *sheet) error {
 		// Without a master, the counts are those of the last moment that had one.
 		if state.leader() != "" {
 			sheet.lapse = r.readShards(ctx, id, health.esShards, state.refusal(), sheet)
+		} else {
+			sheet.word(facts.Alarm, "no master is known")
 		}
 	}
 	return nil
