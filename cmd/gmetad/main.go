@@ -22,7 +22,7 @@ type options struct {
 }
 
 func main() {
-	chosen := options{path: "/etc/ganglia/gmetad.conf"}
+	chosen := options{path: conf.GmetadPath}
 	c := command(&chosen)
 	if code, done := c.Parse(os.Args[1:], os.Stdout, os.Stderr); done {
 		os.Exit(code)
