@@ -31,7 +31,6 @@ function styleOf({ series, heights }, count) {
     fill,
     width: series.type === "stack" || count > 20 ? 1 : 1.5,
     dash: series.dashed ? [4 * devicePixelRatio, 3 * devicePixelRatio] : undefined,
-    paths: series.stepped ? uPlot.paths.stepped?.({ align: -1 }) : undefined,
     pxAlign: series.dashed ? 1 : 0,
     points: { show: false, filter: lone.length ? lone : null, size: 4, width: 0, fill: stroke },
   };

@@ -9,7 +9,6 @@
  * @property {string} color a token such as "--series-1", or a CSS colour
  * @property {"line" | "area" | "stack"} [type] a line unless given
  * @property {boolean} [dashed] for a limit or an earlier period
- * @property {boolean} [stepped] for counts and states, which do not glide from one value to the next
  
  */
 

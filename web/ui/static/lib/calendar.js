@@ -12,7 +12,7 @@ const offsetFormats = new Map();
  * @param {number} time
  * @param {string} zone an IANA name, or "" for the browser's own
  */
-export function zoneOffset(time, zone) {
+function zoneOffset(time, zone) {
   if (!zone) return -new Date(time * 1000).getTimezoneOffset() * MINUTE;
   let format = offsetFormats.get(zone);
   if (!format) {

@@ -14,7 +14,7 @@ export const splits = [
 ];
 
 /** Beyond this, narrower patterns serve better than more scrolling. */
-export const mostPanels = 5000;
+const mostPanels = 5000;
 
 /**
  * @param {string} split

@@ -6,10 +6,12 @@ import { Problems, entryOf } from "../../components/problems.js";
 import { TotalFigures, percentOf } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
+import { connection } from "../../lib/api.js";
 import { html } from "../../lib/dom.js";
 import { plural } from "../../lib/format.js";
 import { byName } from "../../lib/pattern.js";
 import { setQuery, useQuery } from "../../lib/router.js";
+import { useStore } from "../../lib/store.js";
 import { useApi } from "../../lib/use-api.js";
 import { useHealthProblems } from "../health/problems.js";
 import { SourceCard } from "./source-card.js";
@@ -31,6 +33,7 @@ const orders = [
 /** @param {{grid: Grid, health: Entry[] | undefined, events: GridEvent[]}} props */
 function Overview({ grid, health, events }) {
   const query = useQuery();
+  const isCurrent = useStore(connection) === "ok";
   const order = orders.find(({ value }) => value === query.get("s")) ?? orders[0];
   const problems = [...grid.problems.map(entryOf), ...(health ?? [])];
   const cards = [...grid.clusters, ...grid.grids].sort(
@@ -42,9 +45,10 @@ function Overview({ grid, health, events }) {
   const sort = html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${(/** @type {string} */ s) => setQuery({ s })} />`;
   return html`<${Problems} entries=${problems} />
     ${
+      isCurrent &&
       health &&
       problems.length === 0 &&
-      html`<${Notice} state="ok"><b>No problems.</b> Every source answers, with ${plural(grid.totals.up, "host")} up and none down.<//>`
+      html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid.totals.up, "host")} up, and none down.<//>`
     }
     <${TotalFigures} totals=${grid.totals} unreachable=${unreachable} />
     <${Section} title=${grid.grids.length ? "Clusters and child grids" : "Clusters"} tools=${cards.length > 1 && sort}>

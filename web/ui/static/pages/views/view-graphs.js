@@ -38,7 +38,7 @@ export function ViewGraphs({ graphs, commonAxis, height, actionsOf }) {
       key="${item} ${query}"
       params=${params}
       href=${href({ page: "periods", ...params })}
-      subtitle=${true}
+      subtitle=${!params.hreg}
       height=${height}
       points=${400}
       max=${(commonAxis && top) || undefined}

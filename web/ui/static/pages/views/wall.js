@@ -21,8 +21,10 @@ const usualSeconds = 30;
 const room = { bar: 84, card: 118 };
 
 function WorstProblem() {
-  const grid = /** @type {Grid | undefined} */ (useApi("grid").data);
+  const { data, error } = useApi("grid");
+  const grid = /** @type {Grid | undefined} */ (data);
   const health = useHealthProblems();
+  if (error) return html`<${State} state="unknown">Problems unknown<//>`;
   if (!grid || !health) return null;
   const [worst, ...others] = [...grid.problems.map(entryOf), ...health];
   if (!worst) return html`<${State} state="ok">No problems<//>`;
