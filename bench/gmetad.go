@@ -1,0 +1,163 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ganglion/ganglion/internal/testbed"
+)
+
+var (
+	ourMaker, stockMaker = testbed.Ganglion(), testbed.Stock()
+
+	ourGmetad          = keeper{ours, startOurGmetad}
+	ourGmetadToRemote  = keeper{ours, startOurGmetadToRemote}
+	stockGmetad        = keeper{stock, startStockGmetad}
+	stockWithRRDCached = keeper{"stock with rrdcached", startStockWithRRDCached}
+)
+
+func startGmetad(r *run, maker testbed.Maker, l load, f *feed, d disk, settings string) (*testbed.Gmetad, keeping) {
+	if l.existing {
+		r.plant(d, l.shape, l.archives)
+	}
+	g := testbed.StartGmetad(r, maker, d.path, f.serveXML(r, pollStep)+l.archives.setting()+settings)
+	return g, keeping{processes: []*testbed.Process{g.Process}, verify: func() { r.verifyTree(d.path, f, l.archives) }}
+}
+
+func startStockGmetad(r *run, l load, f *feed, d disk) keeping {
+	_, k := startGmetad(r, stockMaker, l, f, d, "")
+	return k
+}
+
+// startStockWithRRDCached gives rrdcached a journal and the same delay as ours.
+// It writes no RRD file until it is stopped, which flatters its steady state.
+func startStockWithRRDCached(r *run, l load, f *feed, d disk) keeping {
+	address := testbed.Loopback(testbed.FreePort(r))
+	cache := testbed.Start(r, testbed.Peer(r, "rrdcached", "-g", "-F", "-w", "600", "-l", address,
+		"-j", filepath.Join(d.path, "journal"), "-p", filepath.Join(r.TempDir(), "pid")))
+	cache.AwaitPort(r, address)
+	_, k := startGmetad(r, stockMaker, l, f, d, "rrdcached_address "+address)
+	k.processes = append(k.processes, cache)
+	return k
+}
+
+func startOurGmetad(r *run, l load, f *feed, d disk) keeping {
+	g, k := startGmetad(r, ourMaker, l, f, d, "")
+	state, crashed := filepath.Join(d.path, ".ganglion"), filepath.Join(d.path, ".crashed")
+	slowest := func() float64 { return 0 }
+	if !l.existing {
+		slowest = watchGraphs(r, g)
+	}
+	k.beforeStop = func() {
+		r.noteMissedPolls(g)
+		if !l.existing {
+			r.note("Slowest graph, one a second", ours, seconds, slowest())
+		}
+		r.linkLogs(state, crashed)
+	}
+	verifyTree := k.verify
+	k.verify = func() {
+		verifyTree()
+		r.linkLogs(crashed, state)
+		r.note("Start-up after kill -9", ours, seconds, r.restart(g, func() bool {
+			_, err := testbed.Ask(g.Query, "/?filter=summary\n")
+			return err == nil
+		}))
+		r.note("Samples replayed then", ours, count, r.stat(g, "samples_replayed"))
+	}
+	return k
+}
+
+// linkLogs keeps the logs as a crash would leave them, or puts them back.
+func (r *run) linkLogs(from, to string) {
+	r.check(os.MkdirAll(to, 0o755))
+	entries, err := os.ReadDir(from)
+	r.check(err)
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, "journal-") || strings.HasPrefix(name, "redo-") {
+			r.check(os.Link(filepath.Join(from, name), filepath.Join(to, name)))
+		}
+	}
+}
+
+// restart starts a gmetad that has ended, and returns the seconds until it is ready.
+func (r *run) restart(g *testbed.Gmetad, ready func() bool) float64 {
+	took := make(chan float64, 1)
+	go func() {
+		began := time.Now()
+		for !ready() && !r.Failed() {
+			time.Sleep(time.Millisecond + time.Since(began)/50)
+		}
+		took <- time.Since(began).Seconds()
+	}()
+	g.Restart(r)
+	select {
+	case seconds := <-took:
+		return seconds
+	case <-time.After(2 * time.Minute):
+		r.Fatal("gmetad did not get ready")
+		return 0
+	}
+}
+
+// watchGraphs asks for a graph each second, until the function that returns the longest wait is called.
+func watchGraphs(r *run, g *testbed.Gmetad) func() float64 {
+	stop, slowest := make(chan struct{}), make(chan float64, 1)
+	go func() {
+		longest := 0.0
+		defer func() { slowest <- longest }()
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(time.Second):
+				longest = max(longest, elapsed(func() { r.get(apiURL(g, "graph?g=cpu_report&c="+clusterName(0))) }))
+			}
+		}
+	}()
+	return func() float64 { close(stop); return <-slowest }
+}
+
+func (r *run) noteMissedPolls(g *testbed.Gmetad) {
+	const name = "Polls missed or failed"
+	r.note(name, ours, count, r.stat(g, "polls_missed")+r.stat(g, "polls_failed"))
+	r.row(name).wantAtMost(0)
+}
+
+func (r *run) stat(g *testbed.Gmetad, name string) float64 {
+	var status struct {
+		Stats []struct {
+			Name  string
+			Value float64
+		}
+	}
+	r.getJSON(apiURL(g, "status"), &status)
+	for _, stat := range status.Stats {
+		if stat.Name == name {
+			return stat.Value
+		}
+	}
+	r.Fatalf("gmetad reports no %s", name)
+	return 0
+}
+
+// startOurGmetadToRemote keeps no RRD files, and writes to a VictoriaMetrics on another disk.
+func startOurGmetadToRemote(r *run, l load, f *feed, d disk) keeping {
+	store := startTSDB(r, victoriaCommand, r.newDisk(), "")
+	g, k := startGmetad(r, ourMaker, l, f, d, fmt.Sprintf("write_rrds off\nremote_write_url \"%s/api/v1/write\"\nremote_query_url %[1]q", store.url))
+	k.beforeStop = func() {
+		r.noteMissedPolls(g)
+		r.note("The store's CPU a sample, from its start", victoriaName, seconds, r.cpuSeconds(store.Process)/f.samples())
+		r.note("The store's peak resident memory", victoriaName, byteCount, r.peakBytes(store.Process))
+	}
+	k.verify = func() {
+		store.Stop()
+		store.verify(r, f, "ganglia_")
+	}
+	return k
+}
