@@ -39,7 +39,7 @@ func startStockGmetad(r *run, l load, f *feed, d disk) keeping {
 func startStockWithRRDCached(r *run, l load, f *feed, d disk) keeping {
 	address := testbed.Loopback(testbed.FreePort(r))
 	cache := testbed.Start(r, testbed.Peer(r, "rrdcached", "-g", "-F", "-w", "600", "-l", address,
-		"-j", filepath.Join(d.path, "journal"), "-p", filepath.Join(r.TempDir(), "pid")))
+		"-j", d.path, "-p", filepath.Join(r.TempDir(), "pid")))
 	cache.AwaitPort(r, address)
 	_, k := startGmetad(r, stockMaker, l, f, d, "rrdcached_address "+address)
 	k.processes = append(k.processes, cache)

@@ -14,9 +14,12 @@ import (
 
 const (
 	batchSize = 64
-	// While datagrams come faster than this, the reader sleeps for as long between
-	// batches. Being woken costs far more than reading a datagram does.
-	gatherTime = 500 * time.Microsecond
+	// Being woken costs far more than reading a datagram does. So while they keep
+	// coming, the reader pauses between batches, for about as long as fills one.
+	shortestPause = 250 * time.Microsecond
+	longestPause  = 10 * time.Millisecond
+	// floodRate is the bytes of buffer a second that may fill during a pause without loss.
+	floodRate = 400 << 20
 )
 
 // socket is a blocking socket outside the Go runtime's poller, which would wake
@@ -33,9 +36,10 @@ type socket struct {
 	storage []byte
 	maxSize int
 
-	lastRead time.Time
-	hurried  bool
-	drops    uint32
+	lastRead        time.Time
+	pause, maxPause time.Duration
+	behind          bool // the last batch was full
+	drops           uint32
 }
 
 // messageHeader is the kernel's struct mmsghdr.
@@ -58,6 +62,7 @@ func openSocket(e endpoint) (*socket, error) {
 		s.close()
 		return nil, err
 	}
+	s.maxPause = min(longestPause, time.Duration(s.bufferSize())*time.Second/floodRate)
 	for i := range s.headers {
 		s.vectors[i].Base = &s.storage[i*e.maxSize]
 		s.vectors[i].SetLen(e.maxSize)
@@ -139,15 +144,14 @@ func (s *socket) close() {
 
 // read waits for a datagram, and returns it with all that are queued behind it.
 func (s *socket) read() (batch []Datagram, dropped uint32, err error) {
-	if s.hurried {
-		_ = unix.Nanosleep(new(unix.NsecToTimespec(gatherTime.Nanoseconds())), nil)
+	if s.pause > 0 && !s.behind {
+		_ = unix.Nanosleep(new(unix.NsecToTimespec(s.pause.Nanoseconds())), nil)
 	}
 	count, err := s.receive()
 	if err != nil {
 		return nil, 0, err
 	}
-	now := time.Now()
-	s.hurried, s.lastRead = count < batchSize && now.Sub(s.lastRead) < 2*gatherTime, now
+	s.pace(count, time.Now())
 	for i := range count {
 		header := &s.headers[i]
 		s.batch[i] = Datagram{s.storage[i*s.maxSize:][:header.size], addressOf(&s.sources[i]), header.Flags&unix.MSG_TRUNC != 0}
@@ -156,6 +160,19 @@ func (s *socket) read() (batch []Datagram, dropped uint32, err error) {
 		dropped = s.newDrops()
 	}
 	return s.batch[:count], dropped, nil
+}
+
+// pace chooses the pause before the next read.
+func (s *socket) pace(count int, now time.Time) {
+	switch s.behind = count == batchSize; {
+	case now.Sub(s.lastRead) > s.pause+s.maxPause:
+		s.pause = 0
+	case s.behind:
+		s.pause /= 2
+	default:
+		s.pause = min(max(s.pause*3/2, shortestPause), s.maxPause)
+	}
+	s.lastRead = now
 }
 
 func (s *socket) receive() (int, error) {

@@ -24,7 +24,12 @@ import (
 )
 
 // Browser is a running Chromium. It ends with the test that started it.
-type Browser struct{ ctx context.Context }
+type Browser struct {
+	// BeforeLoad is a script that runs in each page before the page's own.
+	BeforeLoad string
+
+	ctx context.Context
+}
 
 // Start runs Chromium without a window. As root, chromedp turns off its sandbox.
 func Start(t testing.TB) *Browser {
@@ -39,7 +44,7 @@ func Start(t testing.TB) *Browser {
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf("starting Chromium: %v", err)
 	}
-	return &Browser{ctx}
+	return &Browser{ctx: ctx}
 }
 
 // Page is a tab with its own cookies and storage.
@@ -65,6 +70,9 @@ func (b *Browser) Open(t testing.TB, address string) *Page {
 	p := &Page{t: t, ctx: ctx, base: base, inFlight: map[network.RequestID]cdp.LoaderID{}}
 	t.Cleanup(func() { p.reportComplaints(); closeTab() })
 	if err := chromedp.Listen(ctx, p.observe); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: b.BeforeLoad}); err != nil {
 		t.Fatal(err)
 	}
 	p.Resize(1440, 900)
