@@ -10,4 +10,5 @@ func syncData(fd int) error    { return unix.Fsync(fd) }
 func syncFileSystem(int) error { return unix.Sync() }
 
 func (fd descriptor) skipReadAhead() {}
+func (fd descriptor) prefetch(int64) {}
 func (fd descriptor) evict()         {}

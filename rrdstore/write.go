@@ -16,7 +16,8 @@ const (
 	groupFiles = 512
 	groupBytes = 4 << 20
 	// An update touches most pages of a file this small, so reading ahead helps.
-	tinyFile = 16 << 10
+	tinyFile   = 16 << 10
+	headerPage = 4 << 10
 	// A file that keeps failing holds on to a day or two of samples.
 	maxFailingBytes = 32 << 10
 	maxFailingAge   = 24 * 60 * 60
@@ -61,8 +62,11 @@ func (s *Store) write(ids []uint32) (failure error) {
 			jobs = s.forward(jobs)
 		}
 		g.redo = g.redo[:0]
+		s.openAll(jobs)
 		for i := range jobs {
-			jobs[i].err = s.prepare(&jobs[i])
+			if j := &jobs[i]; j.err == nil {
+				j.err = s.prepare(j)
+			}
 		}
 		s.logRedo(g.redo)
 		s.updateAll(jobs)
@@ -91,18 +95,12 @@ func (s *Store) takeJobs(ids []uint32) []uint32 {
 	return ids
 }
 
-// load opens a file and reads its header. The caller closes the descriptor.
-func (s *Store) load(f *workFile, path string, mode int) (fd descriptor, size int64, err error) {
+// openFile opens an RRD file. The caller closes the descriptor.
+func (s *Store) openFile(path string, mode int) (fd descriptor, size int64, err error) {
 	if fd, err = s.disk.open(path, mode, 0); err != nil {
 		return -1, 0, err
 	}
 	size, device, err := fd.stat()
-	if err == nil {
-		if size > tinyFile {
-			fd.skipReadAhead()
-		}
-		err = f.Load(fd, size)
-	}
 	if err != nil {
 		fd.close()
 		return -1, 0, err
@@ -113,10 +111,41 @@ func (s *Store) load(f *workFile, path string, mode int) (fd descriptor, size in
 	return fd, size, nil
 }
 
-// prepare opens a job's file and adds its record for the redo log.
-func (s *Store) prepare(j *job) (err error) {
+// load opens a file and reads its header. The caller closes the descriptor.
+func (s *Store) load(f *workFile, path string, mode int) (fd descriptor, size int64, err error) {
+	if fd, size, err = s.openFile(path, mode); err != nil {
+		return -1, 0, err
+	}
+	if size > tinyFile {
+		fd.skipReadAhead()
+	}
+	if err = f.Load(fd, size); err != nil {
+		fd.close()
+		return -1, 0, err
+	}
+	return fd, size, nil
+}
+
+// openAll asks for every header before any is read, so that files that have left
+// the cache are fetched together and not one wait after another.
+func (s *Store) openAll(jobs []job) {
+	for i := range jobs {
+		j := &jobs[i]
+		if j.fd, j.size, j.err = s.openFile(j.path, unix.O_RDWR); j.err != nil {
+			continue
+		}
+		if j.size > tinyFile {
+			j.fd.prefetch(headerPage)
+		} else {
+			j.fd.prefetch(tinyFile)
+		}
+	}
+}
+
+// prepare adds the record of a job's open file for the redo log.
+func (s *Store) prepare(j *job) error {
 	f := &s.group.file
-	if j.fd, j.size, err = s.load(f, j.path, unix.O_RDWR); err != nil {
+	if err := f.Load(j.fd, j.size); err != nil {
 		return err
 	}
 	if s.isAhead(f, j.backlog) {
