@@ -11,12 +11,21 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/rrdstore"
 	"github.com/ganglion/ganglion/rrdstore/rrd"
+)
+
+// A long list of series is read by several goroutines, which uses more processors
+// and, where files have left the cache, more of the disk.
+const (
+	seriesPerReader = 64
+	maxReaders      = 8
 )
 
 // Tree is a model.History over a store. It is safe for concurrent use.
@@ -84,23 +93,32 @@ func lowerASCII(name string) string {
 // Fetch reads each series' averages, including samples not yet written.
 func (t *Tree) Fetch(ctx context.Context, series []model.Series, window model.Window, visit func(int, model.Rows)) error {
 	query := rrd.Query{Function: rrd.Average, Start: window.Start, End: window.End, Resolution: window.Step}
-	var result rrd.Result
-	var values, counts []float64
-	for i, each := range series {
-		if err := ctx.Err(); err != nil {
-			return err
+	var taken atomic.Int64
+	var visiting sync.Mutex
+	read := func() {
+		var result rrd.Result
+		var values, counts []float64
+		for i := int(taken.Add(1) - 1); i < len(series) && ctx.Err() == nil; i = int(taken.Add(1) - 1) {
+			if dir, name := t.Locate(series[i]); dir.Fetch(name, query, &result) != nil {
+				continue
+			}
+			rows := model.Rows{Start: result.Start, Step: result.Step, Values: result.Values}
+			if len(result.Names) > 1 {
+				values, counts = result.Column(values[:0], 0), result.Column(counts[:0], 1)
+				rows.Values, rows.Counts = values, counts
+			}
+			visiting.Lock()
+			visit(i, rows)
+			visiting.Unlock()
 		}
-		if dir, name := t.Locate(each); dir.Fetch(name, query, &result) != nil {
-			continue
-		}
-		rows := model.Rows{Start: result.Start, Step: result.Step, Values: result.Values}
-		if len(result.Names) > 1 {
-			values, counts = result.Column(values[:0], 0), result.Column(counts[:0], 1)
-			rows.Values, rows.Counts = values, counts
-		}
-		visit(i, rows)
 	}
-	return nil
+	var helpers sync.WaitGroup
+	for range min(len(series)/seriesPerReader, maxReaders-1) {
+		helpers.Go(read)
+	}
+	read()
+	helpers.Wait()
+	return ctx.Err()
 }
 
 // Stored lists the clusters, a cluster's hosts, or a host's metrics.
