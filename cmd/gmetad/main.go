@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"os"
+	"runtime/debug"
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/cli"
@@ -87,6 +88,10 @@ func run(chosen options) (err error) {
 		}
 	}
 
+	// Most of the heap lasts for good, so Go's default of doubling it would be idle memory.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	server, err := gmetad.Open(settings, process.Log, process)
 	if err != nil {
 		return err

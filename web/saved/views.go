@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/ganglion/ganglion/web/jsonfile"
 	"github.com/ganglion/ganglion/web/param"
@@ -212,13 +213,13 @@ func (v *Views) Delete(name string) error {
 	return unsaved(v.files.Remove(view.file))
 }
 
-var viewName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,59}$`)
+var viewName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]*$`) // A counted repeat would take megabytes.
 
 func viewFile(name string) string { return "view_" + strings.ReplaceAll(name, " ", "_") + ".json" }
 
 // checkFree makes sure that a name can be given to a view now stored in own, if any.
 func (v *Views) checkFree(name, own string) error {
-	if !viewName.MatchString(name) {
+	if !viewName.MatchString(name) || utf8.RuneCountInString(name) > 60 {
 		return param.Bad("vn", "a view's name is up to 60 letters, digits, spaces, _, - and .")
 	}
 	if _, err := v.Get(name); err == nil {
