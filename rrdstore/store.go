@@ -24,7 +24,8 @@ type Options struct {
 	Now func() time.Time
 	// MaxDelay is how late a file may be for other programs. The default is 10 minutes.
 	MaxDelay time.Duration
-	// WriteRate is the files written a second, unless MaxDelay needs more. The default is 160.
+	// WriteRate is the files written a second, if that reaches them all in 15 seconds.
+	// A larger store writes fewer, unless MaxDelay needs more. The default is 160.
 	WriteRate int
 	// CreateRate is the bytes of new files written a second. The default is 64 MiB.
 	CreateRate int64

@@ -16,6 +16,8 @@ const (
 	// A log file is ended, and the tree synced, after this long or this many bytes.
 	maxLogAge   = time.Minute
 	maxLogBytes = 64 << 20
+	// promptSweep is Ganglia's usual time between polls.
+	promptSweep = 15 * time.Second
 	// cleanCost is the share of a write that passing an idle series counts for.
 	cleanCost = 1.0 / 256
 )
@@ -98,7 +100,16 @@ func (s *Store) endSweep() {
 	}
 }
 
-// writePaced does one tick's share: the write rate, or more if a sweep would outlast MaxDelay.
+// pace returns the files to write a second. The files of a store too large to be
+// prompt are late anyway, so there it falls, and spares the disk until MaxDelay needs more.
+func (o *Options) pace(series int) float64 {
+	full := float64(o.WriteRate)
+	sparing := full * min(1, full*promptSweep.Seconds()/float64(series))
+	// The margins are for waiting until a group is full, and for the writing itself.
+	return max(sparing, float64(series+groupFiles)/(0.98*o.MaxDelay.Seconds()))
+}
+
+// writePaced does one tick's share.
 func (s *Store) writePaced(ctx context.Context, elapsed time.Duration) {
 	s.sweepMu.Lock()
 	defer s.sweepMu.Unlock()
@@ -106,8 +117,7 @@ func (s *Store) writePaced(ctx context.Context, elapsed time.Duration) {
 	series, dirty := s.table.series, s.table.dirty
 	s.mu.Unlock()
 	w := &s.sweep
-	// The margin is for waiting until a group is full, and for the writing itself.
-	rate := max(float64(s.options.WriteRate), float64(series)/(0.98*s.options.MaxDelay.Seconds()))
+	rate := s.options.pace(series)
 	w.credit = min(w.credit+rate*elapsed.Seconds(), groupFiles+rate*max(elapsed, tick).Seconds())
 	if dirty == 0 && w.cursor == 0 {
 		s.currentAt.Store(s.options.Now().Unix())
