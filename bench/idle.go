@@ -16,7 +16,7 @@ import (
 
 const (
 	idleCPU     = "CPU a minute"
-	idleMinutes = 4
+	idleMinutes = 3
 )
 
 // idleAgents gives each agent a network of its own, as the defaults multicast.

@@ -19,9 +19,8 @@ const (
 // load is what a daemon is given to poll and keep.
 type load struct {
 	shape
-	archives archives
-	existing bool // the RRD tree
-	// Ours is steady once its writer has been round every file.
+	archives               archives
+	existing               bool // the RRD tree
 	warmPolls, steadyPolls int
 }
 
@@ -41,7 +40,10 @@ type keeping struct {
 }
 
 // meters is what a keeper has been given and has used so far.
-type meters struct{ samples, cpu, operations, written float64 }
+type meters struct {
+	samples, cpu float64
+	traffic
+}
 
 // ingest runs the keepers side by side, in real time.
 func ingest(l load, keepers ...keeper) step {
@@ -58,11 +60,7 @@ func (k keeper) measure(r *run, l load) {
 	d, f := r.newDisk(), r.newFeed(l.shape)
 	f.turns = make(chan chan struct{})
 	daemon := k.start(r, l, f, d)
-	read := func() (m meters) {
-		m.samples, m.cpu = f.samples(), r.cpuSeconds(daemon.processes...)
-		m.operations, m.written = r.traffic(d)
-		return m
-	}
+	read := func() meters { return meters{f.samples(), r.cpuSeconds(daemon.processes...), r.traffic(d)} }
 	// The meters are read as a poll begins, so they cover whole intervals.
 	var from, to meters
 	for poll := range l.warmPolls + l.steadyPolls + 1 {
@@ -99,5 +97,6 @@ func (k keeper) measure(r *run, l load) {
 	r.note(peakMemory, k.name, byteCount, peak)
 	r.note("Disk operations for 1,000 samples", k.name, count, 1000*(to.operations-from.operations)/steady)
 	r.note("Bytes written a sample", k.name, byteCount, (to.written-from.written)/steady)
+	r.note("Bytes read a sample", k.name, byteCount, (to.read-from.read)/steady)
 	r.note("Shutdown", k.name, seconds, stopping)
 }

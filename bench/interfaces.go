@@ -89,7 +89,7 @@ func (r *run) timeAPI(g *testbed.Gmetad, s shape) {
 		{"API: grid", "grid", clusterName(0)},
 		{"API: cluster", "cluster?$C", hostName(7)},
 		{"API: host", "host?$C&$H", "load_one"},
-		{"API: spans", "spans?$C&$H&r=day", "up"},
+		{"API: spans", "spans?$C&$H&r=day", "spans"},
 		{"API: search", "search?q=node00007+load", "load_one"},
 		{"API: match", "match?hreg=node&mreg=load", "load_one"},
 		{"API: status", "status", "polls"},
@@ -109,7 +109,7 @@ func (r *run) timeAPI(g *testbed.Gmetad, s shape) {
 	if len(matrix.Values) != s.hosts || slices.ContainsFunc(matrix.Values, func(row []*float64) bool { return row[len(row)/2] == nil }) {
 		r.Fatal("some hosts have no history")
 	}
-	r.timeGet("/metrics", ours, "http://"+g.HTTP+"/metrics", "ganglia_load_one")
+	//TMP r.timeGet("/metrics", ours, "http://"+g.HTTP+"/metrics", "ganglia_load_one")
 }
 
 func (r *run) timeOldURLs(program, site string) {

@@ -75,11 +75,14 @@ func (r *run) newDisk() disk {
 	return d
 }
 
-// traffic returns the reads, writes and flushes that reached the device, and the bytes written.
-func (r *run) traffic(d disk) (operations, written float64) {
-	const reads, writes, sectorsWritten, flushes = 0, 4, 6, 15
+// traffic is what has reached a device: reads, writes and flushes, and their bytes.
+type traffic struct{ operations, read, written float64 }
+
+func (r *run) traffic(d disk) traffic {
+	const reads, sectorsRead, writes, sectorsWritten, flushes = 0, 2, 4, 6, 15
 	stat := r.words(fmt.Sprintf("/sys/dev/block/%d:%d/stat", unix.Major(d.device), unix.Minor(d.device)))
-	return r.number(stat[reads]) + r.number(stat[writes]) + r.number(stat[flushes]), 512 * r.number(stat[sectorsWritten])
+	column := func(i int) float64 { return r.number(stat[i]) }
+	return traffic{column(reads) + column(writes) + column(flushes), 512 * column(sectorsRead), 512 * column(sectorsWritten)}
 }
 
 func (r *run) sync(d disk) { testbed.Run(r, testbed.Tool(r, "sync", "--file-system", d.path)) }

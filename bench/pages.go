@@ -3,6 +3,10 @@
 package main
 
 import (
+	"html"
+	"regexp"
+	"strings"
+
 	"github.com/ganglion/ganglion/internal/testbed"
 	"github.com/ganglion/ganglion/internal/testbed/browser"
 )
@@ -61,10 +65,20 @@ func (r *run) timePage(b *browser.Browser, name string, g *testbed.Gmetad, query
 	})/1000)
 }
 
-// timeStockPages waits only for the HTML. Each of its graphs is a further request.
+// timeStockPages uses no browser, and asks for no more than a screenful of graphs.
 func (r *run) timeStockPages(site string) {
-	cluster := site + "?c=" + clusterName(0)
-	r.timeGet(gridPage, stock, site, "graph.php")
-	r.timeGet(clusterPage, stock, cluster+"&m=load_one", hostName(7))
-	r.timeGet(hostPage, stock, cluster+"&h="+hostName(7), "load_one")
+	const screenful = 20
+	images := regexp.MustCompile(`(?i)src="(?:\./)?(graph\.php[^"]*)"`)
+	cluster := "?c=" + clusterName(0)
+	for _, page := range [][2]string{{gridPage, ""}, {clusterPage, cluster + "&m=load_one"}, {hostPage, cluster + "&h=" + hostName(7)}} {
+		r.time(page[0], stock, func() {
+			graphs := images.FindAllSubmatch(r.get(site+page[1]), screenful)
+			if graphs == nil {
+				r.Fatalf("%s has no graphs", page[0])
+			}
+			for _, graph := range graphs {
+				r.get(site + strings.ReplaceAll(html.UnescapeString(string(graph[1])), " ", "%20"))
+			}
+		})
+	}
 }

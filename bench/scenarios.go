@@ -29,19 +29,24 @@ func scenarios() []scenario {
 	scattered := shape{clusters: 200, hosts: 2, metrics: 50}
 	modest := shape{clusters: 1, hosts: 200, metrics: 50}
 	churning := shape{clusters: 1, hosts: 200, metrics: 50, churn: 10}
-	const sweep = 40 // polls in rrd_max_delay
+
+	// Ours is steady once its writer has been round every file, which takes up to 40
+	// polls. Stock does the same work at every poll, and a great deal of it.
+	long := func(s shape, a archives, existing bool) load { return load{s, a, existing, 40, 12} }
+	brief := func(s shape, a archives, existing bool) load { return load{s, a, existing, 4, 8} }
 
 	return []scenario{
 		{name: "gmetad", title: "Polling and storing 2,000 hosts × 50 metrics", company: throughout,
-			run: ingest(load{medium, hourArchives, planted, sweep, 12}, ourGmetad, prometheus, victoriaMetrics).then(gmetadTargets)},
-		// Stock does the same work at every poll, and a great deal of it.
-		{name: "gmetad", company: atFirst, run: ingest(load{medium, hourArchives, planted, 2, 6}, stockGmetad, stockWithRRDCached)},
-		{name: "archives", title: "A new cluster of 200 hosts × 50 metrics, with the default archives", company: atFirst,
-			run: ingest(load{modest, defaultArchives, bare, 12, 6}, ourGmetad, stockGmetad)},
-		{name: "sources", title: "Polling 200 sources of 2 hosts", company: atFirst,
-			run: ingest(load{scattered, hourArchives, planted, 13, 6}, ourGmetad, stockGmetad)},
-		{name: "churn", title: "Polling 200 hosts that rename 10 of 50 metrics each minute", company: atFirst,
-			run: ingest(load{churning, hourArchives, planted, 10, 8}, ourGmetad, stockGmetad)},
+			run: ingest(long(medium, hourArchives, planted), ourGmetad, prometheus, victoriaMetrics).then(gmetadTargets)},
+		{name: "gmetad", company: atFirst, run: ingest(brief(medium, hourArchives, planted), stockGmetad, stockWithRRDCached)},
+		{name: "archives", title: "A new cluster of 200 hosts × 50 metrics, with the default archives", company: throughout,
+			run: ingest(long(modest, defaultArchives, bare), ourGmetad)},
+		{name: "archives", company: atFirst, run: ingest(brief(modest, defaultArchives, bare), stockGmetad)},
+		{name: "sources", title: "Polling 200 sources of 2 hosts", company: throughout, run: ingest(long(scattered, hourArchives, planted), ourGmetad)},
+		{name: "sources", company: atFirst, run: ingest(brief(scattered, hourArchives, planted), stockGmetad)},
+		{name: "churn", title: "Polling 200 hosts that rename 10 of 50 metrics each minute", company: throughout,
+			run: ingest(long(churning, hourArchives, planted), ourGmetad)},
+		{name: "churn", company: atFirst, run: ingest(brief(churning, hourArchives, planted), stockGmetad)},
 		{name: "idle", title: "An idle agent on its default configuration", company: atFirst, run: idleAgents},
 		{name: "gmond", title: "A gmond that hears 2,000 hosts × 50 metrics", company: alone,
 			run: collect(medium, ourMaker, stockMaker).then(gmondTargets)},
@@ -52,9 +57,9 @@ func scenarios() []scenario {
 		{name: "health", title: "Health over a year of transitions", company: alone, run: healthYear},
 
 		{name: "million", title: "Polling and storing 10 clusters × 2,000 hosts × 50 metrics", company: throughout, optional: true,
-			run: ingest(load{million, hourArchives, planted, sweep, 12}, ourGmetad)},
+			run: ingest(long(million, hourArchives, planted), ourGmetad)},
 		{name: "remote", title: "Sending 10 clusters × 2,000 hosts × 50 metrics to a remote store", company: alone, optional: true,
-			run: ingest(load{million, hourArchives, bare, 3, 8}, ourGmetadToRemote)},
+			run: ingest(brief(million, hourArchives, bare), ourGmetadToRemote)},
 		{name: "20000", title: "Every interface at 20,000 hosts × 50 metrics", company: alone, optional: true,
 			run: interfaces(large, hourArchives, withoutPHP)},
 		{name: "deep", title: "Every interface at 50 hosts × 20,000 metrics", company: alone, optional: true,
