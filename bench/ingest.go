@@ -74,7 +74,7 @@ func (k keeper) measure(r *run, l load) {
 				to = read()
 			}
 			close(turn)
-		case <-time.After(4 * pollStep * time.Second):
+		case <-time.After(5 * time.Minute):
 			r.Fatal("it stopped polling")
 		}
 	}

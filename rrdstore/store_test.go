@@ -312,3 +312,13 @@ func TestFlushOutOfTurnDoesNotWriteTwice(t *testing.T) {
 	f.expectStat("rrd_write_errors", 0)
 	f.expectStat("pending_samples", 0)
 }
+
+func TestSweepLengthBySize(t *testing.T) {
+	options, err := Options{}.withDefaults(t.TempDir())
+	must(t, err)
+	for series, want := range map[int][2]float64{2000: {0, 15}, 5000: {55, 70}, 10_000: {250, 280}, 16_000: {550, 600}, 1_000_000: {550, 600}} {
+		if seconds := float64(series) / options.pace(series); seconds < want[0] || seconds > want[1] {
+			t.Errorf("a sweep of %d series takes %.0f s, outside %v", series, seconds, want)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package history
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/rrdstore"
+	"github.com/ganglion/ganglion/rrdstore/rrd"
+)
+
+func TestFetchVisitsEachOfManySeriesOnce(t *testing.T) {
+	const start, hosts = 1_500_000_000, 2 * maxReaders * seriesPerReader
+	store, err := rrdstore.Open(t.TempDir(), rrdstore.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	tree := &Tree{Store: store}
+	layout := &rrdstore.Layout{Step: 15, Heartbeat: 120, Sources: []rrdstore.Source{{Name: "sum"}}, Archives: []rrd.Archive{{XFF: 0.5, Steps: 1, Rows: 10}}}
+	var series []model.Series
+	for i := range hosts {
+		series = append(series, model.Series{Cluster: "c", Host: fmt.Sprint("h", i), Metric: "m"})
+	}
+	batch := store.NewBatch()
+	for _, at := range []int64{start, start + 15} {
+		batch.Reset(at)
+		for i, each := range series {
+			dir, name := tree.Locate(each)
+			batch.Add(dir.Series(name, layout), fmt.Sprint(i))
+		}
+		if err := store.Commit(batch); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	visits := map[int]int{} // Unguarded, as visits must not overlap.
+	err = tree.Fetch(t.Context(), series, model.Window{Start: start, End: start + 15, Step: 15}, func(i int, rows model.Rows) {
+		if visits[i]++; visits[i] > 1 || rows.Values[0] != float64(i) {
+			t.Errorf("visit %d of series %d has %v", visits[i], i, rows.Values)
+		}
+	})
+	if err != nil || len(visits) != hosts {
+		t.Errorf("visited %d of %d series: %v", len(visits), hosts, err)
+	}
+}
