@@ -3,7 +3,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,7 +15,6 @@ var (
 	ourMaker, stockMaker = testbed.Ganglion(), testbed.Stock()
 
 	ourGmetad          = keeper{ours, startOurGmetad}
-	ourGmetadToRemote  = keeper{ours, startOurGmetadToRemote}
 	stockGmetad        = keeper{stock, startStockGmetad}
 	stockWithRRDCached = keeper{"stock with rrdcached", startStockWithRRDCached}
 )
@@ -144,20 +142,4 @@ func (r *run) stat(g *testbed.Gmetad, name string) float64 {
 	}
 	r.Fatalf("gmetad reports no %s", name)
 	return 0
-}
-
-// startOurGmetadToRemote keeps no RRD files, and writes to a VictoriaMetrics on another disk.
-func startOurGmetadToRemote(r *run, l load, f *feed, d disk) keeping {
-	store := startTSDB(r, victoriaCommand, r.newDisk(), "")
-	g, k := startGmetad(r, ourMaker, l, f, d, fmt.Sprintf("write_rrds off\nremote_write_url \"%s/api/v1/write\"\nremote_query_url %[1]q", store.url))
-	k.beforeStop = func() {
-		r.noteMissedPolls(g)
-		r.note("The store's CPU a sample, from its start", victoriaName, seconds, r.cpuSeconds(store.Process)/f.samples())
-		r.note("The store's peak resident memory", victoriaName, byteCount, r.peakBytes(store.Process))
-	}
-	k.verify = func() {
-		store.Stop()
-		store.verify(r, f, "ganglia_")
-	}
-	return k
 }

@@ -109,7 +109,7 @@ func (r *run) timeAPI(g *testbed.Gmetad, s shape) {
 	if len(matrix.Values) != s.hosts || slices.ContainsFunc(matrix.Values, func(row []*float64) bool { return row[len(row)/2] == nil }) {
 		r.Fatal("some hosts have no history")
 	}
-	//TMP r.timeGet("/metrics", ours, "http://"+g.HTTP+"/metrics", "ganglia_load_one")
+	r.timeGet("/metrics", ours, "http://"+g.HTTP+"/metrics", "ganglia_load_one")
 }
 
 func (r *run) timeOldURLs(program, site string) {

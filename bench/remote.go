@@ -1,0 +1,34 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ganglion/ganglion/internal/testbed"
+)
+
+var ourGmetadToRemote = keeper{ours, startOurGmetadToRemote}
+
+// startOurGmetadToRemote keeps no RRD files, and writes to a VictoriaMetrics on another disk.
+func startOurGmetadToRemote(r *run, l load, f *feed, d disk) keeping {
+	store := startTSDB(r, victoriaCommand, r.newDisk(), "")
+	g, k := startGmetad(r, ourMaker, l, f, d, fmt.Sprintf("write_rrds off\nremote_write_url \"%s/api/v1/write\"\nremote_query_url %[1]q", store.url))
+	k.beforeStop = func() {
+		r.noteMissedPolls(g)
+		testbed.Eventually(r, pollStep*time.Second, func() error {
+			if waiting := r.stat(g, "remote_write_queue_bytes"); waiting > 0 {
+				return fmt.Errorf("the store has fallen behind by %v bytes", waiting)
+			}
+			return nil
+		})
+		r.note("The store's CPU a sample, from its start", victoriaName, seconds, r.cpuSeconds(store.Process)/f.samples())
+		r.note("The store's peak resident memory", victoriaName, byteCount, r.peakBytes(store.Process))
+	}
+	k.verify = func() {
+		store.Stop()
+		store.verify(r, f, "ganglia_")
+	}
+	return k
+}
