@@ -29,6 +29,7 @@ func (g *group) judge(sys *system, name string, seats []*seat) Raft {
 	t := &tally{seats: seats}
 	t.findLeader()
 	t.size(g, sys)
+	t.checkClaim()
 	t.count()
 	t.split = cmp.Or(sys.estranged(), t.split)
 	t.release(g, sys)
@@ -127,7 +128,7 @@ func (g *group) rule(t *tally, sys *system) (State, string) {
 		return Split, t.split
 	case t.most < t.quorum():
 		return Unavailable, sentence("no quorum: "+headcount, absent)
-	case stuck || !t.led() && t.adrift > 0 && t.adrift == t.alive && t.hasLeaderless():
+	case stuck || t.deserted || !t.led() && t.adrift > 0 && t.adrift == t.alive && t.hasLeaderless():
 		return Unavailable, sentence("no leader", when(t.exact() && t.most < t.expected, headcount), absent)
 	case alarm != "":
 		return Unavailable, sentence("writes are refused: "+alarm, absent)

@@ -15,6 +15,7 @@ type tally struct {
 	claimant *seat  // who claims to lead in that term
 	split    string // why there are two groups, if there are
 	followed bool   // some member says that it follows a leader
+	deserted bool   // a majority has contradicted the claim to lead
 
 	configured int64 // voters in the system's own configuration, which sets the quorum
 	expected   int64
@@ -100,6 +101,24 @@ func (t *tally) size(g *group, sys *system) {
 	}
 	t.expected = max(t.expected, t.configured)
 	t.unwatched = max(t.expected-seated-max(sys.dead-(seated-t.alive-t.unseen), 0), 0)
+}
+
+// checkClaim stops believing a leader once a majority has since said that it has none,
+// as when the leader's machine has died and its last facts are still fresh.
+func (t *tally) checkClaim() {
+	leader, deserters := t.claimant, int64(0)
+	if leader == nil {
+		return
+	}
+	for _, s := range t.seats {
+		if s.votes && s.leaderless() && s.says.at >= leader.says.at && (s.Term == nil || s.term() >= leader.term()) {
+			deserters++
+		}
+	}
+	if deserters >= t.quorum() {
+		leader.adrift, leader.Note = true, "still claims to lead"
+		t.claimant, t.followed, t.deserted = nil, false, true
+	}
 }
 
 // testimony returns a count from the best source that has it: the leader, then
