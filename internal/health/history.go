@@ -122,7 +122,7 @@ type Span struct {
 	HostsUp   *int64 `json:"hosts_up,omitempty"`
 	HostsDown *int64 `json:"hosts_down,omitempty"`
 
-	Backups         string           `json:"backups,omitempty"` // what the reason says of missing ones
+	Backups         string           `json:"backups,omitempty"` // in words, if any are missing
 	Total           *int64           `json:"total,omitempty"`
 	UnderReplicated *int64           `json:"under_replicated,omitempty"`
 	Unavailable     *int64           `json:"unavailable,omitempty"`

@@ -21,7 +21,7 @@ func ruleOnStore(verdict *Partitions, c census, sys *system) (State, string) {
 	dead, _ := sys.most(facts.DeadMembers)
 	loss := sentence(
 		when(dead > 0 && headcount == "", fmt.Sprintf("it lists %d as dead", dead)),
-		backups(verdict), sys.troubles(facts.Warning),
+		verdict.Backups(), sys.troubles(facts.Warning),
 	)
 
 	switch alarm := sys.troubles(facts.Alarm); {
@@ -63,8 +63,8 @@ func safety(verdict *Partitions, sys *system) *bool {
 	return optional(!unsafe && !some(verdict.UnderReplicated), stated || verdict.UnderReplicated != nil)
 }
 
-// backups words what is or may be wrong with the store's redundancy.
-func backups(verdict *Partitions) string {
+// Backups words what is or may be wrong with the store's redundancy, if anything.
+func (verdict *Partitions) Backups() string {
 	switch unsafe := verdict.Safe != nil && !*verdict.Safe; {
 	case some(verdict.UnderReplicated):
 		return "some partitions lack backups"

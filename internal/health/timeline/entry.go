@@ -118,16 +118,17 @@ type onsets struct {
 
 const digestSize = 25
 
-// splitReason takes the clause on backups out of a store's reason. Missing
-// backups have a beginning and an end of their own, whatever else is wrong.
+// splitReason parts what a store's figures say of its backups from the rest of its
+// reason. Missing backups have a beginning and an end of their own, whatever else is wrong.
 func (e entry) splitReason() (rest, backups string) {
-	clauses := strings.Split(e.Reason, "; ")
-	i := slices.IndexFunc(clauses, func(clause string) bool { return strings.Contains(clause, "backups") })
-	if i < 0 || e.Kind != health.KindPartitions {
+	if store, ok := e.body.(*health.Partitions); ok {
+		backups = store.Backups()
+	}
+	if backups == "" {
 		return e.Reason, ""
 	}
-	backups = clauses[i]
-	return strings.Join(slices.Delete(clauses, i, i+1), "; "), backups
+	clauses := slices.DeleteFunc(strings.Split(e.Reason, "; "), func(clause string) bool { return clause == backups })
+	return strings.Join(clauses, "; "), backups
 }
 
 // stateCodes gives each state its byte in the log, and is in order of gravity.

@@ -326,3 +326,14 @@ func FuzzLoggedValues(f *testing.F) {
 		must(tracker.Incidents(t.Context(), r))
 	})
 }
+
+func TestAHostCalledBackupsIsNotAShortageOfThem(t *testing.T) {
+	w := newWorld(t, "main")
+	w.hosts[0].name = "backups"
+	w.run(60, 5)
+	w.hosts[0].died = w.now
+	w.run(300, 5)
+	if told := strings.Join(w.sentences(w.all()), "\n"); strings.Contains(told, "short of backups") || !strings.Contains(told, "2 of 3 members up; backups is ") {
+		t.Errorf("the incidents are:\n%s", told)
+	}
+}
