@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/google/renameio/v2"
+	"github.com/ganglion/ganglion/internal/disk"
 )
 
 // Folder reads one kind of file, and parses each again only when it changes.
@@ -77,13 +77,7 @@ func (f *Folder[T]) Write(name string, value any) error {
 	if len(content) >= MaxSize {
 		return fmt.Errorf("%s would pass %d MiB; delete some entries", name, MaxSize>>20)
 	}
-	if err := os.MkdirAll(f.Dir, 0o755); err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(filepath.Join(f.Dir, name), append(content, '\n'), 0o644, renameio.WithTempDir(f.Dir)); err != nil {
-		return err
-	}
-	return syncDir(f.Dir)
+	return disk.Replace(filepath.Join(f.Dir, name), append(content, '\n'))
 }
 
 // Remove deletes a file for good.
@@ -92,16 +86,7 @@ func (f *Folder[T]) Remove(name string) error {
 	if err := os.Remove(filepath.Join(f.Dir, name)); err != nil {
 		return err
 	}
-	return syncDir(f.Dir)
-}
-
-func syncDir(dir string) error {
-	handle, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer handle.Close()
-	return handle.Sync()
+	return disk.SyncDir(f.Dir)
 }
 
 func (f *Folder[T]) forget(name string) {

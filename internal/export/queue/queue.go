@@ -18,7 +18,7 @@ import (
 	"strconv"
 	"sync"
 
-	"golang.org/x/sys/unix"
+	"github.com/ganglion/ganglion/internal/disk"
 )
 
 const (
@@ -71,7 +71,7 @@ func Open(dir string, maxBytes int64) (*Queue, error) {
 		return nil, err
 	}
 	q := &Queue{dir: dir, cursor: cursor, maxBytes: maxBytes}
-	if err = unix.Flock(int(cursor.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	if err = disk.Lock(cursor); err != nil {
 		err = fmt.Errorf("another process is using %s: %w", dir, err)
 	} else {
 		err = q.recover()
@@ -255,17 +255,13 @@ func (q *Queue) Sync() (err error) {
 	return err
 }
 
-func syncAll(path string, files []*os.File) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	for _, file := range append(files, dir) {
+func syncAll(dir string, files []*os.File) (err error) {
+	for _, file := range files {
 		if file != nil {
 			err = errors.Join(err, file.Sync())
 		}
 	}
-	return errors.Join(err, dir.Close())
+	return errors.Join(err, disk.SyncDir(dir))
 }
 
 // Close syncs and unlocks the queue, which must no longer be in use.
@@ -276,6 +272,5 @@ func (q *Queue) Close() (err error) {
 	q.endSegment()
 	q.reader.close()
 	err = errors.Join(err, q.Sync())
-	_ = unix.Flock(int(q.cursor.Fd()), unix.LOCK_UN) // A child process may briefly share the descriptor.
-	return errors.Join(err, q.cursor.Close())
+	return errors.Join(err, disk.Release(q.cursor))
 }

@@ -11,6 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
+
+	"github.com/ganglion/ganglion/internal/disk"
 	"github.com/ganglion/ganglion/internal/health"
 )
 
@@ -37,7 +40,8 @@ func RequestRetirement(ctx context.Context, stateDir string, r health.Retirement
 		}
 	}()
 	request, _ := json.Marshal(r) // three strings
-	if err := replaceFile(path+requestSuffix, request); err != nil {
+	// gmetad must be able to read it, whatever root's umask.
+	if err := disk.Replace(path+requestSuffix, request, renameio.IgnoreUmask()); err != nil {
 		return fmt.Errorf("%w; this needs gmetad's user or root, and room on the disk", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)

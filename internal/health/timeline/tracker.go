@@ -17,8 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/ganglion/ganglion/internal/disk"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/health/notify"
 	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
@@ -84,15 +83,13 @@ func Open(stateDir string, options Options) (*Tracker, error) {
 func lock(dir string) (unlock func(), err error) {
 	_ = os.MkdirAll(dir, 0o755) // the first write reports a failure
 	file, openErr := os.Open(dir)
-	if openErr == nil && errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+	if openErr == nil && errors.Is(disk.Lock(file), disk.ErrLocked) {
 		_ = file.Close()
 		return nil, fmt.Errorf("another gmetad keeps its health history in %s; give each its own state_dir", dir)
 	}
 	return func() {
 		if openErr == nil {
-			// A child process that is being started may hold a copy of the descriptor.
-			_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)
-			_ = file.Close()
+			_ = disk.Release(file)
 		}
 	}, nil
 }

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/disk"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
 	"github.com/ganglion/ganglion/internal/model"
@@ -147,31 +148,12 @@ func (t *Tracker) saveMemory() error {
 	data, err := json.Marshal(t.judge.Memory())
 	t.mu.Unlock()
 	if err == nil && !bytes.Equal(data, t.writer.savedMemory) {
-		err = replaceFile(filepath.Join(t.dir, memoryFile), data)
+		err = disk.Replace(filepath.Join(t.dir, memoryFile), data)
 	}
 	if err == nil {
 		t.writer.savedMemory, t.writer.memorySaved = data, time.Now()
 	}
 	return err
-}
-
-// replaceFile leaves the old content or the new, whatever happens.
-func replaceFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	temporary := path + ".new"
-	_ = os.Remove(temporary) // left by a crash
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(temporary)
-		return err
-	}
-	return os.Rename(temporary, path)
 }
 
 func (t *Tracker) logStats() statelog.Stats {

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/ganglion/ganglion/internal/disk"
 )
 
 const (
@@ -168,7 +170,7 @@ func (l *Log) write(s *segment, final bool) error {
 		return err
 	}
 	if offset == headerSize {
-		syncDir(l.dir)
+		_ = disk.SyncDir(l.dir) // not every file system can
 	}
 	return nil
 }
@@ -178,14 +180,6 @@ func writeAt(file *os.File, data []byte, offset int64, sync bool) error {
 		return err
 	}
 	return file.Sync()
-}
-
-// syncDir makes a new file's name durable, where the file system can.
-func syncDir(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
 }
 
 // expire deletes the oldest segments. It counts the seconds that newer segments
