@@ -142,6 +142,9 @@ func (c *Client) do(ctx context.Context, method string, address *url.URL, header
 		header.Set("Authorization", "Bearer "+secret)
 	} else if c.access.Username != "" {
 		request.SetBasicAuth(c.access.Username, secret)
+	} else if user := address.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password) // as net/http would, but where redact sees it
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

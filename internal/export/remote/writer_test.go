@@ -217,6 +217,17 @@ func TestTLSAndCredentials(t *testing.T) {
 	}
 }
 
+func TestALoginInTheURLIsNotEchoed(t *testing.T) {
+	store := newFakeStore(t, func(*http.Request, []string) int { return 401 })
+	store.Start()
+	w := startWriter(t, strings.Replace(store.URL, "//", "//me:secret@", 1), Access{})
+	w.Hosts("c", 1000, []*model.Host{exporttest.Host("h", "m", "1")})
+	awaitStat(t, w, "retries", 2)
+	if message := w.Troubles()[0].Message; !strings.Contains(message, "Basic (hidden)") {
+		t.Error(message)
+	}
+}
+
 func TestRatesAndStaleMarkers(t *testing.T) {
 	var b batch
 	s := newSeries(true, b.add)
