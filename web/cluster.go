@@ -80,7 +80,11 @@ func (s *Server) cluster(c *endpoint.Call) (any, error) {
 		}
 	}
 	chosen := graph.Describe(c.Grid, model.Series{Cluster: cluster.Name, Metric: cmp.Or(c.Query.Text("m"), "load_one")})
-	hosts := columnsOf(cluster, chosen.Name)
+	hosts, head := columnsOf(cluster, chosen.Name), cardOf(cluster.Name, cluster.URL, cluster.Origin, cluster.Summary)
+	if condition, abroad := state.Abroad(c.Grid, cluster.Name); abroad {
+		peer := c.Grid.Child(cluster.Name)
+		head, hosts.State = cardOf(peer.Name, peer.Authority, peer.Origin, peer.Summary), slices.Repeat([]state.State{condition}, len(hosts.State))
+	}
 	if chosen.Slope.IsRate() {
 		hosts.Value = s.latestRates(c, cluster, chosen.Name)
 	}
@@ -97,7 +101,7 @@ func (s *Server) cluster(c *endpoint.Call) (any, error) {
 		Metric   clusterMetric   `json:"metric"`
 		Hosts    hostColumns     `json:"hosts"`
 	}{
-		cardOf(cluster.Name, cluster.URL, cluster.Origin, cluster.Summary), c.Now.Unix(), specified(cluster.Owner), specified(cluster.LatLong),
+		head, c.Now.Unix(), specified(cluster.Owner), specified(cluster.LatLong),
 		clusterProblems(c.Grid, cluster), s.pages.Reports(cluster.Name, ""), metrics, clusterMetricOf(catalogEntry{Descriptor: chosen}), hosts,
 	}, nil
 }

@@ -67,6 +67,9 @@ func (s *Server) host(c *endpoint.Call) (any, error) {
 			return nil, err
 		}
 	}
+	if condition, abroad := state.Abroad(c.Grid, answer.Cluster); abroad {
+		answer.State = condition
+	}
 	answer.Step, answer.Reports = cluster.Step, s.pages.Reports(answer.Cluster, answer.Name)
 	slices.SortFunc(answer.Metrics, func(a, b hostMetric) int { return cmp.Compare(a.Name, b.Name) })
 	return answer, nil

@@ -2,6 +2,7 @@ package web
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
@@ -41,6 +42,9 @@ func (s *Server) matrix(c *endpoint.Call) (any, error) {
 			condition, _ := state.Of(cluster, host)
 			hosts, head.Hosts, head.States = append(hosts, host), append(head.Hosts, host.Name), append(head.States, condition)
 		}
+	}
+	if condition, abroad := state.Abroad(c.Grid, cluster.Name); abroad {
+		head.States = slices.Repeat([]state.State{condition}, len(hosts))
 	}
 	table, err := graph.Fetch(c.Context(), s.options.History, hostSeries(cluster, hosts, metric), window, points)
 	if err != nil {

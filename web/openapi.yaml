@@ -409,8 +409,8 @@ components:
     Time: {type: integer, nullable: true}
     State:
       type: string
-      enum: [up, stale, down, unreachable, retired]
-      description: "stale: heartbeats arrive but metrics do not. unreachable: its source does not answer, so it may be up or down. retired: only history is left."
+      enum: [up, stale, down, unreachable, elsewhere, retired]
+      description: "stale: heartbeats arrive but metrics do not. unreachable: its source does not answer, so it may be up or down. elsewhere: another gmetad polls it, and knows its state. retired: only history is left."
     HostName: {type: object, required: [cluster, host], properties: {cluster: {type: string}, host: {type: string}}}
     Broken:
       type: array
@@ -518,7 +518,7 @@ components:
                     down: {type: array, items: *text, description: Members}
                     hosts_up: *whole
                     hosts_down: *whole
-                    backups: {type: string, description: What the reason says of missing backups}
+                    backups: {type: string, description: Says that backups are or may be missing}
                     total: *whole
                     under_replicated: *whole
                     unavailable: *whole

@@ -16,6 +16,7 @@ const (
 	Stale       State = "stale" // heartbeats arrive, but metrics do not
 	Down        State = "down"
 	Unreachable State = "unreachable" // its source does not answer
+	Elsewhere   State = "elsewhere"   // another gmetad polls it
 	Retired     State = "retired"     // only its history is left
 )
 
@@ -48,6 +49,16 @@ func Of(cluster *model.Cluster, host *model.Host) (state State, since int64) {
 		return Stale, newest
 	}
 	return Up, host.Heard
+}
+
+// Abroad returns the state of every host of a cluster that only another gmetad
+// polls, and false for any other cluster.
+func Abroad(grid *model.Grid, cluster string) (State, bool) {
+	child := grid.Child(cluster)
+	if child != nil && child.Reachable {
+		return Elsewhere, true
+	}
+	return Unreachable, child != nil
 }
 
 // Live reports whether the host is known to be running.

@@ -1,6 +1,6 @@
 // The API's answers, as far as the pages use them. web/openapi.yaml describes them in full.
 
-/** @typedef {"up" | "stale" | "down" | "unreachable" | "retired"} HostState */
+/** @typedef {"up" | "stale" | "down" | "unreachable" | "elsewhere" | "retired"} HostState */
 /** @typedef {(number | null)[]} Numbers */
 /** @typedef {{file: string, error: string}} BrokenFile */
 

@@ -19,6 +19,7 @@ const troubles = {
     "Its gmond sends heartbeats but no values. Check its log for a hung module.",
   ],
   unreachable: ["This host’s cluster is unreachable.", "gmetad cannot poll it, so the host may be up or down."],
+  elsewhere: ["Another gmetad polls this host.", "Only its history is shown here."],
   retired: ["This host is retired.", "No source reports it any more, and only its history is left."],
 };
 
