@@ -65,6 +65,9 @@ func (g *group) refresh() model.Summary {
 	summary := model.MergeSummaries(summaries)
 	if lead.isGrid && len(g.hosts) == 0 {
 		g.cluster, g.child = nil, &model.Grid{Name: g.name, Authority: lead.URL, LocalTime: lead.LocalTime, Summary: summary, Origin: origin}
+		for _, p := range g.parts {
+			g.child.Authorities = append(g.child.Authorities, p.URL)
+		}
 		return summary
 	}
 

@@ -25,6 +25,8 @@ type Grid struct {
 	Summary   Summary    // over what is reachable
 	Origin               // set on child grids only
 	Sources   []Source   // set on the top grid only, in configuration order
+	// Authorities are those of every gmetad that a child grid merges, as when several have one name.
+	Authorities []string
 }
 
 // Cluster is the hosts that one gmond reports.

@@ -146,9 +146,8 @@ func TestGraphsAgreeWithRRDFiles(t *testing.T) {
 		}
 		for _, query := range queries {
 			compare(query, "144", 1e-5, 0) // Rows of 15 s, made from the samples.
-			// Rows of 120 s are plain means. At the reset, up to two of their eight polls
-			// fall on the other side of a drop of 40%.
-			compare(query, "18", 0.1, 3)
+			// Rows of 120 s are plain means, whose edges are within half a poll of the files'.
+			compare(query, "18", 0.03, 3)
 		}
 		// The files' grid total is taken between the two clusters' polls, so it is a poll apart.
 		compare(url.Values{"m": {"load_one"}}, "144", 0.005, 0)

@@ -103,42 +103,27 @@ func TestSharesMakeOneGrid(t *testing.T) {
 		stranger := start("x", "gridname Other\n"+s.writeDirective()+cluster("elsewhere", 1000, 1000))
 		children := fmt.Sprintf("data_source a 1 %s %s\ndata_source b 1 %s\n", a.XML, twin.XML, b.XML)
 		front := start("front", "gridname Front\nscalable off\n"+children)
+		above := start("above", "gridname G\n"+children)
 
-		awaitLevel := func(g *testbed.Gmetad, query string, want float64) {
-			t.Helper()
-			testbed.Eventually(t, patience, func() error {
-				var got graph
-				now := time.Now().Unix()
-				if err := getJSON(fmt.Sprintf("http://%s/api/v1/graph?start=%d&end=%d&points=60&%s", g.HTTP, now-60, now, query), &got); err != nil || len(got.Series) == 0 {
-					return fmt.Errorf("%s has no series: %w", query, err)
-				}
-				var known []float64
-				for _, value := range got.Series[0].Values {
-					if value != nil {
-						if known = append(known, *value); *value > want {
-							t.Fatalf("%s reaches %v; want %v", query, *value, want)
-						}
-					}
-				}
-				if n := len(known); n < 3 || known[n-1] != want || known[n-2] != want || known[n-3] != want {
-					return fmt.Errorf("%s is %v; want %v", query, known, want)
-				}
-				return nil
-			})
-		}
 		for _, g := range []*testbed.Gmetad{a, twin, b, front} {
-			awaitLevel(g, "m=load_one", 22)
-			awaitLevel(g, "m=sent", 105)
-			awaitLevel(g, "c=east&m=load_one", 2)
-			awaitLevel(g, "c=east&h=east1&m=sent", 100)
+			awaitLevel(t, g, "m=load_one", 22)
+			awaitLevel(t, g, "m=sent", 105)
+			awaitLevel(t, g, "c=east&m=load_one", 2)
+			awaitLevel(t, g, "c=east&h=east1&m=sent", 100)
 		}
-		awaitLevel(stranger, "m=load_one", 2000)
+		awaitLevel(t, above, "m=load_one", 22)
+		awaitLevel(t, above, "c=G&m=load_one", 22)
+		if page := awaitPage(t, "http://"+above.HTTP+"/api/v1/grid", `"up":4`); strings.Contains(page, "?c=") {
+			t.Errorf("a share's cluster is listed beside the shares' total: %s", page)
+		}
+		awaitLevel(t, stranger, "m=load_one", 2000)
 
 		page := awaitPage(t, "http://"+a.HTTP+"/api/v1/grid", `"http://b.example/?c=west"`, `"up":4`)
 		if strings.Contains(page, "elsewhere") {
 			t.Errorf("another grid's cluster is listed: %s", page)
 		}
-		awaitPage(t, "http://"+a.HTTP+"/api/v1/cluster?c=west", "Another gmetad polls west", "west2")
+		awaitPage(t, "http://"+a.HTTP+"/api/v1/cluster?c=west", "Another gmetad polls west", "west2", `"state":["elsewhere","elsewhere"]`, `"reachable":true`)
+		awaitPage(t, "http://"+a.HTTP+"/api/v1/host?c=west&h=west2", `"state":"elsewhere"`, "load_one")
 		if page := awaitPage(t, "http://"+front.HTTP+"/api/v1/grid", `"up":4`); strings.Contains(page, "?c=") {
 			t.Errorf("a cluster is listed twice: %s", page)
 		}
@@ -147,6 +132,8 @@ func TestSharesMakeOneGrid(t *testing.T) {
 		}
 		b.Kill()
 		awaitPage(t, "http://"+a.HTTP+"/api/v1/grid", "unreachable")
+		awaitPage(t, "http://"+a.HTTP+"/api/v1/cluster?c=west", `"state":["unreachable","unreachable"]`)
+		awaitPage(t, "http://"+a.HTTP+"/api/v1/host?c=west&h=west2", `"state":"unreachable"`)
 		a.Kill()
 		killed := time.Now().Unix()
 		testbed.Eventually(t, patience, func() error {
@@ -159,4 +146,67 @@ func TestSharesMakeOneGrid(t *testing.T) {
 			return fmt.Errorf("the twin has not carried on: %v, %w", sums, err)
 		})
 	})
+}
+
+// awaitLevel waits for a graph to settle at a value, which it must never pass.
+func awaitLevel(t *testing.T, g *testbed.Gmetad, query string, want float64) {
+	t.Helper()
+	testbed.Eventually(t, patience, func() error {
+		var got graph
+		now := time.Now().Unix()
+		if err := getJSON(fmt.Sprintf("http://%s/api/v1/graph?start=%d&end=%d&points=60&%s", g.HTTP, now-60, now, query), &got); err != nil || len(got.Series) == 0 {
+			return fmt.Errorf("%s has no series: %w", query, err)
+		}
+		var known []float64
+		for _, value := range got.Series[0].Values {
+			if value != nil {
+				if known = append(known, *value); *value > want {
+					t.Fatalf("%s reaches %v; want %v", query, *value, want)
+				}
+			}
+		}
+		if n := len(known); n < 3 || known[n-1] != want || known[n-2] != want || known[n-3] != want {
+			return fmt.Errorf("%s is %v; want %v", query, known, want)
+		}
+		return nil
+	})
+}
+
+// No gridname is set here, so every parent has its child's name.
+func TestAChildWithItsParentsName(t *testing.T) {
+	t.Parallel()
+	for kind, childWrites := range map[string]bool{"apart": false, "on the same store": true} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			eachStore(t, func(t *testing.T, s *store) {
+				s.start(t)
+				start := func(name, cluster string, load int, settings string) *testbed.Gmetad {
+					polled := source(t, cluster, func(int64) []string { return []string{hostXML(name, 0, gauge("load_one", load))} })
+					return testbed.StartGmetad(t, testbed.Ganglion(), "", fmt.Sprintf("authority http://%s.example/\n", name)+polled+settings)
+				}
+				remote, childSettings := s.writeDirective()+s.queryDirective(), "write_rrds off\n"
+				if childWrites {
+					childSettings = remote
+				}
+				child := start("child", "below", 1, childSettings)
+				parent := start("parent", "above", 10, remote+fmt.Sprintf("data_source child 1 %s\n", child.XML))
+				awaitPage(t, "http://"+parent.HTTP+"/api/v1/grid", `"http://child.example/"`)
+				if childWrites {
+					awaitPage(t, "http://"+child.HTTP+"/api/v1/grid", "http://parent.example/")
+				}
+				awaitLevel(t, parent, "c=unspecified&m=load_one", 1)
+				awaitLevel(t, parent, "m=load_one", 11)
+
+				share := start("share", "beside", 100, remote)
+				awaitLevel(t, share, "m=load_one", 111)
+				awaitPage(t, "http://"+share.HTTP+"/api/v1/grid", `"up":3`)
+				awaitLevel(t, parent, "m=load_one", 111)
+				awaitPage(t, "http://"+parent.HTTP+"/api/v1/grid", `"up":3`)
+				awaitLevel(t, parent, "c=unspecified&m=load_one", 1)
+				if childWrites {
+					awaitLevel(t, child, "m=load_one", 111)
+				}
+			})
+		})
+	}
 }

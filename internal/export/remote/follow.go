@@ -17,7 +17,12 @@ func (s *series) follow(grid *model.Grid) {
 			continue
 		}
 		c.followed, c.step = origin, origin.Step
-		asOf := origin.Sampled
+		asOf, authority := origin.Sampled, grid.Authority
+		if child := grid.Child(name); child != nil && name == s.grid {
+			c.namesake, authority = true, child.Authority
+		} else if present {
+			c.namesake = false
+		}
 		if !present {
 			asOf = math.MaxInt64
 			delete(s.clusters, name)
@@ -27,7 +32,7 @@ func (s *series) follow(grid *model.Grid) {
 		}
 		s.endHosts(name, c, hosts, asOf)
 		if origin.Reachable {
-			s.count(name, c, grid.Authority, summary, asOf)
+			s.count(name, c, authority, summary, asOf)
 		} else if c.summary.time <= asOf {
 			s.endSummary(name, c)
 		}
@@ -75,7 +80,7 @@ func (s *series) count(name string, c *cluster, authority string, summary model.
 	if repeats(time, c.countedAt) {
 		return
 	}
-	s.begin(s.grid, name, time*1000)
+	s.begin(s.grid, c.label(name), time*1000)
 	s.addNumber(kindUp, "", authority, float64(summary.Up))
 	s.addNumber(kindDown, "", authority, float64(summary.Down))
 	s.addNumber(kindStep, "", authority, float64(c.step))
@@ -84,7 +89,7 @@ func (s *series) count(name string, c *cluster, authority string, summary model.
 }
 
 func (s *series) endSummary(name string, c *cluster) {
-	s.begin(s.grid, name, max(c.summary.time, c.countedAt)*1000+markerDelay)
+	s.begin(s.grid, c.label(name), max(c.summary.time, c.countedAt)*1000+markerDelay)
 	s.addSums(nil, c.summary.items)
 	for k := kindUp; k <= kindStep && c.countedAt != 0; k++ {
 		s.add(k, "", c.authority, stale)

@@ -63,19 +63,16 @@ func (h *History) Close() error {
 
 // Fetch reads the series in as few queries as it can.
 func (h *History) Fetch(ctx context.Context, series []model.Series, window model.Window, visit func(int, model.Rows)) error {
-	grid := h.Grid()
+	grid := h.view()
 	indexes := make(map[model.Series][]int, len(series))
 	for i, s := range series {
-		if s.IsSummary() && s.Cluster == grid.Name && grid.Child(s.Cluster) != nil {
-			s.Cluster = "" // That child is the shares of this very grid.
-		}
 		s.Host = export.HostLabel(s.Host, h.options.FoldHostCase)
 		indexes[s] = append(indexes[s], i)
 	}
 	var visiting sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelQueries)
-	for _, chosen := range selections(grid, slices.Collect(maps.Keys(indexes))) {
+	for _, chosen := range selections(grid.Grid, slices.Collect(maps.Keys(indexes))) {
 		group.Go(func() error {
 			r := newReading(grid, chosen, window)
 			if err := r.ask(ctx, h); err != nil {

@@ -56,7 +56,7 @@ func TestManySeriesMakeFewShortQueries(t *testing.T) {
 		chosen, covered := selections(grid, wanted), 0
 		for _, s := range chosen {
 			covered += len(s.hosts) * len(s.metrics)
-			for _, query := range append(s.averages(0, 3600, 120), s.samples(0, 3600)) {
+			for _, query := range append(s.averages(0, 3600, 120, 15), s.samples(0, 3600)) {
 				if size := len(query.Get("query")); size > 16<<10 {
 					t.Errorf("%v: a query of %d bytes", shape, size)
 				}

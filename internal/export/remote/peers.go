@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
@@ -24,33 +25,36 @@ const (
 
 // peers are the clusters that other gmetads of our grid write, as child grids.
 type peers struct {
-	mu          sync.Mutex
-	children    map[string]*model.Grid // replaced, never changed
-	own, joined *model.Grid            // the last answer of Grid, and what it was made from
+	mu       sync.Mutex
+	children map[string]*model.Grid // by cluster label; replaced, never changed
+	writers  writers
+	own      *model.Grid // what joined was made from
+	joined   view
 }
 
 // Grid returns the whole grid: what this gmetad polls, and the summaries of the
 // clusters that only its peers do, each with a link to a frontend that has its hosts.
-func (h *History) Grid() *model.Grid {
+func (h *History) Grid() *model.Grid { return h.view().Grid }
+
+func (h *History) view() view {
 	p := &h.peers
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	own := h.options.Grid()
-	if len(p.children) == 0 || own.Child(own.Name) != nil {
-		return own
-	}
-	if own != p.own {
-		p.own, p.joined = own, join(own, p.children)
+	if own := h.options.Grid(); own != p.own {
+		p.own, p.joined = own, newView(own, p.children, p.writers)
 	}
 	return p.joined
 }
 
 func join(own *model.Grid, children map[string]*model.Grid) *model.Grid {
+	if len(children) == 0 {
+		return own
+	}
 	joined := *own
 	joined.Grids = slices.Clone(own.Grids)
 	parts := []model.Summary{own.Summary}
 	for _, name := range slices.Sorted(maps.Keys(children)) {
-		if _, _, _, held := find(own, name); held {
+		if _, _, _, held := find(own, children[name].Name); held {
 			continue
 		}
 		if joined.Grids = append(joined.Grids, children[name]); children[name].Reachable {
@@ -63,11 +67,11 @@ func join(own *model.Grid, children map[string]*model.Grid) *model.Grid {
 }
 
 func (h *History) watchPeers(ctx context.Context) {
-	children := map[string]*model.Grid{}
+	children, seen := map[string]*model.Grid{}, writers{}
 	for pause := time.Second; export.Pause(ctx, pause); {
 		own, now := h.options.Grid(), time.Now().Unix()
 		pause = time.Duration(slices.Min(append(steps(own), defaultStep))) * time.Second
-		found := h.findPeers(ctx, own, now)
+		found := h.findPeers(ctx, own, now, seen)
 		for name, earlier := range children {
 			if found[name] == nil && now-earlier.Sampled < peerKeptFor {
 				found[name] = new(*earlier)
@@ -77,19 +81,29 @@ func (h *History) watchPeers(ctx context.Context) {
 			child.Reachable = now-child.Sampled <= overdue(child.Step)
 		}
 		children = found
+		seen.forget(own, now)
 		h.peers.mu.Lock()
-		h.peers.children, h.peers.own, h.peers.joined = children, nil, nil
+		h.peers.children, h.peers.writers, h.peers.own = children, maps.Clone(seen), nil
 		h.peers.mu.Unlock()
 	}
 }
 
 // findPeers returns nothing if the store cannot be read in full.
-func (h *History) findPeers(ctx context.Context, own *model.Grid, now int64) map[string]*model.Grid {
+func (h *History) findPeers(ctx context.Context, own *model.Grid, now int64, seen writers) map[string]*model.Grid {
 	found, inGrid := map[string]*model.Grid{}, matcher("grid", own.Name)
 	query := samplesQuery(selector([]string{upName, downName, stepName}, inGrid), now-peerLookback, now+maxSkew)
 	err := h.note(ctx, h.client.Load().query(ctx, "query", query, func(r result) {
-		if _, _, _, held := find(own, r.Labels.Cluster); !held && len(r.Points) > 0 {
+		if len(r.Points) == 0 {
+			return
+		}
+		l := r.Labels
+		_, _, _, held := find(own, cmp.Or(l.Cluster, own.Name))
+		if !held {
 			describePeer(found, r)
+		}
+		// A namesake's cluster may have its name too.
+		if l.Cluster != "" && (!held || l.Cluster == own.Name && own.Cluster(own.Name) == nil) {
+			seen[writer{l.Authority, l.Cluster}] = r.Points[len(r.Points)-1].time
 		}
 	}))
 	for _, names := range pack(slices.Sorted(maps.Keys(found)), maxQueryBytes, patternSize) {
@@ -107,7 +121,7 @@ func (h *History) findPeers(ctx context.Context, own *model.Grid, now int64) map
 func describePeer(found map[string]*model.Grid, r result) {
 	name, last := r.Labels.Cluster, r.Points[len(r.Points)-1]
 	if found[name] == nil {
-		found[name] = &model.Grid{Name: name, Origin: model.Origin{Source: peerSource, Step: defaultStep}}
+		found[name] = &model.Grid{Name: cmp.Or(name, r.Labels.Grid), Origin: model.Origin{Source: peerSource, Step: defaultStep}}
 	}
 	child := found[name]
 	if last.time < child.Sampled {
@@ -125,6 +139,9 @@ func describePeer(found map[string]*model.Grid, r result) {
 }
 
 func clusterPage(authority, cluster string) string {
+	if cluster == "" {
+		return authority
+	}
 	page, err := url.Parse(authority)
 	if err != nil {
 		return ""

@@ -14,7 +14,8 @@ import (
 type reading struct {
 	selection
 	axis
-	grid   *model.Grid
+	grid   view
+	poll   int64 // the shortest of the clusters read
 	margin int64 // read on both sides, for the points that reach into the window
 	tracks map[model.Series]*track
 }
@@ -25,13 +26,14 @@ type track struct {
 	inGrid                bool // a gmetad of our grid wrote it
 }
 
-func newReading(grid *model.Grid, chosen selection, window model.Window) *reading {
-	polls := []int64{pollOf(grid, chosen.cluster)}
+func newReading(grid view, chosen selection, window model.Window) *reading {
+	chosen.ofNamesake = len(chosen.hosts) == 0 && grid.isNamesake(chosen.cluster)
+	polls := []int64{pollOf(grid.Grid, chosen.cluster)}
 	if chosen.cluster == "" {
-		polls = append(polls, steps(grid)...)
+		polls = append(polls, steps(grid.Grid)...)
 	}
 	a := newAxis(window, slices.Min(polls))
-	return &reading{chosen, a, grid, roundUp(model.HeartbeatSteps*slices.Max(polls), a.step), map[model.Series]*track{}}
+	return &reading{chosen, a, grid, slices.Min(polls), roundUp(model.HeartbeatSteps*slices.Max(polls), a.step), map[model.Series]*track{}}
 }
 
 // pollOf returns the seconds between a cluster's samples.
@@ -57,7 +59,7 @@ func (r *reading) ask(ctx context.Context, h *History) error {
 	from, to := max(r.start-r.margin, r.step), r.end()+r.margin
 	path, queries := "query", []url.Values{r.samples(from, to)}
 	if !r.exact {
-		path, queries = "query_range", r.averages(from, to, r.step)
+		path, queries = "query_range", r.averages(from, to, r.step, r.poll)
 	}
 	for _, query := range queries {
 		if err := h.note(ctx, h.client.Load().query(ctx, path, query, r.take)); err != nil {
@@ -69,6 +71,9 @@ func (r *reading) ask(ctx context.Context, h *History) error {
 
 func (r *reading) take(found result) {
 	l := found.Labels
+	if l.Cluster == "" && l.Grid != r.grid.Name {
+		return // another grid's namesake
+	}
 	key := model.Series{Cluster: l.Cluster, Host: l.Host, Metric: l.metric()}
 	t := r.tracks[key]
 	if t == nil {
@@ -96,7 +101,7 @@ func (r *reading) rows(now int64) iter.Seq2[model.Series, model.Rows] {
 		for _, metric := range r.metrics {
 			for _, host := range hosts {
 				s, rows := model.Series{Cluster: r.cluster, Host: host, Metric: metric}, model.Rows{Start: r.start, Step: r.step}
-				if r.cluster == "" {
+				if r.cluster == "" || r.ofNamesake {
 					rows.Values, rows.Counts = r.gridRows(metric, now)
 				} else if t := r.tracks[s]; t != nil {
 					rows.Values, rows.Counts = r.trackRows(s, t)
@@ -110,7 +115,7 @@ func (r *reading) rows(now int64) iter.Seq2[model.Series, model.Rows] {
 }
 
 func (r *reading) trackRows(s model.Series, t *track) (values, counts []float64) {
-	poll := pollOf(r.grid, s.Cluster)
+	poll := pollOf(r.grid.Grid, cmp.Or(s.Cluster, r.grid.Name))
 	switch {
 	case s.IsSummary():
 		return r.consolidate(t.values, poll), r.consolidate(t.counts, poll)
@@ -143,14 +148,26 @@ func (r *reading) gridRows(metric string, now int64) (values, counts []float64) 
 		if s.Metric != metric || len(t.values) == 0 {
 			continue
 		}
-		origin, _, _, held := find(r.grid, s.Cluster)
-		if !held && !t.inGrid {
+		name := cmp.Or(s.Cluster, r.grid.Name)
+		origin, _, _, held := find(r.grid.Grid, name)
+		if !r.adds(s.Cluster, held && !r.grid.isNamesake(name), t) {
 			continue
 		}
-		waiting := (origin.Reachable || !held) && now-t.values[len(t.values)-1].time <= overdue(pollOf(r.grid, s.Cluster))
+		waiting := (origin.Reachable || !held) && now-t.values[len(t.values)-1].time <= overdue(pollOf(r.grid.Grid, name))
 		values, counts := r.trackRows(s, t)
 		sums.add(values, waiting)
 		nums.add(counts, waiting)
 	}
 	return sums.rows(), nums.rows()
+}
+
+// adds reports whether the summary with a cluster label belongs in the total being read.
+func (r *reading) adds(cluster string, held bool, t *track) bool {
+	switch {
+	case cluster == "":
+		return r.grid.namesake == namesakeApart
+	case r.ofNamesake:
+		return r.grid.namesake == namesakeIsShare && !held && t.inGrid
+	}
+	return held || t.inGrid
 }

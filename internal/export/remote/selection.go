@@ -29,6 +29,8 @@ type selection struct {
 	metrics []string
 	// allHosts leaves hosts out of the selector.
 	allHosts bool
+	// ofNamesake reads every summary of the grid that has the cluster's name.
+	ofNamesake bool
 }
 
 // selections groups series so that few queries cover them.
@@ -72,7 +74,7 @@ func (s selection) split(cluster *model.Cluster) (parts []selection) {
 	})
 	for _, hosts := range hostLists {
 		for _, metrics := range metricLists {
-			parts = append(parts, selection{s.cluster, hosts, metrics, allHosts})
+			parts = append(parts, selection{cluster: s.cluster, hosts: hosts, metrics: metrics, allHosts: allHosts})
 		}
 	}
 	return parts
@@ -127,6 +129,9 @@ func (s selection) names() []string {
 }
 
 func (s selection) place() (matchers string) {
+	if s.ofNamesake {
+		return matcher("grid", s.cluster)
+	}
 	if s.cluster != "" {
 		matchers = matcher("cluster", s.cluster)
 	}
@@ -151,15 +156,16 @@ func (s selection) samples(from, to int64) url.Values {
 }
 
 // averages asks for the mean of each row. The range is a millisecond short, since
-// Prometheus 2 includes its start and the other stores do not.
-func (s selection) averages(from, to, step int64) (queries []url.Values) {
+// Prometheus 2 includes its start and the other stores do not. It is half a poll
+// late, since a sample stands for the time before it and belongs with most of that.
+func (s selection) averages(from, to, step, poll int64) (queries []url.Values) {
 	var terms []string
 	for _, name := range s.names() {
 		matchers := s.place()
 		if !strings.HasPrefix(name, export.Prefix) {
 			matchers += matcher(export.MetricLabel, s.metrics...)
 		}
-		terms = append(terms, fmt.Sprintf(`label_replace(avg_over_time(%s[%dms]),"series",%q,"series","")`, selector([]string{name}, matchers), step*1000-1, name))
+		terms = append(terms, fmt.Sprintf(`label_replace(avg_over_time(%s[%dms] offset -%dms),"series",%q,"series","")`, selector([]string{name}, matchers), step*1000-1, poll*500, name))
 	}
 	for _, run := range pack(terms, maxQueryBytes, func(term string) int { return max(len(term), maxQueryBytes/32) }) {
 		queries = append(queries, url.Values{

@@ -31,6 +31,15 @@ type cluster struct {
 	followed  model.Origin // as of the last snapshot that had it
 	authority string       // under which its host counts were written
 	countedAt int64
+	namesake  bool // it is a child grid with the name of ours
+}
+
+// label is the cluster label of its summary. A namesake has none: see namesake.go.
+func (c *cluster) label(name string) string {
+	if c.namesake {
+		return ""
+	}
+	return name
 }
 
 type written[T any] struct {
@@ -129,13 +138,13 @@ func (s *series) endMetric(host string, metric model.Metric) {
 
 func (s *series) addSummary(name string, time int64, sums []model.Sum) {
 	if name == s.grid && s.clusters[name] == nil {
-		return // A child with our own grid's name is a share of it, and writes its own clusters.
+		s.cluster(name).namesake = true // It came without hosts. A snapshot will tell for sure.
 	}
 	c := s.cluster(name)
 	if repeats(time, c.summary.time) {
 		return
 	}
-	s.begin(s.grid, name, time*1000)
+	s.begin(s.grid, c.label(name), time*1000)
 	s.addSums(sums, c.summary.items)
 	s.end()
 	c.summary = written[model.Sum]{sums, time}
