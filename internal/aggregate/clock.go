@@ -1,10 +1,10 @@
 package aggregate
 
-import "github.com/ganglion/ganglion/internal/model"
-
 import (
 	"cmp"
 	"slices"
+
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 const (

@@ -61,7 +61,7 @@ func TestMakeRun(t *testing.T) {
 	tool, dir := filepath.Join(t.TempDir(), "run"), t.TempDir()
 	testbed.Run(t, inCheckout("go", "build", "-o", tool, "./tools/run"))
 
-	welcome := regexp.MustCompile(`(?s)(http://\S+/)\n.*(bin/gmetric [^\n]+)`)
+	welcome := regexp.MustCompile(`(?s)(http://\S+/)\S*\n.*(bin/gmetric [^\n]+)`)
 	start := func() (process *testbed.Process, graphs, suggestion string) {
 		process = testbed.Start(t, inCheckout(tool, "-dir", dir))
 		t.Cleanup(func() { process.Stop() }) // Killing it would leave its daemons behind.

@@ -22,7 +22,7 @@ import (
 const welcome = `
 Ganglion is watching this machine. Open
 
-    http://127.0.0.1:%d/
+    http://127.0.0.1:%d/?cs=-5m
 
 In another terminal, add a metric of your own:
 
