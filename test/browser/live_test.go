@@ -103,7 +103,7 @@ func statesDiffer(t *testing.T, chromium *browser.Browser) {
 		}
 	}
 	p.Go("?c=farm")
-	p.WaitText(".tile header", "dead Down 10 min stuck Stale well 1")
+	p.WaitText(".tile a, .tile .state", "dead Down 10 min stuck Stale well")
 	p.Go("?c=far&h=remote")
 	p.WaitText("main", "may be up or down")
 }

@@ -29,14 +29,19 @@ export const tileAxis = (extent, units) => valueAxis(extent, units, 8);
 function Reading({ host, matrix }) {
   const time = useStore(cursor);
   const { live } = useRange();
-  const now = useNow();
-  if (time === null && host.state !== "up") {
-    const age = now - host.heard;
-    const words = host.state === "down" ? `Down ${formatDuration(age < 60 ? age : age - (age % 60))}` : undefined;
-    return html`<${State} state=${host.state}>${words}<//>`;
-  }
+  if (time === null && live && host.value === null) return null;
   const latest = live ? host.value : latestOf(host.values, matrix.step);
   return html`<b class="reading">${formatValue(time === null ? latest : host.values[indexAt(matrix, time)], matrix.units, { bare: true })}</b>`;
+}
+
+/**
+ * It lies over the graph, whose end such a host leaves empty, so that the name has room.
+ * @param {{host: HostRow}} props
+ */
+function Trouble({ host: { state, heard } }) {
+  const age = useNow() - heard;
+  const words = state === "down" ? `Down ${formatDuration(age < 60 ? age : age - (age % 60))}` : undefined;
+  return html`<${State} state=${state}>${words}<//>`;
 }
 
 /** @param {{host: HostRow, matrix: Matrix, shared?: {min: number, max: number}, width: number, link: string}} props */
@@ -58,9 +63,10 @@ function Tile({ host, matrix, shared, width, link }) {
       stroke=${troubled ? "--unknown" : undefined}
       onPick=${() => navigate(link)}
     >
+      ${troubled && html`<${Trouble} host=${host} />`}
       <p class="tile-notes">
         ${!troubled && host.outlier > outlierScore && html`<span class="tag">Outlier</span>`}
-        ${host.values.length === 0 ? "No history" : !shared && formatValue(axis.max, matrix.units, { bare: true })}
+        ${host.values.length === 0 && !troubled ? "No history" : !shared && formatValue(axis.max, matrix.units, { bare: true })}
       </p>
     <//>
   </article>`;
