@@ -10,8 +10,10 @@ func syncFileSystem(fd int) error { return unix.Syncfs(fd) }
 // skipReadAhead keeps a cold file from being read beyond the pages asked for.
 func (fd descriptor) skipReadAhead() { _ = unix.Fadvise(int(fd), 0, 0, unix.FADV_RANDOM) }
 
-// prefetch begins to read the start of a file into the page cache.
-func (fd descriptor) prefetch(bytes int64) { _ = unix.Fadvise(int(fd), 0, bytes, unix.FADV_WILLNEED) }
+// prefetch begins to read the pages that hold part of a file into the cache.
+func (fd descriptor) prefetch(offset, bytes int64) {
+	_ = unix.Fadvise(int(fd), offset, bytes, unix.FADV_WILLNEED)
+}
 
 // evict drops a synced file from the page cache.
 func (fd descriptor) evict() { _ = unix.Fadvise(int(fd), 0, 0, unix.FADV_DONTNEED) }

@@ -9,6 +9,6 @@ const noAccessTime = 0
 func syncData(fd int) error    { return unix.Fsync(fd) }
 func syncFileSystem(int) error { return unix.Sync() }
 
-func (fd descriptor) skipReadAhead() {}
-func (fd descriptor) prefetch(int64) {}
-func (fd descriptor) evict()         {}
+func (fd descriptor) skipReadAhead()      {}
+func (fd descriptor) prefetch(_, _ int64) {}
+func (fd descriptor) evict()              {}

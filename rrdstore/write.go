@@ -16,8 +16,7 @@ const (
 	groupFiles = 512
 	groupBytes = 4 << 20
 	// An update touches most pages of a file this small, so reading ahead helps.
-	tinyFile   = 16 << 10
-	headerPage = 4 << 10
+	tinyFile = 16 << 10
 	// A file that keeps failing holds on to a day or two of samples.
 	maxFailingBytes = 32 << 10
 	maxFailingAge   = 24 * 60 * 60
@@ -135,9 +134,9 @@ func (s *Store) openAll(jobs []job) {
 			continue
 		}
 		if j.size > tinyFile {
-			j.fd.prefetch(headerPage)
+			j.fd.prefetch(0, 1)
 		} else {
-			j.fd.prefetch(tinyFile)
+			j.fd.prefetch(0, j.size)
 		}
 	}
 }
@@ -150,6 +149,10 @@ func (s *Store) prepare(j *job) error {
 	}
 	if s.isAhead(f, j.backlog) {
 		return errAhead
+	}
+	// To change part of a page, the kernel must first read it.
+	for archive := 0; j.size > tinyFile && archive < len(f.Archives); archive++ {
+		j.fd.prefetch(f.NextRowOffset(archive), 1)
 	}
 	j.header = crc32.ChecksumIEEE(f.Header())
 	if j.last > f.LastUpdate() {

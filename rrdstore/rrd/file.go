@@ -189,6 +189,11 @@ func (f *File) rowOffset(archive int, row int64) int64 {
 	return int64(len(f.header)) + f.dataSize(archive) + row*int64(len(f.Sources))*8
 }
 
+// NextRowOffset returns where in the file an archive's next row will lie.
+func (f *File) NextRowOffset(archive int) int64 {
+	return f.rowOffset(archive, (f.rings[archive].newest+1)%f.Archives[archive].Rows)
+}
+
 // Save writes the new rows and then the state to the file that f was loaded from.
 func (f *File) Save(w io.WriterAt) error {
 	for i := range f.rings {
