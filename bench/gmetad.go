@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ganglion/ganglion/internal/testbed"
@@ -47,15 +48,13 @@ func startStockWithRRDCached(r *run, l load, f *feed, d disk) keeping {
 func startOurGmetad(r *run, l load, f *feed, d disk) keeping {
 	g, k := startGmetad(r, ourMaker, l, f, d, "")
 	state, crashed := filepath.Join(d.path, ".ganglion"), filepath.Join(d.path, ".crashed")
-	slowest := func() float64 { return 0 }
 	if !l.existing {
-		slowest = watchGraphs(r, g)
+		var watching sync.WaitGroup
+		r.Cleanup(watching.Wait)
+		watching.Go(func() { r.watchCreation(g, l.series()) })
 	}
 	k.beforeStop = func() {
 		r.noteMissedPolls(g)
-		if !l.existing {
-			r.note("Slowest graph, one a second", ours, seconds, slowest())
-		}
 		r.linkLogs(state, crashed)
 	}
 	verifyTree := k.verify
@@ -103,22 +102,14 @@ func (r *run) restart(g *testbed.Gmetad, ready func() bool) float64 {
 	}
 }
 
-// watchGraphs asks for a graph each second, until the function that returns the longest wait is called.
-func watchGraphs(r *run, g *testbed.Gmetad) func() float64 {
-	stop, slowest := make(chan struct{}), make(chan float64, 1)
-	go func() {
-		longest := 0.0
-		defer func() { slowest <- longest }()
-		for {
-			select {
-			case <-stop:
-				return
-			case <-time.After(time.Second):
-				longest = max(longest, elapsed(func() { r.get(apiURL(g, "graph?g=cpu_report&c="+clusterName(0))) }))
-			}
-		}
-	}()
-	return func() float64 { close(stop); return <-slowest }
+// watchCreation asks for a graph every two seconds, until there are so many files.
+func (r *run) watchCreation(g *testbed.Gmetad, files int) {
+	slowest := 0.0
+	for !r.Failed() && r.stat(g, "rrd_files_created") < float64(files) {
+		time.Sleep(2 * time.Second)
+		slowest = max(slowest, elapsed(func() { r.get(apiURL(g, "graph?g=cpu_report&c="+clusterName(0))) }))
+	}
+	r.note("Slowest graph while files are created", ours, seconds, slowest)
 }
 
 func (r *run) noteMissedPolls(g *testbed.Gmetad) {
