@@ -3,7 +3,22 @@ import { Store, useStore } from "./store.js";
 
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
 const systemTheme = () => (systemDark.matches ? "dark" : "light");
-const chosenTheme = () => localStorage.getItem("ganglion.theme") ?? systemTheme();
+/** @type {string | null} */
+let choice = null;
+const chosenTheme = () => choice ?? systemTheme();
+
+/**
+ * Storage may be forbidden, as in a frame on another site. A choice then lasts until the page closes.
+ * @param {(storage: Storage) => void} use
+ */
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
+  }
+}
+withStorage((storage) => (choice = storage.getItem("ganglion.theme")));
 
 const theme = new Store(chosenTheme());
 /** @type {Map<string, string>} */
@@ -26,8 +41,8 @@ export function startTheme() {
 /** Switches theme. Switching back to the system's own follows the system again. */
 export function toggleTheme() {
   const next = theme.value === "dark" ? "light" : "dark";
-  if (next === systemTheme()) localStorage.removeItem("ganglion.theme");
-  else localStorage.setItem("ganglion.theme", next);
+  choice = next === systemTheme() ? null : next;
+  withStorage((storage) => (choice ? storage.setItem("ganglion.theme", choice) : storage.removeItem("ganglion.theme")));
   applyTheme();
 }
 
