@@ -37,6 +37,13 @@ func TestDemo(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, chromium.Open(t, site+test.start)) })
 	}
+	t.Run("without site storage", func(t *testing.T) {
+		chromium.BeforeLoad = `Object.defineProperty(window, "localStorage", {get() { throw new DOMException("no", "SecurityError") }})`
+		p := chromium.Open(t, site)
+		p.Prefer("dark")
+		p.Click("button", "Light theme")
+		p.WaitFor(`document.documentElement.dataset.theme === "light"`)
+	})
 }
 
 func everyPage(t *testing.T, p *browser.Page) {
