@@ -90,6 +90,7 @@ func measureCollector(r *run, s shape, maker testbed.Maker) {
 	reading.Go(func() {
 		for !sent.Load() {
 			dump()
+			time.Sleep(100 * time.Millisecond) // or two cores could not also keep up the flood
 		}
 	})
 	defer reading.Wait()
@@ -107,7 +108,7 @@ func (c collector) send(r *run, packets []ipv4.Message, perSecond int) {
 	for sent := 0; sent < len(packets); {
 		time.Sleep(time.Until(began.Add(time.Duration(sent+burst) * time.Second / time.Duration(perSecond))))
 		due := int(time.Since(began).Seconds()*float64(perSecond)) / burst * burst
-		n, err := c.conn.WriteBatch(packets[sent:min(max(due, sent+burst), len(packets))], 0)
+		n, err := c.conn.WriteBatch(packets[sent:min(max(due, sent+burst), sent+200, len(packets))], 0)
 		r.check(err)
 		sent += n
 	}
