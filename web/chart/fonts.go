@@ -17,7 +17,7 @@ const regularSize, titleSize = 11, 13
 // Painter draws pictures, and keeps the letters that it has rendered. It is safe for concurrent use.
 type Painter struct {
 	regular, title typeface
-	encoders       encoderPool
+	encoder        encoder
 }
 
 // NewPainter returns a painter with the built-in fonts, which are parsed when first used.

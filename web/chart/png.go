@@ -1,13 +1,10 @@
 package chart
 
 import (
-	"bytes"
 	"image"
 	"image/color"
 	"image/draw"
-	"image/png"
 	"math"
-	"sync"
 
 	"golang.org/x/image/vector"
 
@@ -23,20 +20,8 @@ func (p *Painter) PNG(g *graph.Graph, options Options) ([]byte, error) {
 	plot := pixels(picture.plot)
 	c := &raster{image: image.NewRGBA(image.Rect(0, 0, picture.width, picture.height)), plot: plot, fonts: p}
 	picture.paint(c)
-	var out bytes.Buffer
-	err = (&png.Encoder{CompressionLevel: png.BestSpeed, BufferPool: &p.encoders}).Encode(&out, c.image)
-	return out.Bytes(), err
+	return p.encoder.encode(c.image), nil
 }
-
-// encoderPool spares each image a new compressor, which costs more than drawing it.
-type encoderPool struct{ pool sync.Pool }
-
-func (p *encoderPool) Get() *png.EncoderBuffer {
-	buffer, _ := p.pool.Get().(*png.EncoderBuffer)
-	return buffer
-}
-
-func (p *encoderPool) Put(buffer *png.EncoderBuffer) { p.pool.Put(buffer) }
 
 type raster struct {
 	image    *image.RGBA
