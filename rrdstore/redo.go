@@ -6,6 +6,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
+	"maps"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -120,9 +122,18 @@ func (s *Store) recoverFiles() error {
 			return err
 		}
 	}
-	for path, records := range updates {
-		if err := s.recoverFile(path, records); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			s.options.Log.Warn("cannot redo the last update of an RRD file", "file", path, "error", err)
+	// After a loss of power nothing is cached, so neighbours are fetched together.
+	for paths := range slices.Chunk(slices.Sorted(maps.Keys(updates)), groupFiles) {
+		for _, path := range paths {
+			if fd, size, err := s.openFile(path, unix.O_RDONLY); err == nil {
+				fd.prefetchHeader(size)
+				fd.close()
+			}
+		}
+		for _, path := range paths {
+			if err := s.recoverFile(path, updates[path]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				s.options.Log.Warn("cannot redo the last update of an RRD file", "file", path, "error", err)
+			}
 		}
 	}
 	return nil

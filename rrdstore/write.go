@@ -130,15 +130,17 @@ func (s *Store) load(f *workFile, path string, mode int) (fd descriptor, size in
 func (s *Store) openAll(jobs []job) {
 	for i := range jobs {
 		j := &jobs[i]
-		if j.fd, j.size, j.err = s.openFile(j.path, unix.O_RDWR); j.err != nil {
-			continue
-		}
-		if j.size > tinyFile {
-			j.fd.prefetch(0, 1)
-		} else {
-			j.fd.prefetch(0, j.size)
+		if j.fd, j.size, j.err = s.openFile(j.path, unix.O_RDWR); j.err == nil {
+			j.fd.prefetchHeader(j.size)
 		}
 	}
+}
+
+func (fd descriptor) prefetchHeader(size int64) {
+	if size > tinyFile {
+		size = 1
+	}
+	fd.prefetch(0, size)
 }
 
 // prepare adds the record of a job's open file for the redo log.
