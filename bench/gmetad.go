@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
@@ -16,6 +18,7 @@ var (
 	ourMaker, stockMaker = testbed.Ganglion(), testbed.Stock()
 
 	ourGmetad          = keeper{ours, startOurGmetad}
+	ourCachedGmetad    = keeper{ours, startOurCachedGmetad}
 	stockGmetad        = keeper{stock, startStockGmetad}
 	stockWithRRDCached = keeper{"stock with rrdcached", startStockWithRRDCached}
 )
@@ -57,16 +60,38 @@ func startOurGmetad(r *run, l load, f *feed, d disk) keeping {
 		r.noteMissedPolls(g)
 		r.linkLogs(state, crashed)
 	}
-	verifyTree := k.verify
-	k.verify = func() {
-		verifyTree()
+	k.afterwards = func() {
 		r.linkLogs(crashed, state)
-		r.note("Start-up after kill -9", ours, seconds, r.restart(g, func() bool {
+		r.note("Start-up on the logs that a crash would have left", ours, seconds, r.restart(g, func() bool {
 			_, err := testbed.Ask(g.Query, "/?filter=summary\n")
 			return err == nil
 		}))
 		r.note("Samples replayed then", ours, count, r.stat(g, "samples_replayed"))
 	}
+	return k
+}
+
+// startOurCachedGmetad has the tree read at every step. On a machine that drops
+// idle pages, it shows what one with memory to spare would do by itself.
+func startOurCachedGmetad(r *run, l load, f *feed, d disk) keeping {
+	k := startOurGmetad(r, l, f, d)
+	paths, err := filepath.Glob(filepath.Join(d.path, "*", "*", "*.rrd"))
+	r.check(err)
+	go func() {
+		for page := make([]byte, 4096); ; {
+			for _, path := range paths {
+				if fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOATIME|unix.O_CLOEXEC, 0); err == nil {
+					_, _ = unix.Read(fd, page)
+					_ = unix.Close(fd)
+				}
+			}
+			select {
+			case <-f.done:
+				return
+			case <-time.After(pollStep * time.Second):
+			}
+		}
+	}()
 	return k
 }
 

@@ -37,6 +37,8 @@ type keeping struct {
 	beforeStop func()
 	// verify fails unless the disk holds every sample that was served.
 	verify func()
+	// afterwards, if set, is called last.
+	afterwards func()
 }
 
 // meters is what a keeper has been given and has used so far.
@@ -99,4 +101,7 @@ func (k keeper) measure(r *run, l load) {
 	r.note("Bytes written a sample", k.name, byteCount, (to.written-from.written)/steady)
 	r.note("Bytes read a sample", k.name, byteCount, (to.read-from.read)/steady)
 	r.note("Shutdown", k.name, seconds, stopping)
+	if daemon.afterwards != nil {
+		daemon.afterwards()
+	}
 }

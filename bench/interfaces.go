@@ -84,6 +84,7 @@ func (r *run) timeQueries(program string, g *testbed.Gmetad, s shape) {
 }
 
 func (r *run) timeAPI(g *testbed.Gmetad, s shape) {
+	time.Sleep(time.Second) // Health is judged a moment after a poll.
 	names := strings.NewReplacer("$C", "c="+clusterName(0), "$H", "h="+hostName(7))
 	for _, call := range [][3]string{
 		{"API: grid", "grid", clusterName(0)},

@@ -56,6 +56,9 @@ func scenarios() []scenario {
 			run: interfaces(medium, dayArchives, withPHP).then(frontendTargets)},
 		{name: "health", title: "Health over a year of transitions", company: alone, run: healthYear},
 
+		{name: "cached", title: "As gmetad, with the RRD files kept in the page cache", company: throughout, optional: true,
+			run: ingest(long(medium, hourArchives, planted), ourCachedGmetad, prometheus, victoriaMetrics).then(gmetadTargets)},
+		{name: "cached", company: atFirst, optional: true, run: ingest(brief(medium, hourArchives, planted), stockGmetad)},
 		{name: "million", title: "Polling and storing 10 clusters × 2,000 hosts × 50 metrics", company: throughout, optional: true,
 			run: ingest(long(million, hourArchives, planted), ourGmetad)},
 		{name: "remote", title: "Sending 10 clusters × 2,000 hosts × 50 metrics to a remote store", company: alone, optional: true,
