@@ -19,11 +19,10 @@ SCRIPTS = $(shell grep -rl '^.!/bin/sh' .ci packaging scripts)
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
 
-run: build
-	@go run ./tools/run
-
-demo: build
-	@go run ./tools/demo
+# Not `go run`, which reports a Ctrl-C as a failure.
+run demo: build
+	@CGO_ENABLED=0 go build -trimpath -o bin/tools/ ./tools/$@
+	@bin/tools/$@
 
 test: build
 	@scripts/fetch-peers --present || \

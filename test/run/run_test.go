@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,6 +48,26 @@ func graphed(url string) ([]float64, error) {
 		return nil, fmt.Errorf("%s is still empty", url)
 	}
 	return known, nil
+}
+
+// A terminal sends Ctrl-C to the whole process group, make included.
+func TestCtrlCIsNoFailure(t *testing.T) {
+	cmd := exec.Command("make", "--assume-old=build", "demo")
+	cmd.Dir, cmd.SysProcAttr = testbed.Root(), &syscall.SysProcAttr{Setpgid: true}
+	process := testbed.Start(t, cmd)
+	interrupt := func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
+	t.Cleanup(interrupt)
+	testbed.Eventually(t, 5*time.Minute, func() error {
+		if !strings.Contains(process.Output(), "Making the history") {
+			return errors.New("the demo has not started")
+		}
+		return nil
+	})
+	interrupt()
+	<-process.Exited()
+	if output := process.Output(); strings.Contains(output, "Error") {
+		t.Error(output)
+	}
 }
 
 func TestMakeRun(t *testing.T) {
