@@ -3,6 +3,7 @@ package conf
 import (
 	"cmp"
 	"math"
+	"net"
 	"net/netip"
 	"slices"
 	"time"
@@ -56,6 +57,9 @@ func (l *loader) chooseDestination(b *block, c *SendChannel, group string) {
 		l.warn(b.start, "this channel has neither host nor mcast_join; sending to this machine")
 	}
 	c.Host = cmp.Or(group, c.Host, "127.0.0.1")
+	if host, port, err := net.SplitHostPort(c.Host); err == nil {
+		l.warn(b.at("mcast_join", "host"), "nothing can be sent to %s; write the address %s alone, and port = %s", quote(c.Host), quote(host), port)
+	}
 	l.need(b.at("mcast_join", "host"), "host", c.Host, hostExists)
 	if group != "" || isMulticast(c.Host) {
 		l.need(b.at("mcast_if"), "mcast_if", c.Interface, interfaceExists)

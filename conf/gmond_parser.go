@@ -147,6 +147,10 @@ func (p *gmondParser) unknown(b *block, in string, name token) error {
 		advice = fmt.Sprintf("is the } of %s on line %d missing?", in, b.start.Line)
 	case home != "":
 		advice = fmt.Sprintf("it belongs in %s { ... }", home)
+	case name.text == ";":
+		advice = "statements need no separator, so remove it"
+	case b != p.top && what == "key" && p.lexer.peek() != '=':
+		advice = cmp.Or(b.suggest(name.text), "if it is part of a value with spaces, put the value in quotes")
 	default:
 		advice = b.suggest(name.text)
 	}

@@ -52,7 +52,7 @@ func (l *loader) readFile(from Pos, path string, parse parseFunc) error {
 			err = pathErr.Err
 		}
 		if from.Line == 0 {
-			return from.errorf("cannot read the file: %w", err)
+			return from.errorf("cannot read the file: %w; name a readable one with -c", err)
 		}
 		// Not wrapped: fs.ErrNotExist tells a caller that the main file is absent.
 		return from.errorf("cannot include %s: %s", path, err.Error())

@@ -73,7 +73,7 @@ func TestIncludeErrors(t *testing.T) {
 		t.Errorf("a million includes: %v", err)
 	}
 
-	if _, _, err := LoadGmond("absent"); !errors.Is(err, fs.ErrNotExist) {
+	if _, _, err := LoadGmond("absent"); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "with -c") {
 		t.Errorf("an absent file: %v", err)
 	}
 	// This must not make gmond fall back to its built-in file.

@@ -67,7 +67,7 @@ func connect(channels []conf.SendChannel) *output {
 func (out *output) Write(datagram []byte) (int, error) {
 	size, err := out.fanout.Write(datagram)
 	if err != nil && out.failure == nil {
-		out.failure = fmt.Errorf("cannot send: %w; check that the receiving gmond runs", err)
+		out.failure = fmt.Errorf("cannot send: %w; check that the receiving gmond runs, and the route to it", err)
 	}
 	return size, nil
 }
