@@ -26,7 +26,8 @@ type pastPoll struct {
 
 // replay polls the site from the start until the present is reached.
 func replay(ctx context.Context, server *gmetad.Server, site *simulate.Site, start int64) error {
-	polls, spare := make(chan pastPoll, 2*len(site.Sources)), make(chan *bytes.Buffer, 2*len(site.Sources))
+	// Few buffers, as each grows to the size of the largest cluster's XML.
+	polls, spare := make(chan pastPoll, len(site.Sources)), make(chan *bytes.Buffer, 3)
 	for range cap(spare) {
 		spare <- new(bytes.Buffer)
 	}
