@@ -22,7 +22,8 @@ type host struct {
 	more     func(r *report, t int64, a activity) // metrics of what runs on it
 }
 
-func (h *host) write(r *report, now int64) {
+// write reports the host at a time on the story's clock, which the real one is ahead of.
+func (h *host) write(r *report, now, ahead int64) {
 	t, booted := now, h.booted
 	if h.outage.has(now) {
 		t = h.outage.start
@@ -30,12 +31,14 @@ func (h *host) write(r *report, now int64) {
 		booted = h.outage.end - 40
 	}
 	r.age = now - t
-	r.writer.OpenHost(&model.Host{Name: h.name, IP: h.ip, Location: h.location, Reported: t, Heard: t, Started: booted + 35, TMax: 20, DMax: day * 7}, now)
+	r.writer.OpenHost(&model.Host{
+		Name: h.name, IP: h.ip, Location: h.location, Reported: t + ahead, Heard: t, Started: booted + ahead + 35, TMax: 20, DMax: day * 7,
+	}, now)
 	a := h.activity(t)
 	h.writeProcessor(r, t, a)
 	h.writeMemory(r, a)
 	h.writeDevices(r, t, a)
-	r.whole("boottime", float64(booted))
+	r.whole("boottime", float64(booted+ahead))
 	r.text("os_name", "Linux")
 	r.text("os_release", "6.1.0-simulated")
 	r.text("machine_type", "x86_64")

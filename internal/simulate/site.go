@@ -18,6 +18,9 @@ const (
 	day    = 24 * hour
 	// forever ends a span that has not ended.
 	forever = 1 << 60
+	// storyEnd is the present on the story's own clock. Fixing it makes the site
+	// look the same at whatever hour it is started.
+	storyEnd = 1_798_889_000
 )
 
 // span is the times from start up to end.
@@ -43,6 +46,7 @@ type Source struct {
 	childGrid   bool
 	unreachable span
 	metrics     *metrics
+	ahead       int64 // the real clock less the story's
 }
 
 // Note is something that an operator would have marked on the graphs.
@@ -60,23 +64,24 @@ type Site struct {
 
 // New returns a site whose story ends at now, with the given number of compute nodes.
 func New(now time.Time, computeNodes int) *Site {
-	t, m := now.Unix(), newMetrics()
+	t, ahead, m := int64(storyEnd), now.Unix()-storyEnd, newMetrics()
 	site := &Site{Sources: []*Source{
 		{Name: "compute", hosts: computeHosts(t, computeNodes)},
 		{Name: "gpu", hosts: gpuHosts(t, m)},
 		{Name: "web", hosts: webHosts(t, m)},
 		{Name: "storage", hosts: storageHosts(t)},
-		{Name: "datagrid", hosts: dataGridHosts(lastNight(now), m), Eventful: true},
+		{Name: "datagrid", hosts: dataGridHosts(lastNight(now)-ahead, m), Eventful: true},
 		{Name: "control", hosts: controlHosts(t, m), Eventful: true},
 		{Name: "edge", hosts: newHosts("edge%d", 6, 60, 4, 8), unreachable: span{t - 35*minute, forever}},
 		{Name: "lab", hosts: newHosts("lab%02d", 20, 70, 16, 64), childGrid: true},
 	}}
 	for _, source := range site.Sources {
-		source.metrics = m
+		source.metrics, source.ahead = m, ahead
 		for _, h := range source.hosts {
 			h.booted = t - 9*day - int64(h.seed%(40*day))
 		}
 	}
+	t += ahead
 	site.Notes = []Note{
 		{Start: t - rackOutageAgo, End: t - rackOutageAgo + rackOutage, Summary: "Power work in rack 4", HostRegex: "^node"},
 		{Start: t - releaseAgo, Summary: "Release 41 of the shop", HostRegex: "^web"},
@@ -85,18 +90,17 @@ func New(now time.Time, computeNodes int) *Site {
 	return site
 }
 
-// lastNight returns the latest 03:12 that is well inside the past day, or
-// failing that, some hours ago.
+// lastNight returns 03:12 if that was one to ten hours ago, or else seven hours ago.
 func lastNight(now time.Time) int64 {
 	night := time.Date(now.Year(), now.Month(), now.Day(), 3, 12, 0, 0, now.Location())
-	if ago := now.Sub(night); ago < time.Hour || ago > 21*time.Hour {
+	if ago := now.Sub(night); ago < time.Hour || ago > 10*time.Hour {
 		night = now.Add(-7 * time.Hour).Truncate(time.Minute)
 	}
 	return night.Unix()
 }
 
 // Reachable reports whether the source answers at the time.
-func (s *Source) Reachable(t int64) bool { return !s.unreachable.has(t) }
+func (s *Source) Reachable(t int64) bool { return !s.unreachable.has(t - s.ahead) }
 
 // WriteXML writes what the source would send at the time. It is safe for concurrent use.
 func (s *Source) WriteXML(to io.Writer, t int64) error {
@@ -108,7 +112,7 @@ func (s *Source) WriteXML(to io.Writer, t int64) error {
 	w.OpenCluster(&model.Cluster{Name: s.Name, Owner: "simulated", LatLong: model.Unspecified, URL: model.Unspecified, LocalTime: t})
 	r := &report{writer: w, metrics: s.metrics}
 	for _, h := range s.hosts {
-		h.write(r, t)
+		h.write(r, t-s.ahead, s.ahead)
 		if err := w.Spill(); err != nil {
 			return err
 		}

@@ -123,7 +123,6 @@ func dataGridHosts(night int64, m *metrics) []*host {
 // controlHosts run etcd. It is upgraded member by member, and later two members
 // crash at once.
 func controlHosts(now int64, m *metrics) []*host {
-	now -= now % minute
 	upgrade, crash := now-upgradeAgo, span{now - 3*hour, now - 3*hour + 75}
 	group := raftGroup{"main", []int{0, 1, 2}, []reign{
 		{0, 1, 7}, {upgrade + 4*minute, 0, 8}, {crash.start, nobody, 9}, {crash.end, 2, 12},
