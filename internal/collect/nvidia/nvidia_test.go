@@ -19,6 +19,10 @@ const twoCards = `0, 550.54.15, 97, 41, 30123, 81559, 63, [N/A], 412.56, 700.00,
 1, 550.54.15, 0, 0, 1, 24564, 31, 30, [Not Supported], 450.00, 210, 210, 405, 3105, 3105, 10501, [N/A], [N/A], P8, GPU-00000000-0000-0000-0000-000000000001, Some Card, Rev. 2
 `
 
+// busyH100 is what a real card gave while it multiplied matrices, with its UUID zeroed.
+const busyH100 = `0, 580.178.04, 100, 31, 3315, 81559, 66, [N/A], 698.76, 700.00, 1380, 1380, 2619, 1980, 1980, 2619, 0, 0, P0, GPU-00000000-0000-0000-0000-000000000000, NVIDIA H100 80GB HBM3
+`
+
 // fake writes a stand-in for nvidia-smi.
 func fake(t *testing.T, root collecttest.Root, output, end string) string {
 	return root.Write(t, "nvidia-smi", "#!/bin/sh\necho run >>\"$0.log\"\ncat <<'END'\n"+output+"END\n"+end+"\n")
@@ -36,6 +40,13 @@ func TestGPUs(t *testing.T) {
 		if runs, _ := os.ReadFile(program + ".log"); string(runs) != "run\n" {
 			t.Errorf("one reading ran the program so: %q", runs)
 		}
+	})
+}
+
+func TestCapturedCard(t *testing.T) {
+	collecttest.Read(t, GPUs(fake(t, collecttest.NewRoot(t), busyH100, ""))).Check(t, collecttest.Want{
+		"gpu_num": 1, "gpu_driver": "580.178.04", "gpu0_type": "NVIDIA H100 80GB HBM3", "gpu0_util": 100, "gpu0_fb_memory": 3315,
+		"gpu0_temp": 66, "gpu0_fan": nil, "gpu0_power_usage_report": 699, "gpu0_mem_clock_report": 2619, "gpu0_max_sm_clock": 1980,
 	})
 }
 
