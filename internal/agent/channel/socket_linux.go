@@ -15,9 +15,10 @@ import (
 const (
 	batchSize = 64
 	// Being woken costs far more than reading a datagram does. So while they keep
-	// coming, the reader pauses between batches, for about as long as fills one.
-	shortestPause = 250 * time.Microsecond
-	longestPause  = 10 * time.Millisecond
+	// coming, the reader pauses between batches, for at most about as long as fills a few.
+	pausedBatches = 4
+	shortestPause = time.Millisecond // the runtime's timers are no finer when it is idle
+	longestPause  = 20 * time.Millisecond
 	// floodRate is the bytes of buffer a second that may fill during a pause without loss.
 	floodRate = 400 << 20
 )
@@ -38,7 +39,7 @@ type socket struct {
 
 	lastRead        time.Time
 	pause, maxPause time.Duration
-	behind          bool // the last batch was full
+	fullBatches     int // read in a row
 	drops           uint32
 }
 
@@ -62,7 +63,7 @@ func openSocket(e endpoint) (*socket, error) {
 		s.close()
 		return nil, err
 	}
-	s.maxPause = min(longestPause, time.Duration(s.bufferSize())*time.Second/floodRate)
+	s.maxPause = safePause(s.bufferSize())
 	for i := range s.headers {
 		s.vectors[i].Base = &s.storage[i*e.maxSize]
 		s.vectors[i].SetLen(e.maxSize)
@@ -144,8 +145,8 @@ func (s *socket) close() {
 
 // read waits for a datagram, and returns it with all that are queued behind it.
 func (s *socket) read() (batch []Datagram, dropped uint32, err error) {
-	if s.pause > 0 && !s.behind {
-		_ = unix.Nanosleep(new(unix.NsecToTimespec(s.pause.Nanoseconds())), nil)
+	if s.pause > 0 && s.fullBatches == 0 {
+		time.Sleep(s.pause)
 	}
 	count, err := s.receive()
 	if err != nil {
@@ -162,20 +163,33 @@ func (s *socket) read() (batch []Datagram, dropped uint32, err error) {
 	return s.batch[:count], dropped, nil
 }
 
+// safePause is the longest for a buffer of the given size, which the kernel doubles.
+func safePause(buffer int) time.Duration {
+	return min(longestPause, 2*time.Duration(buffer)*time.Second/floodRate).Truncate(shortestPause)
+}
+
 // pace chooses the pause before the next read.
 func (s *socket) pace(count int, now time.Time) {
-	switch s.behind = count == batchSize; {
-	case now.Sub(s.lastRead) > s.pause+s.maxPause:
+	if s.fullBatches++; count < batchSize {
+		s.fullBatches = 0
+	}
+	switch {
+	case now.Sub(s.lastRead) > s.pause+s.maxPause+shortestPause:
 		s.pause = 0
-	case s.behind:
-		s.pause /= 2
-	default:
+	case s.fullBatches >= pausedBatches:
+		s.pause = (s.pause / 2).Truncate(shortestPause)
+	case s.fullBatches == 0:
 		s.pause = min(max(s.pause*3/2, shortestPause), s.maxPause)
 	}
 	s.lastRead = now
 }
 
+// receive first takes what is queued, which cannot block. A call that may block
+// wakes the runtime's monitor thread, which then polls it every 20 µs for a while.
 func (s *socket) receive() (int, error) {
+	if count, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, uintptr(s.fd), uintptr(unsafe.Pointer(&s.headers)), batchSize, unix.MSG_DONTWAIT, 0, 0); errno == 0 {
+		return int(count), nil
+	}
 	for {
 		count, _, errno := unix.Syscall6(unix.SYS_RECVMMSG, uintptr(s.fd), uintptr(unsafe.Pointer(&s.headers)), batchSize, unix.MSG_WAITFORONE, 0, 0)
 		switch errno {

@@ -23,7 +23,15 @@ func TestPauseFollowsTheTraffic(t *testing.T) {
 	for range 10 {
 		readAfter(0, batchSize)
 	}
-	if !s.behind || s.pause > shortestPause {
+	if s.fullBatches == 0 || s.pause > shortestPause {
 		t.Errorf("a flood gets a pause of %v", s.pause)
+	}
+}
+
+func TestPauseFitsTheBuffer(t *testing.T) {
+	for buffer, want := range map[int]time.Duration{32 << 10: 0, 212992: time.Millisecond, defaultBuffer: longestPause} {
+		if got := safePause(buffer); got != want {
+			t.Errorf("a buffer of %d bytes allows %v, want %v", buffer, got, want)
+		}
 	}
 }

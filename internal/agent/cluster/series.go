@@ -45,14 +45,12 @@ func (s *series) longBytes() int {
 }
 
 func (h *host) find(name []byte) *series {
+	tries := len(h.series)
 	if h.index != nil {
-		if i, ok := h.index[string(name)]; ok {
-			return &h.series[i]
-		}
-		return nil
+		tries = 2 // the same series again, or the next: either is cheaper than the index
 	}
 	i := h.cursor
-	for range h.series {
+	for range tries {
 		if i >= len(h.series) {
 			i = 0
 		}
@@ -61,6 +59,10 @@ func (h *host) find(name []byte) *series {
 			return &h.series[i]
 		}
 		i++
+	}
+	if i, ok := h.index[string(name)]; ok {
+		h.cursor = int(i)
+		return &h.series[i]
 	}
 	return nil
 }
