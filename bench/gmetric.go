@@ -5,28 +5,33 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
+	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
-// sendMetrics times gmetric. Stock needs a process for each value.
+var defaultChannel = regexp.MustCompile(`(?ms)^udp_send_channel \{.*?^\}`)
+
+// sendMetrics times gmetric with the default gmond.conf. Stock needs a process for each value.
 func sendMetrics(r *run) {
 	const values, many = 500, "500 values"
 	c := startCollector(r, ourMaker)
-	settings := testbed.WriteFile(r, "gmond.conf", fmt.Sprintf("udp_send_channel { host = 127.0.0.1  port = %d }", c.port))
-	for _, maker := range []testbed.Maker{ourMaker, stockMaker} {
-		total := elapsed(func() {
-			for i := range values {
-				testbed.Run(r, maker.Command(r, "gmetric", "-c", settings, "-t", "double", "-n", fmt.Sprint(maker.Name, i), "-v", fmt.Sprint(i)))
-			}
-		})
-		r.note("One call", maker.Name, seconds, total/values)
-		if maker.Name == stock {
-			r.note(many, stock, seconds, total)
+	channel := fmt.Sprintf("udp_send_channel { host = 127.0.0.1  port = %d }", c.port)
+	settings := testbed.WriteFile(r, "gmond.conf", defaultChannel.ReplaceAllString(conf.DefaultGmond, channel))
+	// They take turns, as the machine's speed drifts by more than they differ.
+	total := map[string]float64{}
+	for i := range values {
+		for _, maker := range []testbed.Maker{ourMaker, stockMaker} {
+			call := maker.Command(r, "gmetric", "-c", settings, "-t", "double", "-n", fmt.Sprint(maker.Name, i), "-v", fmt.Sprint(i))
+			total[maker.Name] += elapsed(func() { testbed.Run(r, call) })
 		}
 	}
+	r.note("One call", ours, seconds, total[ours]/values)
+	r.note("One call", stock, seconds, total[stock]/values)
+	r.note(many, stock, seconds, total[stock])
 	var lines strings.Builder
 	for i := range values {
 		fmt.Fprintf(&lines, "batch%d %[1]d\n", i)
