@@ -112,7 +112,7 @@ func (s *Store) create(ids []uint32) error {
 	}
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
-	return errors.Join(failure, s.write(ready))
+	return errors.Join(failure, s.write(ready, steadyLanes))
 }
 
 func (s *Store) finishDraft(d *draft) {

@@ -89,7 +89,7 @@ func (s *Store) rememberTotal(id uint32, total uint64) {
 
 // readingsFor spells a job's samples for rrdtool, if that gives what apply would.
 func (s *Store) readingsFor(j *job) (readings []string, ok bool) {
-	f := &s.group.file
+	f := &s.group.lanes[0].file
 	fd, _, err := s.load(f, j.path, unix.O_RDONLY)
 	if j.err = err; err != nil {
 		return nil, false

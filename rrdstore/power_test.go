@@ -175,7 +175,7 @@ func powerLosses(t *testing.T) (losses []powerLoss) {
 			must(t, f.syncJournal())
 			synced = i
 		case 7, 8, 9, 10:
-			f.advance(1 + r.IntN(joiners))
+			f.advance(1+r.IntN(joiners), steadyLanes)
 		case 11:
 			_, err := f.createQueued(1)
 			must(t, err)

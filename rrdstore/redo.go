@@ -124,23 +124,24 @@ func (s *Store) recoverFiles() error {
 	}
 	// After a loss of power nothing is cached, so neighbours are fetched together.
 	for paths := range slices.Chunk(slices.Sorted(maps.Keys(updates)), groupFiles) {
-		for _, path := range paths {
-			if fd, size, err := s.openFile(path, unix.O_RDONLY); err == nil {
-				fd.prefetchHeader(size)
-				fd.close()
+		inLanes(s.group.lanes[:], paths, func(l *lane, paths []string) {
+			for _, path := range paths {
+				if fd, size, err := s.openFile(path, unix.O_RDONLY); err == nil {
+					fd.prefetchHeader(size)
+					fd.close()
+				}
 			}
-		}
-		for _, path := range paths {
-			if err := s.recoverFile(path, updates[path]); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				s.options.Log.Warn("cannot redo the last update of an RRD file", "file", path, "error", err)
+			for _, path := range paths {
+				if err := s.recoverFile(&l.file, path, updates[path]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+					s.options.Log.Warn("cannot redo the last update of an RRD file", "file", path, "error", err)
+				}
 			}
-		}
+		})
 	}
 	return nil
 }
 
-func (s *Store) recoverFile(path string, records []redoRecord) error {
-	f := &s.group.file
+func (s *Store) recoverFile(f *workFile, path string, records []redoRecord) error {
 	fd, _, err := s.load(f, path, unix.O_RDWR)
 	if err != nil {
 		return err

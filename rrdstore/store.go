@@ -221,7 +221,7 @@ func (s *Store) Flush(path string) error {
 	defer s.inUse.RUnlock()
 	if ids := s.pendingAt(path, 0); ids != nil {
 		s.writeMu.Lock()
-		err := s.write(ids)
+		err := s.write(ids, steadyLanes)
 		s.writeMu.Unlock()
 		if ids = s.pendingAt(path, queued); ids != nil {
 			s.createMu.Lock()

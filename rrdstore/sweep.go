@@ -35,7 +35,7 @@ type sweep struct {
 }
 
 // advance writes up to limit files, and reports the work done and whether the sweep ended.
-func (s *Store) advance(limit int) (cost float64, ended bool) {
+func (s *Store) advance(limit, lanes int) (cost float64, ended bool) {
 	w := &s.sweep
 	if w.cursor == 0 {
 		s.beginSweep()
@@ -55,7 +55,7 @@ func (s *Store) advance(limit int) (cost float64, ended bool) {
 
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
-	if err := s.write(w.ids); w.failure == nil {
+	if err := s.write(w.ids, lanes); w.failure == nil {
 		w.failure = err
 	}
 	s.mu.Lock()
@@ -126,7 +126,7 @@ func (s *Store) writePaced(ctx context.Context, elapsed time.Duration) {
 	// Passing the end once lets a small grid's poll be written in one tick.
 	for ends := 0; ends < 2 && w.credit >= float64(min(dirty, groupFiles)) && ctx.Err() == nil; {
 		whole := w.cursor == 0
-		cost, ended := s.advance(groupFiles)
+		cost, ended := s.advance(groupFiles, steadyLanes)
 		if w.credit -= cost; ended && whole {
 			return
 		} else if ended {
@@ -145,7 +145,7 @@ func (s *Store) writeEverything(ctx context.Context) (failure, err error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		_, ended = s.advance(groupFiles)
+		_, ended = s.advance(groupFiles, hurriedLanes)
 	}
 	failure = s.sweep.failure
 	for left := s.queueLength(); ; {

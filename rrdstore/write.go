@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,9 @@ const (
 	groupBytes = 4 << 20
 	// An update touches most pages of a file this small, so reading ahead helps.
 	tinyFile = 16 << 10
+	// In a hurry, a group is split into lanes, for more processors and more of the disk.
+	steadyLanes, hurriedLanes = 1, 4
+	minLaneFiles              = 64
 	// A file that keeps failing holds on to a day or two of samples.
 	maxFailingBytes = 32 << 10
 	maxFailingAge   = 24 * 60 * 60
@@ -27,8 +31,26 @@ type group struct {
 	jobs    []job
 	streams []byte
 	redo    []byte
-	file    workFile
-	out     output
+	lanes   [hurriedLanes]lane
+}
+
+// lane holds the buffers of one goroutine that writes.
+type lane struct {
+	file workFile
+	redo []byte
+	out  output
+}
+
+// inLanes shares out some work, always in the same way, and waits for it.
+func inLanes[T any](lanes []lane, items []T, work func(*lane, []T)) {
+	var running sync.WaitGroup
+	share := max(minLaneFiles, (len(items)+len(lanes)-1)/len(lanes))
+	for ; len(items) > share; lanes, items = lanes[1:], items[share:] {
+		lane, part := &lanes[0], items[:share]
+		running.Go(func() { work(lane, part) })
+	}
+	work(&lanes[0], items)
+	running.Wait()
 }
 
 // job is one file's part in a group.
@@ -52,23 +74,22 @@ var (
 
 // write writes the pending samples of some series, and returns the first
 // failure. Those that need a new file are queued. It needs writeMu.
-func (s *Store) write(ids []uint32) (failure error) {
+func (s *Store) write(ids []uint32, laneCount int) (failure error) {
 	g := &s.group
+	lanes := g.lanes[:laneCount]
 	for len(ids) > 0 {
 		ids = s.takeJobs(ids)
 		jobs := g.jobs
 		if s.options.Forwarder != nil {
 			jobs = s.forward(jobs)
 		}
+		inLanes(lanes, jobs, s.prepareAll)
 		g.redo = g.redo[:0]
-		s.openAll(jobs)
-		for i := range jobs {
-			if j := &jobs[i]; j.err == nil {
-				j.err = s.prepare(j)
-			}
+		for i := range lanes {
+			g.redo, lanes[i].redo = append(g.redo, lanes[i].redo...), lanes[i].redo[:0]
 		}
 		s.logRedo(g.redo)
-		s.updateAll(jobs)
+		inLanes(lanes, jobs, s.updateAll)
 		if err := s.settle(g.jobs); failure == nil {
 			failure = err
 		}
@@ -125,13 +146,21 @@ func (s *Store) load(f *workFile, path string, mode int) (fd descriptor, size in
 	return fd, size, nil
 }
 
-// openAll asks for every header before any is read, so that files that have left
-// the cache are fetched together and not one wait after another.
-func (s *Store) openAll(jobs []job) {
+// prepareAll takes each step for all files before the next. Those that have left
+// the cache are then fetched together, and no inode waits behind a header.
+func (s *Store) prepareAll(l *lane, jobs []job) {
 	for i := range jobs {
 		j := &jobs[i]
-		if j.fd, j.size, j.err = s.openFile(j.path, unix.O_RDWR); j.err == nil {
+		j.fd, j.size, j.err = s.openFile(j.path, unix.O_RDWR)
+	}
+	for i := range jobs {
+		if j := &jobs[i]; j.err == nil {
 			j.fd.prefetchHeader(j.size)
+		}
+	}
+	for i := range jobs {
+		if j := &jobs[i]; j.err == nil {
+			j.err = s.prepare(l, j)
 		}
 	}
 }
@@ -144,8 +173,8 @@ func (fd descriptor) prefetchHeader(size int64) {
 }
 
 // prepare adds the record of a job's open file for the redo log.
-func (s *Store) prepare(j *job) error {
-	f := &s.group.file
+func (s *Store) prepare(l *lane, j *job) error {
+	f := &l.file
 	if err := f.Load(j.fd, j.size); err != nil {
 		return err
 	}
@@ -158,7 +187,7 @@ func (s *Store) prepare(j *job) error {
 	}
 	j.header = crc32.ChecksumIEEE(f.Header())
 	if j.last > f.LastUpdate() {
-		s.group.redo = appendRedo(s.group.redo, j.path, f, j.backlog)
+		l.redo = appendRedo(l.redo, j.path, f, j.backlog)
 	}
 	return nil
 }
@@ -168,7 +197,7 @@ func (s *Store) isAhead(f *workFile, samples backlog) bool {
 }
 
 // updateAll writes the prepared files. Readers lock briefly, so it tries those files again.
-func (s *Store) updateAll(jobs []job) {
+func (s *Store) updateAll(l *lane, jobs []job) {
 	const attempts = 6
 	for attempt, locked := 0, true; locked; attempt++ {
 		if locked = false; attempt > 0 {
@@ -180,7 +209,7 @@ func (s *Store) updateAll(jobs []job) {
 				continue
 			}
 			if j.err == nil || errors.Is(j.err, rrd.ErrLocked) {
-				j.err = s.update(j)
+				j.err = s.update(l, j)
 			}
 			if errors.Is(j.err, rrd.ErrLocked) && attempt+1 < attempts {
 				locked = true
@@ -192,8 +221,8 @@ func (s *Store) updateAll(jobs []job) {
 	}
 }
 
-func (s *Store) update(j *job) error {
-	f := &s.group.file
+func (s *Store) update(l *lane, j *job) error {
+	f := &l.file
 	if err := rrd.Lock(uintptr(j.fd), true); err != nil {
 		return err
 	}
@@ -210,8 +239,8 @@ func (s *Store) update(j *job) error {
 	lock := s.fileLock(j.path)
 	lock.Lock()
 	defer lock.Unlock()
-	s.group.out = output{s.disk, j.fd}
-	return f.Save(&s.group.out)
+	l.out = output{s.disk, j.fd}
+	return f.Save(&l.out)
 }
 
 // settle records how each job went, and returns the first failure.

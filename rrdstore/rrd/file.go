@@ -15,6 +15,8 @@ type File struct {
 
 	stored    io.ReaderAt // nil after Init: every stored row is unknown
 	header    []byte
+	page      []byte // the start of the stored file, if the header lies within it
+	pageEnd   int    // how far unsaved changes reach in it
 	clockSize int
 	last      int64
 	steps     []stepState // by source
@@ -45,13 +47,13 @@ type ring struct {
 	staged []float64 // the rows not yet saved, oldest first
 }
 
-// usualHeader is enough to read the header of any file of Ganglia's at once.
-const usualHeader = 2304
+// firstPage holds the header of any file of Ganglia's. The kernel writes it whole or not at all.
+const firstPage = 4096
 
 // Load reads the header of a file of the given size. Fetch reads rows from r later.
 func (f *File) Load(r io.ReaderAt, size int64) error {
 	f.stored = r
-	if err := f.readHeader(int(min(size, usualHeader))); err != nil {
+	if err := f.readHeader(int(min(size, firstPage))); err != nil {
 		return err
 	}
 	length, err := f.decodeLead(f.header)
@@ -61,7 +63,8 @@ func (f *File) Load(r io.ReaderAt, size int64) error {
 	if int64(length) > size {
 		return formatError("it ends within its header")
 	}
-	if length > len(f.header) {
+	if f.page, f.pageEnd = f.header, 0; length > len(f.page) {
+		f.page = nil
 		if err := f.readHeader(length); err != nil {
 			return err
 		}
@@ -98,7 +101,7 @@ func (f *File) Init(d Definition, start int64) error {
 	}
 	f.Step = d.Step
 	f.Sources, f.Archives = append(f.Sources[:0], d.Sources...), append(f.Archives[:0], d.Archives...)
-	f.stored, f.clockSize = nil, clockSize
+	f.stored, f.page, f.pageEnd, f.clockSize = nil, nil, 0, clockSize
 	f.header = resize(f.header, headerSize(len(d.Sources), len(d.Archives), clockSize))
 	clear(f.header)
 	f.encodeDefinition()
@@ -192,60 +195,4 @@ func (f *File) rowOffset(archive int, row int64) int64 {
 // NextRowOffset returns where in the file an archive's next row will lie.
 func (f *File) NextRowOffset(archive int) int64 {
 	return f.rowOffset(archive, (f.rings[archive].newest+1)%f.Archives[archive].Rows)
-}
-
-// Save writes the new rows and then the state to the file that f was loaded from.
-func (f *File) Save(w io.WriterAt) error {
-	for i := range f.rings {
-		if err := f.saveRows(w, i); err != nil {
-			return err
-		}
-	}
-	f.encodeState()
-	_, err := w.WriteAt(f.State(), int64(f.stateOffset()))
-	return err
-}
-
-func (f *File) saveRows(w io.WriterAt, archive int) error {
-	ring, rows, columns := &f.rings[archive], f.Archives[archive].Rows, int64(len(f.Sources))
-	count := min(int64(len(ring.staged))/columns, rows)
-	values := ring.staged[int64(len(ring.staged))-count*columns:]
-	f.buffer = resize(f.buffer, 8*len(values))
-	for i, value := range values {
-		putFloat(f.buffer[8*i:], value)
-	}
-	ring.staged = ring.staged[:0]
-	return f.transfer(w.WriteAt, archive, ring.newest-count+1)
-}
-
-// transfer reads or writes the buffer at a row of a ring, in two parts if it wraps.
-func (f *File) transfer(move func([]byte, int64) (int, error), archive int, row int64) error {
-	rows := f.Archives[archive].Rows
-	row = (row%rows + rows) % rows
-	for b := f.buffer; len(b) > 0; row = 0 {
-		part := b[:min(int64(len(b)), (rows-row)*int64(len(f.Sources))*8)]
-		if n, err := move(part, f.rowOffset(archive, row)); n < len(part) {
-			return err
-		}
-		b = b[len(part):]
-	}
-	return nil
-}
-
-// WriteEmpty writes the whole of a file that Init has just made.
-func (f *File) WriteEmpty(w io.WriterAt) error {
-	const piece = 64 << 10
-	size := f.Size()
-	f.buffer = resize(f.buffer, int(min(size, piece)))
-	putFloat(f.buffer, math.NaN())
-	for filled := 8; filled < len(f.buffer); filled *= 2 {
-		copy(f.buffer[filled:], f.buffer[:filled])
-	}
-	for offset := int64(0); offset < size; offset += piece {
-		if _, err := w.WriteAt(f.buffer[:min(piece, size-offset)], offset); err != nil {
-			return err
-		}
-	}
-	_, err := w.WriteAt(f.header, 0)
-	return err
 }
