@@ -14,6 +14,7 @@ import (
 type templates struct {
 	byName   map[string]*template // the last one used, which nearly always fits; nil turns templates off
 	byMarkup map[string]*template // for names whose details differ by host
+	last     *template            // the one that matched last
 	spoof    string               // the current host's "ip:name", if it needs no escaping
 	key      []byte
 	scan     uint32
@@ -27,6 +28,7 @@ type template struct {
 	end        string                // from the age to the end, or to the host's "ip:name"
 	afterSpoof string                // what follows that
 	descriptor *model.Descriptor
+	next       *template // what followed it last time, as hosts list their metrics alike
 	sloppy     bool
 	usedIn     uint32
 }
@@ -53,7 +55,7 @@ func (ts *templates) match(data []byte) (*template, reading) {
 	if rest == nil || !plain && bytes.Contains(value, []byte("\n<")) {
 		return nil, reading{}
 	}
-	found := ts.byName[string(name)]
+	found := ts.named(name)
 	if found == nil {
 		return nil, reading{}
 	}
@@ -70,8 +72,18 @@ func (ts *templates) match(data []byte) (*template, reading) {
 		}
 		ts.byName[found.name] = found
 	}
-	found.usedIn = ts.scan
+	if ts.last != nil && ts.last.next != found {
+		ts.last.next = found
+	}
+	found.usedIn, ts.last = ts.scan, found
 	return found, reading{value: value, plain: plain, age: age(tn), size: len(data) - len(after)}
+}
+
+func (ts *templates) named(name []byte) *template {
+	if ts.last != nil && ts.last.next != nil && ts.last.next.name == string(name) {
+		return ts.last.next
+	}
+	return ts.byName[string(name)]
 }
 
 // fit matches what follows the value, and returns the age and what follows the element.
@@ -146,6 +158,12 @@ func (ts *templates) forgetUnused() {
 	unused := func(_ string, t *template) bool { return t.usedIn != ts.scan }
 	maps.DeleteFunc(ts.byName, unused)
 	maps.DeleteFunc(ts.byMarkup, unused)
+	for _, t := range ts.byMarkup {
+		if t.next != nil && t.next.usedIn != ts.scan {
+			t.next = nil
+		}
+	}
+	ts.last = nil
 	ts.scan++
 }
 
