@@ -50,7 +50,7 @@ func startStockWithRRDCached(r *run, l load, f *feed, d disk) keeping {
 
 func startOurGmetad(r *run, l load, f *feed, d disk) keeping {
 	g, k := startGmetad(r, ourMaker, l, f, d, "")
-	state, crashed := filepath.Join(d.path, ".ganglion"), filepath.Join(d.path, ".crashed")
+	state, crashed := filepath.Join(d.path, ".ganglion"), r.TempDir()
 	if !l.existing {
 		var watching sync.WaitGroup
 		r.Cleanup(watching.Wait)
@@ -58,10 +58,10 @@ func startOurGmetad(r *run, l load, f *feed, d disk) keeping {
 	}
 	k.beforeStop = func() {
 		r.noteMissedPolls(g)
-		r.linkLogs(state, crashed)
+		r.copyLogs(state, crashed)
 	}
 	k.afterwards = func() {
-		r.linkLogs(crashed, state)
+		r.copyLogs(crashed, state)
 		r.note("Start-up on the logs that a crash would have left", ours, seconds, r.restart(g, func() bool {
 			_, err := testbed.Ask(g.Query, "/?filter=summary\n")
 			return err == nil
@@ -95,14 +95,13 @@ func startOurCachedGmetad(r *run, l load, f *feed, d disk) keeping {
 	return k
 }
 
-// linkLogs keeps the logs as a crash would leave them, or puts them back.
-func (r *run) linkLogs(from, to string) {
-	r.check(os.MkdirAll(to, 0o755))
+// copyLogs keeps the logs as a crash would leave them, or puts them back.
+func (r *run) copyLogs(from, to string) {
 	entries, err := os.ReadDir(from)
 	r.check(err)
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasPrefix(name, "journal-") || strings.HasPrefix(name, "redo-") {
-			r.check(os.Link(filepath.Join(from, name), filepath.Join(to, name)))
+			testbed.Run(r, testbed.Tool(r, "cp", filepath.Join(from, name), to))
 		}
 	}
 }
