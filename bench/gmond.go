@@ -70,10 +70,7 @@ func measureCollector(r *run, s shape, maker testbed.Maker) {
 		f()
 		return r.cpuSeconds(c.Process) - before
 	}
-	for batch := range slices.Chunk(slices.Concat(s.packets(describe), s.packets(valueAt(1))), 500) {
-		c.send(r, batch, floodRate)
-		c.drain(r)
-	}
+	c.fill(r, s)
 	dumpCost := typical(func() float64 { return cpuOf(dump) })
 	r.verifyDump(&document, s, 1)
 
@@ -100,6 +97,14 @@ func measureCollector(r *run, s shape, maker testbed.Maker) {
 	}
 	_, dropped := c.socket(r)
 	r.note(packetsLost, maker.Name, percent, dropped/float64(len(flood)))
+}
+
+// fill describes every metric and gives it the value of time 1, losing nothing.
+func (c collector) fill(r *run, s shape) {
+	for batch := range slices.Chunk(slices.Concat(s.packets(describe), s.packets(valueAt(1))), 500) {
+		c.send(r, batch, floodRate)
+		c.drain(r)
+	}
 }
 
 // send keeps to a rate. If it falls behind, it sends more at once.

@@ -50,6 +50,7 @@ func scenarios() []scenario {
 		{name: "idle", title: "An idle agent on its default configuration", company: atFirst, run: idleAgents},
 		{name: "gmond", title: "A gmond that hears 2,000 hosts × 50 metrics", company: alone,
 			run: collect(medium, ourMaker, stockMaker).then(gmondTargets)},
+		{name: "poll", title: "Polling a real gmond of 2,000 hosts × 50 metrics, with no RRD files", company: alone, run: pollGmonds(medium)},
 		{name: "gmetric", title: "Sending with gmetric", company: alone, run: sendMetrics},
 		{name: "10", title: "Every interface at 10 hosts × 50 metrics", company: alone, run: interfaces(small, dayArchives, withPHP)},
 		{name: "2000", title: "Every interface at 2,000 hosts × 50 metrics", company: alone,

@@ -14,7 +14,6 @@ import (
 
 	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/internal/netserve"
 )
 
 const (
@@ -136,7 +135,7 @@ func (s *source) askAddress(ctx context.Context, address string) poll {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 	began := time.Now()
-	document, err := s.scanner.Scan(netserve.Impatient(conn, silenceTimeout), began.Unix())
+	document, err := s.scanner.Scan(readInBulk(conn.(*net.TCPConn)), began.Unix())
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("the answer had not ended after %v", answerTimeout)
 	}
