@@ -55,11 +55,12 @@ func (a *Aggregator) accept(s *source, report report, now int64) {
 	if !taken.isNew {
 		keepRates(p.summary, before)
 	}
-	summary := p.group.refresh()
+	p.renewShare()
+	p.group.refresh()
 	if taken.isNew {
 		a.recorder.hosts(report.Name, sampledHosts)
 		if p.group.lead() == p {
-			a.recorder.summary(p.group.history, report.Name, summary.Metrics)
+			a.recorder.summary(p.group.history, report.Name, p.group.form().summary().Metrics)
 		}
 	}
 	a.recorder.commit()
@@ -76,13 +77,15 @@ func (a *Aggregator) partFor(s *source, name string) *part {
 		a.groups = slices.Insert(a.groups, at, &group{name: name, byKey: map[string]*host{}, history: summaryHistory{}})
 	}
 	g := a.groups[at]
-	for _, p := range g.parts {
-		if p.source == s {
+	for i := range min(len(g.parts), len(s.parts)) { // A part would be in both lists, of which one may be long.
+		if p := g.parts[i]; p.source == s {
+			return p
+		} else if p = s.parts[i]; p.group == g {
 			return p
 		}
 	}
-	p := &part{group: g, source: s}
-	g.parts, s.parts = append(g.parts, p), append(s.parts, p)
+	p := &part{group: g, source: s, place: len(g.parts)}
+	g.parts, g.shares, s.parts = append(g.parts, p), append(g.shares, nil), append(s.parts, p)
 	return p
 }
 
@@ -96,6 +99,7 @@ func (a *Aggregator) setAsideUnlisted(s *source, result poll) {
 			a.dropPart(p)
 		case p.reachable:
 			p.reachable = false
+			p.renewShare()
 			p.group.refresh()
 		}
 	}
@@ -103,9 +107,12 @@ func (a *Aggregator) setAsideUnlisted(s *source, result poll) {
 
 func (a *Aggregator) dropPart(p *part) {
 	g := p.group
-	g.parts = slices.DeleteFunc(g.parts, func(other *part) bool { return other == p })
+	g.parts, g.shares = slices.Delete(g.parts, p.place, p.place+1), slices.Delete(g.shares, p.place, p.place+1)
+	for _, later := range g.parts[p.place:] {
+		later.place--
+	}
 	p.source.parts = slices.DeleteFunc(p.source.parts, func(other *part) bool { return other == p })
-	a.dropHosts(g, func(h *host) bool { return h.owner == p })
+	a.dropHosts(p, func(*host) bool { return true })
 	if len(g.parts) > 0 {
 		g.refresh()
 		return

@@ -9,19 +9,19 @@ import (
 type group struct {
 	name    string
 	parts   []*part
-	hosts   []*host // sorted by name
 	byKey   map[string]*host
 	history summaryHistory
 
-	// The published form: one of these is set.
-	cluster *model.Cluster
-	child   *model.Grid
+	shares []*share // line up with parts
+	form   func() form
 }
 
 // part is one source's share of a group.
 type part struct {
 	group  *group
 	source *source
+	place  int     // among the group's parts
+	hosts  []*host // those taken from this source, sorted by name
 	heading
 	clock     clock
 	polled    int64
@@ -46,42 +46,6 @@ func (g *group) lead() *part {
 		}
 	}
 	return latest
-}
-
-// refresh rebuilds the group's published form, and returns its summary.
-func (g *group) refresh() model.Summary {
-	lead := g.lead()
-	origin := model.Origin{
-		Source: lead.source.status.Label, Step: lead.source.status.Step,
-		Polled: lead.polled, Sampled: lead.clock.sampled, Reachable: lead.reachable,
-	}
-	var summaries []model.Summary
-	for _, p := range g.parts {
-		if p.reachable == lead.reachable { // With none reachable, the last figures stay.
-			summaries = append(summaries, p.summary)
-			origin.Polled = max(origin.Polled, p.polled)
-		}
-	}
-	summary := model.MergeSummaries(summaries)
-	if lead.isGrid && len(g.hosts) == 0 {
-		g.cluster, g.child = nil, &model.Grid{Name: g.name, Authority: lead.URL, LocalTime: lead.LocalTime, Summary: summary, Origin: origin}
-		for _, p := range g.parts {
-			g.child.Authorities = append(g.child.Authorities, p.URL)
-		}
-		return summary
-	}
-
-	hosts := make([]*model.Host, len(g.hosts))
-	for i, h := range g.hosts {
-		hosts[i] = h.Host
-	}
-	up, down := countHosts(hosts)
-	summary.Up, summary.Down = summary.Up+up, summary.Down+down
-	g.child, g.cluster = nil, &model.Cluster{
-		Name: g.name, Owner: lead.Owner, LatLong: lead.LatLong, URL: lead.URL, LocalTime: lead.LocalTime,
-		Hosts: hosts, Summary: summary, Origin: origin,
-	}
-	return summary
 }
 
 // takeSummary adopts sums that were made elsewhere. Without the hosts behind

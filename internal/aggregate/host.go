@@ -38,10 +38,10 @@ func sameDescriptor(x, y model.Metric) bool { return x.Descriptor == y.Descripto
 // updateHost replaces the host with its report and, if it is up, samples it.
 func (a *Aggregator) updateHost(p *part, h *host, taken sampling) {
 	next := h.report
-	if h.owner != p || !next.Up {
+	if !next.Up {
 		a.unbind(h)
 	}
-	h.owner, h.faded = p, false
+	h.faded = false
 	listed := slices.DeleteFunc(next.Metrics, func(m model.Metric) bool { return expired(m, taken.now) })
 
 	previous, lingering := h.Metrics[:len(h.slots)], h.Metrics[len(h.slots):]

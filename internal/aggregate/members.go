@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,35 +12,74 @@ import (
 // mergeHosts brings a group's hosts up to date with one source's list, records
 // and totals their metrics, and returns the hosts that were sampled.
 func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) []*model.Host {
-	g := p.group
-	reordered := false
+	var disputed []*host
 	for _, report := range listed {
 		if h := a.hostFor(p, report.Name); h != nil {
+			if h.owner != p && h.report == nil {
+				disputed = append(disputed, h)
+			}
 			h.report = combine(h.report, report)
 		}
 	}
+	a.takeOver(p, disputed)
+	// This is one pass, unless hosts have come or been respelt.
+	slices.SortFunc(p.hosts, func(x, y *host) int {
+		return strings.Compare(cmp.Or(x.report, x.Host).Name, cmp.Or(y.report, y.Host).Name)
+	})
 
 	var sampled []*model.Host
-	for _, h := range g.hosts {
-		switch {
-		case h.report != nil && h.yieldsTo(p):
-			reordered = reordered || h.Name != h.report.Name || h.Heard == 0
-			if a.updateHost(p, h, taken); h.Up {
-				sampled = append(sampled, h.Host)
-			}
-		case h.owner == p || !h.owner.reachable:
+	for _, h := range p.hosts {
+		if h.report == nil {
 			a.fade(h, taken.now)
+		} else if a.updateHost(p, h, taken); h.Up {
+			sampled = append(sampled, h.Host)
 		}
 		h.report = nil
 	}
-	a.dropHosts(g, func(h *host) bool { return h.faded && model.Expired(taken.now-h.Heard, h.DMax) })
-	if reordered {
-		slices.SortFunc(g.hosts, func(x, y *host) int { return strings.Compare(x.Name, y.Name) })
+	a.dropExpired(p, taken.now)
+	if p.group.lead() == p {
+		a.fadeUnreachable(p.group, taken.now)
 	}
 	if sums := p.totals.finish(); len(listed) > 0 {
 		p.summary = model.Summary{Metrics: sums}
 	}
 	return sampled
+}
+
+// takeOver moves to the part those hosts of other parts whose report is to be
+// believed. A host that two sources list stays with one while that one sees it
+// alive, so that it is sampled and counted once.
+func (a *Aggregator) takeOver(p *part, disputed []*host) {
+	former := map[*part]bool{}
+	for _, h := range disputed {
+		if !h.owner.reachable || (h.faded || !h.Up) && h.report.Heard > h.Heard {
+			a.unbind(h)
+			former[h.owner], h.owner, p.hosts = true, p, append(p.hosts, h)
+		} else {
+			h.report = nil
+		}
+	}
+	for other := range former {
+		other.hosts = slices.DeleteFunc(other.hosts, func(h *host) bool { return h.owner != other })
+		other.renewShare()
+	}
+}
+
+// fadeUnreachable ages the hosts whose own source is not answering.
+func (a *Aggregator) fadeUnreachable(g *group, now int64) {
+	for _, p := range g.parts {
+		if !p.reachable && len(p.hosts) > 0 {
+			for _, h := range p.hosts {
+				a.fade(h, now)
+			}
+			a.dropExpired(p, now)
+			p.renewShare()
+		}
+	}
+}
+
+func (a *Aggregator) dropExpired(p *part, now int64) {
+	a.dropHosts(p, func(h *host) bool { return h.faded && model.Expired(now-h.Heard, h.DMax) })
 }
 
 // hostFor finds or makes the named host. It returns nil if there is no room.
@@ -51,7 +91,7 @@ func (a *Aggregator) hostFor(p *part, name string) *host {
 	h := p.group.byKey[key]
 	if h == nil && name != "" && a.admit(&a.counters.hosts, a.settings.Limits.Hosts, 0) {
 		h = &host{Host: &model.Host{Name: name}, key: key, owner: p}
-		p.group.byKey[key], p.group.hosts = h, append(p.group.hosts, h)
+		p.group.byKey[key], p.hosts = h, append(p.hosts, h)
 		a.counters.hosts.Add(1)
 	}
 	return h
@@ -65,13 +105,6 @@ func (a *Aggregator) admit(held *atomic.Int64, limit, extra int) bool {
 		return false
 	}
 	return true
-}
-
-// yieldsTo reports whether the part's report of the host is to be believed. A
-// host that two sources list stays with one while that one sees it alive, so
-// that it is sampled and counted once.
-func (h *host) yieldsTo(p *part) bool {
-	return h.owner == p || !h.owner.reachable || (h.faded || !h.Up) && h.report.Heard > h.Heard
 }
 
 // combine makes one host of two with the same name, as gmond lists a machine
@@ -92,15 +125,15 @@ func combine(first, second *model.Host) *model.Host {
 	return first
 }
 
-func (a *Aggregator) dropHosts(g *group, gone func(*host) bool) {
-	g.hosts = slices.DeleteFunc(g.hosts, func(h *host) bool {
+func (a *Aggregator) dropHosts(p *part, gone func(*host) bool) {
+	p.hosts = slices.DeleteFunc(p.hosts, func(h *host) bool {
 		if !gone(h) {
 			return false
 		}
 		a.unbind(h)
 		a.counters.hosts.Add(-1)
 		a.counters.series.Add(-int64(len(h.Metrics)))
-		delete(g.byKey, h.key)
+		delete(p.group.byKey, h.key)
 		return true
 	})
 }

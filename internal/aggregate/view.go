@@ -13,12 +13,9 @@ type view struct{ grid func() *model.Grid }
 
 func (a *Aggregator) publish() {
 	grid := &model.Grid{Name: a.settings.GridName, Authority: a.settings.Authority}
-	for _, g := range a.groups {
-		if g.cluster != nil {
-			grid.Clusters = append(grid.Clusters, g.cluster)
-		} else {
-			grid.Grids = append(grid.Grids, g.child)
-		}
+	forms := make([]func() form, len(a.groups))
+	for i, g := range a.groups {
+		forms[i] = g.form
 	}
 	sources := make([]*model.Source, len(a.sources))
 	for i, s := range a.sources {
@@ -27,6 +24,13 @@ func (a *Aggregator) publish() {
 	summarized := a.settings.Summarized
 
 	a.view.Store(&view{sync.OnceValue(func() *model.Grid {
+		for _, joined := range forms {
+			if f := joined(); f.cluster != nil {
+				grid.Clusters = append(grid.Clusters, f.cluster)
+			} else {
+				grid.Grids = append(grid.Grids, f.child)
+			}
+		}
 		for _, status := range sources {
 			grid.Sources = append(grid.Sources, *status)
 			grid.LocalTime = max(grid.LocalTime, status.Polled)
