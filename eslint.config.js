@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["web/ui/static/vendor", "bin", "dist", ".run"] },
+  { ignores: ["web/ui/static/vendor", "web/ui/static/bundle", "bin", "dist", ".run"] },
   js.configs.recommended,
   {
     rules: {

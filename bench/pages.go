@@ -3,10 +3,6 @@
 package main
 
 import (
-	"html"
-	"regexp"
-	"strings"
-
 	"github.com/ganglion/ganglion/internal/testbed"
 	"github.com/ganglion/ganglion/internal/testbed/browser"
 )
@@ -59,26 +55,35 @@ func (r *run) timePages(g *testbed.Gmetad) {
 
 // timePage loads a page with an empty cache, until it has drawn its data.
 func (r *run) timePage(b *browser.Browser, name string, g *testbed.Gmetad, query string) {
-	r.note(name, ours, seconds, typical(func() (milliseconds float64) {
-		r.part(name, func(r *run) { milliseconds = browser.Eval[float64](b.Open(r, "http://"+g.HTTP+"/"+query), drawnAt) })
-		return milliseconds
-	})/1000)
+	r.timeTab(name, ours, func(r *run) float64 { return browser.Eval[float64](b.Open(r, "http://"+g.HTTP+"/"+query), drawnAt) })
 }
 
-// timeStockPages uses no browser, and asks for no more than a screenful of graphs.
+// graphsInView is when the last of stock's graphs in the window had arrived, or 0 before that.
+const graphsInView = `(() => {
+	const graphs = [...document.querySelectorAll("img[src*='graph.php']")].filter(image => {
+		const { top, bottom } = image.getBoundingClientRect()
+		return bottom > 0 && top < innerHeight
+	})
+	if (document.readyState == "loading" || !graphs.every(image => image.naturalWidth)) return 0
+	return Math.max(0, ...graphs.map(image => performance.getEntriesByName(image.src)[0]?.responseEnd ?? 0))
+})()`
+
+// timeStockPages waits for neither the graphs out of view nor the last paint.
 func (r *run) timeStockPages(site string) {
-	const screenful = 20
-	images := regexp.MustCompile(`(?i)src="(?:\./)?(graph\.php[^"]*)"`)
-	cluster := "?c=" + clusterName(0)
+	b, cluster := browser.Start(r), "?c="+clusterName(0)
 	for _, page := range [][2]string{{gridPage, ""}, {clusterPage, cluster + "&m=load_one"}, {hostPage, cluster + "&h=" + hostName(7)}} {
-		r.time(page[0], stock, func() {
-			graphs := images.FindAllSubmatch(r.get(site+page[1]), screenful)
-			if graphs == nil {
-				r.Fatalf("%s has no graphs", page[0])
-			}
-			for _, graph := range graphs {
-				r.get(site + strings.ReplaceAll(html.UnescapeString(string(graph[1])), " ", "%20"))
-			}
+		r.timeTab(page[0], stock, func(r *run) float64 {
+			tab := b.OpenForeign(r, site+page[1])
+			tab.WaitFor(graphsInView)
+			return browser.Eval[float64](tab, graphsInView)
 		})
 	}
+}
+
+// timeTab closes each tab before the next opens.
+func (r *run) timeTab(name, program string, milliseconds func(*run) float64) {
+	r.note(name, program, seconds, typical(func() (took float64) {
+		r.part(name, func(r *run) { took = milliseconds(r) })
+		return took
+	})/1000)
 }

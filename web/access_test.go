@@ -178,7 +178,7 @@ func TestPrefix(t *testing.T) {
 		s.get("/mon/ganglia" + path)
 		s.get(path) // behind a proxy that strips it
 	}
-	module := regexp.MustCompile(`modulepreload" href="(static/\w+/app.js)"`).FindStringSubmatch(s.get("/mon/ganglia/").Body.String())
+	module := regexp.MustCompile(`src="(static/\w+/app.js)"`).FindStringSubmatch(s.get("/mon/ganglia/").Body.String())
 	if module == nil || !strings.Contains(s.get("/mon/ganglia/"+module[1]).Header().Get("Cache-Control"), "immutable") {
 		t.Errorf("the page does not name a module that browsers may keep: %q", module)
 	}

@@ -173,7 +173,7 @@ func newTestSite(t testing.TB, changes ...func(*Options)) *testSite {
 		Status: func() model.Status {
 			return model.Status{Ready: true, Stats: []model.Stat{{Name: "lag", Value: math.NaN()}}, Troubles: []model.Trouble{{Part: "storage", Message: "The disk is full.", Since: now - 7}}}
 		},
-		Pages:    fstest.MapFS{"index.html": {Data: []byte("<!doctype html><head></head>")}, "static/app.js": {Data: []byte("export {}")}},
+		Pages:    fstest.MapFS{"index.html": {Data: []byte(`<!doctype html><script src="static/app.js"></script>`)}, "static/app.js": {Data: []byte("export {}")}},
 		Now:      func() time.Time { return time.Unix(now, 0) },
 		Settings: Settings{ConfDir: s.dir, ReportDir: s.dir},
 	}

@@ -16,7 +16,7 @@ import (
 // addPages serves the browser's files. They hold no data, so they need no login.
 //
 // Those under static/ are served from a folder named after their contents. So a
-// browser keeps them for good, and never mixes the modules of two releases.
+// browser keeps them for good, and never mixes the files of two releases.
 func addPages(r chi.Router, files fs.FS) error {
 	if files == nil {
 		return nil
@@ -26,16 +26,11 @@ func addPages(r chi.Router, files fs.FS) error {
 		return err
 	}
 	folder := fmt.Sprintf("static/%x/", digest)
-	var preloads strings.Builder
 	for _, name := range names {
 		r.Get("/"+folder+name, serveStatic(files, "static/"+name))
-		// Told of the shared modules at once, a browser need not find them import by import.
-		if path.Ext(name) == ".js" && !strings.HasPrefix(name, "pages/") {
-			fmt.Fprintf(&preloads, "<link rel=\"modulepreload\" href=%q>\n", folder+name)
-		}
 	}
 	source, err := fs.ReadFile(files, "index.html")
-	index := strings.NewReplacer(`"static/`, `"`+folder, "</head>", preloads.String()+"</head>").Replace(string(source))
+	index := strings.ReplaceAll(string(source), `"static/`, `"`+folder)
 	for _, address := range []string{"/", "/index.html"} {
 		r.Get(address, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Cache-Control", "no-cache")

@@ -62,6 +62,24 @@ type Page struct {
 // Open shows an address in a new tab of desktop size, until the test ends.
 func (b *Browser) Open(t testing.TB, address string) *Page {
 	t.Helper()
+	p := b.newTab(t, address)
+	p.Go(address)
+	return p
+}
+
+// OpenForeign begins to load a page that is not Ganglion's, whose errors fail nothing.
+func (b *Browser) OpenForeign(t testing.TB, address string) *Page {
+	t.Helper()
+	p := b.newTab(t, address)
+	p.Tolerate("")
+	if _, err := chromedp.Call(p.ctx, page.Navigate, page.NavigateParams{URL: address}); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func (b *Browser) newTab(t testing.TB, address string) *Page {
+	t.Helper()
 	base, err := url.Parse(address)
 	if err != nil {
 		t.Fatal(err)
@@ -76,7 +94,6 @@ func (b *Browser) Open(t testing.TB, address string) *Page {
 		t.Fatal(err)
 	}
 	p.Resize(1440, 900)
-	p.Go(address)
 	return p
 }
 

@@ -1,4 +1,4 @@
-// The pages, each loaded when it is first opened.
+// The pages, each of whose code runs when it is first opened.
 
 /** @typedef {() => import("../lib/dom.js").Children} PageComponent */
 

@@ -27,10 +27,14 @@ export function useNearScreen() {
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const [near, setNear] = useState(false);
   useLayoutEffect(() => {
+    const element = /** @type {HTMLElement} */ (ref.current);
     const observer = new IntersectionObserver((entries) => setNear(Boolean(entries.at(-1)?.isIntersecting)), {
       rootMargin: "400px",
     });
-    observer.observe(/** @type {HTMLElement} */ (ref.current));
+    observer.observe(element);
+    // The observer first reports after a paint, and what is in view should be fetched meanwhile.
+    const { top, bottom } = element.getBoundingClientRect();
+    setNear(bottom > 0 && top < innerHeight);
     return () => observer.disconnect();
   }, []);
   return [ref, near];

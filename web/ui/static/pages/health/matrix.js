@@ -3,8 +3,9 @@ import { valueOf } from "../../components/controls.js";
 import { State, StateIcon } from "../../components/state.js";
 import { html, useState } from "../../lib/dom.js";
 import { formatCount, formatValue, plural } from "../../lib/format.js";
+import { byName } from "../../lib/pattern.js";
 import { useWidth } from "../../lib/use-layout.js";
-import { byGroup, byName, gravity, leastLag, shortName } from "./model.js";
+import { byGroup, gravity, leastLag, shortName } from "./model.js";
 
 /** @import { Raft, Replica } from "./model.js" */
 

@@ -1,4 +1,5 @@
 // The answers of api/v1/health, and what the page's parts all ask of them.
+import { byName } from "../../lib/pattern.js";
 
 /**
  * @typedef {{state: string, reason: string, since: number, cluster: string}} Verdict
@@ -37,9 +38,6 @@ export const worstGravity = (items) => items.reduce((worst, item) => Math.max(wo
 
 /** gmetad does not log changes of lag below this many entries. */
 export const leastLag = 100;
-
-/** Names in the order that people count them: n2 before n10. */
-export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /**
  * A host without its domain, where room is short. An address stays whole.

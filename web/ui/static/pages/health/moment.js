@@ -2,9 +2,10 @@
 import { Since, State, StateIcon } from "../../components/state.js";
 import { html } from "../../lib/dom.js";
 import { formatCount, plural } from "../../lib/format.js";
+import { byName } from "../../lib/pattern.js";
 import { href } from "../../lib/router.js";
 import { Matrix } from "./matrix.js";
-import { byName, gravity, shortName } from "./model.js";
+import { gravity, shortName } from "./model.js";
 import { Retire } from "./retire.js";
 
 /** @import { Member, Nodes, Owner, Partitions, Raft, Report } from "./model.js" */

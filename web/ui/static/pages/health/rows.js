@@ -1,8 +1,9 @@
 // Which rows the timeline has, for the lanes that gmetad sent.
 import { seriesColor } from "../../chart/palette.js";
 import { formatCount, plural } from "../../lib/format.js";
+import { byName } from "../../lib/pattern.js";
 import { href, hrefWith } from "../../lib/router.js";
-import { byGroup, byName, leastLag, shortName, worstGravity, worstOf } from "./model.js";
+import { byGroup, leastLag, shortName, worstGravity, worstOf } from "./model.js";
 import {
   paintBackups,
   paintElections,

@@ -8,9 +8,10 @@ import { State } from "../../components/state.js";
 import { zone } from "../../lib/clock.js";
 import { html, px, useMemo } from "../../lib/dom.js";
 import { formatCount, formatDuration, formatTime, plural } from "../../lib/format.js";
+import { byName } from "../../lib/pattern.js";
 import { setQuery, useQuery } from "../../lib/router.js";
 import { useWidth } from "../../lib/use-layout.js";
-import { byName, leastLag, runs, spanAt } from "./model.js";
+import { leastLag, runs, spanAt } from "./model.js";
 import { paintElections, paintReboots, paintStates } from "./paint.js";
 import { blocksOf } from "./rows.js";
 
