@@ -73,7 +73,7 @@ func (h *HTTP) keys() []key {
 	return []key{
 		{"http_listen", "127.0.0.1:8640", listenAddress(&h.Listen), "`ADDRESS:PORT` to serve on, `:PORT` for every address, or `off`."},
 		{"http_prefix", "", urlPrefix(&h.Prefix), "The path that a proxy serves the frontend under, such as `/ganglia`."},
-		{"http_allowed_hosts", "", names(&h.AllowedHosts), "Other names by which browsers may reach a frontend on loopback."},
+		{"http_allowed_hosts", "", names(&h.AllowedHosts), "Other names by which HTTP clients may reach the frontend or `interactive_port` on loopback."},
 		{"http_tls_cert", "", text(&h.TLSCert), "A PEM certificate chain, to serve HTTPS."},
 		{"http_tls_key", "", text(&h.TLSKey), "Its private key."},
 		{"http_htpasswd", "", text(&h.Htpasswd), "A file of the users who may log in and make changes."},

@@ -61,7 +61,10 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 		}
 	}
 	s.aggregator = aggregate.New(s.aggregation(settings), aggregate.Options{Tree: s.tree, FoldHostCase: !settings.CaseSensitiveHostnames, Log: log})
-	s.ports = &ports.Server{Grid: s.aggregator.Grid, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Log: log}
+	s.ports = &ports.Server{
+		Grid: s.aggregator.Grid, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Log: log,
+		AllowedHosts: func() []string { return s.settings.Load().HTTP.AllowedHosts },
+	}
 	if err := s.openExports(settings); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

@@ -11,10 +11,10 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/ganglion/ganglion/internal/netserve"
 	"github.com/ganglion/ganglion/web/param"
 )
 
@@ -31,7 +31,6 @@ type Settings struct {
 type Guard struct {
 	settings   Settings
 	cookiePath string
-	hosts      []string
 	users      *Users // nil without an htpasswd file
 	sessions   sessions
 	throttle   throttle
@@ -42,10 +41,6 @@ type Guard struct {
 // New checks the settings and reads the htpasswd file. Cookies are limited to prefix.
 func New(settings Settings, prefix string, log *slog.Logger) (*Guard, error) {
 	g := &Guard{settings: settings, cookiePath: prefix + "/", log: log}
-	machine, _ := os.Hostname()
-	for _, host := range append([]string{"localhost", machine}, settings.AllowedHosts...) {
-		g.hosts = append(g.hosts, bareHost(host))
-	}
 	if settings.ProxyUserHeader != "" && len(settings.TrustedProxies) == 0 {
 		return nil, errors.New("http_proxy_user_header needs http_trusted_proxies")
 	}
@@ -72,25 +67,13 @@ func (g *Guard) Method() string {
 	return "none"
 }
 
-// CheckHost refuses foreign names on loopback, which a web page could otherwise
-// reach by pointing its own name at 127.0.0.1.
+// CheckHost refuses foreign names on loopback.
 func (g *Guard) CheckHost(r *http.Request) error {
-	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && !local.IP.IsLoopback() {
+	if local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr); netserve.OwnName(local, r.Host, g.settings.AllowedHosts) {
 		return nil
 	}
-	host := bareHost(r.Host)
-	if ip := net.ParseIP(host); host == "" || ip.IsLoopback() || ip.IsUnspecified() || slices.Contains(g.hosts, host) {
-		return nil
-	}
-	return param.Refuse(http.StatusForbidden, "this frontend does not answer to the name %.100q; add it to http_allowed_hosts in gmetad.conf", host)
-}
-
-func bareHost(hostPort string) string {
-	host, _, err := net.SplitHostPort(hostPort)
-	if err != nil {
-		host = strings.Trim(hostPort, "[]")
-	}
-	return strings.TrimSuffix(strings.ToLower(host), ".")
+	return param.Refuse(http.StatusForbidden, "this frontend does not answer to the name %.100q; add it to http_allowed_hosts in gmetad.conf",
+		netserve.BareHost(r.Host))
 }
 
 // User returns who made a request, or "". Wrong credentials are an error.

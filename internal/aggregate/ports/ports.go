@@ -31,7 +31,9 @@ type Server struct {
 	// Machine returns gmetad's own host metrics by group, for /status.
 	Machine func(context.Context) map[string]map[string]any
 	Trusts  func(netip.Addr) bool
-	Log     *slog.Logger
+	// AllowedHosts returns further names by which HTTP clients may come over loopback.
+	AllowedHosts func() []string
+	Log          *slog.Logger
 
 	dumps, queries     timing
 	untrusted, invalid atomic.Int64
@@ -84,6 +86,12 @@ func peerOf(client net.Conn) netip.Addr {
 }
 
 func (s *Server) respond(ctx context.Context, client net.Conn, request request) error {
+	if !netserve.OwnName(client.LocalAddr(), request.host, s.AllowedHosts()) {
+		s.untrusted.Add(1)
+		_, err := io.WriteString(client, "HTTP/1.0 403 Forbidden\r\nContent-Type: text/plain\r\n\r\n"+
+			"gmetad does not answer to this name; ask for localhost, or add the name to http_allowed_hosts in gmetad.conf\n")
+		return err
+	}
 	grid := s.Grid()
 	// Loopback is trusted unasked, and a page from elsewhere that is open in a
 	// browser on this machine must not read the grid through it.
@@ -117,7 +125,7 @@ func (s *Server) Stats() []model.Stat {
 	return []model.Stat{
 		{Name: "xml_requests", Help: "Dumps sent on the XML port.", Counter: true, Value: float64(s.dumps.count.Load())},
 		{Name: "interactive_requests", Help: "Queries answered on the interactive port.", Counter: true, Value: float64(s.queries.count.Load())},
-		{Name: "untrusted_clients", Help: "Connections refused by trusted_hosts.", Counter: true, Value: float64(s.untrusted.Load())},
+		{Name: "untrusted_clients", Help: "Connections refused by trusted_hosts or http_allowed_hosts.", Counter: true, Value: float64(s.untrusted.Load())},
 		{Name: "invalid_queries", Help: "Queries that were malformed, too long or never sent.", Counter: true, Value: float64(s.invalid.Load())},
 	}
 }

@@ -50,6 +50,7 @@ func start(t *testing.T, grid *model.Grid, trusted bool) func(request string) st
 		Grid: func() *model.Grid { return grid }, Status: func() model.Status { return model.Status{} },
 		Machine: func(context.Context) map[string]map[string]any { return nil },
 		Trusts:  func(netip.Addr) bool { return trusted }, Log: slog.New(slog.DiscardHandler),
+		AllowedHosts: func() []string { return []string{"Ganglia.example"} },
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -152,6 +153,20 @@ func TestRefusals(t *testing.T) {
 		answer := ask("GET / HTTP/1.1\r\nHost: localhost\r\nOrigin: " + origin + "\r\n")
 		if strings.Contains(answer, "Access-Control-Allow-Origin: *\r\n") != shared {
 			t.Errorf("origin %s: want shared=%v in %.150q", origin, shared, answer)
+		}
+	}
+}
+
+func TestAnotherSiteCannotPointItsNameAtLoopback(t *testing.T) {
+	ask := start(t, &model.Grid{}, true)
+	for host, want := range map[string]string{
+		"localhost:8652": "200", "127.0.0.1": "200", "[::1]:8652": "200", "ganglia.example.:8652": "200",
+		"elsewhere.example:8652": "403", "localhost.elsewhere.example": "403",
+	} {
+		for _, path := range []string{"/", "/status"} {
+			if answer := ask("GET " + path + " HTTP/1.1\r\nHost: " + host + "\r\n"); !strings.HasPrefix(answer, "HTTP/1.0 "+want) {
+				t.Errorf("%s%s: want %s, got %.50q", host, path, want, answer)
+			}
 		}
 	}
 }

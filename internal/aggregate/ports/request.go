@@ -2,6 +2,7 @@ package ports
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -28,6 +29,7 @@ type query struct {
 type request struct {
 	query
 	callback        string
+	host            string // HTTP's
 	fromForeignPage bool
 }
 
@@ -49,7 +51,8 @@ func readRequest(from *bufio.Reader) (request, error) {
 	if parsed.overHTTP {
 		// Scripts often send no headers at all, so only those at hand are read.
 		headers, _ := from.Peek(from.Buffered())
-		parsed.fromForeignPage = fromForeignPage(string(headers))
+		fields, _ := textproto.NewReader(bufio.NewReader(bytes.NewReader(bytes.TrimLeft(headers, "\n")))).ReadMIMEHeader()
+		parsed.host, parsed.fromForeignPage = fields.Get("Host"), fromForeignPage(fields)
 	}
 	return parsed, err
 }
@@ -86,8 +89,7 @@ func parseRequest(line string) (request, error) {
 	return parsed, nil
 }
 
-func fromForeignPage(headers string) bool {
-	fields, _ := textproto.NewReader(bufio.NewReader(strings.NewReader(strings.TrimLeft(headers, "\n")))).ReadMIMEHeader()
+func fromForeignPage(fields textproto.MIMEHeader) bool {
 	// A script element sends no Origin.
 	origin := cmp.Or(fields.Get("Origin"), fields.Get("Referer"))
 	if origin == "" {
