@@ -216,7 +216,7 @@ func TestTwoSourcesWithOneClusterName(t *testing.T) {
 
 	s.fail("a", 15)
 	s.poll("b", 20, hostXML("n2", "m=2"), shared)
-	s.wantRecorded("20 c/both/m=100", "20 c/n2/m=2", "20 c/*/m=102:2", "20 /*/m=102:2")
+	s.wantRecorded("20 c/n2/m=2", "20 c/both/m=100", "20 c/*/m=102:2", "20 /*/m=102:2")
 	s.poll("b", 95, hostXML("n2", "m=2"), shared)
 	s.wantHosts("both m=100; n1(down) m=1; n2 m=2")
 

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,30 +11,33 @@ import (
 // mergeHosts brings a group's hosts up to date with one source's list, records
 // and totals their metrics, and returns the hosts that were sampled.
 func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) []*model.Host {
-	var disputed []*host
+	reported := make([]*host, 0, len(listed))
 	for _, report := range listed {
 		if h := a.hostFor(p, report.Name); h != nil {
-			if h.owner != p && h.report == nil {
-				disputed = append(disputed, h)
+			if h.report == nil {
+				reported = append(reported, h)
 			}
 			h.report = combine(h.report, report)
 		}
 	}
-	a.takeOver(p, disputed)
-	// This is one pass, unless hosts have come or been respelt.
-	slices.SortFunc(p.hosts, func(x, y *host) int {
-		return strings.Compare(cmp.Or(x.report, x.Host).Name, cmp.Or(y.report, y.Host).Name)
-	})
-
-	var sampled []*model.Host
+	a.takeOver(p, reported)
 	for _, h := range p.hosts {
 		if h.report == nil {
 			a.fade(h, taken.now)
-		} else if a.updateHost(p, h, taken); h.Up {
-			sampled = append(sampled, h.Host)
+		}
+	}
+	// They go in the source's order, as in stock a summary takes its first host's units.
+	var sampled []*model.Host
+	for _, h := range reported {
+		if h.owner == p {
+			if a.updateHost(p, h, taken); h.Up {
+				sampled = append(sampled, h.Host)
+			}
 		}
 		h.report = nil
 	}
+	// This is one pass, unless hosts have come or been respelt.
+	slices.SortFunc(p.hosts, func(x, y *host) int { return strings.Compare(x.Name, y.Name) })
 	a.dropExpired(p, taken.now)
 	if p.group.lead() == p {
 		a.fadeUnreachable(p.group, taken.now)
@@ -49,14 +51,12 @@ func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) [
 // takeOver moves to the part those hosts of other parts whose report is to be
 // believed. A host that two sources list stays with one while that one sees it
 // alive, so that it is sampled and counted once.
-func (a *Aggregator) takeOver(p *part, disputed []*host) {
+func (a *Aggregator) takeOver(p *part, reported []*host) {
 	former := map[*part]bool{}
-	for _, h := range disputed {
-		if !h.owner.reachable || (h.faded || !h.Up) && h.report.Heard > h.Heard {
+	for _, h := range reported {
+		if h.owner != p && (!h.owner.reachable || (h.faded || !h.Up) && h.report.Heard > h.Heard) {
 			a.unbind(h)
 			former[h.owner], h.owner, p.hosts = true, p, append(p.hosts, h)
-		} else {
-			h.report = nil
 		}
 	}
 	for other := range former {
