@@ -16,7 +16,7 @@ type progress struct {
 }
 
 // measure sets each member's lag: its distance from the leader, less what the
-// log may have grown between their samples.
+// log may have grown between their samples. The leader's own is what it has yet to apply.
 func (p *progress) measure(t *tally, sys *system) {
 	earlier := p.behind
 	p.behind = nil
@@ -28,14 +28,13 @@ func (p *progress) measure(t *tally, sys *system) {
 		return
 	}
 	p.advance(t.term, head, t.claimant.says.at, sys.delay)
-	t.claimant.Lag = new(int64)
 	for _, s := range t.seats {
 		position, ok := s.says.index(facts.AppliedIndex)
 		if !ok {
 			position, ok = s.says.index(facts.CommitIndex)
 		}
 		// ZooKeeper's counter restarts with each epoch, so only one term's indexes compare.
-		if !ok || s == t.claimant || s.Term != nil && s.term() != t.term {
+		if !ok || s.Term != nil && s.term() != t.term {
 			continue
 		}
 		slack := p.rate * float64(max(t.claimant.says.at-s.says.at, 0)+1+sys.delay)
@@ -52,7 +51,9 @@ func (p *progress) measure(t *tally, sys *system) {
 			p.behind = map[string]int64{}
 		}
 		if p.behind[s.Name] = since; sys.now-since > sys.delay && s.Note == "" {
-			s.Note = "is far behind the leader"
+			if s.Note = "is far behind the leader"; s == t.claimant {
+				s.Note = "leads, but is far behind in applying its log"
+			}
 		}
 	}
 }
