@@ -48,14 +48,16 @@ func interfaces(s shape, a archives, php bool) step {
 	}
 }
 
-// startTimed starts a gmetad twice, and times the second until it shows every host.
+// startTimed restarts a gmetad, and times it until it shows every host.
 func (r *run) startTimed(maker testbed.Maker, s shape, d disk, settings string) *testbed.Gmetad {
 	g := testbed.StartGmetad(r, maker, d.path, "data_source \"none\" 127.0.0.1:1\nwrite_rrds off")
-	g.Kill()
 	g.Configure(r, settings)
-	r.note("Start-up, until every host is shown", maker.Name, seconds, r.restart(g, func() bool {
-		answer, _ := testbed.Ask(g.Query, "/"+clusterName(0)+"?filter=summary\n")
-		return bytes.Contains(answer, fmt.Appendf(nil, `<HOSTS UP="%d"`, s.hosts))
+	r.note("Start-up, until every host is shown", maker.Name, seconds, typical(func() float64 {
+		g.Stop()
+		return r.restart(g, func() bool {
+			answer, _ := testbed.Ask(g.Query, "/"+clusterName(0)+"?filter=summary\n")
+			return bytes.Contains(answer, fmt.Appendf(nil, `<HOSTS UP="%d"`, s.hosts))
+		})
 	}))
 	return g
 }
