@@ -58,21 +58,31 @@ func (r *run) number(text string) float64 {
 // disk is a new ext4 file system on a loop device. Its operations are then one
 // daemon's alone, and no daemon's sync writes another's pages.
 type disk struct {
-	path   string
-	device uint64
+	path, image string
+	device      uint64
 }
 
 func (r *run) newDisk() disk {
 	dir := r.TempDir()
-	image, d := filepath.Join(dir, "image"), disk{path: filepath.Join(dir, "disk")}
-	testbed.Run(r, testbed.Tool(r, "mkfs.ext4", "-q", "-E", "assume_storage_prezeroed=1", image, "32G"))
-	testbed.Run(r, testbed.Tool(r, "mount", "--mkdir", "-o", "loop", image, d.path))
+	d := disk{path: filepath.Join(dir, "disk"), image: filepath.Join(dir, "image")}
+	testbed.Run(r, testbed.Tool(r, "mkfs.ext4", "-q", "-E", "assume_storage_prezeroed=1", d.image, "32G"))
+	r.mount(&d)
 	r.Cleanup(func() { r.check(unix.Unmount(d.path, unix.MNT_DETACH)) })
+	return d
+}
+
+// remount drops all of the disk from the kernel's caches.
+func (r *run) remount(d *disk) {
+	r.check(unix.Unmount(d.path, 0))
+	r.mount(d)
+}
+
+func (r *run) mount(d *disk) {
+	testbed.Run(r, testbed.Tool(r, "mount", "--mkdir", "-o", "loop", d.image, d.path))
 	var stat unix.Stat_t
 	r.check(unix.Stat(d.path, &stat))
 	d.device = stat.Dev
 	testbed.Run(r, testbed.Tool(r, "losetup", "--direct-io=on", fmt.Sprint("/dev/loop", unix.Minor(d.device))))
-	return d
 }
 
 // traffic is what has reached a device: reads, writes and flushes, and their bytes.

@@ -48,6 +48,7 @@ func scenarios() []scenario {
 			run: ingest(long(churning, hourArchives, planted), ourGmetad)},
 		{name: "churn", company: atFirst, run: ingest(brief(churning, hourArchives, planted), stockGmetad)},
 		{name: "idle", title: "An idle agent on its default configuration", company: atFirst, run: idleAgents},
+		{name: "floor", title: "The kernel's share of polling and storing 2,000 hosts × 50 metrics", company: alone, run: kernelFloor(medium)},
 		{name: "gmond", title: "A gmond that hears 2,000 hosts × 50 metrics", company: alone,
 			run: collect(medium, ourMaker, stockMaker).then(gmondTargets)},
 		{name: "poll", title: "Polling a real gmond of 2,000 hosts × 50 metrics, with no RRD files", company: alone, run: pollGmonds(medium)},
