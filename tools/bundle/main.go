@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
@@ -37,7 +38,7 @@ func bundle(ui string) ([]api.OutputFile, error) {
 		MinifyWhitespace: true, MinifySyntax: true, LineLimit: 200,
 		Banner: map[string]string{"js": banner, "css": banner},
 	})
-	if complaints := append(result.Errors, result.Warnings...); len(complaints) > 0 {
+	if complaints := slices.Concat(result.Errors, result.Warnings); len(complaints) > 0 {
 		return nil, errors.New(strings.Join(api.FormatMessages(complaints, api.FormatMessagesOptions{}), ""))
 	}
 	return result.OutputFiles, nil
