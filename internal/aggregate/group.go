@@ -11,6 +11,7 @@ type group struct {
 	parts   []*part
 	byKey   map[string]*host
 	history summaryHistory
+	fadedAt int64
 
 	shares []*share // line up with parts
 	form   func() form

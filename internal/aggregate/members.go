@@ -39,9 +39,7 @@ func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) [
 	// This is one pass, unless hosts have come or been respelt.
 	slices.SortFunc(p.hosts, func(x, y *host) int { return strings.Compare(x.Name, y.Name) })
 	a.dropExpired(p, taken.now)
-	if p.group.lead() == p {
-		a.fadeUnreachable(p.group, taken.now)
-	}
+	a.fadeUnreachable(p.group, taken.now)
 	if sums := p.totals.finish(); len(listed) > 0 {
 		p.summary = model.Summary{Metrics: sums}
 	}
@@ -65,8 +63,12 @@ func (a *Aggregator) takeOver(p *part, reported []*host) {
 	}
 }
 
-// fadeUnreachable ages the hosts whose own source is not answering.
+// fadeUnreachable ages the hosts whose own source is not answering, at most once a second.
 func (a *Aggregator) fadeUnreachable(g *group, now int64) {
+	if g.fadedAt == now {
+		return
+	}
+	g.fadedAt = now
 	for _, p := range g.parts {
 		if !p.reachable && len(p.hosts) > 0 {
 			for _, h := range p.hosts {

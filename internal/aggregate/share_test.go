@@ -48,6 +48,17 @@ func TestSourcesThatShareHosts(t *testing.T) {
 	})
 }
 
+func TestAnySourcesPollAgesADeadSourcesHosts(t *testing.T) {
+	s := newScene(t, func(settings *Settings, _ *Options) {
+		settings.Sources = append(settings.Sources, Source{Label: "slow", Step: 600})
+	})
+	s.poll("slow", 0, hostXML("n1"))
+	s.poll("a", 1, hostXML("n2 DMAX=120"), hostXML("n3"))
+	s.fail("a", 16)
+	s.poll("b", 200, hostXML("n4"))
+	s.wantHosts("n1; n3(down); n4")
+}
+
 // BenchmarkSourceForEachHost times a poll of a cluster in which each host is its own source.
 func BenchmarkSourceForEachHost(b *testing.B) {
 	var metrics []string
