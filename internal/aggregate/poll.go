@@ -95,11 +95,12 @@ func (a *Aggregator) keepPolling(ctx context.Context, s *source, status model.So
 	}
 }
 
-// untilNextPoll gives each source its own fixed phase, which levels the load.
+// untilNextPoll gives each source a fixed second of its step, which levels the load.
+// Those of one second go together, since waking costs more than a small poll does.
 func untilNextPoll(label string, step time.Duration, now time.Time) time.Duration {
 	// Mid-second, so that a little delay never changes the source's LOCALTIME.
 	hash := time.Duration(crc32.ChecksumIEEE([]byte(label)))
-	phase := hash%(step/time.Second)*time.Second + 200*time.Millisecond + hash%500*time.Millisecond
+	phase := hash%(step/time.Second)*time.Second + 300*time.Millisecond
 	return step - (time.Duration(now.UnixNano())-phase)%step
 }
 

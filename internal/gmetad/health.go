@@ -10,6 +10,8 @@ import (
 const (
 	// judgeAtMostEvery bounds the cost of judging when many sources are polled.
 	judgeAtMostEvery = 500 * time.Millisecond
+	// gatherFor lets the other polls of the same second commit, so that they are judged together.
+	gatherFor = 50 * time.Millisecond
 	// judgeAtLeastEvery lets facts go stale while a poll hangs.
 	judgeAtLeastEvery = 2 * time.Second
 )
@@ -47,7 +49,12 @@ func (s *Server) watchHealth() {
 		case <-s.ctx.Done():
 			return
 		case <-s.aggregator.Changed():
+			time.Sleep(gatherFor)
 		case <-time.After(judgeAtLeastEvery):
+		}
+		select {
+		case <-s.aggregator.Changed(): // The snapshot below has it.
+		default:
 		}
 		s.tracker.Observe(s.aggregator.Grid(), time.Now().Unix())
 		select {
