@@ -128,7 +128,8 @@ func (c collector) drain(r *run) {
 // socket returns whether the kernel holds nothing for the gmond, and how many packets it has dropped.
 func (c collector) socket(r *run) (idle bool, dropped float64) {
 	const queues, drops = 3, 11 // columns after the local address
-	table := r.words("/proc/net/udp")
+	// /proc/net would be our main thread's, which may have been left in a test node's namespace.
+	table := r.words(fmt.Sprintf("/proc/%d/net/udp", c.Cmd.Process.Pid))
 	for at, word := range table[:len(table)-drops] {
 		if word == fmt.Sprintf("0100007F:%04X", c.port) && table[at+1] == "00000000:0000" {
 			return strings.HasSuffix(table[at+queues], ":00000000"), r.number(table[at+drops])
