@@ -84,8 +84,8 @@ func (a *Aggregator) partFor(s *source, name string) *part {
 			return p
 		}
 	}
-	p := &part{group: g, source: s, place: len(g.parts)}
-	g.parts, g.shares, s.parts = append(g.parts, p), append(g.shares, nil), append(s.parts, p)
+	p := &part{group: g, source: s}
+	g.parts, s.parts = append(g.parts, p), append(s.parts, p)
 	return p
 }
 
@@ -107,10 +107,7 @@ func (a *Aggregator) setAsideUnlisted(s *source, result poll) {
 
 func (a *Aggregator) dropPart(p *part) {
 	g := p.group
-	g.parts, g.shares = slices.Delete(g.parts, p.place, p.place+1), slices.Delete(g.shares, p.place, p.place+1)
-	for _, later := range g.parts[p.place:] {
-		later.place--
-	}
+	g.parts = slices.DeleteFunc(g.parts, func(other *part) bool { return other == p })
 	p.source.parts = slices.DeleteFunc(p.source.parts, func(other *part) bool { return other == p })
 	a.dropHosts(p, func(*host) bool { return true })
 	if len(g.parts) > 0 {

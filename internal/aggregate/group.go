@@ -12,16 +12,14 @@ type group struct {
 	byKey   map[string]*host
 	history summaryHistory
 	fadedAt int64
-
-	shares []*share // line up with parts
-	form   func() form
+	form    func() form
 }
 
 // part is one source's share of a group.
 type part struct {
 	group  *group
 	source *source
-	place  int     // among the group's parts
+	share  *share  // its latest snapshot
 	hosts  []*host // those taken from this source, sorted by name
 	heading
 	clock     clock

@@ -37,12 +37,15 @@ func (p *part) renewShare() {
 	for i, h := range p.hosts {
 		hosts[i] = h.Host
 	}
-	p.group.shares[p.place] = &share{hosts, p.summary, p.URL, p.polled, p.reachable}
+	p.share = &share{hosts, p.summary, p.URL, p.polled, p.reachable}
 }
 
 // refresh makes the group's form that of its present shares.
 func (g *group) refresh() {
-	lead, shares := g.lead(), slices.Clone(g.shares)
+	lead, shares := g.lead(), make([]*share, len(g.parts))
+	for i, p := range g.parts {
+		shares[i] = p.share
+	}
 	heading, origin := lead.heading, model.Origin{
 		Source: lead.source.status.Label, Step: lead.source.status.Step,
 		Polled: lead.polled, Sampled: lead.clock.sampled, Reachable: lead.reachable,
