@@ -9,7 +9,7 @@
 package facts
 
 import (
-	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -34,10 +34,19 @@ const (
 	Members                     // live members that this one sees, itself included
 	DeadMembers                 // members that the system itself lists as dead
 	MissingVoters               // members that hold a vote in some group, but are not among the live
+	ExcusedMembers              // members that the system lists as in maintenance or being removed on purpose
+	Serving                     // the answer to a question that only a serving system can answer
+	Phase                       // Starting, Running, Leaving or Maintenance
+	Address                     // its own addresses as its peers name it, separated by spaces
+	Peers                       // what came of trying each peer; see FormatPeers
+	DataLoss                    // None, or why data may have been lost
+	Backups                     // copies kept of each partition besides the primary
+	Changes                     // its recent changes; see Recorder
 
 	Partitions // in the whole store
 	Owned      // primaries on this member
 	UnderReplicated
+	UnderMinimum // too short of replicas to take writes
 	Unavailable
 	Migrating
 	Safe // 1 if every backup is in place, else 0
@@ -47,10 +56,11 @@ const (
 	Term
 	CommitIndex
 	AppliedIndex
-	Voters     // configured, dead or alive
-	VotersUp   // voters that this member is in touch with, itself included
-	LeaderName // whom this member follows, in the system's words, Unnamed or None
-	Role       // Leader, Follower, Candidate, Learner, Voter, None or Unknown
+	Voters       // configured, dead or alive
+	VotersUp     // voters that this member is in touch with, itself included
+	LeaderName   // whom this member follows, in the system's words, Unnamed or None
+	GroupServing // as Serving, for this group alone
+	Role         // Leader, Follower, Candidate, Learner, Voter, None or Unknown
 
 	// Count is the number of facts.
 	Count
@@ -63,6 +73,16 @@ const (
 	Unknown = "unknown" // the agent cannot tell, for instance for lack of a password
 	None    = "none"
 	Unnamed = "unnamed" // a leader exists, but the system does not say which
+
+	Served  = "served"  // the system answered through this member
+	Partial = "partial" // it answered, and showed that a part of it does not serve
+	Refused = "refused" // the member said that the system cannot answer
+	Hangs   = "hangs"   // a question that used to be answered got no answer in time
+
+	Starting    = "starting" // loading, or not yet joined
+	Running     = "running"
+	Leaving     = "leaving"     // shutting down or being removed in good order
+	Maintenance = "maintenance" // taken out of service on purpose
 
 	Active  = "active"
 	Standby = "standby"
@@ -94,9 +114,18 @@ var infos = [Count]Info{
 	Members:         {"members", "Live members", false},
 	DeadMembers:     {"dead_members", "Dead members", false},
 	MissingVoters:   {"missing_voters", "Voters missing", false},
+	ExcusedMembers:  {"excused_members", "Members in maintenance", false},
+	Serving:         {"serving", "Whether the system serves", true},
+	Phase:           {"phase", "Starting, running or leaving", true},
+	Address:         {"address", "Address among its peers", true},
+	Peers:           {"peers", "Peers that answer", true},
+	DataLoss:        {"data_loss", "Why data may have been lost", true},
+	Backups:         {"backups", "Backups of each partition", false},
+	Changes:         {"changes", "Recent changes", true},
 	Partitions:      {"partitions_total", "Partitions", false},
 	Owned:           {"partitions_owned", "Partitions owned", false},
 	UnderReplicated: {"partitions_under_replicated", "Partitions short of backups", false},
+	UnderMinimum:    {"partitions_under_minimum", "Partitions under their minimum of replicas", false},
 	Unavailable:     {"partitions_unavailable", "Partitions without an owner", false},
 	Migrating:       {"partitions_migrating", "Partitions migrating", false},
 	Safe:            {"partitions_safe", "All backups in place", false},
@@ -106,6 +135,7 @@ var infos = [Count]Info{
 	Voters:          {"voters", "Voters configured", false},
 	VotersUp:        {"voters_up", "Voters in touch", false},
 	LeaderName:      {"leader", "Leader", true},
+	GroupServing:    {"serving", "Whether the group serves", true},
 	Role:            {"role", "Role", true},
 }
 
@@ -121,6 +151,7 @@ type Name struct {
 	Member   string // tells apart members on one host; usually empty
 	Group    string // set if Fact.OfGroup
 	Fact     Fact
+	Part     int // of Changes, from 0
 }
 
 // String returns the metric's name.
@@ -132,7 +163,11 @@ func (n Name) String() string {
 	if n.Fact.OfGroup() {
 		name += groupInfix + n.Group
 	}
-	return name + "." + infos[n.Fact].Suffix
+	name += "." + infos[n.Fact].Suffix
+	if n.Part > 0 {
+		name += "_" + strconv.Itoa(n.Part+1)
+	}
+	return name
 }
 
 // ValidLabel reports whether names with this instance or member parse back.
@@ -148,12 +183,22 @@ func Parse(metric string) (Name, bool) {
 	if !ok || dot < 0 {
 		return Name{}, false
 	}
-	index := slices.IndexFunc(infos[:], func(info Info) bool { return info.Suffix == rest[dot+1:] })
-	if index < 0 {
-		return Name{}, false
-	}
-	name := Name{Fact: Fact(index)}
+	var name Name
+	suffix := rest[dot+1:]
 	rest, name.Group, _ = strings.Cut(rest[:dot], groupInfix)
 	name.Instance, name.Member, _ = strings.Cut(rest, "@")
-	return name, name.Instance != "" && name.Fact.OfGroup() == (name.Group != "")
+	if part, ok := strings.CutPrefix(suffix, "changes_"); ok && len(part) == 1 && part[0] >= '2' && part[0] <= '0'+MaxParts {
+		suffix, name.Part = infos[Changes].Suffix, int(part[0]-'1')
+	}
+	name.Fact, ok = lookup(suffix, name.Group != "")
+	return name, ok && name.Instance != ""
+}
+
+func lookup(suffix string, ofGroup bool) (Fact, bool) {
+	for fact := range Count {
+		if infos[fact].Suffix == suffix && fact.OfGroup() == ofGroup {
+			return fact, true
+		}
+	}
+	return 0, false
 }
