@@ -27,6 +27,8 @@ type Grid struct {
 	Sources   []Source   // set on the top grid only, in configuration order
 	// Authorities are those of every gmetad that a child grid merges, as when several have one name.
 	Authorities []string
+	// Stored is what only history knows, sorted by name. It is set for the frontend alone.
+	Stored []*StoredCluster
 }
 
 // Cluster is the hosts that one gmond reports.
