@@ -30,7 +30,8 @@ const (
 	Delay                       // seconds by which the system's own Raft figures may be old
 	Alarm                       // None, or why the system refuses writes
 	Warning                     // None, or a lesser trouble
-	Duty                        // Active, Standby or Worker
+	Duty                        // Active, Standby, Worker or Arbiter
+	Masters                     // Optional if clients are served without an active master
 	Members                     // live members that this one sees, itself included
 	DeadMembers                 // members that the system itself lists as dead
 	MissingVoters               // members that hold a vote in some group, but are not among the live
@@ -84,9 +85,11 @@ const (
 	Leaving     = "leaving"     // shutting down or being removed in good order
 	Maintenance = "maintenance" // taken out of service on purpose
 
-	Active  = "active"
-	Standby = "standby"
-	Worker  = "worker"
+	Active   = "active"
+	Standby  = "standby"
+	Worker   = "worker"
+	Arbiter  = "arbiter" // only votes in a group, and is not among the store's members
+	Optional = "optional"
 
 	Leader    = "leader"
 	Follower  = "follower"
@@ -111,6 +114,7 @@ var infos = [Count]Info{
 	Alarm:           {"alarm", "Why writes are refused", true},
 	Warning:         {"warning", "Warning", true},
 	Duty:            {"duty", "Active, standby or worker", true},
+	Masters:         {"masters", "Whether clients need a master", true},
 	Members:         {"members", "Live members", false},
 	DeadMembers:     {"dead_members", "Dead members", false},
 	MissingVoters:   {"missing_voters", "Voters missing", false},
