@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/netserve"
@@ -40,7 +41,8 @@ type Options struct {
 	Status  func() model.Status
 	Hosts   HostLog
 	Health  HealthLog
-	Pages   fs.FS // index.html and the files that it loads
+	Memory  *budget.Budget // shared with the polls; nil is no limit
+	Pages   fs.FS          // index.html and the files that it loads
 	// Extra are more handlers by path, such as "/metrics". They are under the
 	// prefix, and open to those who may read.
 	Extra  map[string]http.Handler

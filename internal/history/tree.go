@@ -7,7 +7,10 @@
 package history
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,11 +98,18 @@ func (t *Tree) Fetch(ctx context.Context, series []model.Series, window model.Wi
 	query := rrd.Query{Function: rrd.Average, Start: window.Start, End: window.End, Resolution: window.Step}
 	var taken atomic.Int64
 	var visiting sync.Mutex
+	var unreadable model.UnreadableError
 	read := func() {
 		var result rrd.Result
 		var values, counts []float64
 		for i := int(taken.Add(1) - 1); i < len(series) && ctx.Err() == nil; i = int(taken.Add(1) - 1) {
-			if dir, name := t.Locate(series[i]); dir.Fetch(name, query, &result) != nil {
+			dir, name := t.Locate(series[i])
+			if err := dir.Fetch(name, query, &result); errors.Is(err, fs.ErrNotExist) {
+				continue
+			} else if err != nil {
+				visiting.Lock()
+				unreadable.Indexes, unreadable.Cause = append(unreadable.Indexes, i), cmp.Or(unreadable.Cause, err)
+				visiting.Unlock()
 				continue
 			}
 			rows := model.Rows{Start: result.Start, Step: result.Step, Values: result.Values}
@@ -118,6 +128,9 @@ func (t *Tree) Fetch(ctx context.Context, series []model.Series, window model.Wi
 	}
 	read()
 	helpers.Wait()
+	if ctx.Err() == nil && unreadable.Cause != nil {
+		return &unreadable
+	}
 	return ctx.Err()
 }
 

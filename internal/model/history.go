@@ -1,6 +1,9 @@
 package model
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Series names one metric's history. Without a Host it is the sum over the
 // cluster or child grid called Cluster, and without either, over the whole grid.
@@ -25,10 +28,26 @@ type Rows struct {
 type History interface {
 	// Fetch calls visit, in any order but never concurrently, with the index and
 	// rows of each series that has readable history. The rows are valid only
-	// during the call. A missing or damaged series is left out, not an error.
+	// during the call. A series without history is left out. If only some could
+	// not be read, the others are visited and the error is an *UnreadableError.
 	Fetch(ctx context.Context, series []Series, window Window, visit func(index int, rows Rows)) error
 	// Stored lists names with history, including retired ones: with no
 	// arguments set, the clusters; with a cluster, its hosts; with a host too,
 	// its metrics. Host names may have been lowercased.
 	Stored(ctx context.Context, cluster, host string) ([]string, error)
 }
+
+// UnreadableError lists the series whose history exists, or may, but could not be read.
+type UnreadableError struct {
+	Indexes []int // into the series that were asked for
+	Cause   error // of the first
+}
+
+func (e *UnreadableError) Error() string {
+	if len(e.Indexes) > 1 {
+		return fmt.Sprintf("%d series cannot be read, such as this: %v", len(e.Indexes), e.Cause)
+	}
+	return e.Cause.Error()
+}
+
+func (e *UnreadableError) Unwrap() error { return e.Cause }

@@ -6,9 +6,30 @@ type Metric struct {
 	// Value is the sender's own text, so "42.50" and 64-bit counts stay exact.
 	Value   string
 	Updated int64 // when the value was sent, on our clock
+
+	// The rest is decided by gmetad when it takes the poll, and by nothing later.
+
+	// Rate is a counter's change a second between its last two readings, if Rated.
+	Rate  float64
+	Rated bool
+	// Stale means that its sender has stopped, or its source no longer lists it.
+	// Value is then only the last that was seen.
+	Stale bool
 }
 
-// Number returns the value of a numeric metric, if it is a finite number.
+// Reading returns what the metric stands at, as history keeps it: its number,
+// or for a counter its rate. A stale metric has none.
+func (m Metric) Reading() (float64, bool) {
+	switch {
+	case m.Stale:
+		return 0, false
+	case m.Slope.IsRate():
+		return m.Rate, m.Rated
+	}
+	return m.Number()
+}
+
+// Number returns the last value of a numeric metric as it was sent, if it is a finite number.
 func (m Metric) Number() (float64, bool) {
 	if !m.Numeric() {
 		return 0, false
@@ -60,6 +81,14 @@ func (h *Host) Metric(name string) (Metric, bool) {
 func (h *Host) Number(name string) (float64, bool) {
 	if metric, ok := h.Metric(name); ok {
 		return metric.Number()
+	}
+	return 0, false
+}
+
+// Reading returns what the named metric stands at, if the host is up.
+func (h *Host) Reading(name string) (float64, bool) {
+	if metric, ok := h.Metric(name); ok && h.Up {
+		return metric.Reading()
 	}
 	return 0, false
 }
