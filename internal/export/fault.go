@@ -1,12 +1,11 @@
 package export
 
 import (
-	"context"
-	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 // faultShownFor is how long a fault stays on the status page if it neither
@@ -54,19 +53,7 @@ func Troubles(part string, faults ...*Fault) (troubles []model.Trouble) {
 	return troubles
 }
 
-// Backoff returns the pause after the given number of failures in a row. It
-// doubles up to 5 s, and varies so that senders do not return all at once.
+// Backoff returns the pause of an output after the given number of failures in a row.
 func Backoff(failures int) time.Duration {
-	pause := min(20*time.Millisecond<<min(failures, 10), 5*time.Second)
-	return pause - rand.N(pause/4)
-}
-
-// Pause waits, and reports whether it did so in full before ctx ended.
-func Pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
+	return outbound.Backoff{First: 20 * time.Millisecond, Longest: 5 * time.Second, Spread: true}.After(failures)
 }

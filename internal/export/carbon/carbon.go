@@ -18,6 +18,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 const (
@@ -146,7 +147,7 @@ func (s *Sender) run(ctx context.Context) {
 		if s.unreachable.Raise(fmt.Sprintf("Samples cannot be sent (%v); check carbon_server and carbon_port.", err)) {
 			s.log.Warn("cannot send to Carbon", "error", err)
 		}
-		if !export.Pause(ctx, export.Backoff(failures)) {
+		if !outbound.Pause(ctx, export.Backoff(failures)) {
 			return
 		}
 	}

@@ -7,22 +7,17 @@
 package remote
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/ganglion/ganglion/internal/version"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 const (
@@ -42,77 +37,33 @@ type Access struct {
 type Client struct {
 	address *url.URL
 	access  Access
-	http    *http.Client
+	http    *outbound.Client
 }
 
 // NewClient checks the files that access names. All but the CA's are read again
 // when used, so they can be replaced at any time.
 func NewClient(address string, access Access) (*Client, error) {
-	parsed, err := url.Parse(address)
+	parsed, err := outbound.ParseURL(address)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 2 * parallelQueries, IdleConnTimeout: time.Minute}
-	if transport.TLSClientConfig, err = access.tlsConfig(); err != nil {
+	secure, err := outbound.TLSFiles{CA: access.CAFile, Cert: access.CertFile, Key: access.KeyFile, Prefix: "remote_"}.Config()
+	if err != nil {
 		return nil, err
 	}
 	if _, err := access.secret(); err != nil {
 		return nil, err
 	}
-	// A redirected POST may become a GET, whose success would lose the samples.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{parsed, access, &http.Client{Transport: transport, CheckRedirect: stay, Timeout: requestTimeout}}, nil
-}
-
-func (a Access) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if a.CAFile != "" {
-		certificates, err := readText(a.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("remote_ca_file: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(certificates)) {
-			return nil, fmt.Errorf("remote_ca_file: %s holds no certificate; it must be in PEM form", a.CAFile)
-		}
-	}
-	if a.CertFile == "" {
-		return config, nil
-	}
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		chain, errChain := readText(a.CertFile)
-		key, errKey := readText(a.KeyFile)
-		pair, err := tls.X509KeyPair([]byte(chain), []byte(key))
-		if err != nil {
-			return nil, fmt.Errorf("remote_cert_file and remote_key_file: %w", cmp.Or(errChain, errKey, err))
-		}
-		return &pair, nil
-	}
-	_, err := config.GetClientCertificate(nil)
-	return config, err
+	client := outbound.NewClient(outbound.Options{Timeout: requestTimeout, TLS: secure, IdleConnections: 2 * parallelQueries})
+	return &Client{parsed, access, client}, nil
 }
 
 // secret returns the token or password, or "".
 func (a Access) secret() (string, error) {
-	directive, path := "remote_password_file", a.PasswordFile
 	if a.BearerTokenFile != "" {
-		directive, path = "remote_bearer_token_file", a.BearerTokenFile
+		return outbound.Secret{File: a.BearerTokenFile, Setting: "remote_bearer_token_file"}.Reveal()
 	}
-	if path == "" {
-		return "", nil
-	}
-	secret, err := readText(path)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w; gmetad's user must be able to read it", directive, err)
-	}
-	if secret == "" || strings.ContainsAny(secret, "\r\n\x00") {
-		return "", fmt.Errorf("%s: %s must hold one line of UTF-8 text", directive, path)
-	}
-	return secret, nil
-}
-
-func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), err
+	return outbound.Secret{File: a.PasswordFile, Setting: "remote_password_file"}.Reveal()
 }
 
 // refusal is an answer other than success.
@@ -132,14 +83,13 @@ func (c *Client) do(ctx context.Context, method string, address *url.URL, header
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	request, err := outbound.NewRequest(ctx, method, address.String(), body)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, err
 	}
-	request.Header = header
-	header.Set("User-Agent", "ganglion-gmetad/"+version.Number)
+	maps.Copy(request.Header, header)
 	if c.access.BearerTokenFile != "" {
-		header.Set("Authorization", "Bearer "+secret)
+		request.Header.Set("Authorization", "Bearer "+secret)
 	} else if c.access.Username != "" {
 		request.SetBasicAuth(c.access.Username, secret)
 	} else if user := address.User; user != nil {
@@ -148,7 +98,7 @@ func (c *Client) do(ctx context.Context, method string, address *url.URL, header
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, err
 	}
 	if response.StatusCode/100 == 2 {
 		return response.Body, nil
@@ -156,7 +106,7 @@ func (c *Client) do(ctx context.Context, method string, address *url.URL, header
 	defer response.Body.Close()
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	return nil, &refusal{response.StatusCode, c.redact(string(text), secret, header), time.Duration(min(seconds, maxRetrySeconds)) * time.Second}
+	return nil, &refusal{response.StatusCode, c.redact(string(text), secret, request.Header), time.Duration(min(seconds, maxRetrySeconds)) * time.Second}
 }
 
 // redact shortens a store's message, and removes what it may have echoed.
@@ -174,11 +124,4 @@ func (c *Client) redact(text, secret string, header http.Header) string {
 	}
 	text = strings.Join(strings.Fields(text), " ")
 	return strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")
-}
-
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
 }

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 const (
@@ -68,7 +68,7 @@ func join(own *model.Grid, children map[string]*model.Grid) *model.Grid {
 
 func (h *History) watchPeers(ctx context.Context) {
 	children, seen := map[string]*model.Grid{}, writers{}
-	for pause := time.Second; export.Pause(ctx, pause); {
+	for pause := time.Second; outbound.Pause(ctx, pause); {
 		own, now := h.options.Grid(), time.Now().Unix()
 		pause = time.Duration(slices.Min(append(steps(own), defaultStep))) * time.Second
 		found := h.findPeers(ctx, own, now, seen)

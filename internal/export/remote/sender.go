@@ -14,6 +14,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/export/queue"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 const (
@@ -89,7 +90,7 @@ func (s *sender) run(ctx context.Context) {
 			select {
 			case <-ctx.Done():
 			case <-s.arrived:
-				export.Pause(ctx, linger)
+				outbound.Pause(ctx, linger)
 			}
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/export/queue"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 const (
@@ -106,7 +107,7 @@ func (w *Writer) Summary(name string, time int64, sums []model.Sum) {
 }
 
 func (w *Writer) tend(ctx context.Context) {
-	for export.Pause(ctx, tendEvery) {
+	for outbound.Pause(ctx, tendEvery) {
 		grid := w.options.Grid()
 		w.with(func(s *series) { s.follow(grid) })
 		w.checkQueue(w.queue.Sync())

@@ -1,10 +1,8 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -16,6 +14,7 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 // postable is an alert as Alertmanager's API takes it.
@@ -123,14 +122,14 @@ func (n *Notifier) post(ctx context.Context, group []alert) error {
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.URL, bytes.NewReader(body))
+	request, err := outbound.NewRequest(ctx, http.MethodPost, n.URL, body)
 	if err != nil {
-		return withoutURL(err)
+		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := n.client.Do(request)
 	if err != nil {
-		return withoutURL(err)
+		return err
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // lets the connection be used again
@@ -138,11 +137,4 @@ func (n *Notifier) post(ctx context.Context, group []alert) error {
 		return refusal(response.StatusCode)
 	}
 	return nil
-}
-
-func withoutURL(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
-	}
-	return err
 }

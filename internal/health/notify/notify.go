@@ -21,6 +21,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 const (
@@ -46,7 +47,7 @@ type Notifier struct {
 	Options
 	host         string
 	alertmanager bool
-	client       *http.Client
+	client       *outbound.Client
 	wake         chan struct{}
 	stop         context.CancelFunc
 	stopped      chan struct{}
@@ -69,16 +70,11 @@ func New(options Options, earlier health.Report) (*Notifier, error) {
 		Options:      options,
 		host:         target.Host,
 		alertmanager: strings.HasSuffix(strings.TrimRight(target.Path, "/"), "/api/v2/alerts"),
-		client: &http.Client{
-			Transport: options.Transport,
-			Timeout:   requestTimeout,
-			// Following a redirect would turn the POST into a GET that says nothing.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-		wake:    make(chan struct{}, 1),
-		stop:    stop,
-		stopped: make(chan struct{}),
-		alerts:  inherit(earlier),
+		client:       outbound.NewClient(outbound.Options{Timeout: requestTimeout, Transport: options.Transport}),
+		wake:         make(chan struct{}, 1),
+		stop:         stop,
+		stopped:      make(chan struct{}),
+		alerts:       inherit(earlier),
 	}
 	go n.run(ctx)
 	return n, nil
@@ -107,7 +103,7 @@ func (n *Notifier) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	n.deliver(ctx, false)
-	n.client.CloseIdleConnections()
+	n.client.CloseIdle()
 }
 
 func (n *Notifier) run(ctx context.Context) {
@@ -127,12 +123,10 @@ func (n *Notifier) run(ctx context.Context) {
 		case <-repeat.C:
 			all = true
 		}
-		for pause := firstRetry; !n.deliver(ctx, all); pause = min(2*pause, slowestRetry) {
+		for failures := 0; !n.deliver(ctx, all); failures++ {
 			all = false
-			select {
-			case <-ctx.Done():
+			if !outbound.Pause(ctx, outbound.Backoff{First: firstRetry, Longest: slowestRetry}.After(failures)) {
 				return
-			case <-time.After(pause):
 			}
 		}
 	}
