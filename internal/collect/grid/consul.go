@@ -32,9 +32,13 @@ func (m consulMember) is(id string) bool {
 	return m.Tags.Role == "consul" && (id == m.Tags.ID || id == net.JoinHostPort(m.Addr, m.Tags.Port))
 }
 
+func consulSystem() system {
+	return system{name: "consul", url: "http://127.0.0.1:8500", params: tokenParams(), voter: true, open: openConsul}
+}
+
 func openConsul(e *endpoint, _ params) (reader, error) {
 	e.authorize = func(request *http.Request) error {
-		token, err := e.token.reveal()
+		token, err := e.token.Reveal()
 		if token != "" {
 			request.Header.Set("X-Consul-Token", token)
 		}

@@ -64,6 +64,10 @@ type esState struct {
 
 type esBlock struct{ Levels []string }
 
+func elasticsearchSystem() system {
+	return system{name: "elasticsearch", url: "http://127.0.0.1:9200", params: append(loginParams(), tokenParams()...), open: openElasticsearch}
+}
+
 func openElasticsearch(e *endpoint, _ params) (reader, error) {
 	return &elasticsearch{endpoint: e}, nil
 }

@@ -1,11 +1,9 @@
 package grid
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,30 +11,36 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
+	"time"
+
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 // maxReply bounds one reply, after decompression.
 const maxReply = 32 << 20
 
+// dialLimit ends an attempt to connect that has outlived the request that began it.
+const dialLimit = 5 * time.Second
+
 // endpoint is the way to one member: its address, TLS settings and credentials.
+// It is safe for concurrent use.
 type endpoint struct {
-	base     *url.URL // http or https, with a port and no user
-	given    params
-	username string
-	password secret
-	token    secret
+	base       *url.URL // http or https, with a port and no user
+	tlsFiles   outbound.TLSFiles
+	serverName string
+	username   string
+	password   outbound.Secret
+	token      outbound.Secret
 	// authorize puts credentials on a request. Systems with their own way replace it.
 	authorize func(*http.Request) error
-
-	transport *http.Transport
-	held      io.Closer // a reader's own connection
+	client    *outbound.Client
 }
 
 func newEndpoint(given params, fallback string) (*endpoint, error) {
-	e := &endpoint{given: given, username: given["username"]}
-	e.authorize = e.authorizePlainly
+	e := &endpoint{username: given["username"], serverName: given["server_name"]}
+	e.tlsFiles = outbound.TLSFiles{CA: given["ca_file"], Cert: given["cert_file"], Key: given["key_file"]}
+	e.authorize, e.client = e.authorizePlainly, outbound.NewClient(outbound.Options{Dial: e.dialTo})
 	var passwordErr, tokenErr, urlErr error
 	e.password, passwordErr = given.secret("password")
 	e.token, tokenErr = given.secret("token")
@@ -47,11 +51,11 @@ func newEndpoint(given params, fallback string) (*endpoint, error) {
 	if user := e.base.User; user != nil {
 		e.username, e.base.User = user.Username(), nil
 		if password, ok := user.Password(); ok {
-			e.password = secret{value: password}
+			e.password = outbound.Secret{Value: password}
 		}
 	}
 	switch {
-	case e.username == "" && e.password != secret{}:
+	case e.username == "" && e.password.Given():
 		return nil, errors.New("a password needs param username")
 	case (given["cert_file"] == "") != (given["key_file"] == ""):
 		return nil, errors.New("give both cert_file and key_file, or neither")
@@ -81,45 +85,73 @@ func parseURL(text, fallback string) (*url.URL, error) {
 
 func (e *endpoint) secure() bool { return e.base.Scheme == "https" }
 
-// tlsConfig reads the files for each new connection, as certificates get renewed.
+// at returns the way to another member: the same TLS files, and no credentials.
+func (e *endpoint) at(address string) *endpoint {
+	other := &endpoint{base: &url.URL{Scheme: e.base.Scheme, Host: address}, tlsFiles: e.tlsFiles, serverName: e.serverName}
+	other.authorize, other.client = other.authorizePlainly, outbound.NewClient(outbound.Options{Dial: other.dialTo})
+	return other
+}
+
+// tlsConfig reads the files anew, as certificates get renewed. Its ServerName is
+// empty unless the param gives one.
 func (e *endpoint) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{ServerName: cmp.Or(e.given["server_name"], e.base.Hostname())}
-	if path := e.given["ca_file"]; path != "" {
-		config.RootCAs = x509.NewCertPool()
-		pem, err := os.ReadFile(path)
-		if !config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\ufeff"))) {
-			return nil, blind("cannot read a PEM certificate from ca_file", err)
-		}
+	config, err := e.tlsFiles.Config()
+	if err == nil {
+		config.ServerName = e.serverName
 	}
-	if path := e.given["cert_file"]; path != "" {
-		pair, err := tls.LoadX509KeyPair(path, e.given["key_file"])
-		if err != nil {
-			return nil, blind("cannot use cert_file and key_file", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
+	return config, err
 }
 
 // dial connects to the member, with TLS if the url asks for it.
-func (e *endpoint) dial(ctx context.Context) (net.Conn, error) {
+func (e *endpoint) dial(ctx context.Context) (net.Conn, error) { return e.dialTo(ctx, e.base.Host) }
+
+// dialTo is dial for any address.
+func (e *endpoint) dialTo(ctx context.Context, address string) (net.Conn, error) {
+	return e.dialFor(ctx, address, nil)
+}
+
+// dialFor offers the given protocols in the TLS handshake.
+func (e *endpoint) dialFor(ctx context.Context, address string, protocols []string) (net.Conn, error) {
+	dialer := &net.Dialer{Timeout: dialLimit}
 	if !e.secure() {
-		return new(net.Dialer).DialContext(ctx, "tcp", e.base.Host)
+		return dialer.DialContext(ctx, "tcp", address)
 	}
 	config, err := e.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
-	return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", e.base.Host)
+	config.NextProtos = protocols
+	if address != e.base.Host {
+		config.ServerName = "" // The param is about this member.
+	}
+	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, "tcp", address)
+}
+
+// speaksTLS reports whether the member answers a TLS handshake, be it with a refusal.
+func (e *endpoint) speaksTLS(ctx context.Context) bool {
+	conn, err := (&tls.Dialer{}).DialContext(ctx, "tcp", e.base.Host)
+	if err == nil {
+		_ = conn.Close()
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return err == nil || untrusted || tlsAlert(err)
+}
+
+// checkFiles reads every file that the params name.
+func (e *endpoint) checkFiles() error {
+	_, tlsErr := e.tlsConfig()
+	_, passwordErr := e.password.Reveal()
+	_, tokenErr := e.token.Reveal()
+	return cmp.Or(tlsErr, passwordErr, tokenErr)
 }
 
 func (e *endpoint) authorizePlainly(request *http.Request) error {
 	if e.username != "" {
-		password, err := e.password.reveal()
+		password, err := e.password.Reveal()
 		request.SetBasicAuth(e.username, password)
 		return err
 	}
-	token, err := e.token.reveal()
+	token, err := e.token.Reveal()
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
@@ -133,7 +165,7 @@ func (e *endpoint) fetch(ctx context.Context, path string, body []byte, use func
 	if body != nil {
 		method = http.MethodPost
 	}
-	request, err := http.NewRequestWithContext(ctx, method, e.base.String()+path, bytes.NewReader(body))
+	request, err := outbound.NewRequest(ctx, method, e.base.String()+path, body)
 	if err != nil {
 		return err
 	}
@@ -142,11 +174,7 @@ func (e *endpoint) fetch(ctx context.Context, path string, body []byte, use func
 	if err := e.authorize(request); err != nil {
 		return err
 	}
-	if e.transport == nil {
-		dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return e.dial(ctx) }
-		e.transport = &http.Transport{DialContext: dial, DialTLSContext: dial, DisableCompression: true}
-	}
-	response, err := e.transport.RoundTrip(request)
+	response, err := e.client.Do(request)
 	if err != nil {
 		return err
 	}
@@ -184,11 +212,4 @@ func (e *endpoint) postJSON(ctx context.Context, path string, body []byte, into 
 	return err
 }
 
-func (e *endpoint) close() {
-	if e.transport != nil {
-		e.transport.CloseIdleConnections()
-	}
-	if e.held != nil {
-		_ = e.held.Close()
-	}
-}
+func (e *endpoint) closeIdle() { e.client.CloseIdle() }

@@ -42,6 +42,10 @@ type etcdMember struct {
 	IsLearner bool
 }
 
+func etcdSystem() system {
+	return system{name: "etcd", url: "http://127.0.0.1:2379", params: loginParams(), voter: true, open: openEtcd}
+}
+
 func openEtcd(e *endpoint, _ params) (reader, error) {
 	r := &etcd{endpoint: e}
 	e.authorize = func(request *http.Request) error {
@@ -155,7 +159,7 @@ func (r *etcd) call(ctx context.Context, path string, into any) error {
 	if r.username == "" || status(err)/100 != 4 {
 		return err
 	}
-	password, err := r.password.reveal()
+	password, err := r.password.Reveal()
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package grid
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 // failure is an error whose meaning for the member is known.
@@ -52,27 +54,25 @@ func timedOut(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 }
 
+func tlsAlert(err error) bool {
+	network, ok := errors.AsType[*net.OpError](err)
+	return ok && network.Op == "remote error"
+}
+
 // diagnose says what an error means for the member's state, and why.
 func diagnose(err error) (state, cause string) {
 	if known, ok := errors.AsType[*failure](err); ok {
 		return known.state, known.cause
 	}
-	_, unresolved := errors.AsType[*net.DNSError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if cause := setupMistake(err); cause != "" {
+		return facts.Unknown, cause
+	}
 	network, _ := errors.AsType[*net.OpError](err)
 	switch code := status(err); {
 	case code == http.StatusServiceUnavailable:
-		return facts.Down, err.Error()
-	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return facts.Unknown, "access denied; check the credentials"
+		return facts.Down, statusError(code).Error()
 	case code != 0:
 		return facts.Unknown, statusError(code).Error() + "; check url"
-	case unresolved:
-		return facts.Unknown, "the name in url does not resolve"
-	case untrusted:
-		return facts.Unknown, "its certificate is not trusted; check ca_file and server_name"
-	case network != nil && network.Op == "remote error":
-		return facts.Unknown, "it refuses the TLS handshake; check cert_file"
 	case timedOut(err):
 		return facts.Down, "no answer"
 	case errors.Is(err, syscall.EMFILE) || errors.Is(err, os.ErrPermission) || errors.Is(err, context.Canceled):
@@ -84,3 +84,55 @@ func diagnose(err error) (state, cause string) {
 	}
 	return facts.Unknown, "the reply makes no sense; check url"
 }
+
+// setupMistake names the param to put right, if an error points to one.
+func setupMistake(err error) string {
+	file, _ := errors.AsType[*outbound.FileError](err)
+	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
+	switch {
+	case file != nil && errors.Is(err, os.ErrPermission):
+		return "gmond's user may not read " + file.Setting
+	case file != nil && errors.Is(err, os.ErrNotExist):
+		return file.Setting + " does not exist"
+	case file != nil:
+		return "cannot use " + file.Setting + "; gmond --check says why"
+	case status(err) == http.StatusUnauthorized || status(err) == http.StatusForbidden:
+		return "access denied; check the credentials"
+	case wraps[*net.DNSError](err):
+		return "the name in url does not resolve"
+	case wraps[x509.HostnameError](err):
+		return "its certificate is for another name; set server_name, or use that name in url"
+	case isInvalid && invalid.Reason == x509.Expired:
+		return "its certificate has expired or is not yet valid"
+	case wraps[*tls.CertificateVerificationError](err):
+		return "its certificate is not trusted; check ca_file"
+	case wraps[tls.RecordHeaderError](err):
+		return "it does not speak TLS; start url with http://"
+	case tlsAlert(err):
+		return "it refuses the TLS handshake; check cert_file and key_file"
+	}
+	return ""
+}
+
+func wraps[T error](err error) bool {
+	_, ok := errors.AsType[T](err)
+	return ok
+}
+
+// servingError is a probe's finding that the member answers, but that clients fail.
+type servingError struct {
+	serving string // facts.Refused or facts.Partial
+	cause   string
+}
+
+func (e *servingError) Error() string { return e.cause }
+
+// notServing is for a member through which clients would fail.
+func notServing(cause string) error { return &servingError{facts.Refused, cause} }
+
+// partlyServing is for proof that a part of the system fails, whichever member is asked.
+func partlyServing(cause string) error { return &servingError{facts.Partial, cause} }
+
+// errNoAnswerHere is from the probe of a member that cannot speak for the system,
+// such as a standby or a worker.
+var errNoAnswerHere = errors.New("this member cannot say whether the system serves")

@@ -41,13 +41,18 @@ type hazelcastHealth struct {
 	legacy                  bool // from Hazelcast 3
 }
 
+func hazelcastSystem() system {
+	return system{name: "hazelcast", url: "http://127.0.0.1:5701", params: append(loginParams(), "cluster_name", "metrics_period"), open: openHazelcast}
+}
+
 func openHazelcast(e *endpoint, given params) (reader, error) {
 	period, err := given.whole("metrics_period", defaultMetricsPeriod, maxSeconds)
 	r := &hazelcast{endpoint: e, client: &hzclient.Client{Dial: e.dial}, clusterName: cmp.Or(given["cluster_name"], "dev"), period: period}
-	e.held = r.client
 	e.authorize = func(*http.Request) error { return nil } // the credentials are for the client protocol
 	return r, err
 }
+
+func (r *hazelcast) close() { _ = r.client.Close() }
 
 func (r *hazelcast) read(ctx context.Context, sheet *sheet) error {
 	health, restErr := r.readHealth(ctx)
@@ -113,7 +118,7 @@ func halfOf(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 func (r *hazelcast) readMetrics(ctx context.Context, sheet *sheet) error {
-	password, err := r.password.reveal()
+	password, err := r.password.Reveal()
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,10 @@ import (
 // hBase reads a master or a region server. Its members are the region servers.
 type hBase struct{ *endpoint }
 
+func hbaseSystem() system {
+	return system{name: "hbase", url: "http://127.0.0.1:16010", params: append(loginParams(), tokenParams()...), open: openHBase}
+}
+
 func openHBase(e *endpoint, _ params) (reader, error) { return hBase{e}, nil }
 
 func (r hBase) read(ctx context.Context, sheet *sheet) error {

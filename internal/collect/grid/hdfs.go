@@ -10,6 +10,10 @@ import (
 // hdfs reads a NameNode or a DataNode. Its members are the DataNodes, and its partitions blocks.
 type hdfs struct{ *endpoint }
 
+func hdfsSystem() system {
+	return system{name: "hdfs", url: "http://127.0.0.1:9870", params: append(loginParams(), tokenParams()...), open: openHDFS}
+}
+
 func openHDFS(e *endpoint, _ params) (reader, error) { return hdfs{e}, nil }
 
 func (r hdfs) read(ctx context.Context, sheet *sheet) error {

@@ -23,7 +23,7 @@ var systems = []string{"etcd", "zookeeper", "consul", "hazelcast", "elasticsearc
 
 // poll returns a poll's values by metric name, with its error under "".
 func poll(t *testing.T, poller *grid.Poller) map[string]string {
-	samples, err := poller.Poll(t.Context())
+	samples, err := poller.Inspect(t.Context())
 	values := map[string]string{}
 	if err != nil {
 		values[""] = err.Error()

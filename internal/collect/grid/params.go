@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,12 +12,11 @@ import (
 
 	"github.com/ganglion/ganglion/internal/collect"
 	"github.com/ganglion/ganglion/internal/model/facts"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 const (
-	// With gmetad polling every 15 s, and Hazelcast sampling itself every 5 s,
-	// the default interval shows a change within 25 s.
-	defaultInterval = 5
+	defaultInterval = 5 * time.Second
 	defaultTimeout  = 4
 	maxSeconds      = 24 * 3600
 	maxMembers      = 1_000_000
@@ -26,6 +24,9 @@ const (
 
 // params is a module's param blocks, by lower-case name.
 type params map[string]string
+
+func loginParams() []string { return []string{"username", "password", "password_file"} }
+func tokenParams() []string { return []string{"token", "token_file"} }
 
 func readParams(block collect.Settings, sys system) (params, error) {
 	known := append([]string{
@@ -62,7 +63,7 @@ func (p params) options(sys system) (options, error) {
 			return o, fmt.Errorf(`param %s is %q; it cannot hold "@" or ".raft.", or end in ".raft"`, name, p[name])
 		}
 	}
-	interval, intervalErr := p.whole("interval", defaultInterval, maxSeconds)
+	interval, intervalErr := p.whole("interval", uint64(cmp.Or(sys.readEvery, defaultInterval)/time.Second), maxSeconds)
 	timeout, timeoutErr := p.whole("timeout", defaultTimeout, maxSeconds)
 	expected, expectedErr := p.whole("expected_members", 0, maxMembers)
 	o.interval, o.timeout, o.expected = time.Duration(interval)*time.Second, time.Duration(timeout)*time.Second, expected
@@ -80,25 +81,11 @@ func (p params) whole(name string, fallback, most uint64) (uint64, error) {
 	return number, nil
 }
 
-// secret is a credential, given in place or kept in a file.
-type secret struct{ value, path string }
-
-func (p params) secret(name string) (secret, error) {
-	s := secret{p[name], p[name+"_file"]}
-	if s.value != "" && s.path != "" {
+// secret is the credential that a param gives in place, or that name_file holds.
+func (p params) secret(name string) (outbound.Secret, error) {
+	s := outbound.Secret{Value: p[name], File: p[name+"_file"], Setting: name + "_file"}
+	if s.Value != "" && s.File != "" {
 		return s, fmt.Errorf("give param %s or %s_file, not both", name, name)
 	}
 	return s, nil
-}
-
-// reveal reads the file each time, so that a credential can be changed without a reload.
-func (s secret) reveal() (string, error) {
-	if s.path == "" {
-		return s.value, nil
-	}
-	content, err := os.ReadFile(s.path)
-	if err != nil {
-		return "", blind("cannot read the credentials file", err)
-	}
-	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff")), nil
 }

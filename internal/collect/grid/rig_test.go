@@ -61,7 +61,7 @@ func (r *rig) look(silent ...string) health.Report {
 		cluster.Hosts = append(cluster.Hosts, host)
 		polls.Go(func() {
 			if !slices.Contains(silent, name) {
-				samples, _ := r.pollers[name].Poll(r.t.Context())
+				samples, _ := r.pollers[name].Inspect(r.t.Context())
 				for _, s := range samples {
 					descriptor := &model.Descriptor{Name: s.Metric.Name, TMax: 5}
 					r.listed[name][s.Metric.Name] = model.Metric{Descriptor: descriptor, Value: s.Text, Updated: r.now}

@@ -18,6 +18,10 @@ type scaleOutHost struct {
 
 func (h scaleOutHost) active() bool { return h.Status == "Active" }
 
+func scaleOutSystem() system {
+	return system{name: "scaleout", url: "http://127.0.0.1:4000", params: append(loginParams(), tokenParams()...), open: openScaleOut}
+}
+
 func openScaleOut(e *endpoint, _ params) (reader, error) { return scaleOut{e}, nil }
 
 func (r scaleOut) read(ctx context.Context, sheet *sheet) error {

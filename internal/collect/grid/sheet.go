@@ -2,6 +2,7 @@ package grid
 
 import (
 	"cmp"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -11,13 +12,35 @@ import (
 // maxText bounds a word that comes from the system, such as a leader's name.
 const maxText = 200
 
-// sheet is the facts found in one poll. Their names lack the instance.
+// sheet is the facts found by one probe, read or survey. Their names lack the instance.
 type sheet struct {
 	values map[facts.Name]string
 	// lapse is a failure that cost only some of the facts.
 	lapse error
 	// groupsUnknown is set if the member's groups could not be listed.
 	groupsUnknown bool
+	// ownAddresses and peerAddresses are host:port, as the system names its members.
+	ownAddresses, peerAddresses []string
+	readWanted, surveyWanted    bool
+}
+
+// self states an address by which the other members know this one.
+func (s *sheet) self(address string) { s.ownAddresses = append(s.ownAddresses, address) }
+
+// peer states the address of another member, dead or alive.
+func (s *sheet) peer(address string) { s.peerAddresses = append(s.peerAddresses, address) }
+
+// wantRead says that what the last read found may be out of date.
+func (s *sheet) wantRead() { s.readWanted = true }
+
+// wantSurvey says that what the last survey found may be out of date.
+func (s *sheet) wantSurvey() { s.surveyWanted = true }
+
+// add lays another sheet's facts over this one's.
+func (s *sheet) add(other *sheet) {
+	maps.Copy(s.values, other.values)
+	s.lapse = cmp.Or(s.lapse, other.lapse)
+	s.groupsUnknown = s.groupsUnknown || other.groupsUnknown
 }
 
 func (s *sheet) word(fact facts.Fact, text string)   { s.group("").word(fact, text) }
@@ -83,16 +106,6 @@ func (g groupSheet) parsed(fact facts.Fact, text string) {
 	if count, err := strconv.ParseUint(text, 10, 64); err == nil {
 		g.count(fact, count)
 	}
-}
-
-func sendingOrder(a, b facts.Name) int {
-	rank := func(name facts.Name) int {
-		if name.Fact == facts.State {
-			return int(facts.Count)
-		}
-		return int(name.Fact)
-	}
-	return cmp.Or(cmp.Compare(b.Group, a.Group), cmp.Compare(rank(a), rank(b)))
 }
 
 // tally counts the items that pass a test.

@@ -10,6 +10,10 @@ import (
 // yarn reads a ResourceManager or a NodeManager. Its members are the NodeManagers.
 type yarn struct{ *endpoint }
 
+func yarnSystem() system {
+	return system{name: "yarn", url: "http://127.0.0.1:8088", params: append(loginParams(), tokenParams()...), open: openYARN}
+}
+
 func openYARN(e *endpoint, _ params) (reader, error) { return yarn{e}, nil }
 
 func (r yarn) read(ctx context.Context, sheet *sheet) error {

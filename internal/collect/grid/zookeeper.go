@@ -20,6 +20,10 @@ type zooKeeper struct {
 	observer bool // as of the last time that it was serving
 }
 
+func zooKeeperSystem() system {
+	return system{name: "zookeeper", url: "tcp://127.0.0.1:2181", voter: true, open: openZooKeeper}
+}
+
 func openZooKeeper(e *endpoint, _ params) (reader, error) { return &zooKeeper{endpoint: e}, nil }
 
 func (r *zooKeeper) read(ctx context.Context, sheet *sheet) error {

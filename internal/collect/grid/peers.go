@@ -1,0 +1,193 @@
+package grid
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/ganglion/ganglion/internal/model/facts"
+	"github.com/ganglion/ganglion/internal/outbound"
+)
+
+const (
+	// droppedPeerKept is how long a peer is still tried once the system no longer
+	// lists it. Each side of a split drops the other.
+	droppedPeerKept = 5 * time.Minute
+	// The kernel accepts a connection at once, where a busy server takes time to reply.
+	connectLimit  = time.Second
+	greetingLimit = 2 * time.Second
+)
+
+// peers tries the other members from this machine. That tells a dead process, whose
+// machine refuses, from a dead machine or a cut network, which are silent.
+type peers struct {
+	endpoint *endpoint
+	greeter  greeter              // nil if the system has no greeting
+	own      []string             // this member's addresses
+	listed   map[string]time.Time // when the system last listed each peer
+	tried    map[string]*peer
+	chosenAt time.Time
+}
+
+type peer struct {
+	lane
+	release func()
+}
+
+// learn takes the addresses on a sheet. What is not learnt again stays as it was,
+// so the peers of a member that is down are still tried.
+func (p *peers) learn(found *sheet) {
+	if len(found.ownAddresses) > 0 {
+		p.own = found.ownAddresses
+	}
+	if p.listed == nil {
+		p.listed, p.tried = map[string]time.Time{}, map[string]*peer{}
+	}
+	now := time.Now()
+	for _, address := range found.peerAddresses {
+		if _, known := p.listed[address]; !known {
+			p.chosenAt = time.Time{}
+		}
+		p.listed[address] = now
+	}
+	if len(found.ownAddresses)+len(found.peerAddresses) > 0 && now.Sub(p.chosenAt) > 10*time.Second {
+		maps.DeleteFunc(p.listed, func(_ string, at time.Time) bool { return now.Sub(at) > droppedPeerKept })
+		p.choose()
+	}
+}
+
+// choose picks the peers that follow this member in a ring, so that in a large
+// system each member is tried by as many as it tries.
+func (p *peers) choose() {
+	p.chosenAt = time.Now()
+	ring := slices.DeleteFunc(slices.Sorted(maps.Keys(p.listed)), func(address string) bool { return slices.Contains(p.own, address) })
+	if len(p.own) > 0 {
+		at, _ := slices.BinarySearch(ring, p.own[0])
+		ring = slices.Concat(ring[at:], ring[:at])
+	}
+	ring = ring[:min(len(ring), facts.MaxPeers)]
+	for address, old := range p.tried {
+		if !slices.Contains(ring, address) {
+			go old.close()
+			delete(p.tried, address)
+		}
+	}
+	for _, address := range ring {
+		if p.tried[address] == nil {
+			p.tried[address] = p.newPeer(address)
+		}
+	}
+}
+
+func (p *peers) newPeer(address string) *peer {
+	if p.greeter == nil {
+		idle := &idleConnection{address: address}
+		return &peer{lane{call: idle.check, limit: connectLimit}, idle.close}
+	}
+	other := p.endpoint.at(address)
+	greet := func(ctx context.Context, _ *sheet) error { return p.greeter.greet(ctx, other) }
+	return &peer{lane{call: greet, limit: greetingLimit}, other.closeIdle}
+}
+
+func (p *peers) start(ctx context.Context) {
+	for _, other := range p.tried {
+		other.finish(ended())
+		// A peer that rejects the greeting may log each one, and is plainly alive.
+		if err := other.last.err; err != nil && reach(err) == facts.Answers && status(err) == 0 {
+			other.start(ctx, surveyGap)
+		} else {
+			other.start(ctx, 0)
+		}
+	}
+}
+
+func (p *peers) finish(wait context.Context) {
+	for _, other := range p.tried {
+		other.finish(wait)
+	}
+}
+
+// state puts the addresses on a sheet. They are longer than the words of a system may be.
+func (p *peers) state(known *sheet) {
+	reached := map[string]facts.Reach{}
+	for address, other := range p.tried {
+		if !other.pending() && !agentsFault(other.last.err) {
+			reached[address] = reach(other.last.err)
+		}
+	}
+	if len(reached) > 0 {
+		known.values[facts.Name{Fact: facts.Peers}] = facts.FormatPeers(reached)
+	}
+	known.word(facts.Address, strings.Join(p.own, " "))
+}
+
+func (p *peers) close() {
+	for _, other := range p.tried {
+		other.close()
+	}
+}
+
+func (p *peer) close() {
+	p.finish(context.Background())
+	p.release()
+}
+
+// agentsFault reports whether an error says nothing about the peer.
+func agentsFault(err error) bool {
+	return wraps[*net.DNSError](err) || wraps[*net.AddrError](err) || wraps[*outbound.FileError](err) || errors.Is(err, syscall.EMFILE)
+}
+
+func reach(err error) facts.Reach {
+	network, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return facts.Refuses
+	case timedOut(err), network != nil && network.Op == "dial":
+		return facts.Silent
+	}
+	return facts.Answers
+}
+
+// idleConnection watches a peer without sending it a byte, so the peer has nothing
+// to log. The kernel's keep-alives end the connection when the peer goes silent.
+type idleConnection struct {
+	address string
+	conn    net.Conn
+	broken  chan struct{}
+}
+
+func (c *idleConnection) check(ctx context.Context, _ *sheet) error {
+	if c.conn != nil {
+		select {
+		case <-c.broken:
+			c.close()
+		default:
+			return nil
+		}
+	}
+	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: time.Second, Interval: time.Second, Count: 1}}
+	conn, err := dialer.DialContext(ctx, "tcp", c.address)
+	if err != nil {
+		return err
+	}
+	broken := make(chan struct{})
+	c.conn, c.broken = conn, broken
+	go func() {
+		_, _ = io.Copy(io.Discard, conn)
+		close(broken)
+	}()
+	return nil
+}
+
+func (c *idleConnection) close() {
+	if c.conn != nil {
+		_ = c.conn.Close()
+		c.conn = nil
+	}
+}

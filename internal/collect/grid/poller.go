@@ -1,0 +1,337 @@
+package grid
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ganglion/ganglion/internal/collect"
+	"github.com/ganglion/ganglion/internal/model/facts"
+)
+
+const (
+	// pollWait is how long a poll waits for the calls that it starts. A slower one
+	// is picked up by a later poll.
+	pollWait = 400 * time.Millisecond
+
+	defaultPatience    = 2 * time.Second
+	defaultSurveyEvery = time.Minute
+	surveyLimit        = 30 * time.Second
+	surveyGap          = 5 * time.Second // the least, however much changes
+
+	// A member logs each request that it rejects, so a probe that has been
+	// rejected this often in a row is spaced out.
+	rejectionsAllowed = 5
+	rejectedGap       = 10 * time.Second
+	// tlsCheckGap spaces out handshakes with a member that may not speak TLS.
+	tlsCheckGap = time.Minute
+)
+
+// Poller is a grid module.
+type Poller struct {
+	options
+	endpoint *endpoint
+	reader   reader
+	life     context.Context // of the lanes, which outlast a poll
+	end      context.CancelFunc
+
+	probe, read, survey lane
+	surveyEvery         time.Duration
+	answer              answer // to the latest probe
+	everAnswered        bool
+	rejections          int
+	readWanted          bool
+	surveyWanted        bool
+	tlsCheck            struct {
+		at     time.Time
+		speaks bool
+	}
+
+	known  *sheet   // all the facts, as of the last poll
+	groups []string // those that the member held when it last answered
+	peers  peers
+	outbox outbox
+}
+
+func newPoller(sys system, given params) (*Poller, error) {
+	p := &Poller{surveyEvery: cmp.Or(sys.surveyEvery, defaultSurveyEvery), known: &sheet{}}
+	var err error
+	if p.options, err = given.options(sys); err != nil {
+		return nil, err
+	}
+	if p.endpoint, err = newEndpoint(given, sys.url); err != nil {
+		return nil, err
+	}
+	if p.reader, err = sys.open(p.endpoint, given); err != nil {
+		return nil, err
+	}
+	if sys.voter {
+		p.groups = []string{mainGroup}
+	}
+	p.life, p.end = context.WithCancel(context.Background())
+	p.read = lane{call: p.readMember, limit: p.timeout}
+	if r, ok := p.reader.(prober); ok {
+		p.probe = lane{call: r.probe, limit: cmp.Or(sys.patience, defaultPatience)}
+	}
+	if r, ok := p.reader.(surveyor); ok {
+		p.survey = lane{call: r.survey, limit: surveyLimit}
+	}
+	p.peers.endpoint = p.endpoint
+	p.peers.greeter, _ = p.reader.(greeter)
+	p.outbox = newOutbox(p.options)
+	return p, nil
+}
+
+// Clashes reports whether two modules would send the same metrics.
+func (p *Poller) Clashes(other *Poller) bool {
+	return p.instance == other.instance && p.member == other.member
+}
+
+// CheckFiles reads the certificates, keys and secrets that the params name.
+func (p *Poller) CheckFiles() error { return p.endpoint.checkFiles() }
+
+func (p *Poller) Interval() time.Duration { return time.Second }
+
+func (p *Poller) Close() error {
+	p.end()
+	for _, l := range []*lane{&p.probe, &p.read, &p.survey} {
+		l.finish(context.Background())
+	}
+	p.peers.close()
+	if r, ok := p.reader.(closer); ok {
+		r.close()
+	}
+	p.endpoint.closeIdle()
+	return nil
+}
+
+// Poll starts the calls that are due, and returns the facts that are due. It
+// returns them even with an error, to say that the member is down or cannot be read.
+func (p *Poller) Poll(ctx context.Context) ([]collect.Sample, error) {
+	wait, cancel := context.WithTimeout(ctx, pollWait)
+	defer cancel()
+	now := ended()
+	p.finishProbe(now)
+	fresh := p.read.finish(now)
+	p.survey.finish(now)
+	if p.rejections < rejectionsAllowed {
+		p.probe.start(p.life, 0)
+	} else {
+		p.probe.start(p.life, rejectedGap)
+	}
+	p.peers.start(p.life)
+	p.startRead()
+	p.finishProbe(wait)
+	p.startRead() // the answer may have called for one
+	fresh = p.read.finish(wait) || fresh
+	p.peers.finish(wait)
+	if p.read.pending() || p.probe.pending() {
+		return nil, nil
+	}
+	p.merge()
+	p.startSurvey()
+
+	p.outbox.record(p.known, p.answer, p.probe.last.asked)
+	samples, news := p.outbox.due(p.known, fresh)
+	if !news {
+		return samples, nil
+	}
+	return samples, p.trouble()
+}
+
+// Inspect makes every call once, waits for them all, and returns every fact.
+func (p *Poller) Inspect(ctx context.Context) ([]collect.Sample, error) {
+	if p.read.start(ctx, 0); p.read.finish(ctx) && p.read.last.err == nil {
+		p.survey.start(ctx, 0)
+		p.survey.finish(ctx)
+	}
+	p.probe.start(ctx, 0)
+	p.finishProbe(ctx)
+	if p.read.pending() || p.probe.pending() {
+		return nil, ctx.Err()
+	}
+	p.merge()
+	return p.outbox.all(p.known), p.trouble()
+}
+
+func (p *Poller) trouble() error {
+	if p.known.lapse == nil {
+		return nil
+	}
+	return fmt.Errorf("reading %s: %w", p.endpoint.base.Host, p.known.lapse)
+}
+
+func (p *Poller) finishProbe(wait context.Context) {
+	if !p.probe.finish(wait) {
+		return
+	}
+	latest := interpret(p.probe.last.err, p.everAnswered)
+	if latest != p.answer {
+		p.readWanted, p.surveyWanted = true, true
+	}
+	p.readWanted = p.readWanted || p.probe.last.sheet.readWanted
+	p.answer, p.everAnswered = latest, p.everAnswered || latest.answered()
+	if p.rejections++; latest.serving != facts.Unknown || timedOut(p.probe.last.err) {
+		p.rejections = 0
+	}
+}
+
+func (p *Poller) startRead() {
+	gap := p.interval
+	if p.readWanted || p.known.values[facts.Name{Fact: facts.State}] == facts.Down {
+		gap = time.Second
+	}
+	if p.read.start(p.life, gap) {
+		p.readWanted = false
+	}
+}
+
+func (p *Poller) startSurvey() {
+	if p.known.values[facts.Name{Fact: facts.State}] != facts.Up {
+		return
+	}
+	gap := p.surveyEvery
+	if p.surveyWanted {
+		gap = min(gap, surveyGap)
+	}
+	if p.survey.start(p.life, gap) {
+		p.surveyWanted = false
+	}
+}
+
+// readMember is the reader's read. If that fails for no clear reason, it finds out
+// whether the member wants TLS, as a TLS server gives no sensible reply to plain text.
+func (p *Poller) readMember(ctx context.Context, sheet *sheet) error {
+	err := p.reader.read(ctx, sheet)
+	if err == nil || p.endpoint.secure() {
+		return err
+	}
+	if state, _ := diagnose(err); state != facts.Unknown || setupMistake(err) != "" {
+		return err
+	}
+	if time.Since(p.tlsCheck.at) > tlsCheckGap {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		p.tlsCheck.at, p.tlsCheck.speaks = time.Now(), p.endpoint.speaksTLS(ctx)
+	}
+	if p.tlsCheck.speaks {
+		return blind("it speaks TLS; start url with https://", nil)
+	}
+	return err
+}
+
+// answer is what a probe's error means.
+type answer struct {
+	serving string // empty if the member has nothing to say
+	down    bool
+	cause   string
+}
+
+func (a answer) answered() bool {
+	return a.serving == facts.Served || a.serving == facts.Refused || a.serving == facts.Partial
+}
+
+func interpret(err error, everAnswered bool) answer {
+	if failing, ok := errors.AsType[*servingError](err); ok {
+		return answer{serving: failing.serving, cause: failing.cause}
+	}
+	switch {
+	case err == nil:
+		return answer{serving: facts.Served}
+	case errors.Is(err, errNoAnswerHere):
+		return answer{}
+	case timedOut(err) && !wraps[*failure](err) && everAnswered:
+		return answer{serving: facts.Hangs, cause: "it leaves a client's request unanswered"}
+	case timedOut(err) && !wraps[*failure](err):
+		return answer{serving: facts.Unknown, cause: "it has not yet answered a client's request"}
+	}
+	state, cause := diagnose(err)
+	if state == facts.Down {
+		return answer{down: true, cause: cause}
+	}
+	return answer{serving: facts.Unknown, cause: cause}
+}
+
+// merge lays the lanes' latest sheets over each other, and settles the member's state.
+func (p *Poller) merge() {
+	known := &sheet{values: make(map[facts.Name]string, len(p.known.values))}
+	state, cause := p.state(known)
+	if state == facts.Up {
+		for _, l := range []*lane{&p.survey, &p.read, &p.probe} {
+			p.take(l, known)
+		}
+		known.word(facts.Serving, p.answer.serving)
+		if known.lapse != nil {
+			_, cause = diagnose(known.lapse)
+		}
+		if p.answer.serving == facts.Unknown {
+			known.lapse = p.probe.last.err
+		}
+		cause = cmp.Or(p.answer.cause, cause)
+	} else {
+		p.survey.last = outcome{}
+	}
+	absentRole := facts.None
+	if state != facts.Up || known.groupsUnknown || p.read.last.err != nil {
+		absentRole = facts.Unknown
+	}
+	for _, group := range p.groups {
+		if !known.mentions(group) {
+			known.group(group).word(facts.Role, absentRole)
+		}
+	}
+	p.groups = known.heldGroups()
+	p.peers.state(known)
+	known.word(facts.System, p.system)
+	if p.expected > 0 {
+		known.count(facts.ExpectedMembers, p.expected)
+	}
+	known.word(facts.Error, cause)
+	known.word(facts.State, state)
+	p.surveyWanted = p.surveyWanted || reshaped(p.known, known)
+	p.known = known
+}
+
+// state says whether the member is up, and notes on the sheet the error that says otherwise.
+func (p *Poller) state(known *sheet) (state, cause string) {
+	err := p.read.last.err
+	switch {
+	case p.answer.down:
+		known.lapse = p.probe.last.err
+		return facts.Down, p.answer.cause
+	case err == nil, timedOut(err) && p.answer.answered(): // A member that answers the probe is only slow.
+		return facts.Up, facts.None
+	}
+	known.lapse = err
+	return diagnose(err)
+}
+
+// take adds a lane's latest facts to what is known.
+func (p *Poller) take(l *lane, known *sheet) {
+	found := l.last.sheet
+	switch {
+	case found == nil:
+	case l.last.err != nil && l != &p.probe:
+		known.lapse = cmp.Or(l.last.err, known.lapse)
+	default:
+		known.add(found)
+		p.peers.learn(found)
+		p.surveyWanted, found.surveyWanted = p.surveyWanted || found.surveyWanted, false
+	}
+}
+
+// reshaped reports whether members or their roles have changed.
+func reshaped(before, after *sheet) bool {
+	for name := range after.values {
+		switch name.Fact {
+		case facts.State, facts.Duty, facts.Members, facts.Role, facts.LeaderName:
+			if before.values[name] != after.values[name] {
+				return true
+			}
+		default:
+		}
+	}
+	return false
+}
