@@ -1,11 +1,12 @@
-# Everything here needs only Go, except `peers` (Debian's apt), `lint` (see
-# .ci/run) and `packages` (GNU tar and coreutils).
+# Everything here needs only Go, except `peers` (Debian's apt), `lint` and `lab`
+# (see .ci/run) and `packages` (GNU tar and coreutils).
 
 PREFIX ?= /usr/local
 DESTDIR ?=
 # `make test RACE=1` turns on the race detector, which needs a C compiler.
 RACE ?=
 TESTFLAGS ?=
+LABFLAGS ?=
 # Property tests draw the same cases on every run, unless another seed is given.
 export RAPID_SEED ?= 1
 ARCHES ?= amd64 arm64
@@ -14,7 +15,7 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 NFPM := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 SCRIPTS = $(shell grep -rl '^.!/bin/sh' .ci packaging scripts)
 
-.PHONY: build run demo test lint bench peers install packages clean
+.PHONY: build run demo test lint bench lab peers install packages clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -45,6 +46,11 @@ bin/tools/golangci-lint: Makefile
 
 bench: build
 	go run ./bench
+
+# Real grid systems under faults. It needs root; LABFLAGS=--help lists the choices.
+lab: build
+	@CGO_ENABLED=0 go build -trimpath -o bin/tools/ ./lab
+	bin/tools/lab $(LABFLAGS)
 
 peers:
 	scripts/fetch-peers

@@ -22,12 +22,22 @@ type Process struct {
 // Start runs a command in the background. Its output is shown if the test fails.
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
-	log, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	return StartLogging(t, cmd, filepath.Join(t.TempDir(), "output"))
+}
+
+// StartLogging is like Start, and appends to the given file the output that
+// the command does not send elsewhere.
+func StartLogging(t testing.TB, cmd *exec.Cmd, path string) *Process {
+	t.Helper()
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stderr = log
+	if cmd.Stdout == nil {
+		cmd.Stdout = log
+	}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,155 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/ganglion/ganglion/lab/score"
+)
+
+// scorecard is the result of one system's run.
+type scorecard struct {
+	system  string
+	targets score.Targets
+	rows    []row
+	cost    *float64 // in percent of a core, if it was measured
+}
+
+type row struct {
+	fault   string
+	subject Subject
+	score.Score
+}
+
+func (l *Lab) score(card *scorecard) {
+	subjects := l.truth.subjects()
+	if len(subjects) == 0 {
+		subjects = []Subject{Whole}
+	}
+	for _, e := range l.episodes {
+		history := l.history(e.interval)
+		for _, subject := range subjects {
+			var seconds []score.Second
+			for second := e.from; second < e.to; second++ {
+				calm := slices.ContainsFunc(l.calm, func(i interval) bool { return i.from <= second && second < i.to })
+				seconds = append(seconds, score.Second{
+					Client: outcomeOf(l.truth.at(subject, second)), State: history.at(subject, second).State,
+					MaySplit: e.Splits, Routine: e.Routine, Calm: e.Calm || calm,
+				})
+			}
+			card.rows = append(card.rows, row{e.Name, subject, score.Compare(seconds, card.targets.Edge)})
+		}
+		if l.options.timeline {
+			l.printTimeline(os.Stdout, e, subjects, history)
+		}
+	}
+}
+
+func outcomeOf(text string) score.Outcome {
+	switch text {
+	case "":
+		return score.Untried
+	case served:
+		return score.Served
+	}
+	return score.Failed
+}
+
+// printTimeline prints a line for each second in which something changed.
+func (l *Lab) printTimeline(w io.Writer, e episode, subjects []Subject, h history) {
+	fmt.Fprintf(w, "\n%s, %s, from %s\n", l.system.Name, e.Name, time.Unix(e.from, 0).Format(time.TimeOnly))
+	before := map[Subject]string{}
+	for second := e.from; second < e.to; second++ {
+		for _, note := range l.notes[second] {
+			fmt.Fprintf(w, "%4d  * %s\n", second-e.from, note)
+		}
+		for _, subject := range subjects {
+			outcome, verdict := l.truth.at(subject, second), h.at(subject, second)
+			client := map[score.Outcome]string{score.Untried: "-", score.Served: "served", score.Failed: "FAILS"}[outcomeOf(outcome)]
+			line := fmt.Sprintf("%-14s %-6s  %-11s %s", subject, client, verdict.State, verdict.Reason)
+			if line == before[subject] {
+				continue
+			}
+			before[subject] = line
+			if outcomeOf(outcome) == score.Failed {
+				line += fmt.Sprintf(" [client: %.100s]", outcome)
+			}
+			fmt.Fprintf(w, "%4d  %s\n", second-e.from, line)
+		}
+	}
+}
+
+func (c scorecard) total() (total score.Score) {
+	for _, r := range c.rows {
+		total = total.Add(r.Score)
+	}
+	return total
+}
+
+func (c scorecard) costly() bool { return c.cost != nil && *c.cost >= costTarget }
+
+func (c scorecard) met() bool { return len(c.total().Misses(c.targets)) == 0 && !c.costly() }
+
+func (c scorecard) print(w io.Writer) {
+	fmt.Fprintf(w, "\n%s, in seconds\n", c.system)
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "fault\tsubject\twatched\tfailing\tfalse ok\tfalse unavailable\tfalse split\tfalse alarm\toutages shown\tedge\tunknown\t")
+	fmt.Fprintf(table, "target\t\t\t\t%d\t%d\t0\t0\tall\t%d\t\t\n", c.targets.FalseOK, c.targets.FalseUnavailable, c.targets.Edge)
+	for _, r := range c.rows {
+		verdict := "met"
+		if misses := r.Misses(c.targets); len(misses) > 0 {
+			verdict = "MISSED: " + strings.Join(misses, "; ")
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d of %d\t%d\t%d\t%s\n", r.fault, r.subject, r.Seconds, r.Failing,
+			r.FalseOK, r.FalseUnavailable, r.FalseSplit, r.FalseAlarm, r.Outages-r.Missed, r.Outages, r.Edge, r.Unknown, verdict)
+	}
+	_ = table.Flush()
+	if c.cost != nil {
+		verdict := "met"
+		if c.costly() {
+			verdict = "MISSED"
+		}
+		fmt.Fprintf(w, "Watching costs a member %.2f%% of a core; the target is under %g%%: %s\n", *c.cost, costTarget, verdict)
+	}
+}
+
+// printMarkdown prints the table of docs/lab.md, with misses in bold.
+func printMarkdown(w io.Writer, cards []scorecard) {
+	fmt.Fprint(w, "\n| System | Faults | False `ok` | False `unavailable` | False `split` | False alarms | Outages shown | Worst edge | `unknown` | Cost | Missed in |\n",
+		strings.Repeat("|---", 11), "|\n")
+	mark := func(missed bool, format string, args ...any) string {
+		if missed {
+			format = "**" + format + "**"
+		}
+		return fmt.Sprintf(format, args...)
+	}
+	seconds := func(got, most int) string { return mark(got > most, "%d s", got) }
+	for _, c := range cards {
+		var faults, missed []string
+		for _, r := range c.rows {
+			faults = append(faults, r.fault)
+			if len(r.Misses(c.targets)) > 0 {
+				missed = append(missed, r.fault)
+			}
+		}
+		total, cost := c.total(), "not measured"
+		if c.cost != nil {
+			cost = mark(c.costly(), "%.1f%%", *c.cost)
+		}
+		fmt.Fprintf(w, "| %s |\n", strings.Join([]string{
+			c.system, fmt.Sprint(len(slices.Compact(faults))),
+			seconds(total.FalseOK, c.targets.FalseOK), seconds(total.FalseUnavailable, c.targets.FalseUnavailable),
+			seconds(total.FalseSplit, 0), seconds(total.FalseAlarm, 0),
+			mark(total.Missed > 0, "%d of %d", total.Outages-total.Missed, total.Outages), seconds(total.Edge, c.targets.Edge),
+			fmt.Sprintf("%d of %d s", total.Unknown, total.Seconds), cost, cmp.Or(strings.Join(slices.Compact(missed), ", "), "none"),
+		}, " | "))
+	}
+}
