@@ -2,7 +2,8 @@
 //
 // [LoadGmond] and [LoadGmetad] return either complete settings, with every
 // default filled in, or an [*Error] that names the file, line and cause. They
-// read the file and its includes and touch nothing else. Whatever is accepted
+// read the file and its includes, and for gmetad any files in which ganglia-web
+// names private clusters, and touch nothing else. Whatever is accepted
 // but has no effect, or not the effect it appears to have, comes back as a
 // [Warning], which the caller should show.
 //

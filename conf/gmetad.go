@@ -77,6 +77,10 @@ type HTTP struct {
 	Banner          string
 	ConfDir         string
 	ReportDir       string
+	// PrivateClusters gives the users who may see each, by its name in lower case. "*" is every
+	// user who is logged in, or every other cluster. Those that AccessFiles name are included.
+	PrivateClusters map[string][]string
+	AccessFiles     []string
 }
 
 // Health holds the settings of the health log and its notifications.

@@ -20,6 +20,7 @@ func (r *gmetadReader) finish() error {
 	r.warnOfIdleDirectives()
 	r.deriveDefaults()
 	r.noteNeeds()
+	r.finishPrivacy()
 	return nil
 }
 

@@ -80,9 +80,12 @@ func (h *HTTP) keys() []key {
 		{"http_proxy_user_header", "", text(&h.ProxyUserHeader), "The header in which a proxy names the user it has logged in."},
 		{"http_trusted_proxies", "", networks(&h.TrustedProxies), "The addresses and networks from which that header is believed."},
 		{"http_require_login", "off", toggle(&h.RequireLogin), "Ask for a login even to read."},
+		{"http_private_cluster", "", value{kind: "list", list: true, set: h.addPrivateCluster},
+			"`\"CLUSTER\" USER ...`: only these users see the cluster. `*` is anyone who is logged in, or every cluster without a line of its own. Repeat it for each cluster."},
 		{"http_banner", "", text(&h.Banner), "A line of text at the top of every page."},
 		{"web_conf_dir", "", text(&h.ConfDir), "Views and events, in ganglia-web's JSON. Left out, it is `web` in `state_dir`."},
 		{"web_report_dir", "", text(&h.ReportDir), "Reports in ganglia-web's JSON, such as its `graph.d`."},
+		{"web_access_files", "", names(&h.AccessFiles), "ganglia-web's `conf.php` and `private_clusters`, whose private clusters stay private, or `off`. Left out, they are [looked for](web-access.md#private-clusters)."},
 	}
 }
 

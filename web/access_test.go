@@ -19,6 +19,8 @@ import (
 	"testing"
 
 	"github.com/ganglion/ganglion/internal/testbed"
+
+	"github.com/ganglion/ganglion/web/privacy"
 )
 
 // edits are all the ways to change something.
@@ -76,7 +78,9 @@ func TestNoCrossSiteRequestChangesAnything(t *testing.T) {
 
 func TestReadingCanNeedALogin(t *testing.T) {
 	s := newTestSite(t, withPasswords(t), func(o *Options) {
-		o.Access.RequireLogin, o.Extra = true, map[string]http.Handler{"/metrics": http.NotFoundHandler()}
+		o.Access.RequireLogin, o.Extra = true, map[string]func(*privacy.Viewer) http.Handler{
+			"/metrics": func(*privacy.Viewer) http.Handler { return http.NotFoundHandler() },
+		}
 	})
 	spec, _ := apiSpec()
 	paths := []string{"/metrics", "/graph.php", "/stacked.php", "/get_overlay_events.php", "/api/host.php", "/api/rundeck.php", "/api/events.php", "/nagios/check_for_stuck_gmonds.php"}

@@ -77,7 +77,7 @@ func (s *Server) grid(c *endpoint.Call) (any, error) {
 	for _, child := range c.Grid.Grids {
 		grids = append(grids, cardOf(child.Name, child.Authority, child.Origin, child.Summary))
 	}
-	status := s.options.Status()
+	status := s.options.Status(c.Context())
 	return struct {
 		Name     string    `json:"name"`
 		Time     int64     `json:"time"`

@@ -43,7 +43,7 @@ func (s *Server) health(c *endpoint.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := s.options.Health.Current()
+	report := s.options.Health.Current(c.Context())
 	if c.Query.Text("at") != "" {
 		report, err = s.options.Health.At(c.Context(), at)
 	}
@@ -112,7 +112,7 @@ func (s *Server) retire(c *endpoint.Call) (any, error) {
 		return nil, param.Bad("cluster", "it is required")
 	case r.Host == "" && r.Instance == "":
 		return nil, param.Bad("host", "name a host, an instance, or both")
-	case !s.options.Health.Retire(r):
+	case !s.options.Health.Retire(c.Context(), r):
 		return nil, param.NotFound("host", "the cluster %q expects no such member; give the names as api/v1/health shows them", r.Cluster)
 	}
 	return nil, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/gzhttp"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/legacy"
 	"github.com/ganglion/ganglion/web/param"
@@ -64,20 +65,20 @@ func (s *Server) apiRoutes() chi.Router {
 	return r
 }
 
-func (s *Server) routes() (http.Handler, error) {
+func (s *Server) routes(grid func() *model.Grid) (http.Handler, error) {
 	site := s.newRouter()
 	site.Use(middleware.GetHead)
 	site.Mount("/api/v1", s.apiRoutes())
 	old := legacy.Frontend{Run: s.run, Guard: s.guard, Graphs: s.graphs, Views: s.views, Events: s.events, Pages: s.pages, Draw: s.draw}
 	old.AddRoutes(site)
-	for path, handler := range s.options.Extra {
-		site.Handle(path, s.allow(s.guard.CheckRead, handler))
+	for path, handlerFor := range s.options.Extra {
+		site.Handle(path, s.allow(s.guard.CheckRead, extra(handlerFor)))
 	}
 	if err := addPages(site, s.options.Pages); err != nil {
 		return nil, err
 	}
 	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed), gzhttp.EnableZstd(false))
-	return s.withHeaders(s.withProbes(s.allow(s.guard.CheckHost, s.underPrefix(compress(site))))), err
+	return s.withHeaders(s.withProbes(s.allow(s.guard.CheckHost, s.withViewer(grid, s.underPrefix(compress(site)))))), err
 }
 
 func (s *Server) newRouter() chi.Router {
@@ -127,7 +128,7 @@ func (s *Server) withProbes(next http.Handler) http.Handler {
 		case "/-/healthy":
 			http.Error(w, "alive", http.StatusOK)
 		case "/-/ready":
-			if s.options.Status().Ready {
+			if s.options.Status(r.Context()).Ready {
 				http.Error(w, "ready", http.StatusOK)
 			} else {
 				http.Error(w, "starting", http.StatusServiceUnavailable)

@@ -26,6 +26,7 @@ import (
 	"github.com/ganglion/ganglion/web/chart"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
+	"github.com/ganglion/ganglion/web/privacy"
 	"github.com/ganglion/ganglion/web/saved"
 )
 
@@ -44,8 +45,8 @@ type Options struct {
 	Memory  *budget.Budget // shared with the polls; nil is no limit
 	Pages   fs.FS          // index.html and the files that it loads
 	// Extra are more handlers by path, such as "/metrics". They are under the
-	// prefix, and open to those who may read.
-	Extra  map[string]http.Handler
+	// prefix, and open to those who may read. Each must show only what its viewer sees.
+	Extra  map[string]func(*privacy.Viewer) http.Handler
 	Logger *slog.Logger
 	Now    func() time.Time
 
@@ -71,7 +72,7 @@ type HostLog interface {
 
 // Server is the frontend.
 type Server struct {
-	options  Options
+	options  visibleOptions
 	handler  http.Handler
 	tls      *tls.Config
 	listener atomic.Pointer[netserve.Listener]
@@ -96,7 +97,7 @@ func New(options Options) (*Server, error) {
 	}
 	options.Prefix = strings.TrimSuffix(options.Prefix, "/")
 	s := &Server{
-		options: options, painter: chart.NewPainter(),
+		options: visibleOnly(options), painter: chart.NewPainter(),
 		views: saved.NewViews(options.ConfDir), events: saved.NewEvents(options.ConfDir), pages: saved.NewPages(options.ConfDir),
 	}
 	var err error
@@ -108,9 +109,9 @@ func New(options Options) (*Server, error) {
 			return nil, err
 		}
 	}
-	s.run = endpoint.NewRunner(options.Grid, options.Now, s.guard, options.Logger)
-	s.graphs = &graph.Source{History: options.History, Reports: graph.NewReports(options.ReportDir), ViewItem: s.views.Item}
-	s.handler, err = s.routes()
+	s.run = endpoint.NewRunner(options.Now, s.guard, options.Logger)
+	s.graphs = &graph.Source{History: s.options.History, Reports: graph.NewReports(options.ReportDir), ViewItem: s.views.Item}
+	s.handler, err = s.routes(options.Grid)
 	return s, err
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 func (s *Server) status(c *endpoint.Call) (any, error) {
-	status := s.options.Status()
+	status := s.options.Status(c.Context())
 	troubles, stats, sources, agents := []any{}, []any{}, []any{}, []any{}
 	for _, trouble := range status.Troubles {
 		troubles = append(troubles, map[string]any{"part": trouble.Part, "message": trouble.Message, "since": moment(trouble.Since)})

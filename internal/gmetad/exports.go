@@ -15,7 +15,9 @@ import (
 	"github.com/ganglion/ganglion/internal/export/carbon"
 	"github.com/ganglion/ganglion/internal/export/remote"
 	"github.com/ganglion/ganglion/internal/export/scrape"
+	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web/privacy"
 )
 
 // exports is the aggregator's sink. An output that a reload leaves on is kept,
@@ -161,8 +163,13 @@ func (e *exports) Troubles() (troubles []model.Trouble) {
 
 func (e *exports) Close() error { return e.outputs.Swap(&outputs{}).closeExcept(outputs{}) }
 
-func (s *Server) metricsPage() http.Handler {
-	return &scrape.Handler{Grid: s.aggregator.Grid, Health: s.tracker.Current, Status: s.Status, FoldHostCase: !s.settings.Load().CaseSensitiveHostnames}
+func (s *Server) metricsPage(viewer *privacy.Viewer) http.Handler {
+	return &scrape.Handler{
+		Grid:         func() *model.Grid { return viewer.Filter(s.aggregator.Grid()) },
+		Health:       func() health.Report { return privacy.Prune(viewer, s.tracker.Current()) },
+		Status:       func() model.Status { return viewer.Status(s.Status()) },
+		FoldHostCase: !s.settings.Load().CaseSensitiveHostnames,
+	}
 }
 
 // wholeGrid adds the clusters of other gmetads that share the remote store. Only

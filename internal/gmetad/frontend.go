@@ -10,6 +10,7 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web"
 	"github.com/ganglion/ganglion/web/access"
+	"github.com/ganglion/ganglion/web/privacy"
 	"github.com/ganglion/ganglion/web/ui"
 )
 
@@ -23,13 +24,13 @@ func (s *Server) frontendService(settings conf.HTTP) service {
 func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 	frontend, err := web.New(web.Options{
 		Grid: s.wholeGrid, History: currentHistory{s}, Status: s.Status, Hosts: s.tracker, Health: s.tracker, Logger: s.log,
-		Pages: ui.Files, Extra: map[string]http.Handler{"/metrics": s.metricsPage()},
+		Pages: ui.Files, Extra: map[string]func(*privacy.Viewer) http.Handler{"/metrics": s.metricsPage},
 		Settings: web.Settings{
 			Prefix: settings.Prefix, TLSCert: settings.TLSCert, TLSKey: settings.TLSKey, Banner: settings.Banner,
 			ConfDir: settings.ConfDir, ReportDir: settings.ReportDir,
 			Access: access.Settings{
 				AllowedHosts: settings.AllowedHosts, Htpasswd: settings.Htpasswd, RequireLogin: settings.RequireLogin,
-				ProxyUserHeader: settings.ProxyUserHeader, TrustedProxies: settings.TrustedProxies,
+				ProxyUserHeader: settings.ProxyUserHeader, TrustedProxies: settings.TrustedProxies, PrivateClusters: settings.PrivateClusters,
 			},
 		},
 	})

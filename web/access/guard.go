@@ -6,6 +6,7 @@
 package access
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ganglion/ganglion/internal/netserve"
 	"github.com/ganglion/ganglion/web/param"
@@ -25,6 +27,7 @@ type Settings struct {
 	ProxyUserHeader string
 	TrustedProxies  []netip.Prefix
 	RequireLogin    bool
+	PrivateClusters map[string][]string // as privacy.Rules
 }
 
 // Guard applies the settings to requests.
@@ -76,8 +79,24 @@ func (g *Guard) CheckHost(r *http.Request) error {
 		netserve.BareHost(r.Host))
 }
 
+type userKey struct{}
+
+// Identify returns the request with room for its user, so that a wrong password
+// is checked, and counted as a guess, only once.
+func (g *Guard) Identify(r *http.Request) *http.Request {
+	user := sync.OnceValues(func() (string, error) { return g.findUser(r) })
+	return r.WithContext(context.WithValue(r.Context(), userKey{}, user))
+}
+
 // User returns who made a request, or "". Wrong credentials are an error.
 func (g *Guard) User(r *http.Request) (string, error) {
+	if user, ok := r.Context().Value(userKey{}).(func() (string, error)); ok {
+		return user()
+	}
+	return g.findUser(r)
+}
+
+func (g *Guard) findUser(r *http.Request) (string, error) {
 	if header := g.settings.ProxyUserHeader; header != "" && g.viaProxy(r) {
 		// Two values mean that the proxy added its own to the client's.
 		// Apache writes "(null)" when nobody is logged in.
@@ -103,10 +122,15 @@ func (g *Guard) User(r *http.Request) (string, error) {
 
 // CheckRead refuses a request that needs a login and has none.
 func (g *Guard) CheckRead(r *http.Request) error {
-	if !g.settings.RequireLogin {
+	if g.settings.RequireLogin {
+		return g.checkLogin(r, "log in to see this")
+	}
+	if len(g.settings.PrivateClusters) == 0 {
 		return nil
 	}
-	return g.checkLogin(r, "log in to see this")
+	// A script with an old password must not just miss the private clusters.
+	_, err := g.User(r)
+	return err
 }
 
 // CheckEdit refuses a request that may not change anything.

@@ -22,6 +22,7 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/access"
 	"github.com/ganglion/ganglion/web/param"
+	"github.com/ganglion/ganglion/web/privacy"
 )
 
 const (
@@ -94,7 +95,6 @@ type Func func(*Call) (any, error)
 
 // Runner makes HTTP handlers of Funcs.
 type Runner struct {
-	grid  func() *model.Grid
 	now   func() time.Time
 	guard *access.Guard
 	log   *slog.Logger
@@ -103,9 +103,9 @@ type Runner struct {
 	requests, malformed, denied, busy atomic.Uint64
 }
 
-// NewRunner returns a runner that answers from grid's snapshots.
-func NewRunner(grid func() *model.Grid, now func() time.Time, guard *access.Guard, log *slog.Logger) *Runner {
-	return &Runner{grid: grid, now: now, guard: guard, log: log, turns: semaphore.NewWeighted(maxTurns), unsent: semaphore.NewWeighted(maxUnsent)}
+// NewRunner returns a runner that answers from what each request's viewer sees.
+func NewRunner(now func() time.Time, guard *access.Guard, log *slog.Logger) *Runner {
+	return &Runner{now: now, guard: guard, log: log, turns: semaphore.NewWeighted(maxTurns), unsent: semaphore.NewWeighted(maxUnsent)}
 }
 
 // Open serves f to anyone.
@@ -114,7 +114,7 @@ func (r *Runner) Open(f Func) http.HandlerFunc {
 		r.requests.Add(1)
 		ctx, cancel := context.WithTimeout(request.Context(), maxTime)
 		defer cancel()
-		call := &Call{request.WithContext(ctx), param.Parse(request.URL.RawQuery), cmp.Or(r.grid(), &model.Grid{}), r.now(), w.Header()}
+		call := &Call{request.WithContext(ctx), param.Parse(request.URL.RawQuery), privacy.From(ctx).Grid(), r.now(), w.Header()}
 		call.Body = http.MaxBytesReader(w, request.Body, maxBody)
 		answer, err := f(call)
 		var raw Raw

@@ -1,0 +1,98 @@
+package privacy
+
+import (
+	"slices"
+
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// withheld stands in for a message, which may name any host or file.
+const withheld = "only users who may see every cluster are told more"
+
+// Grid returns what the viewer may see of the request's snapshot.
+func (v *Viewer) Grid() *model.Grid { return v.visible() }
+
+// Filter returns a grid without the hidden clusters. Its sums leave them out too,
+// or taking the other clusters away would give their figures.
+func (v *Viewer) Filter(whole *model.Grid) *model.Grid {
+	if !v.restricted {
+		return whole
+	}
+	grid := *whole
+	grid.Clusters, grid.Grids = nil, nil
+	var sums []model.Summary
+	feedsHidden, feedsVisible := map[string]bool{}, map[string]bool{}
+	keeps := func(name string, origin model.Origin, summary model.Summary) bool {
+		if v.Hides(name) {
+			feedsHidden[origin.Source] = true
+			return false
+		}
+		if feedsVisible[origin.Source] = true; origin.Reachable {
+			sums = append(sums, summary)
+		}
+		return true
+	}
+	for _, cluster := range whole.Clusters {
+		if keeps(cluster.Name, cluster.Origin, cluster.Summary) {
+			grid.Clusters = append(grid.Clusters, cluster)
+		}
+	}
+	for _, child := range whole.Grids {
+		if keeps(child.Name, child.Origin, child.Summary) {
+			grid.Grids = append(grid.Grids, child)
+		}
+	}
+	grid.Summary = limitTo(model.MergeSummaries(sums), whole.Summary)
+	grid.Stored = without(whole.Stored, func(cluster *model.StoredCluster) bool { return v.Hides(cluster.Name) })
+
+	grid.Sources = nil
+	for _, source := range whole.Sources {
+		if !feedsVisible[source.Label] && (feedsHidden[source.Label] || v.Hides(source.Label)) {
+			continue
+		}
+		// A source that has not answered yet may turn out to hold a hidden cluster.
+		if feedsHidden[source.Label] || !feedsVisible[source.Label] {
+			source = withoutDetail(source)
+		}
+		grid.Sources = append(grid.Sources, source)
+	}
+	return &grid
+}
+
+// limitTo keeps the metrics that the whole grid sums, which summarized_metrics may limit.
+func limitTo(summary, whole model.Summary) model.Summary {
+	summed := make(map[string]bool, len(whole.Metrics))
+	for _, sum := range whole.Metrics {
+		summed[sum.Name] = true
+	}
+	summary.Metrics = without(summary.Metrics, func(sum model.Sum) bool { return !summed[sum.Name] })
+	return summary
+}
+
+func withoutDetail(source model.Source) model.Source {
+	source.Addresses, source.Address, source.Warnings = nil, "", nil
+	if source.Error != "" {
+		source.Error = withheld
+	}
+	return source
+}
+
+// Status returns gmetad's report on itself. It still says which parts are in trouble.
+func (v *Viewer) Status(status model.Status) model.Status {
+	if !v.restricted {
+		return status
+	}
+	var troubles []model.Trouble
+	for _, trouble := range status.Troubles {
+		if !slices.ContainsFunc(troubles, func(listed model.Trouble) bool { return listed.Part == trouble.Part }) {
+			troubles = append(troubles, model.Trouble{Part: trouble.Part, Since: trouble.Since, Message: "gmetad has trouble (" + trouble.Part + "); " + withheld + "."})
+		}
+	}
+	status.Troubles = troubles
+	return status
+}
+
+// without filters a slice that others share.
+func without[T any](items []T, unwanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), unwanted)
+}

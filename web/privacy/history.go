@@ -1,0 +1,121 @@
+package privacy
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web/graph"
+	"github.com/ganglion/ganglion/web/param"
+)
+
+// History is a model.History as the viewer of each call may see it.
+type History struct{ Whole model.History }
+
+// Stored leaves out the hidden clusters.
+func (h History) Stored(ctx context.Context, cluster, host string) ([]string, error) {
+	v := From(ctx)
+	if v.Hides(cluster) || cluster == "" && host != "" {
+		return nil, nil
+	}
+	names, err := h.Whole.Stored(ctx, cluster, host)
+	if cluster == "" {
+		names = without(names, v.Hides)
+	}
+	return names, err
+}
+
+// Fetch finds nothing of a hidden cluster. The grid's stored sums include those
+// clusters, so they are added up afresh from the visible ones.
+func (h History) Fetch(ctx context.Context, series []model.Series, window model.Window, visit func(int, model.Rows)) error {
+	v := From(ctx)
+	if !v.restricted {
+		return h.Whole.Fetch(ctx, series, window, visit)
+	}
+	var visible []model.Series
+	var indexes []int
+	for i, s := range series {
+		switch {
+		case s.Cluster != "" && !v.Hides(s.Cluster):
+			visible, indexes = append(visible, s), append(indexes, i)
+		case s.Cluster == "" && s.IsSummary():
+			rows, err := h.gridSum(ctx, v.Grid(), s.Metric, window)
+			if err != nil {
+				return err
+			}
+			if rows.Values != nil {
+				visit(i, rows)
+			}
+		}
+	}
+	if visible == nil {
+		return nil
+	}
+	return h.Whole.Fetch(ctx, visible, window, func(i int, rows model.Rows) { visit(indexes[i], rows) })
+}
+
+// gridSum adds up a metric over a grid's clusters and child grids.
+func (h History) gridSum(ctx context.Context, grid *model.Grid, metric string, window model.Window) (model.Rows, error) {
+	parts := partsOf(grid, metric)
+	points := int((window.End - window.Start) / max(window.Step, 1))
+	table, err := graph.Fetch(ctx, h.Whole, parts, param.Window{From: window.Start, To: window.End}, points)
+	if err != nil || !slices.ContainsFunc(table.Values, func(values []float64) bool { return values != nil }) {
+		return model.Rows{}, err
+	}
+	sum := model.Rows{Start: table.Start, Step: table.Step, Values: make([]float64, table.Count), Counts: make([]float64, table.Count)}
+	known := make([]bool, table.Count)
+	for i, values := range table.Values {
+		awaited := awaitedAfter(grid, parts[i])
+		for row, value := range values {
+			switch {
+			case !math.IsNaN(value):
+				sum.Values[row], known[row] = sum.Values[row]+value, true
+				if table.Counts[i] != nil {
+					sum.Counts[row] += table.Counts[i][row]
+				}
+			case table.End(row) > awaited:
+				sum.Values[row] = math.NaN()
+			}
+		}
+	}
+	for row, value := range sum.Values {
+		if !known[row] || math.IsNaN(value) {
+			sum.Values[row], sum.Counts[row] = math.NaN(), math.NaN()
+		}
+	}
+	return sum, nil
+}
+
+// partsOf lists the sums that make up the grid's, leaving out those in other units.
+func partsOf(grid *model.Grid, metric string) (parts []model.Series) {
+	names := grid.KnownClusters()
+	for _, child := range grid.Grids {
+		names = append(names, child.Name)
+	}
+	slices.Sort(names)
+	total := graph.Describe(grid, model.Series{Metric: metric})
+	for _, name := range slices.Compact(names) {
+		part := model.Series{Cluster: name, Metric: metric}
+		if own := graph.Describe(grid, part); own.Units == "" || total.Units == "" || graph.Units(own) == graph.Units(total) {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// awaitedAfter returns the time after which a gap in a part only means that its
+// next poll has yet to come. A row without it would be too low.
+func awaitedAfter(grid *model.Grid, part model.Series) int64 {
+	var origin model.Origin
+	var summary model.Summary
+	if child := grid.Child(part.Cluster); child != nil {
+		origin, summary = child.Origin, child.Summary
+	} else if cluster := grid.Cluster(part.Cluster); cluster != nil {
+		origin, summary = cluster.Origin, cluster.Summary
+	}
+	if _, reports := summary.Metric(part.Metric); !reports || !origin.Reachable {
+		return math.MaxInt64
+	}
+	return origin.Sampled - origin.Step
+}
