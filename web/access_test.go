@@ -14,12 +14,12 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/ganglion/ganglion/internal/testbed"
-
 	"github.com/ganglion/ganglion/web/privacy"
 )
 
@@ -214,7 +214,31 @@ func TestTLS(t *testing.T) {
 	if err := os.WriteFile(s.options.TLSCert, []byte("half a renewal"), 0o600); err != nil || login() == "" {
 		t.Errorf("the old certificate did not stay: %v", err)
 	}
-	if _, err := New(s.options); err == nil || !strings.Contains(err.Error(), "http_tls_cert") {
+	if _, err := New(s.options.Options); err == nil || !strings.Contains(err.Error(), "http_tls_cert") {
 		t.Errorf("starting with it gave %v", err)
 	}
+}
+
+func TestALoginOutlivesARestartButNotALogoutOrANewPassword(t *testing.T) {
+	passwords, file := &Options{}, filepath.Join(t.TempDir(), "sessions.json")
+	withPasswords(t)(passwords)
+	restart := func() *testSite {
+		return newTestSite(t, func(o *Options) { o.Access.Htpasswd, o.Access.SessionFile = passwords.Access.Htpasswd, file })
+	}
+	logIn := func() string {
+		cookie, _, _ := strings.Cut(restart().do(`POST /api/v1/session {"user": "ann", "password": "secret"}`).Header().Get("Set-Cookie"), ";")
+		return "Cookie: " + cookie
+	}
+	wall, desk := logIn(), logIn()
+	restart().do("DELETE /api/v1/session", desk)
+	restart().do("GET /api/v1/session", desk).has("user", `""`)
+	restart().do("GET /api/v1/session", wall).has("user", `"ann"`)
+	saved, _ := os.ReadFile(file)
+	if _, token, _ := strings.Cut(wall, "="); strings.Contains(string(saved), token) {
+		t.Error("the file holds a token")
+	}
+	if err := os.WriteFile(passwords.Access.Htpasswd, []byte("ann:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g=\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	restart().do("GET /api/v1/session", wall).has("user", `""`)
 }

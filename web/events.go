@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/web/chart"
@@ -35,8 +36,8 @@ func newestFirst(a, b saved.Event) int { return cmp.Compare(b.Start, a.Start) }
 
 // eventsIn returns the events for the call's c and h, newest first.
 func (s *Server) eventsIn(c *endpoint.Call, window param.Window, automatic bool) ([]saved.Event, []jsonfile.Broken) {
-	cluster, host := c.Query.Text("c"), c.Query.Text("h")
-	events, broken := s.events.Between(window.From, window.To)
+	cluster, host := c.Grid.Spelling(c.Query.Text("c"), c.Query.Text("h"))
+	events, broken := s.events.Between(c.Context(), window.From, window.To)
 	events = saved.Concerning(events, c.Grid, cluster, host)
 	if automatic && s.options.Hosts != nil {
 		changes, err := s.options.Hosts.HostEvents(c.Context(), cluster, host, window.From, window.To)
@@ -99,13 +100,16 @@ type eventBody struct {
 	Description string `json:"description"`
 	Cluster     string `json:"cluster"`
 	HostRegex   string `json:"host_regex"`
+	Revision    string `json:"revision"`
 }
 
 func readEvent(c *endpoint.Call) (saved.Event, error) {
 	body := eventBody{Start: c.Now.Unix()}
 	err := c.Decode(&body)
+	body.Cluster, _ = c.Grid.Spelling(strings.TrimSpace(body.Cluster), "")
 	return saved.Event{
 		Start: body.Start, End: body.End, Summary: body.Summary, Description: body.Description, Cluster: body.Cluster, HostRegex: body.HostRegex,
+		Revision: body.Revision,
 	}, err
 }
 
@@ -117,13 +121,17 @@ func (s *Server) addEvent(c *endpoint.Call) (any, error) {
 	return s.events.Add(event)
 }
 
+func (s *Server) getEvent(c *endpoint.Call) (any, error) {
+	return s.events.Get(c.Context(), c.Query.Required("id"))
+}
+
 func (s *Server) replaceEvent(c *endpoint.Call) (any, error) {
 	id := c.Query.Required("id")
 	event, err := readEvent(c)
 	if err != nil {
 		return nil, err
 	}
-	return s.events.Edit(id, func(saved.Event) saved.Event { return event })
+	return s.events.Edit(c.Context(), id, event.Revision, func(saved.Event) saved.Event { return event })
 }
 
 func (s *Server) deleteEvent(c *endpoint.Call) (any, error) {
@@ -131,5 +139,5 @@ func (s *Server) deleteEvent(c *endpoint.Call) (any, error) {
 	if err := c.Query.Err(); err != nil {
 		return nil, err
 	}
-	return nil, s.events.Delete(id)
+	return nil, s.events.Delete(c.Context(), id, c.Query.Text("revision"))
 }

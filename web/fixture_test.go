@@ -215,11 +215,20 @@ type testAnswer struct {
 	*httptest.ResponseRecorder
 	t       testing.TB
 	request string
+	sent    *http.Request
 }
 
 // do sends "METHOD target body", with headers as "Name: value".
 func (s *testSite) do(line string, headers ...string) testAnswer {
 	s.t.Helper()
+	answer := s.doUnchecked(line, headers...)
+	if path, native := strings.CutPrefix(answer.sent.URL.Path, "/api/v1"); native {
+		answer.checkAgainstSpec(answer.sent, path)
+	}
+	return answer
+}
+
+func (s *testSite) doUnchecked(line string, headers ...string) testAnswer {
 	method, rest, _ := strings.Cut(line, " ")
 	target, body, _ := strings.Cut(rest, " ")
 	request := httptest.NewRequest(method, "http://localhost"+target, strings.NewReader(body))
@@ -229,11 +238,8 @@ func (s *testSite) do(line string, headers ...string) testAnswer {
 			request.Host = value
 		}
 	}
-	answer := testAnswer{httptest.NewRecorder(), s.t, line}
+	answer := testAnswer{httptest.NewRecorder(), s.t, line, request}
 	s.ServeHTTP(answer.ResponseRecorder, request)
-	if path, native := strings.CutPrefix(request.URL.Path, "/api/v1"); native {
-		answer.checkAgainstSpec(request, path)
-	}
 	return answer
 }
 

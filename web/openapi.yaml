@@ -246,7 +246,7 @@ paths:
                   broken: {$ref: "#/components/schemas/Broken"}
         default: *error
   /view:
-    parameters: [&view {name: vn, in: query, required: true, description: "View: letters, digits, space, `_`, `-` and `.`", schema: {type: string}}]
+    parameters: [&view {name: vn, in: query, required: true, description: "View: letters of any script, digits, space, `_`, `-` and `.`", schema: {type: string}}]
     get:
       summary: A view and its graphs.
       responses: &viewAnswer
@@ -271,6 +271,7 @@ paths:
       responses: *viewAnswer
     delete:
       summary: Delete a view.
+      parameters: [&revision {name: revision, in: query, description: "As last read; 409 if it has changed since", schema: {type: string}}]
       responses: &deleted {"204": {description: Deleted}, default: *error}
   /view/items:
     post:
@@ -278,7 +279,7 @@ paths:
       parameters: [*view]
       requestBody:
         required: true
-        content: {application/json: {schema: {type: object, required: [query], properties: {query: {type: string, description: A query string of /graph; its times are ignored}}}}}
+        content: {application/json: {schema: {type: object, required: [query], properties: {query: {type: string, description: A query string of /graph; its times are ignored}, existing: {type: boolean, description: "Do not create the view; 404 if it has been renamed or deleted"}}}}}
       responses: *viewAnswer
   /events:
     get:
@@ -314,6 +315,7 @@ paths:
               type: object
               required: [summary]
               properties:
+                revision: {type: string, description: "As last read, when replacing"}
                 start: {type: integer, description: Now by default}
                 end: {type: integer, nullable: true}
                 summary: {type: string}
@@ -325,12 +327,16 @@ paths:
         default: *error
   /event:
     parameters: [{name: id, in: query, required: true, schema: {type: string}}]
+    get:
+      summary: A user's event.
+      responses: *eventAnswer
     put:
-      summary: Replace a user's event.
+      summary: Replace a user's event. With a `revision`, 409 if it has changed since.
       requestBody: *eventBody
       responses: *eventAnswer
     delete:
       summary: Delete a user's event.
+      parameters: [*revision]
       responses: *deleted
   /health:
     get:
@@ -565,11 +571,12 @@ components:
               hosts: {type: array, items: {$ref: "#/components/schemas/HostName"}}
     Session:
       type: object
-      required: [user, can_read, can_edit, login, banner, version, time]
+      required: [user, can_read, can_edit, limited, login, banner, version, time]
       properties:
         user: {type: string, description: Empty if not logged in}
         can_read: {type: boolean}
         can_edit: {type: boolean}
+        limited: {type: boolean, description: Private clusters are left out of every answer to this user}
         login: {type: string, enum: [none, password, proxy], description: "How to log in; none: the site is read-only"}
         banner: {type: string, description: "To show on every page, such as a label on simulated data"}
         version: {type: string}
@@ -817,6 +824,7 @@ components:
         host: {type: string}
         host_regex: {type: string}
         color: {type: string, description: "#rrggbb from event_color.json"}
+        revision: {type: string, description: Changes whenever a user's event does}
     Stat:
       type: object
       required: [name, help, units, counter, value]

@@ -56,6 +56,7 @@ func (s *Server) apiRoutes() chi.Router {
 
 	r.Get("/events", run.Read(s.listEvents))
 	r.Post("/events", run.Edit(s.addEvent))
+	r.Get("/event", run.Read(s.getEvent))
 	r.Put("/event", run.Edit(s.replaceEvent))
 	r.Delete("/event", run.Edit(s.deleteEvent))
 
@@ -65,7 +66,8 @@ func (s *Server) apiRoutes() chi.Router {
 	return r
 }
 
-func (s *Server) routes(grid func() *model.Grid) (http.Handler, error) {
+// site is every route below the prefix.
+func (s *Server) site() (chi.Router, error) {
 	site := s.newRouter()
 	site.Use(middleware.GetHead)
 	site.Mount("/api/v1", s.apiRoutes())
@@ -74,7 +76,12 @@ func (s *Server) routes(grid func() *model.Grid) (http.Handler, error) {
 	for path, handlerFor := range s.options.Extra {
 		site.Handle(path, s.allow(s.guard.CheckRead, extra(handlerFor)))
 	}
-	if err := addPages(site, s.options.Pages); err != nil {
+	return site, addPages(site, s.options.Pages)
+}
+
+func (s *Server) routes(grid func() *model.Grid) (http.Handler, error) {
+	site, err := s.site()
+	if err != nil {
 		return nil, err
 	}
 	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed), gzhttp.EnableZstd(false))

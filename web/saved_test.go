@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -162,4 +163,44 @@ func TestOtherSitesFiles(t *testing.T) {
 	s.get("/api/v1/graph?c=web&g=nodecount_report").has("series.*.values.0", `[8, 2]`)
 	s.get("/api/v1/graph?c=web&g=load_all_report").has("series.0.label", `"Load 1"`)
 	s.get("/api/v1/views").has("views.*.items", `[1]`)
+}
+
+func TestALaterWriteDoesNotWinInSilence(t *testing.T) {
+	s := newTestSite(t, withPasswords(t))
+	s.write("events.json", `[{"event_id": "e", "start_time": 1799999000, "summary": "Firmware"}]`)
+	read := s.get("/api/v1/event?id=e").at("revision")
+	written := s.do(fmt.Sprintf(`PUT /api/v1/event?id=e {"summary": "BIOS", "revision": %q}`, read), annLogin).status(200).at("revision")
+	s.do(fmt.Sprintf(`PUT /api/v1/event?id=e {"summary": "BMC", "revision": %q}`, read), annLogin).status(409)
+	s.do(fmt.Sprint("DELETE /api/v1/event?id=e&revision=", read), annLogin).status(409)
+	s.get("/api/v1/event?id=e").has("summary", `"BIOS"`)
+	s.do(fmt.Sprint("DELETE /api/v1/event?id=e&revision=", written), annLogin).status(204)
+
+	read = s.do("POST /api/v1/view?vn=v", annLogin).at("revision")
+	s.do(`POST /api/v1/view/items?vn=v {"query": "m=a", "existing": true}`, annLogin).status(200)
+	s.do(fmt.Sprint("DELETE /api/v1/view?vn=v&revision=", read), annLogin).status(409)
+	s.do(`PATCH /api/v1/view?vn=v {"name": "w"}`, annLogin).status(200)
+	s.do(`POST /api/v1/view/items?vn=v {"query": "m=b", "existing": true}`, annLogin).status(404)
+	s.get("/api/v1/views").has("views.*.name", `["w"]`)
+}
+
+func TestEventsAsPeopleTypeThem(t *testing.T) {
+	s := newTestSite(t, withPasswords(t))
+	s.write("events.json", `[{"start_time": 1799999000, "summary": "By hand", "cluster": "WEB"}]`)
+	s.do(`POST /api/v1/events {"summary": "Typed", "cluster": " Web", "host_regex": "^b "}`, annLogin).has("cluster", `"web"`)
+	s.get("/api/v1/events?c=web&h=B").has("events.*.summary", `["Typed", "By hand"]`).has("events.*.cluster", `["web", "web"]`)
+	for _, start := range []string{"830", "20270131", "202701311405"} {
+		s.do(`POST /api/v1/events {"summary": "x", "start": `+start+`}`, annLogin).status(400).has("parameter", `"start"`)
+		s.do("GET /api/events.php?action=add&summary=x&start_time="+start, annLogin).status(400)
+	}
+}
+
+func TestViewsAreNamedInAnyScript(t *testing.T) {
+	s := newTestSite(t, withPasswords(t))
+	for _, name := range []string{"मुख्य दृश्य", "พื้นที่เก็บข้อมูล", "سرور\u200cها", "本番・データベース（東京）", strings.Repeat("𠮷", 60), strings.Repeat("𠮷", 59) + "a"} {
+		s.do("POST /api/v1/view?vn="+url.QueryEscape(name), annLogin).status(200)
+		s.get("/api/v1/view?vn="+url.QueryEscape(name)).has("name", `"`+name+`"`)
+	}
+	for _, name := range []string{"a/b", "a<b>", "a\u202eb", "a\nb", ".a"} {
+		s.do("POST /api/v1/view?vn="+url.QueryEscape(name), annLogin).status(400)
+	}
 }

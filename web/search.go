@@ -59,7 +59,7 @@ func (s *Server) search(c *endpoint.Call) (any, error) {
 		}
 		budget = found.offerHosts(cluster, budget)
 	}
-	views, _ := s.views.List()
+	views, _ := s.views.List(c.Context())
 	for _, view := range views {
 		found.offer(searchResult{Kind: "view", Name: view.Name})
 	}

@@ -3,6 +3,7 @@ package web
 import (
 	"github.com/ganglion/ganglion/internal/version"
 	"github.com/ganglion/ganglion/web/endpoint"
+	"github.com/ganglion/ganglion/web/privacy"
 )
 
 func (s *Server) session(c *endpoint.Call) (any, error) {
@@ -11,15 +12,17 @@ func (s *Server) session(c *endpoint.Call) (any, error) {
 }
 
 func (s *Server) describeSession(c *endpoint.Call, user string) any {
+	limited := privacy.Rules(s.options.Access.PrivateClusters).Viewer(user, c.Grid).Restricted()
 	return struct {
 		User    string `json:"user"`
 		CanRead bool   `json:"can_read"`
 		CanEdit bool   `json:"can_edit"`
+		Limited bool   `json:"limited"`
 		Login   string `json:"login"`
 		Banner  string `json:"banner"`
 		Version string `json:"version"`
 		Time    int64  `json:"time"`
-	}{user, user != "" || !s.options.Access.RequireLogin, user != "", s.guard.Method(), s.options.Banner, version.Number, c.Now.Unix()}
+	}{user, user != "" || !s.options.Access.RequireLogin, user != "", limited, s.guard.Method(), s.options.Banner, version.Number, c.Now.Unix()}
 }
 
 func (s *Server) login(c *endpoint.Call) (any, error) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -37,15 +38,15 @@ func (s *Server) status(c *endpoint.Call) (any, error) {
 	}
 	return map[string]any{
 		"version": version.Number, "time": c.Now.Unix(), "started": status.Started, "ready": status.Ready,
-		"troubles": troubles, "stats": stats, "sources": sources, "agents": agents, "broken": s.brokenFiles(),
+		"troubles": troubles, "stats": stats, "sources": sources, "agents": agents, "broken": s.brokenFiles(c.Context()),
 	}, nil
 }
 
-func (s *Server) brokenFiles() []jsonfile.Broken {
-	_, views := s.views.List()
+func (s *Server) brokenFiles(ctx context.Context) []jsonfile.Broken {
+	_, views := s.views.List(ctx)
 	_, reports := s.graphs.Reports.List()
-	_, events := s.events.Between(math.MaxInt64, 0)
-	return orEmpty(slices.Concat(views, reports, events, s.pages.Broken()))
+	_, events := s.events.Between(ctx, math.MaxInt64, 0)
+	return orEmpty(slices.Concat(views, reports, events, s.pages.Broken(ctx)))
 }
 
 type agentMetric struct {

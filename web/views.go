@@ -6,8 +6,8 @@ import (
 	"github.com/ganglion/ganglion/web/saved"
 )
 
-func (s *Server) listViews(*endpoint.Call) (any, error) {
-	views, broken := s.views.List()
+func (s *Server) listViews(c *endpoint.Call) (any, error) {
+	views, broken := s.views.List(c.Context())
 	list := make([]map[string]any, len(views))
 	for i, view := range views {
 		list[i] = map[string]any{"name": view.Name, "parent": view.Content.Text("parent"), "items": len(view.Items())}
@@ -31,7 +31,9 @@ func withView(c *endpoint.Call, action func(name string) (saved.View, error)) (a
 	}, nil
 }
 
-func (s *Server) getView(c *endpoint.Call) (any, error) { return withView(c, s.views.Get) }
+func (s *Server) getView(c *endpoint.Call) (any, error) {
+	return withView(c, func(name string) (saved.View, error) { return s.views.Get(c.Context(), name) })
+}
 
 func (s *Server) createView(c *endpoint.Call) (any, error) { return withView(c, s.views.Create) }
 
@@ -40,21 +42,22 @@ func (s *Server) editView(c *endpoint.Call) (any, error) {
 	if err := c.Decode(&edit); err != nil {
 		return nil, err
 	}
-	return withView(c, func(name string) (saved.View, error) { return s.views.Edit(name, edit) })
+	return withView(c, func(name string) (saved.View, error) { return s.views.Edit(c.Context(), name, edit) })
 }
 
 func (s *Server) addToView(c *endpoint.Call) (any, error) {
 	var body struct {
-		Query string `json:"query"`
+		Query    string `json:"query"`
+		Existing bool   `json:"existing"`
 	}
 	if err := c.Decode(&body); err != nil {
 		return nil, err
 	}
-	item, err := s.views.NewItem(param.Parse(body.Query))
+	item, err := s.views.NewItem(c.Context(), param.Parse(body.Query))
 	if err != nil {
 		return nil, err
 	}
-	return withView(c, func(name string) (saved.View, error) { return s.views.Add(name, item) })
+	return withView(c, func(name string) (saved.View, error) { return s.views.Add(c.Context(), name, item, !body.Existing) })
 }
 
 func (s *Server) deleteView(c *endpoint.Call) (any, error) {
@@ -62,5 +65,5 @@ func (s *Server) deleteView(c *endpoint.Call) (any, error) {
 	if err := c.Query.Err(); err != nil {
 		return nil, err
 	}
-	return nil, s.views.Delete(name)
+	return nil, s.views.Delete(c.Context(), name, c.Query.Text("revision"))
 }

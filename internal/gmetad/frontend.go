@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"path/filepath"
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/history"
@@ -31,6 +32,7 @@ func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 			Access: access.Settings{
 				AllowedHosts: settings.AllowedHosts, Htpasswd: settings.Htpasswd, RequireLogin: settings.RequireLogin,
 				ProxyUserHeader: settings.ProxyUserHeader, TrustedProxies: settings.TrustedProxies, PrivateClusters: settings.PrivateClusters,
+				SessionFile: filepath.Join(s.settings.Load().StateDir, "sessions.json"),
 			},
 		},
 	})

@@ -28,6 +28,7 @@ type Settings struct {
 	TrustedProxies  []netip.Prefix
 	RequireLogin    bool
 	PrivateClusters map[string][]string // as privacy.Rules
+	SessionFile     string              // keeps logins over a restart, if set
 }
 
 // Guard applies the settings to requests.
@@ -35,7 +36,7 @@ type Guard struct {
 	settings   Settings
 	cookiePath string
 	users      *Users // nil without an htpasswd file
-	sessions   sessions
+	sessions   *sessions
 	throttle   throttle
 	origins    http.CrossOriginProtection
 	log        *slog.Logger
@@ -43,7 +44,7 @@ type Guard struct {
 
 // New checks the settings and reads the htpasswd file. Cookies are limited to prefix.
 func New(settings Settings, prefix string, log *slog.Logger) (*Guard, error) {
-	g := &Guard{settings: settings, cookiePath: prefix + "/", log: log}
+	g := &Guard{settings: settings, cookiePath: prefix + "/", log: log, sessions: openSessions(settings.SessionFile, log)}
 	if settings.ProxyUserHeader != "" && len(settings.TrustedProxies) == 0 {
 		return nil, errors.New("http_proxy_user_header needs http_trusted_proxies")
 	}

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"maps"
 	"net/http"
@@ -15,10 +14,7 @@ import (
 
 const (
 	cookieName = "ganglion_session"
-	// A session ends after this long unused, so a wall display stays logged in.
-	sessionIdle = 7 * 24 * time.Hour
-	cookieLife  = 365 * 24 * time.Hour
-	maxSessions = 10000
+	cookieLife = 365 * 24 * time.Hour
 
 	// A client may get one user's password wrong so often, then once an interval.
 	freeGuesses   = 10
@@ -58,8 +54,8 @@ func (g *Guard) setCookie(header http.Header, r *http.Request, token string, max
 // password ends their sessions.
 func (g *Guard) sessionUser(r *http.Request) string {
 	for _, cookie := range r.CookiesNamed(cookieName) {
-		if s, ok := g.sessions.use(cookie.Value); ok && g.users.hashOf(s.user) == s.hash {
-			return s.user
+		if user := g.sessions.use(cookie.Value, g.users.hashOf); user != "" {
+			return user
 		}
 	}
 	return ""
@@ -85,54 +81,6 @@ func (g *Guard) verify(r *http.Request, user, password string) (string, error) {
 		return "", param.Refuse(http.StatusUnauthorized, "wrong name or password")
 	}
 	return hash, nil
-}
-
-type session struct {
-	user, hash string
-	used       time.Time
-}
-
-type sessions struct {
-	mu      sync.Mutex
-	byToken map[string]session
-}
-
-func (s *sessions) start(user, hash string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byToken == nil {
-		s.byToken = map[string]session{}
-	}
-	if len(s.byToken) >= maxSessions {
-		idlest, since := "", time.Now()
-		for token, other := range s.byToken {
-			if !other.used.After(since) {
-				idlest, since = token, other.used
-			}
-		}
-		delete(s.byToken, idlest)
-	}
-	token := rand.Text()
-	s.byToken[token] = session{user, hash, time.Now()}
-	return token
-}
-
-func (s *sessions) use(token string) (session, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	found, ok := s.byToken[token]
-	if !ok || time.Since(found.used) > sessionIdle {
-		return session{}, false
-	}
-	found.used = time.Now()
-	s.byToken[token] = found
-	return found, true
-}
-
-func (s *sessions) end(token string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.byToken, token)
 }
 
 type digest = [sha256.Size]byte

@@ -16,7 +16,7 @@ type Source struct {
 	History model.History
 	Reports *Reports
 	// ViewItem returns a report that is stored in a view.
-	ViewItem func(view, id string) (jsonfile.Object, error)
+	ViewItem func(ctx context.Context, view, id string) (jsonfile.Object, error)
 }
 
 // Graph reads one graph's history, in about the given number of rows.
@@ -54,7 +54,7 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 func (s *Source) define(ctx context.Context, grid *model.Grid, r Request) (*definition, error) {
 	switch {
 	case r.Item != "":
-		item, err := s.ViewItem(r.View, r.Item)
+		item, err := s.ViewItem(ctx, r.View, r.Item)
 		if err != nil {
 			return nil, err
 		}

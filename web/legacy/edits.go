@@ -6,7 +6,6 @@ import (
 
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/jsonfile"
-	"github.com/ganglion/ganglion/web/param"
 	"github.com/ganglion/ganglion/web/saved"
 )
 
@@ -15,7 +14,7 @@ func (f *Frontend) views(c *endpoint.Call) (any, error) {
 	q.Required("action")
 	action := q.Choice("action", "list", "get", "create_view", "delete_view", "add_to_view")
 	if action == "list" {
-		views, _ := f.Views.List()
+		views, _ := f.Views.List(c.Context())
 		names := make([]string, len(views))
 		for i, view := range views {
 			names[i] = view.Name
@@ -23,7 +22,7 @@ func (f *Frontend) views(c *endpoint.Call) (any, error) {
 		return ok(names), nil
 	}
 	name := q.Required("view_name")
-	view, missing := f.Views.Get(name)
+	view, missing := f.Views.Get(c.Context(), name)
 	if action == "get" {
 		return ok(view.Content), missing
 	}
@@ -35,19 +34,20 @@ func (f *Frontend) views(c *endpoint.Call) (any, error) {
 		_, err := f.Views.Create(name)
 		return ok("View has been created successfully."), err
 	case "delete_view":
-		return ok("View has been successfully removed."), f.Views.Delete(name)
+		return ok("View has been successfully removed."), f.Views.Delete(c.Context(), name, "")
 	}
-	item, err := f.viewItem(q)
+	item, err := f.viewItem(c)
 	if err = cmp.Or(missing, err); err == nil {
-		_, err = f.Views.Add(name, item)
+		_, err = f.Views.Add(c.Context(), name, item, false)
 	}
 	return ok("View has been updated successfully."), err
 }
 
-func (f *Frontend) viewItem(q *param.Reader) (jsonfile.Object, error) {
+func (f *Frontend) viewItem(c *endpoint.Call) (jsonfile.Object, error) {
+	q := c.Query
 	if q.Has("aggregate") {
 		request(q)
-		return f.Views.NewItem(q)
+		return f.Views.NewItem(c.Context(), q)
 	}
 	item := jsonfile.Object{"hostname": q.Required("host_name")}
 	if q.Text("type") == "metric" {
@@ -68,7 +68,7 @@ func (f *Frontend) events(c *endpoint.Call) (any, error) {
 	q.Required("action")
 	action := q.Choice("action", "list", "add", "edit", "delete", "remove")
 	if action == "list" {
-		return f.storedEvents(0, math.MaxInt64), nil
+		return f.storedEvents(c, 0, math.MaxInt64), nil
 	}
 	if err := f.Guard.CheckEdit(c.Request); err != nil {
 		return nil, err
@@ -89,10 +89,10 @@ func (f *Frontend) events(c *endpoint.Call) (any, error) {
 		added, err := f.Events.Add(event)
 		return map[string]string{"status": "ok", "event_id": added.ID}, err
 	case "edit":
-		_, err := f.Events.Edit(q.Text("event_id"), func(old saved.Event) saved.Event { return withFields(c, old) })
+		_, err := f.Events.Edit(c.Context(), q.Text("event_id"), "", func(old saved.Event) saved.Event { return withFields(c, old) })
 		return ok("The event has been changed."), err
 	}
-	return ok("The event has been removed."), f.Events.Delete(q.Text("event_id"))
+	return ok("The event has been removed."), f.Events.Delete(c.Context(), q.Text("event_id"), "")
 }
 
 // withFields returns the event with whatever the request sets.
@@ -114,11 +114,11 @@ func withFields(c *endpoint.Call, event saved.Event) saved.Event {
 }
 
 func (f *Frontend) overlayEvents(c *endpoint.Call) (any, error) {
-	return f.storedEvents(c.Query.Time("start", c.Now, 0), c.Query.Time("end", c.Now, math.MaxInt64)), nil
+	return f.storedEvents(c, c.Query.Time("start", c.Now, 0), c.Query.Time("end", c.Now, math.MaxInt64)), nil
 }
 
-func (f *Frontend) storedEvents(from, to int64) []jsonfile.Object {
-	events, _ := f.Events.Between(from, to)
+func (f *Frontend) storedEvents(c *endpoint.Call, from, to int64) []jsonfile.Object {
+	events, _ := f.Events.Between(c.Context(), from, to)
 	entries := make([]jsonfile.Object, len(events))
 	for i, event := range events {
 		entries[i] = event.Stored

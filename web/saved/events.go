@@ -2,6 +2,7 @@ package saved
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -19,11 +20,17 @@ import (
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/jsonfile"
 	"github.com/ganglion/ganglion/web/param"
+	"github.com/ganglion/ganglion/web/privacy"
 )
 
 const (
 	eventsFile = "events.json"
 	colorsFile = "event_color.json"
+
+	// A time outside these is a slip, such as 830 for half past eight, or milliseconds.
+	earliestEvent = 631152000
+	latestEvent   = 4102444800
+	unlikelyTime  = "%d, as Unix seconds, is not between the years 1990 and 2100"
 )
 
 // Event is a moment or span that is marked on graphs.
@@ -38,6 +45,7 @@ type Event struct {
 	Host        string `json:"host,omitempty"`
 	HostRegex   string `json:"host_regex,omitempty"`
 	Color       string `json:"color,omitempty"`
+	Revision    string `json:"revision,omitempty"` // changes whenever a stored event does
 
 	Stored jsonfile.Object `json:"-"` // its entry in the file
 	number int
@@ -83,7 +91,7 @@ func parseEvents(value any) (list eventList, err error) {
 func parseEvent(entry jsonfile.Object) (Event, error) {
 	event := Event{
 		ID: entry.Text("event_id"), Kind: "user", Summary: entry.Text("summary"), Description: entry.Text("description"),
-		Cluster: unlessAll(entry.Text("cluster")), HostRegex: unlessAll(entry.Text("host_regex")), Stored: entry,
+		Cluster: unlessAll(entry.Text("cluster")), HostRegex: unlessAll(entry.Text("host_regex")), Stored: entry, Revision: revisionOf(entry),
 	}
 	if event.ID == "" { // written by hand
 		sum := sha256.Sum256(fmt.Append(nil, entry))
@@ -117,13 +125,16 @@ func parseColors(value any) (map[string]string, error) {
 	return colors, err
 }
 
-// Between returns the events that touch a span of time, and what is wrong with the files.
-func (e *Events) Between(from, to int64) (events []Event, broken []jsonfile.Broken) {
+// Between returns the events that touch a span of time, as the context's viewer sees
+// them, and what is wrong with the files. Clusters are spelt as the grid spells them.
+func (e *Events) Between(ctx context.Context, from, to int64) (events []Event, broken []jsonfile.Broken) {
 	list, listErr := e.files.Read(eventsFile)
 	colors, colorsErr := e.colors.Read(colorsFile)
+	viewer := privacy.From(ctx)
 	for _, event := range list.events {
-		if event.Start <= to && *cmp.Or(event.End, &event.Start) >= from {
+		if event.Start <= to && *cmp.Or(event.End, &event.Start) >= from && !hidesEvent(viewer, event) {
 			event.Color = colors[event.Summary]
+			event.Cluster, _ = viewer.Grid().Spelling(event.Cluster, "")
 			events = append(events, event)
 		}
 	}
@@ -169,10 +180,19 @@ func (e *Events) Add(event Event) (Event, error) {
 	return parseEvent(entry)
 }
 
-// Edit changes a stored event by the given function.
-func (e *Events) Edit(id string, edit func(Event) Event) (Event, error) {
+// Get finds a stored event.
+func (e *Events) Get(ctx context.Context, id string) (Event, error) {
+	list, err := e.read()
+	if err != nil {
+		return Event{}, err
+	}
+	return list.find(ctx, id)
+}
+
+// Edit changes a stored event by the given function. With a revision, it refuses one that has changed since.
+func (e *Events) Edit(ctx context.Context, id, revision string, edit func(Event) Event) (Event, error) {
 	var entry jsonfile.Object
-	err := e.changeOne(id, func(entries []any, event Event) ([]any, error) {
+	err := e.changeOne(ctx, id, revision, func(entries []any, event Event) ([]any, error) {
 		entry = maps.Clone(event.Stored)
 		entry["event_id"], entries[event.number] = id, entry
 		return entries, fill(entry, edit(event))
@@ -184,8 +204,8 @@ func (e *Events) Edit(id string, edit func(Event) Event) (Event, error) {
 }
 
 // Delete removes a stored event.
-func (e *Events) Delete(id string) error {
-	return e.changeOne(id, func(entries []any, event Event) ([]any, error) {
+func (e *Events) Delete(ctx context.Context, id, revision string) error {
+	return e.changeOne(ctx, id, revision, func(entries []any, event Event) ([]any, error) {
 		return slices.Delete(entries, event.number, event.number+1), nil
 	})
 }
@@ -197,35 +217,56 @@ func fill(entry jsonfile.Object, event Event) error {
 	switch {
 	case strings.TrimSpace(event.Summary) == "":
 		return param.Bad("summary", "it is required")
-	case !param.ValidTime(event.Start):
-		return param.Bad("start", "give it in Unix seconds")
-	case event.End != nil && (*event.End < event.Start || !param.ValidTime(*event.End)):
-		return param.Bad("end", "give it in Unix seconds, and not before the start")
+	case event.Start < earliestEvent || event.Start > latestEvent:
+		return param.Bad("start", unlikelyTime, event.Start)
+	case event.End != nil && *event.End > latestEvent:
+		return param.Bad("end", unlikelyTime, *event.End)
+	case event.End != nil && *event.End < event.Start:
+		return param.Bad("end", "it is before the start")
 	}
 	entry["start_time"], entry["summary"], entry["description"] = jsonfile.Integer(event.Start), event.Summary, event.Description
-	entry["cluster"], entry["host_regex"] = cmp.Or(event.Cluster, "*"), cmp.Or(unlessAll(event.HostRegex), ".*")
+	entry["cluster"], entry["host_regex"] = cmp.Or(strings.TrimSpace(event.Cluster), "*"), cmp.Or(unlessAll(strings.TrimSpace(event.HostRegex)), ".*")
 	if delete(entry, "end_time"); event.End != nil {
 		entry["end_time"] = jsonfile.Integer(*event.End)
 	}
 	return nil
 }
 
-func (e *Events) changeOne(id string, change func(entries []any, event Event) ([]any, error)) error {
+func (l eventList) find(ctx context.Context, id string) (Event, error) {
+	i := slices.IndexFunc(l.events, func(event Event) bool { return event.ID == id })
+	if i < 0 || hidesEvent(privacy.From(ctx), l.events[i]) {
+		return Event{}, param.NotFound("id", "no stored event has the id %q", id)
+	}
+	return l.events[i], nil
+}
+
+func (e *Events) changeOne(ctx context.Context, id, revision string, change func(entries []any, event Event) ([]any, error)) error {
 	return e.change(func(list eventList) ([]any, error) {
-		i := slices.IndexFunc(list.events, func(event Event) bool { return event.ID == id })
-		if i < 0 {
-			return nil, param.NotFound("id", "no stored event has the id %q", id)
+		event, err := list.find(ctx, id)
+		if err != nil {
+			return nil, err
 		}
-		return change(list.entries, list.events[i])
+		if revision != "" && revision != event.Revision {
+			return nil, param.Refuse(http.StatusConflict, "someone else has changed this event; load it again")
+		}
+		return change(list.entries, event)
 	})
+}
+
+func (e *Events) read() (eventList, error) {
+	list, err := e.files.Read(eventsFile)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return list, param.Refuse(http.StatusConflict, "%s cannot be read, so it is left alone: %v; mend or remove it", eventsFile, err)
+	}
+	return list, nil
 }
 
 func (e *Events) change(change func(eventList) ([]any, error)) error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	list, err := e.files.Read(eventsFile)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return param.Refuse(http.StatusConflict, "%s cannot be read, so it is left alone: %v; mend or remove it", eventsFile, err)
+	list, err := e.read()
+	if err != nil {
+		return err
 	}
 	list.entries = slices.Clone(list.entries)
 	entries, err := change(list)

@@ -2,6 +2,7 @@ package saved
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -37,13 +38,13 @@ var itemKeys = [][2]string{
 var patternKeys = [][2]string{{"hreg", "host_regex"}, {"mreg", "metric_regex"}}
 
 // NewItem returns the item that stores the graph of the given parameters.
-func (v *Views) NewItem(q *param.Reader) (jsonfile.Object, error) {
+func (v *Views) NewItem(ctx context.Context, q *param.Reader) (jsonfile.Object, error) {
 	request := graph.ParseRequest(q)
 	if err := q.Err(); err != nil {
 		return nil, err
 	}
 	if request.Item != "" {
-		return v.Item(request.View, request.Item)
+		return v.Item(ctx, request.View, request.Item)
 	}
 	if request.Aggregate == nil && request.Report != "" {
 		q.Set("g", request.Report)

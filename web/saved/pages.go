@@ -1,11 +1,13 @@
 package saved
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/ganglion/ganglion/web/jsonfile"
+	"github.com/ganglion/ganglion/web/privacy"
 )
 
 // Pages says which reports each page shows.
@@ -51,7 +53,10 @@ func (p *Pages) Reports(cluster, host string) []string {
 }
 
 // Broken lists the files that Reports has to ignore.
-func (p *Pages) Broken() (broken []jsonfile.Broken) {
+func (p *Pages) Broken(ctx context.Context) (broken []jsonfile.Broken) {
+	if privacy.From(ctx).Restricted() {
+		return nil // The files are named after clusters and hosts.
+	}
 	for _, prefix := range []string{"default", "cluster_", "host_"} {
 		files, _ := jsonfile.Names(p.files.Dir, prefix, ".json") // the views report an unreadable folder
 		for _, file := range files {

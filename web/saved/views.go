@@ -6,6 +6,7 @@ package saved
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -30,16 +31,19 @@ const maxItems = 1000
 // View is a saved list of graphs.
 type View struct {
 	Name    string
-	Content jsonfile.Object // the whole file
+	Content jsonfile.Object // the file, less the items that are kept from the viewer
 	file    string
+	hidden  []hiddenItem
 }
 
 // Items returns the view's items as stored.
 func (v View) Items() []any { return v.Content.List("items") }
 
 // Revision changes whenever the view does.
-func (v View) Revision() string {
-	content, _ := json.Marshal(v.Content) // it came from JSON
+func (v View) Revision() string { return revisionOf(v.Content) }
+
+func revisionOf(object jsonfile.Object) string {
+	content, _ := json.Marshal(object) // it came from JSON
 	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:8])
 }
@@ -68,8 +72,18 @@ func parseView(value any) (jsonfile.Object, error) {
 	return view, nil
 }
 
-// List returns the views by name, and the files that are not views.
-func (v *Views) List() (views []View, broken []jsonfile.Broken) {
+// List returns the views that the context's viewer sees, by name, and the files that are not views.
+func (v *Views) List(ctx context.Context) (views []View, broken []jsonfile.Broken) {
+	all, broken := v.all()
+	for _, view := range all {
+		if view, visible := view.seenBy(ctx); visible {
+			views = append(views, view)
+		}
+	}
+	return views, broken
+}
+
+func (v *Views) all() (views []View, broken []jsonfile.Broken) {
 	files, broken := jsonfile.Names(v.files.Dir, "view_", ".json")
 	taken := map[string]string{}
 	for _, file := range files {
@@ -83,17 +97,19 @@ func (v *Views) List() (views []View, broken []jsonfile.Broken) {
 			continue
 		}
 		taken[name] = file
-		views = append(views, View{name, content, file})
+		views = append(views, View{Name: name, Content: content, file: file})
 	}
 	slices.SortStableFunc(views, func(a, b View) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	return views, broken
 }
 
 // Get finds a view by name.
-func (v *Views) Get(name string) (View, error) {
-	views, broken := v.List()
+func (v *Views) Get(ctx context.Context, name string) (View, error) {
+	views, broken := v.all()
 	if i := slices.IndexFunc(views, func(view View) bool { return view.Name == name }); i >= 0 {
-		return views[i], nil
+		if view, visible := views[i].seenBy(ctx); visible {
+			return view, nil
+		}
 	}
 	if i := slices.IndexFunc(broken, func(b jsonfile.Broken) bool { return b.File == viewFile(name) }); i >= 0 {
 		return View{}, param.Refuse(http.StatusConflict, "%s cannot be used: %s", broken[i].File, broken[i].Error)
@@ -102,8 +118,8 @@ func (v *Views) Get(name string) (View, error) {
 }
 
 // Item returns the report that a view holds under the given item_id.
-func (v *Views) Item(name, id string) (jsonfile.Object, error) {
-	view, err := v.Get(name)
+func (v *Views) Item(ctx context.Context, name, id string) (jsonfile.Object, error) {
+	view, err := v.Get(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -126,20 +142,20 @@ func (v *Views) create(name string, items []any) (View, error) {
 	if err := v.checkFree(name, ""); err != nil {
 		return View{}, err
 	}
-	return v.write(View{name, jsonfile.Object{"view_name": name, "view_type": "standard", "items": items}, viewFile(name)})
+	return v.write(View{Name: name, Content: jsonfile.Object{"view_name": name, "view_type": "standard", "items": items}, file: viewFile(name)})
 }
 
-// Add appends an item to a view, which is created if need be.
-func (v *Views) Add(name string, item jsonfile.Object) (View, error) {
+// Add appends an item to a view, which with create set is made if need be.
+func (v *Views) Add(ctx context.Context, name string, item jsonfile.Object, create bool) (View, error) {
 	v.writing.Lock()
 	defer v.writing.Unlock()
-	view, err := v.Get(name)
+	view, err := v.Get(ctx, name)
 	switch {
-	case err != nil && param.Explain(err).Status == http.StatusNotFound:
+	case create && err != nil && param.Explain(err).Status == http.StatusNotFound:
 		return v.create(name, []any{item})
 	case err != nil:
 		return View{}, err
-	case len(view.Items()) >= maxItems:
+	case len(view.Items())+len(view.hidden) >= maxItems:
 		return View{}, param.Bad("vn", "a view holds at most %d items; start another", maxItems)
 	}
 	if host := item.Text("hostname"); host != "" && view.byPattern() {
@@ -158,16 +174,22 @@ type Edit struct {
 	Revision string  `json:"revision"`
 }
 
+// getUnchanged refuses a view that is no longer at the revision, if one is given.
+func (v *Views) getUnchanged(ctx context.Context, name, revision string) (View, error) {
+	view, err := v.Get(ctx, name)
+	if err == nil && revision != "" && revision != view.Revision() {
+		return View{}, param.Refuse(http.StatusConflict, "someone else has changed this view; load it again")
+	}
+	return view, err
+}
+
 // Edit changes a view.
-func (v *Views) Edit(name string, edit Edit) (View, error) {
+func (v *Views) Edit(ctx context.Context, name string, edit Edit) (View, error) {
 	v.writing.Lock()
 	defer v.writing.Unlock()
-	view, err := v.Get(name)
+	view, err := v.getUnchanged(ctx, name, edit.Revision)
 	if err != nil {
 		return View{}, err
-	}
-	if edit.Revision != "" && edit.Revision != view.Revision() {
-		return View{}, param.Refuse(http.StatusConflict, "someone else has changed this view; load it again")
 	}
 	view.Content = maps.Clone(view.Content)
 	if edit.Parent != nil {
@@ -203,36 +225,48 @@ func (v *Views) rename(view View, name string) (View, error) {
 }
 
 // Delete removes a view.
-func (v *Views) Delete(name string) error {
+func (v *Views) Delete(ctx context.Context, name, revision string) error {
 	v.writing.Lock()
 	defer v.writing.Unlock()
-	view, err := v.Get(name)
+	view, err := v.getUnchanged(ctx, name, revision)
 	if err != nil {
 		return err
+	}
+	if len(view.hidden) > 0 {
+		return param.Refuse(http.StatusForbidden, "this view also holds graphs of a private cluster, so only its users can delete it")
 	}
 	return unsaved(v.files.Remove(view.file))
 }
 
-var viewName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]*$`) // A counted repeat would take megabytes.
+// viewName keeps out ASCII's punctuation, which ganglia-web would write into its pages. Many
+// scripts need marks and joiners. The length is checked apart, as a counted repeat would take megabytes.
+var viewName = regexp.MustCompile(`^[\pL\pN_](?:[\w. \x{200c}\x{200d}\x{3000}-]|[^[:ascii:]\pC\pZ])*$`)
 
-func viewFile(name string) string { return "view_" + strings.ReplaceAll(name, " ", "_") + ".json" }
+// viewFile leaves room in the 255 bytes of a file's name for a temporary copy's.
+func viewFile(name string) string {
+	const longest = 200
+	if len(name) > longest {
+		name = fmt.Sprintf("%s-%.4x", strings.ToValidUTF8(name[:longest-10], ""), sha256.Sum256([]byte(name)))
+	}
+	return "view_" + strings.ReplaceAll(name, " ", "_") + ".json"
+}
 
 // checkFree makes sure that a name can be given to a view now stored in own, if any.
 func (v *Views) checkFree(name, own string) error {
 	if !viewName.MatchString(name) || utf8.RuneCountInString(name) > 60 {
-		return param.Bad("vn", "a view's name is up to 60 letters, digits, spaces, _, - and .")
+		return param.Bad("vn", "a view's name is up to 60 letters of any script, digits, spaces, dots, - and _")
 	}
-	if _, err := v.Get(name); err == nil {
+	if views, _ := v.all(); slices.ContainsFunc(views, func(view View) bool { return view.Name == name }) {
 		return param.Refuse(http.StatusConflict, "there is already a view %q; choose another name", name)
 	}
 	if _, err := os.Lstat(filepath.Join(v.files.Dir, viewFile(name))); err == nil && viewFile(name) != own {
-		return param.Refuse(http.StatusConflict, "%s exists already; choose another name", viewFile(name))
+		return param.Refuse(http.StatusConflict, "a file of that name, %s, exists already; choose another name", viewFile(name))
 	}
 	return nil
 }
 
 func (v *Views) write(view View) (View, error) {
-	return view, unsaved(v.files.Write(view.file, view.Content))
+	return view, unsaved(v.files.Write(view.file, view.whole()))
 }
 
 func unsaved(err error) error {
