@@ -133,7 +133,7 @@ func FuzzRequest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, path uint8, query string) {
 		request := httptest.NewRequest(http.MethodGet, "http://localhost"+paths[int(path)%len(paths)], nil)
 		request.URL.RawQuery = query
-		answer := testAnswer{httptest.NewRecorder(), t, request.URL.String()}
+		answer := testAnswer{httptest.NewRecorder(), t, request.URL.String(), nil}
 		s.ServeHTTP(answer.ResponseRecorder, request)
 		if answer.Code >= 500 {
 			t.Fatalf("%d: %s", answer.Code, answer.Body)
