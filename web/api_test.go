@@ -54,10 +54,10 @@ func TestClusterKeepsDownHostsButNotTheirValues(t *testing.T) {
 	s := newTestSite(t)
 	s.get("/api/v1/cluster?c=web").
 		has("hosts.name", `["a", "b", "dead", "stuck"]`).has("hosts.state", `["up", "up", "down", "stale"]`).
-		has("hosts.load", `[0.25, 0.75, null, 0.25]`).has("metrics.*.hosts", `[1, 4, 1, 4, 4, 4]`).
+		has("hosts.load", `[0.25, 0.75, null, null]`).has("metrics.*.hosts", `[1, 4, 1, 4, 4, 4]`).
 		has("totals.cpus", `8`) // as on the grid page
 	s.get("/api/v1/cluster?c=web&m=mem_free").has("metric.units", `"B"`).has("hosts.value.0", `2097152`)
-	s.get("/api/v1/cluster?c=web&m=requests").has("metric.units", `"req/s"`).has("hosts.value", `[7, 7, null, 7]`)
+	s.get("/api/v1/cluster?c=web&m=requests").has("metric.units", `"req/s"`).has("hosts.value", `[7, 7, null, null]`)
 	s.get("/api/v1/cluster?c=lost").has("hosts.state", `["unreachable"]`).has("hosts.value", `[null]`)
 	s.do("GET /api/v1/cluster?c=nope").status(404).has("parameter", `"c"`)
 }
@@ -98,6 +98,7 @@ func TestAggregates(t *testing.T) {
 
 func TestAHostThatDiedBeforeARestartKeepsItsHistory(t *testing.T) {
 	s := newTestSite(t)
+	s.store("web", "dead")
 	s.grid.Cluster("web").Host("dead").Metrics = nil
 	s.get("/api/v1/host?c=web&h=dead").has("state", `"down"`).says("load_one")
 	s.get("/api/v1/graph?hreg=dead&mreg=load&points=2").has("series.*.values", `[[2, null]]`)
@@ -106,6 +107,7 @@ func TestAHostThatDiedBeforeARestartKeepsItsHistory(t *testing.T) {
 
 func TestADeadHostKeepsTheGraphsOfMetricsThatExpired(t *testing.T) {
 	s := newTestSite(t)
+	s.store("web", "dead")
 	dead := s.grid.Cluster("web").Host("dead")
 	dead.Metrics = slices.DeleteFunc(dead.Metrics, func(m model.Metric) bool { return m.Name == "load_one" })
 	s.get("/api/v1/host?c=web&h=dead").has("metrics.*.name", `["cpu_num", "load_one", "mem_free", "os_name", "requests"]`)
@@ -114,6 +116,7 @@ func TestADeadHostKeepsTheGraphsOfMetricsThatExpired(t *testing.T) {
 
 func TestAClusterThatWasUnreachableAtStartKeepsItsHistory(t *testing.T) {
 	s := newTestSite(t)
+	s.store("lost", "far")
 	s.grid.Clusters = s.grid.Clusters[1:]
 	s.do("GET /api/v1/cluster?c=lost").status(404) // a source has yet to answer, and may bring it
 	s.grid.Sources = s.grid.Sources[:3]
@@ -200,13 +203,17 @@ func TestUnreadableHistoryCostsOnlyGraphs(t *testing.T) {
 	s := newTestSite(t)
 	s.history.err = errors.New("the store is away")
 	s.do("GET /api/v1/graph?c=web&m=load_one").status(503).says("the store is away")
-	s.get("/api/v1/cluster?c=web&m=requests").has("hosts.value.0", `null`)
+	s.get("/api/v1/cluster?c=web&m=requests").has("hosts.value.0", `7`)
+	s.get("/api/v1/cluster?c=web&end=-1h").has("totals.cpus", `null`).says("the store is away")
+	for _, path := range []string{"api/v1/graph?format=csv&", "api/v1/graph?format=png&", "api/v1/matrix?", "api/v1/changes?", "graph.php?json=1&", "graph.php?image_format=svg&"} {
+		s.do("GET /" + path + "c=web&m=load_one").status(503).says("cannot be read")
+	}
 }
 
 func TestAnEmptyGridAnswers(t *testing.T) {
 	s := newTestSite(t)
 	s.grid = nil
-	for _, path := range []string{"grid", "status", "changes", "match", "views", "events", "search?q=a", "graph?g=cpu_report", "graph?m=a&format=png"} {
+	for _, path := range []string{"grid", "status", "changes", "match", "views", "events", "search?q=a", "graph?g=cpu_report", "graph?g=cpu_report&format=png"} {
 		s.get("/api/v1/" + path)
 	}
 }

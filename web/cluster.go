@@ -8,9 +8,13 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
+	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 	"github.com/ganglion/ganglion/web/state"
 )
+
+// hostBytes is what it costs to list one host, or one metric, in an answer.
+const hostBytes = 400
 
 type clusterMetric struct {
 	Name     string `json:"name"`
@@ -22,7 +26,7 @@ type clusterMetric struct {
 }
 
 func clusterMetricOf(entry catalogEntry) clusterMetric {
-	units, _ := graph.Natural(graph.Units(entry.Descriptor))
+	units, _ := graph.NaturalUnits(entry.Descriptor)
 	return clusterMetric{entry.Name, entry.Lookup("TITLE"), units, entry.Lookup("GROUP"), state.Constant(entry.Descriptor), entry.hosts}
 }
 
@@ -36,7 +40,7 @@ type hostColumns struct {
 }
 
 func (s *Server) findCluster(c *endpoint.Call) (*model.Cluster, error) {
-	name := c.Query.Required("c")
+	name, _ := c.Grid.Spelling(c.Query.Required("c"), "")
 	if err := c.Query.Err(); err != nil {
 		return nil, err
 	}
@@ -44,26 +48,24 @@ func (s *Server) findCluster(c *endpoint.Call) (*model.Cluster, error) {
 		return cluster, nil
 	}
 	starting := slices.ContainsFunc(c.Grid.Sources, func(source model.Source) bool { return source.Since == 0 })
-	if hosts, _ := s.options.History.Stored(c.Context(), name, ""); !starting && len(hosts) > 0 {
-		return s.storedCluster(c, name, hosts), nil
+	if !starting && len(c.Grid.StoredCluster(name).Hosts) > 0 {
+		return storedCluster(c.Grid, name), nil
 	}
 	return nil, param.NotFound("c", "no source has reported a cluster %q since gmetad started", name)
 }
 
 // storedCluster stands in for a cluster of which only history is left, as after
-// a restart during an outage. Its first host speaks for the metrics of all.
-func (s *Server) storedCluster(c *endpoint.Call, name string, hosts []string) *model.Cluster {
+// a restart during an outage.
+func storedCluster(grid *model.Grid, name string) *model.Cluster {
 	cluster := &model.Cluster{Name: name}
-	if slices.ContainsFunc(c.Grid.Sources, func(source model.Source) bool { return source.Label == name }) {
+	if slices.ContainsFunc(grid.Sources, func(source model.Source) bool { return source.Label == name }) {
 		cluster.Source = name
 	}
-	for _, host := range hosts {
-		cluster.Hosts = append(cluster.Hosts, &model.Host{Name: host})
+	for _, host := range grid.StoredCluster(name).Hosts {
+		cluster.Hosts = append(cluster.Hosts, &model.Host{Name: host.Name, Heard: host.Heard})
 	}
-	first := cluster.Hosts[0]
-	metrics, _ := s.options.History.Stored(c.Context(), name, first.Name)
-	for _, metric := range metrics {
-		first.Metrics = append(first.Metrics, storedMetric(metric))
+	for _, metric := range grid.StoredCluster(name).Metrics {
+		cluster.Hosts[0].Metrics = append(cluster.Hosts[0].Metrics, model.Metric{Descriptor: metric.Descriptor})
 	}
 	return cluster
 }
@@ -73,23 +75,25 @@ func (s *Server) cluster(c *endpoint.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	metrics := []clusterMetric{}
-	for _, entry := range s.catalogs.of(cluster) {
+	catalog, metrics := s.catalogs.of(cluster), []clusterMetric{}
+	if err := memory.Reserve(c.Context(), (len(cluster.Hosts)+len(catalog))*hostBytes); err != nil {
+		return nil, err
+	}
+	for _, entry := range catalog {
 		if entry.Numeric() {
 			metrics = append(metrics, clusterMetricOf(entry))
 		}
 	}
 	chosen := graph.Describe(c.Grid, model.Series{Cluster: cluster.Name, Metric: cmp.Or(c.Query.Text("m"), "load_one")})
-	hosts, head := columnsOf(cluster, chosen.Name), cardOf(cluster.Name, cluster.URL, cluster.Origin, cluster.Summary)
+	hosts, head := columnsOf(cluster, chosen), cardOf(cluster.Name, cluster.URL, cluster.Origin, cluster.Summary, cluster)
 	if condition, abroad := state.Abroad(c.Grid, cluster.Name); abroad {
 		peer := c.Grid.Child(cluster.Name)
 		head, hosts.State = cardOf(peer.Name, peer.Authority, peer.Origin, peer.Summary), slices.Repeat([]state.State{condition}, len(hosts.State))
 	}
-	if chosen.Slope.IsRate() {
-		hosts.Value = s.latestRates(c, cluster, chosen.Name)
+	var fault string
+	if window, past := pastWindow(c); past {
+		fault = s.rewind(c, window, &head)
 	}
-	_, factor := graph.Natural(graph.Units(chosen))
-	graph.Scale(hosts.Value, factor)
 	return struct {
 		card
 		Time     int64           `json:"time"`
@@ -100,13 +104,14 @@ func (s *Server) cluster(c *endpoint.Call) (any, error) {
 		Metrics  []clusterMetric `json:"metrics"`
 		Metric   clusterMetric   `json:"metric"`
 		Hosts    hostColumns     `json:"hosts"`
+		Fault    string          `json:"fault,omitempty"`
 	}{
 		head, c.Now.Unix(), specified(cluster.Owner), specified(cluster.LatLong),
-		clusterProblems(c.Grid, cluster), s.pages.Reports(cluster.Name, ""), metrics, clusterMetricOf(catalogEntry{Descriptor: chosen}), hosts,
+		clusterProblems(c.Grid, cluster), s.pages.Reports(cluster.Name, ""), metrics, clusterMetricOf(catalogEntry{Descriptor: chosen}), hosts, fault,
 	}, nil
 }
 
-func columnsOf(cluster *model.Cluster, metric string) hostColumns {
+func columnsOf(cluster *model.Cluster, chosen *model.Descriptor) hostColumns {
 	count := len(cluster.Hosts)
 	columns := hostColumns{
 		make([]string, count), make([]state.State, count), make([]int64, count), make([]string, count), unknowns(count), unknowns(count),
@@ -117,39 +122,18 @@ func columnsOf(cluster *model.Cluster, metric string) hostColumns {
 		if !columns.State[i].Live() {
 			continue
 		}
-		if load, ok := host.Number("load_one"); ok {
-			cpus, _ := host.Number("cpu_num")
-			columns.Load[i] = math.Round(1000*load/max(cpus, 1)) / 1000
+		if load, ok := host.Reading("load_one"); ok {
+			if cpus, _ := host.Reading("cpu_num"); cpus > 0 {
+				columns.Load[i] = math.Round(1000*load/cpus) / 1000
+			}
 		}
-		if value, ok := host.Number(metric); ok {
-			columns.Value[i] = value
-		}
-	}
-	return columns
-}
-
-// latestRates reads a counter's rate from history. Without history the rest of
-// the page still serves, and the graphs say what is wrong.
-func (s *Server) latestRates(c *endpoint.Call, cluster *model.Cluster, metric string) []float64 {
-	const rows = 8
-	rates := unknowns(len(cluster.Hosts))
-	window := param.Window{From: cluster.Sampled - rows*max(cluster.Step, 15), To: cluster.Sampled}
-	if table, err := graph.Fetch(c.Context(), s.options.History, hostSeries(cluster, cluster.Hosts, metric), window, rows); err == nil {
-		for i, host := range cluster.Hosts {
-			if cluster.Reachable && host.Up {
-				rates[i] = graph.Latest(table.Values[i])
+		if metric, ok := host.Metric(chosen.Name); ok {
+			if value, ok := metric.Reading(); ok {
+				columns.Value[i] = value * graph.FactorInto(metric.Descriptor, chosen)
 			}
 		}
 	}
-	return rates
-}
-
-func hostSeries(cluster *model.Cluster, hosts []*model.Host, metric string) []model.Series {
-	series := make([]model.Series, len(hosts))
-	for i, host := range hosts {
-		series[i] = model.Series{Cluster: cluster.Name, Host: host.Name, Metric: metric}
-	}
-	return series
+	return columns
 }
 
 func unknowns(count int) []float64 { return slices.Repeat([]float64{math.NaN()}, count) }

@@ -49,9 +49,12 @@ func (s *Server) eventsIn(c *endpoint.Call, window param.Window, automatic bool)
 
 // marks returns the events to draw on an image. Those of single hosts would
 // clutter a graph of many, and too many of any kind would hide the data.
-func (s *Server) marks(c *endpoint.Call, window param.Window) (marks []chart.Mark) {
+func (s *Server) marks(c *endpoint.Call, g *graph.Graph) (marks []chart.Mark) {
 	const maxMarks = 50
-	events, _ := s.eventsIn(c, window, c.Query.Text("h") != "")
+	events, _ := s.eventsIn(c, g.Window, c.Query.Text("h") != "")
+	if c.Query.Text("h") == "" {
+		events = slices.DeleteFunc(events, func(event saved.Event) bool { return !g.Concerns(event.Cluster, event.HostRegex) })
+	}
 	for _, event := range events[:min(len(events), maxMarks)] {
 		color, chosen := graph.ParseRGB(event.Color)
 		if !chosen {

@@ -107,7 +107,7 @@ func testGrid() (*model.Grid, *formulas) {
 		for metric, value := range map[string]float64{"load_one": load, "cpu_num": 4, "mem_free": 2048, "requests": 7} {
 			m := gaugeOf(metric, units[metric], strconv.FormatFloat(value, 'f', 2, 64))
 			if metric == "requests" {
-				m.Slope, m.Value = model.SlopePositive, "123456789"
+				m.Slope, m.Value, m.Rate, m.Rated = model.SlopePositive, "123456789", value, true
 			}
 			h.Metrics = append(h.Metrics, m)
 			history.values[model.Series{Cluster: cluster, Host: name, Metric: metric}] = func(t int64) float64 {
@@ -123,7 +123,7 @@ func testGrid() (*model.Grid, *formulas) {
 	a, stuck := host("web", "a", 1, now-5), host("web", "stuck", 1, now-5)
 	a.Metrics = append(a.Metrics, gaugeOf(hostile, hostile, "1"), gaugeOf("gmond_drops", "packets", "3"))
 	for i := range stuck.Metrics {
-		stuck.Metrics[i].Updated = now - 900
+		stuck.Metrics[i].Updated, stuck.Metrics[i].Stale = now-900, stuck.Metrics[i].Numeric()
 	}
 	history.values[model.Series{Cluster: "web", Host: "a", Metric: hostile}] = steady(1)
 	history.values[model.Series{Cluster: "web", Host: "retired", Metric: "mem_free"}] = steady(1)

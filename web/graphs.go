@@ -3,16 +3,15 @@ package web
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/chart"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
+	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 	"github.com/ganglion/ganglion/web/rank"
 )
@@ -21,8 +20,16 @@ const (
 	defaultPoints  = 400
 	maxBatch       = 200
 	maxBatchPoints = 200_000 // over all of a batch's graphs
-	maxMatches     = 1000
+	// fewPoints is so few rows that one hanging over the end of the window would show.
+	fewPoints = 100
 )
+
+// readRows reads a request's window, and how many rows it wants of it.
+func readRows(c *endpoint.Call, usual int) (param.Window, int) {
+	window, points := c.Window(), c.Query.Int("points", usual, 1, graph.MaxPoints)
+	window.Exact = points < fewPoints
+	return window, points
+}
 
 func (s *Server) graph(c *endpoint.Call) (any, error) {
 	format, size := c.Query.Choice("format", "json", "csv", "png", "svg"), chart.ReadSize(c.Query, 400, 100)
@@ -30,7 +37,8 @@ func (s *Server) graph(c *endpoint.Call) (any, error) {
 	if format == "png" || format == "svg" {
 		points = size.Width
 	}
-	g, err := s.readGraph(c, c.Query, c.Window(), c.Query.Int("points", points, 1, graph.MaxPoints))
+	window, points := readRows(c, points)
+	g, err := s.readGraph(c, c.Query, window, points)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +57,9 @@ func (s *Server) readGraph(c *endpoint.Call, q *param.Reader, window param.Windo
 		return nil, err
 	}
 	g, err := s.graphs.Graph(c.Context(), c.Grid, request, window, points)
+	if err == nil && len(g.Series) == 0 {
+		err = s.graphs.Misspelt(c.Context(), c.Grid, request)
+	}
 	if err == nil {
 		g.Naturalize()
 	}
@@ -57,8 +68,11 @@ func (s *Server) readGraph(c *endpoint.Call, q *param.Reader, window param.Windo
 
 // draw makes an image of a graph, with the events that concern it.
 func (s *Server) draw(c *endpoint.Call, g *graph.Graph, options chart.Options, format string) (endpoint.Raw, error) {
+	if err := memory.Reserve(c.Context(), options.Bytes()); err != nil {
+		return endpoint.Raw{}, err
+	}
 	if c.Query.Text("event") != "hide" {
-		options.Marks = append(options.Marks, s.marks(c, g.Window)...)
+		options.Marks = append(options.Marks, s.marks(c, g)...)
 	}
 	if format == "svg" {
 		body, err := s.painter.SVG(g, options)
@@ -73,8 +87,9 @@ var notInFilenames = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 func csvOf(g *graph.Graph) (endpoint.Raw, error) {
 	headings := make([]string, len(g.Series))
 	for i, series := range g.Series {
-		if headings[i] = series.Label; g.Units != "" {
-			headings[i] += " (" + g.Units + ")"
+		headings[i] = series.Label
+		if units := cmp.Or(series.Units, g.Units); units != "" {
+			headings[i] += " (" + units + ")"
 		}
 	}
 	var table bytes.Buffer
@@ -97,7 +112,8 @@ func (s *Server) graphBatch(c *endpoint.Call) (any, error) {
 	if count == 0 || count > maxBatch {
 		return nil, param.Bad("m", "c, h, g and m must make from 1 to %d graphs, not %d", maxBatch, count)
 	}
-	window, points := c.Window(), min(c.Query.Int("points", defaultPoints, 1, graph.MaxPoints), maxBatchPoints/count)
+	window, points := readRows(c, defaultPoints)
+	points = min(points, maxBatchPoints/count)
 	var graphs []*graph.Graph
 	for _, cluster := range clusters {
 		for _, host := range hosts {
@@ -132,29 +148,6 @@ func (s *Server) readBatched(c *endpoint.Call, q *param.Reader, window param.Win
 	return g, err
 }
 
-func (s *Server) match(c *endpoint.Call) (any, error) {
-	patterns := graph.Aggregate{Hosts: c.Query.Patterns("hreg"), Metrics: c.Query.Patterns("mreg")}
-	if err := c.Query.Err(); err != nil {
-		return nil, err
-	}
-	hosts, metrics := []graph.HostName{}, map[string]bool{}
-	var hostCount, seriesCount int
-	err := patterns.Walk(c.Context(), c.Grid, c.Query.Text("c"), func(host graph.HostName, matched []*model.Descriptor) bool {
-		if hostCount++; hostCount <= maxMatches {
-			hosts = append(hosts, host)
-		}
-		seriesCount += len(matched)
-		for _, metric := range matched {
-			metrics[metric.Name] = true
-		}
-		return true
-	})
-	return map[string]any{
-		"hosts": hosts, "metrics": orEmpty(slices.Sorted(maps.Keys(metrics))[:min(len(metrics), maxMatches)]),
-		"host_count": hostCount, "metric_count": len(metrics), "series_count": seriesCount, "series_limit": graph.MaxSeries,
-	}, err
-}
-
 func (s *Server) reports(*endpoint.Call) (any, error) {
 	reports, broken := s.graphs.Reports.List()
 	return map[string]any{"reports": reports, "broken": orEmpty(broken)}, nil
@@ -162,7 +155,7 @@ func (s *Server) reports(*endpoint.Call) (any, error) {
 
 func (s *Server) changes(c *endpoint.Call) (any, error) {
 	question := rank.Question{
-		Cluster: c.Query.Text("c"), Host: c.Query.Text("h"), Metrics: c.Query.List("m"),
+		Cluster: c.Query.Text("c"), Host: c.Query.Text("h"), Metrics: c.Query.List("m"), Suspects: c.Query.Patterns("hreg"),
 		Window: c.Window(), Now: c.Now.Unix(), Limit: c.Query.Int("limit", 30, 1, 200),
 	}
 	if err := c.Query.Err(); err != nil {

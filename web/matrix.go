@@ -1,18 +1,20 @@
 package web
 
 import (
+	"errors"
 	"math"
-	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
+	"github.com/ganglion/ganglion/web/memory"
+	"github.com/ganglion/ganglion/web/param"
 	"github.com/ganglion/ganglion/web/rank"
 	"github.com/ganglion/ganglion/web/state"
 )
 
-// matrixDigits is finer than a small graph or a colour can show.
-const matrixDigits = 4
+// matrixDigits is finer than a small graph or a colour can show, and takes at most matrixValueBytes.
+const matrixDigits, matrixValueBytes = 4, 8
 
 type matrixHead struct {
 	Metric string `json:"metric"`
@@ -21,58 +23,96 @@ type matrixHead struct {
 	From   int64  `json:"from"`
 	To     int64  `json:"to"`
 	graph.Axis
-	Min     graph.Number  `json:"min"`
-	Max     graph.Number  `json:"max"`
-	Hosts   []string      `json:"hosts"`
-	States  []state.State `json:"states"`
-	Outlier graph.Numbers `json:"outlier"`
+	Complete   int           `json:"complete"`
+	Min        graph.Number  `json:"min"`
+	Max        graph.Number  `json:"max"`
+	Hosts      []string      `json:"hosts"`
+	States     []state.State `json:"states"`
+	Outlier    graph.Numbers `json:"outlier"`
+	Outages    []outage      `json:"outages"`
+	Unreadable []string      `json:"unreadable,omitempty"`
+	Unlike     []string      `json:"unlike,omitempty"`
+	Fault      string        `json:"fault,omitempty"`
 }
 
 func (s *Server) matrix(c *endpoint.Call) (any, error) {
 	metric, patterns := c.Query.Required("m"), c.Query.Patterns("hreg")
-	window, points := c.Window(), c.Query.Int("points", 120, 1, graph.MaxPoints)
+	window, points := readRows(c, 120)
 	cluster, err := s.findCluster(c)
 	if err != nil {
 		return nil, err
 	}
-	head := matrixHead{Metric: metric, From: window.From, To: window.To, Hosts: []string{}, States: []state.State{}}
-	var hosts []*model.Host
-	for _, host := range cluster.Hosts {
-		if c.Context().Err() == nil && patterns.Match(host.Name) {
-			condition, _ := state.Of(cluster, host)
-			hosts, head.Hosts, head.States = append(hosts, host), append(head.Hosts, host.Name), append(head.States, condition)
-		}
-	}
-	if condition, abroad := state.Abroad(c.Grid, cluster.Name); abroad {
-		head.States = slices.Repeat([]state.State{condition}, len(hosts))
-	}
-	table, err := graph.Fetch(c.Context(), s.options.History, hostSeries(cluster, hosts, metric), window, points)
+	series, states := matrixHosts(c, cluster, metric, patterns, window)
+	table, err := graph.FetchReadable(c.Context(), s.options.History, series, window, points)
 	if err != nil {
 		return nil, err
 	}
-	head.describe(graph.Describe(c.Grid, model.Series{Cluster: cluster.Name, Metric: metric}), table)
+	size := len(series) * (table.Count*matrixValueBytes + hostBytes)
+	if err := memory.Reserve(c.Context(), size); err != nil {
+		return nil, err
+	}
+	head := matrixHead{Metric: metric, From: window.From, To: window.To, Axis: table.Axis, Complete: table.Count, Hosts: []string{}, States: []state.State{}}
+	for _, i := range table.Unreadable {
+		head.Unreadable = append(head.Unreadable, series[i].Host)
+	}
+	head.Outages, err = s.outages(c, cluster, window)
+	if err = errors.Join(table.Fault, err); err != nil {
+		head.Fault = err.Error()
+	}
+	usual := graph.Describe(c.Grid, model.Series{Cluster: cluster.Name, Metric: metric})
+	head.Title = usual.Lookup("TITLE")
+	head.Units, _ = graph.NaturalUnits(usual)
+	var rows [][]float64
+	for i, values := range table.Values {
+		if states[i] == state.Retired && !graph.Known(graph.Latest(values)) {
+			continue
+		}
+		head.Complete = min(head.Complete, graph.PendingFrom(c.Grid, series[i], values, table.Axis))
+		if values != nil {
+			factor := graph.FactorInto(graph.Describe(c.Grid, series[i]), usual)
+			if graph.Scale(values, factor); math.IsNaN(factor) {
+				head.Unlike = append(head.Unlike, series[i].Host)
+			}
+		}
+		rows, head.Hosts, head.States = append(rows, values), append(head.Hosts, series[i].Host), append(head.States, states[i])
+	}
+	head.sumUp(rows)
 
-	body := graph.AppendOpen(make([]byte, 0, len(hosts)*(6*table.Count+50)), head, "values")
-	body = graph.AppendList(body, table.Values, func(out []byte, values []float64) []byte {
+	body := graph.AppendOpen(make([]byte, 0, size), head, "values")
+	body = graph.AppendList(body, rows, func(out []byte, values []float64) []byte {
 		return graph.AppendList(out, values, func(out []byte, value float64) []byte { return graph.AppendRounded(out, value, matrixDigits) })
 	})
-	return endpoint.JSON(append(body, '}')), nil
+	return endpoint.JSON(append(body, '}')), c.Context().Err()
 }
 
-// describe converts the table to natural units, and sums it up.
-func (h *matrixHead) describe(metric *model.Descriptor, table *graph.Table) {
-	var factor float64
-	h.Units, factor = graph.Natural(graph.Units(metric))
-	h.Title, h.Axis = metric.Lookup("TITLE"), table.Axis
-	extremes := make([]float64, 0, 2*len(table.Values))
-	for _, values := range table.Values {
-		graph.Scale(values, factor)
+// matrixHosts lists a cluster's hosts that match, with those that may have retired during the window.
+func matrixHosts(c *endpoint.Call, cluster *model.Cluster, metric string, patterns param.Patterns, window param.Window) (series []model.Series, states []state.State) {
+	elsewhere, abroad := state.Abroad(c.Grid, cluster.Name)
+	for known := range c.Grid.KnownHosts(cluster.Name) {
+		condition := state.Retired
+		if host := cluster.Host(known.Name); host != nil && abroad {
+			condition = elsewhere
+		} else if host != nil {
+			condition, _ = state.Of(cluster, host)
+		} else if graph.RetiredBefore(known, window.From) {
+			continue
+		}
+		if c.Context().Err() == nil && patterns.Match(known.Name) {
+			series, states = append(series, model.Series{Cluster: cluster.Name, Host: known.Name, Metric: metric}), append(states, condition)
+		}
+	}
+	return series, states
+}
+
+func (h *matrixHead) sumUp(rows [][]float64) {
+	extremes := make([]float64, 0, 2*len(rows))
+	for _, values := range rows {
 		low, high := graph.Extent(values)
 		extremes = append(extremes, low, high)
 	}
 	low, high := graph.Extent(extremes)
 	h.Min, h.Max = graph.Number(low), graph.Number(high)
-	h.Outlier = rank.Outliers(table.Values, table.Count)
+	h.Outlier = rank.Outliers(rows, h.Count)
 	for i, score := range h.Outlier {
 		h.Outlier[i] = math.Round(100*score) / 100
 	}

@@ -27,6 +27,9 @@ paths:
   /grid:
     get:
       summary: The problems, and the totals of each cluster and child grid.
+      parameters:
+        - &pastStart {name: start, in: query, description: An hour before `end` by default, schema: {type: string}}
+        - &pastEnd {name: end, in: query, description: "Makes `totals` the means from `start` to here, with `up`, `down` and `reachable` as they were at this moment. All else stays the present's", schema: {type: string}}
       responses:
         "200": {description: The grid, content: {application/json: {schema: {$ref: "#/components/schemas/Grid"}}}}
         default: *error
@@ -37,6 +40,8 @@ paths:
       parameters:
         - &cluster {name: c, in: query, required: true, description: Cluster, schema: {type: string}}
         - {name: m, in: query, description: The metric for hosts.value, schema: {type: string, default: load_one}}
+        - *pastStart
+        - *pastEnd
       responses:
         "200": {description: The cluster, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
         default: *error
@@ -76,7 +81,8 @@ paths:
       description: |
         A metric (`m`), a report (`g`), an aggregate (`hreg` or `hl`, with `mreg`), or a report stored in a view (`vn`, `item_id`).
         With `c` and `h` it is of a host; with `c` alone, the sum over a cluster or child grid; with neither, over the grid.
-        For an aggregate, `c` limits the hosts to one cluster. A graph without history is a 200 with a `note`.
+        For an aggregate, `c` limits the hosts to one cluster. A graph without history is a 200 with a `note`;
+        a cluster, host or metric that is neither reported nor stored is a 404, and history that cannot be read a 503.
       parameters:
         - &c {name: c, in: query, description: Cluster or child grid, schema: {type: string}}
         - &h {name: h, in: query, description: Host; needs `c`, schema: {type: string}}
@@ -98,6 +104,8 @@ paths:
         - {name: scale, in: query, description: Multiplier of an aggregate, schema: {type: number}}
         - {name: show_total, in: query, description: 1 adds an aggregate's total, schema: {type: integer, enum: [0, 1]}}
         - {name: gs, in: query, description: Logarithmic axis, schema: {type: string, enum: [log]}}
+        - {name: hide, in: query, description: Labels of series to leave out, schema: *strings}
+        - {name: only, in: query, description: Labels of the series to keep, schema: *strings}
         - {name: format, in: query, schema: {type: string, enum: [json, csv, png, svg], default: json}}
         - {name: width, in: query, description: Of an image's plot area, schema: {type: integer, minimum: 20, maximum: 4000}}
         - {name: height, in: query, description: Of an image's plot area, schema: {type: integer, minimum: 20, maximum: 2000}}
@@ -105,7 +113,7 @@ paths:
         - *start
         - *end
         - *tz
-        - &points {name: points, in: query, description: About the most rows wanted, schema: {type: integer, minimum: 1, maximum: 100000, default: 400}}
+        - &points {name: points, in: query, description: "About the most rows wanted. Fewer than 100 divide the window from its start", schema: {type: integer, minimum: 1, maximum: 100000, default: 400}}
       responses:
         "200":
           description: The graph
@@ -154,7 +162,8 @@ paths:
   /match:
     get:
       summary: What patterns match, for previews and for one overlay per metric.
-      parameters: [*c, *hreg, *mreg]
+      description: Retired hosts match too. If that makes too many series, those that retired before the window are left out, as in a graph.
+      parameters: [*c, *hreg, *mreg, *r, *start, *end, *tz]
       responses:
         "200":
           description: The first 1,000 hosts, and of the numeric metrics on all matching hosts the first 1,000. No pattern matches all.
@@ -162,11 +171,16 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [hosts, metrics, host_count, metric_count, series_count, series_limit]
+                required: [hosts, holders, metrics, host_count, holder_count, metric_count, series_count, series_limit]
                 properties:
                   hosts: {type: array, items: {$ref: "#/components/schemas/HostName"}}
                   metrics: *strings
+                  holders:
+                    type: array
+                    description: The first 1,000 hosts that have a matching metric, with the names of the first 5,000 series
+                    items: {type: object, required: [cluster, host, metrics], properties: {cluster: {type: string}, host: {type: string}, metrics: *strings}}
                   host_count: {type: integer}
+                  holder_count: {type: integer}
                   metric_count: {type: integer}
                   series_count: {type: integer}
                   series_limit: {type: integer, description: The most that one graph may hold}
@@ -222,6 +236,7 @@ paths:
         - *c
         - *h
         - {name: m, in: query, description: Metrics that are sure to be examined on every host, schema: *strings}
+        - {name: hreg, in: query, description: Patterns for hosts or clusters that are examined and listed first, schema: *strings}
         - *r
         - *start
         - *end
@@ -584,7 +599,7 @@ components:
     Totals:
       type: object
       description: Over the hosts that are up. Figures of an unreachable source are null, and its counts are the last seen.
-      required: [up, down, cpus, load_one, load_five, load_fifteen, cpu_percent, mem_total, mem_used, bytes_in, bytes_out]
+      required: [up, down, cpus, load_one, load_five, load_fifteen, load_cpus, cpu_percent, mem_total, mem_used, mem_measured, bytes_in, bytes_out]
       properties:
         up: {type: integer}
         down: {type: integer}
@@ -592,9 +607,11 @@ components:
         load_one: *number
         load_five: *number
         load_fifteen: *number
+        load_cpus: {type: number, nullable: true, description: The CPUs of the hosts that report their load}
         cpu_percent: *number
         mem_total: {type: number, nullable: true, description: Bytes}
         mem_used: {type: number, nullable: true, description: "Bytes, without caches and buffers"}
+        mem_measured: {type: number, nullable: true, description: The bytes of the hosts that report their use}
         bytes_in: *number
         bytes_out: *number
     Card:
@@ -636,6 +653,7 @@ components:
         clusters: &cards {type: array, items: {$ref: "#/components/schemas/Card"}}
         grids: *cards
         sources: {type: integer, description: How many are configured}
+        fault: &fault {type: string, description: What could not be read}
         reports: &reports {type: array, description: The reports that this page shows, items: {type: string}}
     Cluster:
       allOf:
@@ -646,6 +664,7 @@ components:
             time: {type: integer}
             owner: {type: string}
             latlong: {type: string}
+            fault: *fault
             problems: *problems
             reports: *reports
             metrics:
@@ -670,7 +689,7 @@ components:
                 heard: {type: array, description: "Last heard from; for a down host, since when", items: {type: integer}}
                 location: {type: array, description: "`rack,rank,plane` or empty", items: {type: string}}
                 load: {type: array, description: load_one / cpu_num, items: *number}
-                value: {type: array, description: "Current value of `m` (a counter's rate); null unless the host is up or stale", items: *number}
+                value: {type: array, description: "Current value of `m` (a counter's rate); null if it has stopped", items: *number}
     Host:
       type: object
       required: [name, cluster, time, state, heard, started, booted, ip, location, tags, step, reports, metrics]
@@ -725,6 +744,7 @@ components:
         crit: *number
         log: {type: boolean}
         note: {type: string, description: Why there is nothing to draw}
+        warning: {type: string, description: "Why a stack, total or percentage has gaps, or was not made"}
         series:
           type: array
           items:
@@ -736,6 +756,8 @@ components:
               color: {type: string, description: "#rrggbb on a light background"}
               color_dark: {type: string, description: "#rrggbb on a dark background"}
               previous: {type: boolean, description: "The period before, moved onto this one; draw it dashed"}
+              total: {type: boolean, description: The sum of the others}
+              units: {type: string, description: "Its own, if the series have none in common"}
               cluster: {type: string}
               host: {type: string}
               metric: {type: string}
@@ -743,7 +765,7 @@ components:
     Matrix:
       type: object
       description: Rows are timed as in a Graph. hosts, states, outlier and values have one length, in order of name.
-      required: [metric, title, units, from, to, start, step, count, min, max, hosts, states, outlier, values]
+      required: [metric, title, units, from, to, start, step, count, complete, min, max, hosts, states, outlier, outages, values]
       properties:
         metric: {type: string}
         title: {type: string}
@@ -753,11 +775,19 @@ components:
         start: {type: integer}
         step: {type: integer}
         count: {type: integer}
+        complete: {type: integer, description: The rows that can be added up. In later ones some host's value has yet to come}
         min: {type: number, nullable: true, description: "Of all values, for a shared axis"}
         max: *number
         hosts: *strings
         states: *states
-        outlier: {type: array, description: "Distance from the median host, over the window or at its end, in robust standard deviations; above 3.5 stands out", items: *number}
+        outlier: {type: array, description: "Distance from the nearest tenth of the hosts, over the window or at its end, against the usual such distance; above 3.5 stands out", items: *number}
+        outages:
+          type: array
+          description: When hosts were down. One that ended in the window may have begun before its `start`.
+          items: {type: object, required: [host, start, end], properties: {host: {type: string}, start: {type: integer}, end: *time}}
+        unreadable: {type: array, description: Hosts whose history could not be read, items: {type: string}}
+        unlike: {type: array, description: Hosts that send the metric in units that cannot be converted; their values are null, items: {type: string}}
+        fault: *fault
         values: {type: array, description: "For each host `count` values, or none if it has no history", items: *numbers}
     Changes:
       type: object
@@ -771,6 +801,8 @@ components:
         count: {type: integer}
         examined: {type: integer, description: Series read}
         total: {type: integer, description: "Series in scope; if more than examined, the metrics were chosen by how their cluster sums moved"}
+        unreadable: {type: integer, description: Series that could not be read}
+        fault: *fault
         changes:
           type: array
           description: Largest first
@@ -785,8 +817,10 @@ components:
               units: *units
               kind: {type: string, enum: [rose, fell, spiked, dipped, stopped, started]}
               score: {type: number}
-              before: {type: number, nullable: true, description: The mean before}
-              during: {type: number, nullable: true, description: "The mean in the window, or the extreme of a spike or dip"}
+              before: {type: number, nullable: true, description: The median before}
+              during: {type: number, nullable: true, description: "The level that it moved to, or the extreme of a spike or dip"}
+              lead_up: {type: boolean, description: The series stopped after this move}
+              suspect: {type: boolean, description: "`hreg` matches the host"}
               similar: {type: integer, description: "Further hosts, not listed, on which the metric moved alike"}
               other_metrics: {type: integer, description: "The host's other metrics that stopped or started with this one"}
               values: *numbers

@@ -11,13 +11,15 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-chi/chi/v5"
+
+	"github.com/ganglion/ganglion/web/endpoint"
 )
 
 // addPages serves the browser's files. They hold no data, so they need no login.
 //
 // Those under static/ are served from a folder named after their contents. So a
 // browser keeps them for good, and never mixes the files of two releases.
-func addPages(r chi.Router, files fs.FS) error {
+func addPages(r chi.Router, files fs.FS, now func() time.Time) error {
 	if files == nil {
 		return nil
 	}
@@ -34,6 +36,10 @@ func addPages(r chi.Router, files fs.FS) error {
 	for _, address := range []string{"/", "/index.html"} {
 		r.Get(address, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Cache-Control", "no-cache")
+			if pinned := pinDates(r.URL.RawQuery, now()); pinned != r.URL.RawQuery {
+				endpoint.Redirect(w, "./", pinned)
+				return
+			}
 			http.ServeContent(w, r, "index.html", time.Time{}, strings.NewReader(index))
 		})
 	}

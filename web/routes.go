@@ -76,7 +76,7 @@ func (s *Server) site() (chi.Router, error) {
 	for path, handlerFor := range s.options.Extra {
 		site.Handle(path, s.allow(s.guard.CheckRead, extra(handlerFor)))
 	}
-	return site, addPages(site, s.options.Pages)
+	return site, addPages(site, s.options.Pages, s.options.Now)
 }
 
 func (s *Server) routes(grid func() *model.Grid) (http.Handler, error) {

@@ -109,7 +109,7 @@ func New(options Options) (*Server, error) {
 			return nil, err
 		}
 	}
-	s.run = endpoint.NewRunner(options.Now, s.guard, options.Logger)
+	s.run = endpoint.NewRunner(options.Now, s.guard, options.Logger, options.Memory)
 	s.graphs = &graph.Source{History: s.options.History, Reports: graph.NewReports(options.ReportDir), ViewItem: s.views.Item}
 	s.handler, err = s.routes(options.Grid)
 	return s, err

@@ -58,11 +58,14 @@ type Unit struct {
 // Parse reads a unit. One that it does not know counts whatever it names.
 func Parse(text string) Unit {
 	u := Unit{name: strings.TrimSpace(text), size: 1}
-	if match := defined().Rate.FindStringSubmatch(u.name); match != nil {
-		u.name, u.per = match[1], "/s"
+	if strings.ContainsAny(u.name, "/ ") { // most units are spared the pattern
+		if match := defined().Rate.FindStringSubmatch(u.name); match != nil {
+			u.name, u.per = match[1], "/s"
+		}
 	}
+	word := strings.ToLower(u.name)
 	for _, f := range defined().Families {
-		if size := cmp.Or(f.Symbols[u.name], f.Words[strings.ToLower(u.name)]); size != 0 {
+		if size := cmp.Or(f.Symbols[u.name], f.Words[word]); size != 0 {
 			u.family, u.size = f, size
 		}
 	}

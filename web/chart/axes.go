@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/param"
 )
@@ -61,7 +61,7 @@ func linearScale(look graph.Look, low, high float64, intervals int) scale {
 	if least := max(math.Abs(s.low)*1e-9, 1/largest); s.high-s.low < least {
 		s.high = s.low + max(math.Abs(s.low), 1)
 	}
-	_, unit := magnitude(max(-s.low, s.high), look.Units)
+	unit := units.Parse(look.Units).RungFor(max(-s.low, s.high)).Size
 	step := roundStep((s.high-s.low)/float64(intervals)/unit) * unit
 	if s.low != look.Min {
 		s.low = math.Floor(s.low/step) * step
@@ -104,60 +104,16 @@ func (s scale) fraction(value float64) float64 {
 	return (value - s.low) / (s.high - s.low)
 }
 
-// suffix returns the units if they are short enough to follow every number.
-func suffix(units string) string {
-	if units == "%" || units == "B" || units == "B/s" {
-		return units
-	}
-	return ""
-}
-
-// magnitude returns the prefix that a value is written with, and what it stands for.
-func magnitude(value float64, units string) (prefix string, unit float64) {
-	base, prefixes := 1000.0, []string{"k", "M", "G", "T", "P", "E"}
-	if strings.HasPrefix(suffix(units), "B") {
-		base, prefixes = 1024, []string{"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}
-	}
-	unit = 1
-	for _, next := range prefixes {
-		if math.Abs(value) < unit*base {
-			break
-		}
-		prefix, unit = next, unit*base
-	}
-	return prefix, unit
-}
-
-// format writes a value to three digits, as in "1.4 TiB" or "35%".
-func format(value float64, units string) string {
-	if !graph.Known(value) {
-		return "–"
-	}
-	prefix, unit := magnitude(value, units)
-	digits := 3
-	if math.Abs(value/unit) >= 999.5 {
-		digits = 4
-	}
-	return withUnits(strconv.FormatFloat(value/unit+0, 'g', digits, 64), prefix, units)
-}
-
-// label writes a tick. All of a linear axis's ticks share a prefix.
-func (s scale) label(tick float64, units string) string {
+// label writes a tick. All of a linear axis's ticks share a unit.
+func (s scale) label(tick float64, unit units.Unit) string {
 	if s.log {
-		return format(tick, units)
+		return unit.Bare(tick)
 	}
 	if tick == 0 {
 		return "0"
 	}
-	prefix, unit := magnitude(max(-s.low, s.high), units)
-	return withUnits(strconv.FormatFloat(tick/unit, 'g', 6, 64), prefix, units)
-}
-
-func withUnits(number, prefix, units string) string {
-	if units = suffix(units); strings.HasPrefix(units, "B") {
-		return number + " " + prefix + units
-	}
-	return number + prefix + units
+	rung := unit.RungFor(max(-s.low, s.high))
+	return strconv.FormatFloat(tick/rung.Size, 'g', 6, 64) + rung.Suffix
 }
 
 type timeTick struct {

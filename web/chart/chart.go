@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/param"
 )
@@ -40,6 +41,12 @@ type Options struct {
 // ReadSize reads the parameters width and height.
 func ReadSize(q *param.Reader, width, height int) Options {
 	return Options{Width: q.Int("width", width, 20, 4000), Height: q.Int("height", height, 20, 2000)}
+}
+
+// Bytes is about the most memory that drawing an image takes, besides its series.
+func (o Options) Bytes() int {
+	const legendHeight, pixelBytes = 400, 12 // the picture, a mask to fill shapes with, and the file
+	return (o.Width + marginLeft + marginRight) * (o.Height + legendHeight) * pixelBytes
 }
 
 // Mark is an event: a line at Start, and shade up to End if that is later.
@@ -135,16 +142,16 @@ func (p *picture) paintTitle(c canvas) {
 	title := p.fonts.title.shorten(p.Title, room-min(p.fonts.regular.width(p.Subtitle)+gap, room/2))
 	c.text(point{edge, baseline}, title, textStyle{color: ink, title: true})
 	used := p.fonts.title.width(title) + gap
-	subtitle := p.fonts.regular.shorten(p.Subtitle, room-used)
+	subtitle := p.fonts.regular.shortenName(p.Subtitle, room-used)
 	c.text(point{edge + used, baseline}, subtitle, textStyle{color: faintInk})
 	used += p.fonts.regular.width(subtitle) + 2*gap
 
 	period := time.Unix(p.Window.To, 0).In(p.Window.Zone).Format("to 2 Jan 2006 15:04 MST")
-	var units string
-	if suffix(p.Units) == "" && p.Units != "" {
-		units, period = p.Units, p.Units+" · "+period
+	word := units.Parse(p.Units).Word()
+	if word != "" {
+		period = word + " · " + period
 	}
-	for _, text := range []string{period, units} {
+	for _, text := range []string{period, word} {
 		if p.fonts.regular.width(text) <= room-used {
 			c.text(point{p.plot.right, baseline}, text, textStyle{color: faintInk, align: alignRight})
 			return
@@ -159,7 +166,7 @@ func (p *picture) paintAxes(c canvas) {
 	for _, tick := range p.scale.ticks {
 		y := min(math.Round(p.y(tick)), p.plot.bottom)
 		c.rect(box{p.plot.left, y, p.plot.right, y + 1}, gridInk)
-		c.text(point{p.plot.left - 6, y + 4}, p.scale.label(tick, p.Units), textStyle{color: faintInk, align: alignRight})
+		c.text(point{p.plot.left - 6, y + 4}, p.scale.label(tick, units.Parse(p.Units)), textStyle{color: faintInk, align: alignRight})
 	}
 	for _, tick := range timeTicks(p.Window, p.Width) {
 		x := math.Floor(p.x(float64(tick.moment)))

@@ -7,13 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/param"
 )
 
-func graphOf(units string, style graph.Style, values ...[]float64) *graph.Graph {
+func graphOf(unit string, style graph.Style, values ...[]float64) *graph.Graph {
 	g := graph.Blank("title", param.Window{To: 30, Zone: time.UTC}, "")
-	g.Units, g.Axis = units, graph.Axis{Step: 15, Count: 2}
+	g.Units, g.Axis = unit, graph.Axis{Step: 15, Count: 2}
 	for _, v := range values {
 		g.Series = append(g.Series, graph.Series{Label: "a series", Style: style, Values: v})
 	}
@@ -33,7 +34,7 @@ func TestValueAxes(t *testing.T) {
 		s := newScale(g, 80)
 		var labels []string
 		for _, tick := range s.ticks {
-			labels = append(labels, s.label(tick, g.Units))
+			labels = append(labels, s.label(tick, units.Parse(g.Units)))
 		}
 		if got := strings.Join(labels, " "); got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -70,6 +71,15 @@ func TestLegendsFitTheImage(t *testing.T) {
 					t.Errorf("%q is cut off at width %d", w.text, width)
 				}
 			}
+		}
+	}
+}
+
+func TestLongNamesKeepWhatTellsThemApart(t *testing.T) {
+	face := &NewPainter().regular
+	for _, name := range []string{"production-eu-west-compute-017", "production-eu-west-compute-017.example.org", "node017.compute.eu-west.example.org"} {
+		if got := face.shortenName(name, 110); !strings.Contains(got, "017") || face.width(got) > 110 {
+			t.Errorf("%s is cut to %s", name, got)
 		}
 	}
 }

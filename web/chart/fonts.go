@@ -3,6 +3,7 @@ package chart
 import (
 	"image"
 	"image/draw"
+	"strings"
 	"sync"
 
 	"golang.org/x/image/font"
@@ -66,6 +67,19 @@ func (t *typeface) width(text string) (width float64) {
 		width += t.glyph(letter).advance
 	}
 	return width
+}
+
+// shortenName is shorten for a host's name. It keeps the end of the part before
+// the domain, which is where neighbours differ.
+func (t *typeface) shortenName(name string, room float64) string {
+	const kept = 8
+	host, _, _ := strings.Cut(name, ".")
+	letters := []rune(host)
+	if t.width(name) <= room || len(letters) <= kept || t.width(host+"…") <= room {
+		return t.shorten(name, room)
+	}
+	tail := string(letters[len(letters)-kept:])
+	return t.shorten(t.shorten(name, room-t.width(tail))+tail, room)
 }
 
 // shorten cuts text to fit the room, and marks the cut.

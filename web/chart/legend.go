@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"image/color"
 	"math"
+	"slices"
 
+	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/graph"
 )
 
@@ -60,10 +62,14 @@ func (p *picture) layOutLegend(top float64) legend {
 		p.addTable(&l, min(max(columns, 1), (len(p.Series)+3)/4), room)
 	case len(p.Series) == 1:
 		low, high := graph.Extent(p.Series[0].Values)
-		text := fmt.Sprintf("now %s   min %s   max %s", format(p.current(p.Series[0]), p.Units), format(low, p.Units), format(high, p.Units))
+		format := p.formatOf(p.Series[0])
+		text := fmt.Sprintf("last %s   min %s   max %s", format(p.current(p.Series[0])), format(low), format(high))
 		l.addNote(p.fonts.regular.shorten(text, room))
 	default:
 		p.addNames(&l, room)
+	}
+	if p.Warning != "" {
+		l.addNote(p.fonts.regular.shorten(p.Warning, room))
 	}
 	for i, mark := range p.Marks {
 		if i == maxMarkRows {
@@ -100,6 +106,22 @@ func (l *legend) addName(x, top float64, series graph.Series, name string) {
 	l.addWord(x+swatchRoom, top, name, textStyle{color: ink})
 }
 
+// formatOf returns how to write a series' values. A unit that all share, and that is a word, is in the title.
+func (p *picture) formatOf(series graph.Series) func(float64) string {
+	if series.Units != "" {
+		return units.Parse(series.Units).Format
+	}
+	return units.Parse(p.Units).Bare
+}
+
+// totalFirst puts the total where a legend that is cut short still shows it.
+func totalFirst(series []graph.Series) []graph.Series {
+	if i := slices.IndexFunc(series, func(s graph.Series) bool { return s.Total }); i > 0 {
+		return slices.Concat(series[i:i+1], series[:i], series[i+1:])
+	}
+	return series
+}
+
 // current returns a series' value at the end of the graph. One that stopped earlier has none.
 func (p *picture) current(series graph.Series) float64 {
 	const unfinishedRows = 4
@@ -115,15 +137,16 @@ func (p *picture) addTable(l *legend, columns int, room float64) {
 			l.addWord(legendEdge+float64(column+1)*pitch-gutter-float64(3-i)*figureWidth, top, figure, style)
 		}
 	}
-	for i, series := range p.Series[:shown] {
+	for i, series := range totalFirst(p.Series)[:shown] {
 		column, top := i/rows, l.bottom+float64(1+i%rows)*legendRow
 		if i%rows == 0 {
-			addFigures(column, l.bottom, textStyle{color: faintInk, align: alignRight}, "Now", "Min", "Avg", "Max")
+			addFigures(column, l.bottom, textStyle{color: faintInk, align: alignRight}, "Last", "Min", "Avg", "Max")
 		}
-		l.addName(legendEdge+float64(column)*pitch, top, series, p.fonts.regular.shorten(series.Label, pitch-gutter-4*figureWidth-swatchRoom))
+		l.addName(legendEdge+float64(column)*pitch, top, series, p.fonts.regular.shortenName(series.Label, pitch-gutter-4*figureWidth-swatchRoom))
 		low, high := graph.Extent(series.Values)
+		format := p.formatOf(series)
 		addFigures(column, top, textStyle{color: ink, align: alignRight},
-			format(p.current(series), p.Units), format(low, p.Units), format(graph.Mean(series.Values), p.Units), format(high, p.Units))
+			format(p.current(series)), format(low), format(graph.Mean(series.Values)), format(high))
 	}
 	l.bottom += float64(1+rows) * legendRow
 	if shown < len(p.Series) {
@@ -133,8 +156,8 @@ func (p *picture) addTable(l *legend, columns int, room float64) {
 
 func (p *picture) addNames(l *legend, room float64) {
 	x, row := 0.0, 1
-	for i, series := range p.Series {
-		name := p.fonts.regular.shorten(series.Label, room-swatchRoom)
+	for i, series := range totalFirst(p.Series) {
+		name := p.fonts.regular.shortenName(series.Label, room-swatchRoom)
 		width := swatchRoom + p.fonts.regular.width(name)
 		if x+width > room {
 			x, row, l.bottom = 0, row+1, l.bottom+legendRow

@@ -19,8 +19,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/access"
+	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 	"github.com/ganglion/ganglion/web/privacy"
 )
@@ -95,17 +97,18 @@ type Func func(*Call) (any, error)
 
 // Runner makes HTTP handlers of Funcs.
 type Runner struct {
-	now   func() time.Time
-	guard *access.Guard
-	log   *slog.Logger
+	now    func() time.Time
+	guard  *access.Guard
+	log    *slog.Logger
+	memory *budget.Budget
 
 	turns, unsent                     *semaphore.Weighted
 	requests, malformed, denied, busy atomic.Uint64
 }
 
 // NewRunner returns a runner that answers from what each request's viewer sees.
-func NewRunner(now func() time.Time, guard *access.Guard, log *slog.Logger) *Runner {
-	return &Runner{now: now, guard: guard, log: log, turns: semaphore.NewWeighted(maxTurns), unsent: semaphore.NewWeighted(maxUnsent)}
+func NewRunner(now func() time.Time, guard *access.Guard, log *slog.Logger, shared *budget.Budget) *Runner {
+	return &Runner{now: now, guard: guard, log: log, memory: shared, turns: semaphore.NewWeighted(maxTurns), unsent: semaphore.NewWeighted(maxUnsent)}
 }
 
 // Open serves f to anyone.
@@ -114,6 +117,9 @@ func (r *Runner) Open(f Func) http.HandlerFunc {
 		r.requests.Add(1)
 		ctx, cancel := context.WithTimeout(request.Context(), maxTime)
 		defer cancel()
+		claim := r.memory.Claim()
+		defer claim.Release()
+		ctx = memory.WithClaim(ctx, claim)
 		call := &Call{request.WithContext(ctx), param.Parse(request.URL.RawQuery), privacy.From(ctx).Grid(), r.now(), w.Header()}
 		call.Body = http.MaxBytesReader(w, request.Body, maxBody)
 		answer, err := f(call)
@@ -123,6 +129,10 @@ func (r *Runner) Open(f Func) http.HandlerFunc {
 		}
 		if err == nil {
 			raw, err = encode(answer)
+		}
+		if err == nil && len(raw.Body) > piece {
+			// Only the answer is still held, for as long as the client takes over it.
+			err = memory.Refusal(claim.Resize(int64(cap(raw.Body))))
 		}
 		if err == nil {
 			err = r.send(w, raw)

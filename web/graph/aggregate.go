@@ -9,65 +9,12 @@ import (
 	"strings"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/param"
 )
 
 // MaxSeries is the most series that one graph may hold.
 const MaxSeries = 5000
-
-// Walk visits every host that matches, down ones included, with its numeric
-// metrics that match, until visit returns false. A cluster, if named, limits the
-// hosts. The metrics are valid only during the call.
-func (a *Aggregate) Walk(ctx context.Context, grid *model.Grid, cluster string, visit func(HostName, []*model.Descriptor) bool) error {
-	verdicts := map[*model.Descriptor]bool{}
-	var matched []*model.Descriptor
-	for _, c := range grid.Clusters {
-		if cluster != "" && c.Name != cluster {
-			continue
-		}
-		for _, host := range c.Hosts {
-			if ctx.Err() != nil {
-				return param.Bad("hreg", "matching takes too long; simplify the patterns")
-			}
-			if !a.Hosts.Match(host.Name) {
-				continue
-			}
-			matched = matched[:0]
-			for _, metric := range LikelyMetrics(c, host) {
-				wanted, judged := verdicts[metric.Descriptor]
-				if !judged {
-					wanted = ctx.Err() == nil && a.wants(metric.Descriptor)
-					verdicts[metric.Descriptor] = wanted
-				}
-				if wanted {
-					matched = append(matched, metric.Descriptor)
-				}
-			}
-			if !visit(HostName{c.Name, host.Name}, matched) {
-				return nil
-			}
-		}
-	}
-	return nil
-}
-
-// LikelyMetrics returns a host's metrics. One that is down has lost those with a
-// DMAX, and after a restart perhaps all, so it is taken to have its peers' too.
-func LikelyMetrics(cluster *model.Cluster, host *model.Host) []model.Metric {
-	if host.Up {
-		return host.Metrics
-	}
-	metrics, listed := slices.Clone(host.Metrics), map[string]bool{}
-	for _, metric := range metrics {
-		listed[metric.Name] = true
-	}
-	for _, sum := range cluster.Summary.Metrics {
-		if !listed[sum.Name] {
-			metrics = append(metrics, model.Metric{Descriptor: sum.Descriptor})
-		}
-	}
-	return metrics
-}
 
 func (a *Aggregate) wants(d *model.Descriptor) bool {
 	return d.Numeric() && a.Metrics.Match(d.Name) && (a.Names == nil || slices.Contains(a.Names, d.Name))
@@ -76,25 +23,33 @@ func (a *Aggregate) wants(d *model.Descriptor) bool {
 type member struct {
 	HostName
 	*model.Descriptor
+	ended bool // only history has it
+}
+
+func (m member) series() model.Series {
+	return model.Series{Cluster: m.Cluster, Host: m.Host, Metric: m.Name}
 }
 
 // members lists the aggregate's series, by host and then metric.
-func (a *Aggregate) members(ctx context.Context, grid *model.Grid, cluster string) (members []member, err error) {
+func (a *Aggregate) members(ctx context.Context, grid *model.Grid, cluster string, window param.Window) (members []member, err error) {
 	tooMany := param.Bad("hreg", "more than %d series match; narrow the host or metric pattern", MaxSeries)
 	if len(a.Listed)*len(a.Names) > MaxSeries {
 		return nil, tooMany
 	}
 	for _, host := range a.Listed {
 		for _, name := range a.Names {
-			members = append(members, member{host, Describe(grid, model.Series{Cluster: host.Cluster, Host: host.Host, Metric: name})})
+			members = append(members, member{host, Describe(grid, model.Series{Cluster: host.Cluster, Host: host.Host, Metric: name}), false})
 		}
 	}
 	if a.Listed != nil {
 		return members, nil
 	}
-	err = a.Walk(ctx, grid, cluster, func(host HostName, metrics []*model.Descriptor) bool {
-		for _, metric := range metrics {
-			members = append(members, member{host, metric})
+	if err := a.Narrow(ctx, grid, cluster, window); err != nil {
+		return nil, err
+	}
+	err = a.walk(ctx, grid, cluster, func(host HostName, metrics []*model.Descriptor, listed int) bool {
+		for i, metric := range metrics {
+			members = append(members, member{host, metric, i >= listed})
 		}
 		return len(members) <= MaxSeries
 	})
@@ -116,15 +71,38 @@ func (a *Aggregate) rank(metric string) int {
 	return slices.IndexFunc(a.Metrics, func(re *regexp.Regexp) bool { return re.MatchString(metric) })
 }
 
-func (a *Aggregate) define(ctx context.Context, grid *model.Grid, cluster string) (*definition, error) {
-	members, err := a.members(ctx, grid, cluster)
+// withoutEnded leaves out the series that had ended before a window, unless there are no others.
+func withoutEnded(ctx context.Context, history model.History, members []member, window param.Window) ([]member, error) {
+	var ended []model.Series
+	for _, m := range members {
+		if m.ended {
+			ended = append(ended, m.series())
+		}
+	}
+	table, err := Fetch(ctx, history, ended, window.Divided(), 1)
 	if err != nil {
 		return nil, err
 	}
-	var names, units []string
+	var kept []member
+	for _, m := range members {
+		if !m.ended || Known(Latest(table.Values[0])) {
+			kept = append(kept, m)
+		}
+		if m.ended {
+			table.Values = table.Values[1:]
+		}
+	}
+	if kept == nil {
+		return members, nil
+	}
+	return kept, nil
+}
+
+func (a *Aggregate) define(members []member, asStored bool) *definition {
+	var names []string
 	clusterOf, namesakes := map[string]string{}, map[string]bool{}
 	for _, m := range members {
-		names, units = append(names, m.Name), append(units, Units(m.Descriptor))
+		names = append(names, m.Name)
 		if other, seen := clusterOf[m.Host]; seen && other != m.Cluster {
 			namesakes[m.Host] = true
 		}
@@ -133,9 +111,6 @@ func (a *Aggregate) define(ctx context.Context, grid *model.Grid, cluster string
 	slices.Sort(names)
 	names = slices.Compact(names)
 	d := &definition{Look: newLook(listTitle(names), ""), scale: a.scale, percent: a.kind == "percent", total: a.total}
-	if units = slices.Compact(units); len(units) == 1 && cmp.Or(a.scale, 1) == 1 {
-		d.Units = units[0]
-	}
 	style := Stack
 	if a.kind == "line" {
 		style = Line
@@ -152,10 +127,51 @@ func (a *Aggregate) define(ctx context.Context, grid *model.Grid, cluster string
 		}
 		d.traces = append(d.traces, trace{
 			label: label, style: style, color: palette[i%len(palette)], width: a.width,
-			cluster: m.Cluster, host: m.Host, metric: m.Name,
+			cluster: m.Cluster, host: m.Host, metric: m.Name, units: units.OfHistory(m.Descriptor),
 		})
 	}
-	return d, nil
+	d.settleUnits(asStored)
+	return d
+}
+
+// settleUnits gives an aggregate the unit that its traces share, or converts them
+// to one. Those that measure different things keep their own, and are not added up.
+func (d *definition) settleUnits(asStored bool) {
+	if len(d.traces) == 0 {
+		return
+	}
+	first := d.traces[0].units
+	same, unlike := true, -1
+	for i, t := range d.traces {
+		factor, like := units.Convert(t.units, first)
+		if same = same && like && factor == 1; !like && unlike < 0 {
+			unlike = i
+		}
+	}
+	adds := d.total || d.traces[0].style == Stack
+	d.converted = !same && (adds || !asStored)
+	for i := range d.traces {
+		t := &d.traces[i]
+		switch unit := units.Parse(t.units); {
+		case same:
+			d.Units, t.units = first, ""
+		case !d.converted:
+			t.units = ""
+		case unlike < 0:
+			d.Units, t.factor = unit.Base()
+			t.units = ""
+		default:
+			t.units, t.factor = unit.Natural()
+			t.style = Line
+		}
+		if cmp.Or(d.scale, 1) != 1 {
+			d.Units, t.units = "", ""
+		}
+	}
+	if unlike >= 0 && adds {
+		d.percent, d.total = false, false
+		d.warning = fmt.Sprintf("Not added up: %s and %s have different units.", d.traces[0].label, d.traces[unlike].label)
+	}
 }
 
 func listTitle(names []string) string {

@@ -15,6 +15,9 @@ type definition struct {
 	scale   float64 // multiplies every trace, unless 0
 	percent bool    // each trace as its share of their total
 	total   bool    // a line for that total
+
+	converted bool // the traces were stored in different units
+	warning   string
 }
 
 // trace is the recipe for one series: (metric − less − lessIfKnown) / per.
@@ -31,6 +34,8 @@ type trace struct {
 	lessIfKnown   []string // count as zero where unknown
 	perHostOf     string   // above one host, divide by the number of hosts in this sum
 	percentile    float64  // a level line at this percentile, in place of the values
+	factor        float64  // converts its units, unless 0
+	units         string   // its own, where the graph's traces have none in common
 
 	scopes []string // where the trace is shown; empty is everywhere
 	spare  bool     // idle or free capacity, which tops a stack up to a constant
@@ -70,38 +75,49 @@ func (d *definition) inputs(at place) inputs {
 }
 
 // evaluate returns the trace's values, or nil if it lacks the history that it needs.
-func (t trace) evaluate(at place, in inputs, table *Table) []float64 {
+// It also lists the rows in which it has its own metric but lacks another.
+func (t trace) evaluate(at place, in inputs, table *Table) (values []float64, lacking []int) {
 	column := func(metric string) int { return in.index[t.source(at, metric)] }
-	values := slices.Clone(table.Values[column(t.metric)])
-	if t.hostCount {
-		values = slices.Clone(table.Counts[column(t.metric)])
+	own := column(t.metric)
+	if values = slices.Clone(table.Values[own]); t.hostCount {
+		values = slices.Clone(table.Counts[own])
 	}
 	if values == nil || t.less != "" && table.Values[column(t.less)] == nil {
-		return nil
+		return nil, nil
 	}
 	if t.less != "" {
+		hosts, lessHosts := table.Counts[own], table.Counts[column(t.less)]
 		for i, value := range table.Values[column(t.less)] {
-			values[i] -= value
+			if values[i] -= value; hosts != nil && lessHosts != nil && !Alike(hosts[i], lessHosts[i]) {
+				values[i] = math.NaN()
+			}
 		}
 	}
 	for _, metric := range t.lessIfKnown {
+		begun := false
 		for i, value := range table.Values[column(metric)] {
-			if !math.IsNaN(value) {
+			// Once a host has sent it, a gap is no longer a zero.
+			if begun = begun && at.host != "" || Known(value); begun {
 				values[i] -= value
 			}
+		}
+	}
+	for i, value := range values {
+		if !t.spare && !Known(value) && Known(table.Values[own][i]) {
+			lacking = append(lacking, i)
 		}
 	}
 	if t.perHostOf != "" && at.host == "" {
 		counts := table.Counts[column(t.perHostOf)]
 		if counts == nil {
-			return nil
+			return nil, nil
 		}
 		divide(values, counts, 1)
 	}
 	if t.percentile > 0 {
 		flatten(values, t.percentile)
 	}
-	return values
+	return values, lacking
 }
 
 // divide sets values to factor × values / by. Nothing divided by zero is known.
@@ -124,47 +140,37 @@ func flatten(values []float64, percentile float64) {
 	}
 }
 
-// series evaluates every trace that has history, and names those that are spare.
-func (d *definition) series(at place, in inputs, table *Table) (all []Series, spare []bool) {
+// series evaluates every trace that has history.
+func (d *definition) series(at place, in inputs, table *Table) (all []Series) {
 	for number, t := range d.traces {
 		if len(t.scopes) > 0 && !slices.Contains(t.scopes, at.scope) {
 			continue
 		}
-		if values := t.evaluate(at, in, table); values != nil {
-			Scale(values, cmp.Or(d.scale, 1))
+		if values, lacking := t.evaluate(at, in, table); values != nil {
+			Scale(values, cmp.Or(d.scale, 1)*cmp.Or(t.factor, 1))
 			all = append(all, Series{
-				Number: number, Label: t.label, Style: t.style, Color: t.color, Width: t.width, Source: t.source(at, t.metric), Values: values,
+				Number: number, Label: t.label, Style: t.style, Color: t.color, Width: t.width, Units: t.units,
+				Source: t.source(at, t.metric), Values: values, spare: t.spare, lacking: lacking,
 			})
-			spare = append(spare, t.spare)
 		}
 	}
-	if len(all) == 0 || !d.percent && !d.total {
-		return all, spare
-	}
-	total := Total(all, table.Count)
-	if !d.percent {
-		return append(all, Series{Number: len(d.traces), Label: "Total", Style: Line, Color: ink, Values: total}), append(spare, false)
-	}
-	for _, series := range all {
-		divide(series.Values, total, 100)
-	}
-	return all, spare
+	return all
 }
 
 // asPrevious turns an earlier period's series into lines to lay over a graph.
 // A stack becomes one line, at the top of what is not spare.
-func asPrevious(earlier []Series, spare []bool, count int) []Series {
+func asPrevious(earlier []Series, count int) []Series {
 	var lines, stacked []Series
-	for i, series := range earlier {
+	for _, series := range earlier {
 		switch {
-		case spare[i]:
+		case series.spare:
 		case series.Style == Stack:
 			stacked = append(stacked, series)
 		default:
 			lines = append(lines, series)
 		}
 	}
-	if len(stacked) > 0 {
+	if len(stacked) > 0 && !slices.ContainsFunc(lines, func(s Series) bool { return s.Total }) {
 		lines = append(lines, Series{Label: "Sum", Color: ink, Values: Total(stacked, count)})
 	}
 	if len(lines) == 1 {

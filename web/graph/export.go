@@ -101,15 +101,16 @@ func (g *Graph) AppendJSON(out []byte) []byte {
 		From     int64  `json:"from"`
 		To       int64  `json:"to"`
 		Axis
-		Min  Number `json:"min"`
-		Max  Number `json:"max"`
-		Warn Number `json:"warn"`
-		Crit Number `json:"crit"`
-		Log  bool   `json:"log"`
-		Note string `json:"note,omitempty"`
+		Min     Number `json:"min"`
+		Max     Number `json:"max"`
+		Warn    Number `json:"warn"`
+		Crit    Number `json:"crit"`
+		Log     bool   `json:"log"`
+		Note    string `json:"note,omitempty"`
+		Warning string `json:"warning,omitempty"`
 	}{
 		g.Title, g.Subtitle, g.Query, g.Units, g.Window.From, g.Window.To, g.Axis,
-		Number(g.Min), Number(g.Max), Number(g.Warn), Number(g.Crit), g.Log, g.Note,
+		Number(g.Min), Number(g.Max), Number(g.Warn), Number(g.Crit), g.Log, g.Note, g.Warning,
 	}, "series")
 	return append(AppendList(out, g.Series, appendSeries), '}')
 }
@@ -121,10 +122,12 @@ func appendSeries(out []byte, s Series) []byte {
 		Color     string `json:"color"`
 		ColorDark string `json:"color_dark"`
 		Previous  bool   `json:"previous,omitempty"`
+		Total     bool   `json:"total,omitempty"`
+		Units     string `json:"units,omitempty"`
 		Cluster   string `json:"cluster,omitempty"`
 		Host      string `json:"host,omitempty"`
 		Metric    string `json:"metric,omitempty"`
-	}{s.Label, s.Style, s.Color.Light.String(), s.Color.Dark.String(), s.Previous, s.Source.Cluster, s.Source.Host, s.Source.Metric}, "values")
+	}{s.Label, s.Style, s.Color.Light.String(), s.Color.Dark.String(), s.Previous, s.Total, s.Units, s.Source.Cluster, s.Source.Host, s.Source.Metric}, "values")
 	return append(AppendList(out, s.Values, appendDetailed), '}')
 }
 

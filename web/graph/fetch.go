@@ -1,12 +1,15 @@
 package graph
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 	"net/http"
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 )
 
@@ -20,6 +23,10 @@ const (
 	// coarsest step of the default archives. It allows 2,000 hosts over a year.
 	maxStoredRows = 200_000_000
 	coarsestStep  = 600
+	// exactRows is about how many stored rows an exact window is read in.
+	exactRows = 1000
+	// seriesBytes is what a series costs besides its values.
+	seriesBytes = 256
 )
 
 // Table is the history of several series on one axis.
@@ -28,74 +35,129 @@ type Table struct {
 	// Values has an entry for each series asked for, nil if it has no history.
 	Values [][]float64
 	Counts [][]float64 // hosts in each sum; nil for a host's own series
+	// Unreadable lists the series that could not be read, and Fault says why.
+	Unreadable []int
+	Fault      error
+	Bytes      int // reserved for it
 }
 
 // Fetch reads series onto one axis of about the given number of rows. Its step
 // is a whole number of the coarsest series' rows, so no detail is made up.
 func Fetch(ctx context.Context, history model.History, series []model.Series, window param.Window, points int) (*Table, error) {
+	table, err := FetchReadable(ctx, history, series, window, points)
+	if err == nil {
+		err = unreadable(table.Fault)
+	}
+	return table, err
+}
+
+// FetchReadable is Fetch for a page of many hosts, where one damaged file must not hide the others.
+func FetchReadable(ctx context.Context, history model.History, series []model.Series, window param.Window, points int) (*Table, error) {
 	if int64(len(series))*(window.Seconds()/coarsestStep) > maxStoredRows {
 		return nil, param.Bad("start", "%d series over this long a time are too much to read; choose fewer hosts or a shorter time", len(series))
 	}
-	points = max(min(points, maxCells/max(len(series), 1)), 1)
+	points = max(min(points, maxCells/max(len(series), 1), int(window.Seconds())), 1)
 	wanted := max(window.Seconds()/int64(points), 1)
-	table := newTable(cover(window, wanted), len(series))
-	steps := make([]int64, len(series))
-	var coarsest, coarsestKnown int64
-	err := history.Fetch(ctx, series, model.Window{Start: window.From, End: window.To, Step: wanted}, func(i int, rows model.Rows) {
-		steps[i] = (wanted + rows.Step - 1) / rows.Step * rows.Step
-		table.put(i, rows, cover(window, steps[i]))
-		coarsest = max(coarsest, steps[i])
-		if !math.IsNaN(Latest(table.Values[i])) {
-			coarsestKnown = max(coarsestKnown, steps[i])
+	table, err := newTable(ctx, axisOf(window, points, 1), series, window)
+	if err != nil || len(series) == 0 {
+		return table, err
+	}
+	axes := make([]Axis, len(series))
+	var coarsest, coarsestKnown Axis
+	err = history.Fetch(ctx, series, model.Window{Start: window.From, End: window.To, Step: resolution(window, wanted)}, func(i int, rows model.Rows) {
+		axes[i] = axisOf(window, points, rows.Step)
+		table.put(i, rows, axes[i])
+		if axes[i].Step > coarsest.Step {
+			coarsest = axes[i]
+		}
+		if axes[i].Step > coarsestKnown.Step && Known(Latest(table.Values[i])) {
+			coarsestKnown = axes[i]
 		}
 	})
-	if err != nil {
+	if some, ok := errors.AsType[*model.UnreadableError](err); ok {
+		table.Unreadable, table.Fault = some.Indexes, err
+	} else if err != nil {
 		return nil, unreadable(err)
 	}
-	if coarsestKnown > 0 {
-		coarsest = coarsestKnown // a long retired host must not blur the others
-	}
-	if coarsest == 0 {
-		return table, nil
-	}
-	table.Axis = cover(window, coarsest)
+	table.Axis = cmp.Or(coarsestKnown, coarsest, table.Axis) // a long retired host must not blur the others
 	// Averages of averages would be inexact, so the few misfits are read again.
 	var misfits []int
-	for i, step := range steps {
-		if step != 0 && step != coarsest {
+	for i, axis := range axes {
+		if axis.Step != 0 && axis != table.Axis {
 			misfits = append(misfits, i)
 		}
 	}
-	return table, table.fill(ctx, history, series, misfits, window, 0)
+	return table, period{history, window, table.Axis, 0}.fill(ctx, table, series, misfits)
 }
 
-// fetchEarlier reads the period before the window onto the window's axis.
-func fetchEarlier(ctx context.Context, history model.History, series []model.Series, window param.Window, axis Axis) (*Table, error) {
-	table := newTable(axis, len(series))
+// axisOf returns the axis for a window whose history is stored at the given step.
+func axisOf(window param.Window, points int, stored int64) Axis {
+	roundUp := func(seconds, unit int64) int64 { return (seconds + unit - 1) / unit }
+	step := roundUp(max(window.Seconds()/int64(points), 1), stored) * stored
+	start := window.From / step * step
+	if window.Exact {
+		start = window.From / stored * stored
+		step = roundUp(window.To-start, int64(points)*stored) * stored
+	}
+	return Axis{start, step, int(roundUp(window.To-start, step))}
+}
+
+// resolution is the step to ask history for. An exact window is read in fine rows,
+// so that those at its ends bring in little from outside it.
+func resolution(window param.Window, step int64) int64 {
+	if window.Exact {
+		return max(min(step, window.Seconds()/exactRows), 1)
+	}
+	return step
+}
+
+// newTable reserves the memory for a table, and for the stored rows that it is made from.
+func newTable(ctx context.Context, axis Axis, series []model.Series, window param.Window) (*Table, error) {
+	const readers, rowBytes = 8, 24
+	table := &Table{Axis: axis, Bytes: len(series)*(axis.Count*8+seriesBytes) + min(len(series), readers)*int(window.Seconds()/coarsestStep)*rowBytes}
+	if err := memory.Reserve(ctx, table.Bytes); err != nil {
+		return nil, err
+	}
+	table.Values, table.Counts = make([][]float64, len(series)), make([][]float64, len(series))
+	return table, nil
+}
+
+// period is a window, or the one shift seconds before it, on an axis that is already chosen.
+type period struct {
+	history model.History
+	window  param.Window
+	axis    Axis
+	shift   int64
+}
+
+// moved returns the axis at the period's own times.
+func (p period) moved() Axis { return Axis{p.axis.Start - p.shift, p.axis.Step, p.axis.Count} }
+
+func (p period) read(ctx context.Context, series []model.Series) (*Table, error) {
+	table, err := newTable(ctx, p.axis, series, p.window)
+	if err != nil {
+		return nil, err
+	}
 	all := make([]int, len(series))
 	for i := range all {
 		all[i] = i
 	}
-	return table, table.fill(ctx, history, series, all, window, window.Seconds())
+	return table, p.fill(ctx, table, series, all)
 }
 
-func newTable(axis Axis, series int) *Table {
-	return &Table{axis, make([][]float64, series), make([][]float64, series)}
-}
-
-// fill reads the chosen series onto the table's axis, from shift seconds earlier.
-func (t *Table) fill(ctx context.Context, history model.History, series []model.Series, chosen []int, window param.Window, shift int64) error {
+// fill reads the chosen series into the table.
+func (p period) fill(ctx context.Context, t *Table, series []model.Series, chosen []int) error {
 	subset := make([]model.Series, len(chosen))
 	for i, index := range chosen {
 		subset[i] = series[index]
 		t.Values[index], t.Counts[index] = nil, nil
 	}
-	earlier := model.Window{Start: max(window.From-shift, 0), End: window.To - shift, Step: t.Step}
-	if len(subset) == 0 || earlier.End <= earlier.Start {
+	span := model.Window{Start: max(p.window.From-p.shift, 0), End: p.window.To - p.shift, Step: resolution(p.window, t.Step)}
+	if len(subset) == 0 || span.End <= span.Start {
 		return nil
 	}
-	return unreadable(history.Fetch(ctx, subset, earlier, func(i int, rows model.Rows) {
-		rows.Start += shift
+	return unreadable(p.history.Fetch(ctx, subset, span, func(i int, rows model.Rows) {
+		rows.Start += p.shift
 		t.put(chosen[i], rows, t.Axis)
 	}))
 }
@@ -112,12 +174,6 @@ func unreadable(err error) error {
 		return nil
 	}
 	return param.Refuse(http.StatusServiceUnavailable, "history cannot be read: %v; see the status page", err)
-}
-
-// cover returns the axis of the given step whose rows touch the window.
-func cover(window param.Window, step int64) Axis {
-	start := window.From / step * step
-	return Axis{start, step, int((window.To - start + step - 1) / step)}
 }
 
 // resample averages the known rows that overlap each row of the axis, weighted

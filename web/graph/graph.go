@@ -8,6 +8,7 @@ package graph
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/param"
@@ -53,6 +54,7 @@ type Graph struct {
 	Subtitle string
 	Query    string // asks for the same graph at any time
 	Note     string // why there is nothing to draw
+	Warning  string // why some of what was asked for is not drawn
 	Series   []Series
 	// Scaled and Percent say that the values are not the stored ones.
 	Scaled, Percent bool
@@ -63,6 +65,23 @@ func Blank(title string, window param.Window, note string) *Graph {
 	return &Graph{Look: newLook(title, ""), Axis: Axis{window.From, window.Seconds(), 0}, Window: window, Note: note}
 }
 
+// Concerns reports whether an event in a cluster, about hosts that match a pattern,
+// touches any host on the graph. Either may be empty. A graph of sums names no hosts, so all do.
+func (g *Graph) Concerns(cluster, hostPattern string) bool {
+	pattern, _ := param.Compile(hostPattern) // an event is never hidden by a fault in its pattern
+	ofHosts := false
+	for _, series := range g.Series {
+		source := series.Source
+		if source.Host == "" {
+			continue
+		}
+		if ofHosts = true; (cluster == "" || strings.EqualFold(cluster, source.Cluster)) && (pattern.Match(source.Host) || pattern.Match(source.Cluster)) {
+			return true
+		}
+	}
+	return !ofHosts
+}
+
 // Series is one line or band of a graph.
 type Series struct {
 	Number   int // its place in the definition, some of whose series may be left out
@@ -71,8 +90,13 @@ type Series struct {
 	Color    Color
 	Width    float64 // of a line in pixels; 0 leaves it to the painter
 	Previous bool    // the period before, moved onto this one
+	Total    bool    // the sum of the others
+	Units    string  // its own, if the graph's series have none in common
 	Source   model.Series
 	Values   []float64
+
+	spare   bool
+	lacking []int // rows that are unknown for lack of one of several metrics
 }
 
 // Extent returns the least and greatest known value, or NaNs.

@@ -43,9 +43,9 @@ func TestSeriesOfDifferentStepsAlign(t *testing.T) {
 	}}
 	series := []model.Series{{Metric: "fine"}, {Metric: "absent"}, {Metric: "coarse"}, {Metric: "retired"}}
 	table, err := Fetch(t.Context(), history, series, param.Window{From: 610, To: 715}, 400)
-	want := &Table{Axis{600, 20, 6}, [][]float64{
+	want := &Table{Axis: Axis{600, 20, 6}, Bytes: table.Bytes, Values: [][]float64{
 		{1.25, 2.5, 3.75, gap, gap, 8}, nil, {10, 20, gap, 40, 50, 60}, {gap, gap, gap, gap, gap, gap},
-	}, make([][]float64, 4)}
+	}, Counts: make([][]float64, 4)}
 	if diff := cmp.Diff(want, table, closely...); diff != "" || err != nil {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
@@ -93,22 +93,6 @@ func TestAppendRounded(t *testing.T) {
 	}
 	if got := string(appendDetailed(nil, 1<<33+1)); got != "8589934593" {
 		t.Errorf("a large count is %s", got)
-	}
-}
-
-func TestUnits(t *testing.T) {
-	for _, c := range []struct {
-		units  string
-		slope  model.Slope
-		want   string
-		factor float64
-	}{
-		{"KB", model.SlopeBoth, "B", 1024}, {"bytes/sec", model.SlopeBoth, "B/s", 1}, {"Bytes", model.SlopePositive, "B/s", 1},
-		{"req/s", model.SlopePositive, "req/s", 1}, {"GB", model.SlopeBoth, "B", 1e9}, {"Mb/s", model.SlopeBoth, "Mb/s", 1}, {" ", model.SlopeBoth, "", 1},
-	} {
-		if got, factor := Natural(Units(&model.Descriptor{Units: c.units, Slope: c.slope})); got != c.want || factor != c.factor {
-			t.Errorf("%q is %v %q", c.units, factor, got)
-		}
 	}
 }
 

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/ganglion/ganglion/web/param"
@@ -15,8 +16,11 @@ type Request struct {
 	Aggregate      *Aggregate // nil for the other kinds
 	Previous       bool
 	Query          string // the parameters that were read
+	// AsStored keeps lines in their senders' units even where those differ, as stock's exports do.
+	AsStored bool
 
-	look Look // overrides the definition's
+	look       Look     // overrides the definition's
+	hide, only []string // labels of series
 }
 
 // Aggregate chooses many hosts' metrics for one graph.
@@ -30,6 +34,7 @@ type Aggregate struct {
 	scale, width     float64
 	total, hideHosts bool
 	patternOrder     bool
+	since            int64 // hosts that retired earlier are left out
 }
 
 // HostName identifies a host in the grid.
@@ -42,7 +47,7 @@ type HostName struct {
 func ParseRequest(q *param.Reader) Request {
 	r := Request{
 		Cluster: q.Text("c"), Host: q.Text("h"), Metric: q.Text("m"), Report: q.Text("g"),
-		Previous: q.Flag("ts"),
+		Previous: q.Flag("ts"), hide: q.List("hide"), only: q.List("only"),
 		Query: q.Encode("c", "h", "m", "g", "hreg", "mreg", "hl", "vn", "item_id", "gtype", "ts", "title", "vl",
 			"x", "n", "warn", "crit", "scale", "show_total", "gs", "glegend", "lgnd_xh", "sortit", "lw"),
 		look: Look{
@@ -81,6 +86,9 @@ func parseAggregate(q *param.Reader) *Aggregate {
 		a.Hosts, a.Metrics = q.Patterns("hreg"), q.Patterns("mreg")
 	} else {
 		a.Listed, a.Names = parseHostList(q), q.List("mreg")
+		for i, name := range a.Names {
+			a.Names[i] = strings.Trim(name, "^$") // as stock does, whose links have them
+		}
 	}
 	if len(q.List("mreg")) == 0 {
 		if q.Text("m") == "" {
@@ -100,6 +108,17 @@ func parseHostList(q *param.Reader) (hosts []HostName) {
 		hosts = append(hosts, HostName{cluster, host})
 	}
 	return hosts
+}
+
+// shown leaves out the series that the request hides, unless that would be all.
+func (r Request) shown(all []Series) []Series {
+	kept := slices.DeleteFunc(slices.Clone(all), func(s Series) bool {
+		return slices.Contains(r.hide, s.Label) || len(r.only) > 0 && !slices.Contains(r.only, s.Label)
+	})
+	if len(kept) == 0 {
+		return all
+	}
+	return kept
 }
 
 // override returns the look with whatever the request sets.

@@ -7,7 +7,9 @@ import (
 	"net/http"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/jsonfile"
+	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 )
 
@@ -19,9 +21,13 @@ type Source struct {
 	ViewItem func(ctx context.Context, view, id string) (jsonfile.Object, error)
 }
 
+// valueBytes is what one drawn value may cost: its copy, and its text or outline in a growing buffer.
+const valueBytes = 48
+
 // Graph reads one graph's history, in about the given number of rows.
 func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, window param.Window, points int) (*Graph, error) {
-	def, err := s.define(ctx, grid, request)
+	request = request.spelt(grid)
+	def, err := s.define(ctx, grid, request, window)
 	if err != nil {
 		return nil, err
 	}
@@ -31,27 +37,42 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 	if err != nil {
 		return nil, err
 	}
+	seriesOf := func(p period, table *Table) ([]Series, string, error) {
+		if err := memory.Reserve(ctx, (len(def.traces)+1)*table.Count*valueBytes); err != nil {
+			return nil, "", err
+		}
+		return def.addUp(ctx, grid, p, def.series(at, in, table))
+	}
 	look := def.Look
 	if def.percent {
 		look.Units, look.Min, look.Max = "%", 0, 100
 	}
+	if def.converted {
+		request.look.Units = "" // a label cannot stand for units that are no longer the stored ones
+	}
 	g := &Graph{Look: request.override(look), Axis: table.Axis, Window: window, Query: request.Query}
 	g.Title, g.Subtitle = cmp.Or(g.Title, request.Report, request.Item), cmp.Or(at.host, at.cluster, grid.Name)
 	g.Scaled, g.Percent = def.scale != 0, def.percent
-	g.Series, _ = def.series(at, in, table)
+	if g.Series, g.Warning, err = seriesOf(period{s.History, window, table.Axis, 0}, table); err != nil {
+		return nil, err
+	}
 	if request.Previous {
-		earlier, err := fetchEarlier(ctx, s.History, in.series, window, table.Axis)
+		before := period{s.History, window, table.Axis, window.Seconds()}
+		if table, err = before.read(ctx, in.series); err != nil {
+			return nil, err
+		}
+		earlier, _, err := seriesOf(before, table)
 		if err != nil {
 			return nil, err
 		}
-		series, spare := def.series(at, in, earlier)
-		g.Series = append(g.Series, asPrevious(series, spare, table.Count)...)
+		g.Series = append(g.Series, asPrevious(earlier, table.Count)...)
 	}
-	g.Note = explainEmpty(def, g.Series)
+	g.Series, g.Warning = request.shown(g.Series), cmp.Or(def.warning, g.Warning)
+	g.Note = explainEmpty(def, g)
 	return g, nil
 }
 
-func (s *Source) define(ctx context.Context, grid *model.Grid, r Request) (*definition, error) {
+func (s *Source) define(ctx context.Context, grid *model.Grid, r Request, window param.Window) (*definition, error) {
 	switch {
 	case r.Item != "":
 		item, err := s.ViewItem(ctx, r.View, r.Item)
@@ -64,7 +85,17 @@ func (s *Source) define(ctx context.Context, grid *model.Grid, r Request) (*defi
 		}
 		return def, nil
 	case r.Aggregate != nil:
-		return r.Aggregate.define(ctx, grid, r.Cluster)
+		members, err := r.Aggregate.members(ctx, grid, r.Cluster, window)
+		if err == nil {
+			if r.Previous {
+				window.From = max(window.From-window.Seconds(), 0)
+			}
+			members, err = withoutEnded(ctx, s.History, members, window)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return r.Aggregate.define(members, r.AsStored), nil
 	}
 	series := model.Series{Cluster: r.Cluster, Host: r.Host, Metric: r.Metric}
 	if r.Report != "" {
@@ -75,7 +106,7 @@ func (s *Source) define(ctx context.Context, grid *model.Grid, r Request) (*defi
 	}
 	metric := Describe(grid, series)
 	return &definition{
-		Look:   newLook(r.Metric, Units(metric)),
+		Look:   newLook(r.Metric, units.OfHistory(metric)),
 		traces: []trace{{label: r.Metric, metric: r.Metric, style: Area, color: blue}},
 	}, nil
 }
@@ -92,8 +123,8 @@ func placeOf(grid *model.Grid, r Request) place {
 	return place{cluster: r.Cluster, scope: "cluster"}
 }
 
-func explainEmpty(def *definition, series []Series) string {
-	for _, s := range series {
+func explainEmpty(def *definition, g *Graph) string {
+	for _, s := range g.Series {
 		if !math.IsNaN(Latest(s.Values)) {
 			return ""
 		}
@@ -101,8 +132,8 @@ func explainEmpty(def *definition, series []Series) string {
 	switch {
 	case len(def.traces) == 0:
 		return "No host and metric match the patterns."
-	case len(series) == 0:
+	case len(g.Series) == 0:
 		return "No history is stored for this yet."
 	}
-	return "No values in this period."
+	return cmp.Or(g.Warning, "No values in this period.")
 }

@@ -43,6 +43,7 @@ func (f *Frontend) export(c *endpoint.Call, format string) (any, error) {
 	if err := q.Err(); err != nil {
 		return nil, err
 	}
+	asked.AsStored = true
 	g, err := f.Graphs.Graph(c.Context(), c.Grid, asked, span, rows)
 	if err != nil {
 		return nil, err

@@ -102,10 +102,10 @@ func (f *Frontend) graph(c *endpoint.Call) (any, error) {
 	return f.Draw(c, g, options, format)
 }
 
-// drawFault puts the reason for a missing report where the page shows the image.
+// drawFault puts the reason for a missing report or unreadable history where the page shows the image.
 func (f *Frontend) drawFault(c *endpoint.Call, err error, span param.Window, options chart.Options, format string) (any, error) {
 	refusal := param.Explain(err)
-	if refusal.Status != http.StatusNotFound && refusal.Status != http.StatusConflict {
+	if !slices.Contains([]int{http.StatusNotFound, http.StatusConflict, http.StatusServiceUnavailable}, refusal.Status) {
 		return nil, err
 	}
 	image, err := f.Draw(c, graph.Blank("No graph", span, refusal.Message), options, format)
@@ -152,9 +152,6 @@ func (f *Frontend) stacked(c *endpoint.Call) (any, error) {
 	g, err := f.Graphs.Graph(c.Context(), c.Grid, asked, span, options.Width)
 	if err != nil {
 		return nil, err
-	}
-	if last := len(g.Series) - 1; last > 0 { // the total leads the legend, which may be cut short
-		g.Series = slices.Concat(g.Series[last:], g.Series[:last])
 	}
 	g.Naturalize()
 	return f.Draw(c, g, options, "png")

@@ -1,29 +1,55 @@
 package param
 
 import (
+	"encoding/json"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
 
 var noon = time.Date(2027, time.March, 15, 12, 0, 0, 0, time.FixedZone("", 3600))
 
-var times = map[string]string{
-	"1800000000": "2027-01-15 09:00", "-3600": "2027-03-15 11:00", "now": "2027-03-15 12:00", " NOW -1 week ": "2027-03-08 12:00",
-	"-2 days": "2027-03-13 12:00", "now-1d2h": "2027-03-14 10:00", "3 hours ago": "2027-03-15 09:00", "+30min": "2027-03-15 12:30",
-	"-1 month": "2027-02-15 12:00", "-1y": "2026-03-15 12:00", "01/02/2027 08:30": "2027-01-02 08:30", "1/2/2027": "2027-01-02 00:00",
-	"2027-01-02T08:30:00Z": "2027-01-02 09:30", "2027-01-02 08:30": "2027-01-02 08:30", "08:30 20270102": "2027-01-02 08:30",
-	"": "", "soon": "", "13/13/2027": "", "-2 fortnights": "", "-99999999999": "", "1800000000000": "", "-999999999 years": "", "now now": "",
+// timeCases are also run by web/ui/test/time.test.js.
+type timeCases struct {
+	Now     time.Time
+	Zone    string
+	Times   map[string]*time.Time
+	Lengths map[string]int64
 }
 
-func TestParseTime(t *testing.T) {
-	for text, want := range times {
-		got := ""
-		if moment, ok := ParseTime(text, noon); ok {
-			got = time.Unix(moment, 0).In(noon.Location()).Format("2006-01-02 15:04")
+func readTimeCases(t testing.TB) (cases timeCases) {
+	content, _ := os.ReadFile("testdata/times.json")
+	if err := json.Unmarshal(content, &cases); err != nil {
+		t.Fatal(err)
+	}
+	return cases
+}
+
+func TestTimesMeanWhatTheyDoOnThePages(t *testing.T) {
+	cases := readTimeCases(t)
+	now := cases.Now.In(Parse("tz=" + cases.Zone).Zone())
+	for text, want := range cases.Times {
+		if got, ok := ParseTime(text, now); ok != (want != nil) || ok && got != want.Unix() {
+			t.Errorf("%q is %v (%v), want %v", text, time.Unix(got, 0).UTC(), ok, want)
 		}
-		if got != want {
-			t.Errorf("%q is %q, want %q", text, got, want)
+	}
+	for text, want := range cases.Lengths {
+		if got, ok := ParseRange(text); ok != (want != 0) || ok && got != want {
+			t.Errorf("%q is %d s (%v), want %d", text, got, ok, want)
+		}
+	}
+}
+
+func TestPatternsThatBacktrackWidelyAreRefused(t *testing.T) {
+	hosts := strings.Repeat(`^web1.*\.example$|`, 500) + "x"
+	for text, want := range map[string]bool{
+		hosts: true, `^[a-z0-9-]{1,63}\.[a-z]{1,63}$`: true, `^node\d{3}$`: true,
+		`(.*){0,1000}x$`: false, `node(.?){400}`: false, strings.Repeat(".*", 400): false, strings.Repeat(`(.*){0,50}x|`, 20): false,
+	} {
+		if _, err := Compile(text); (err == nil) != want {
+			t.Errorf("%.40s: %v", text, err)
 		}
 	}
 }
@@ -46,17 +72,17 @@ func TestListsInEverySpelling(t *testing.T) {
 }
 
 func FuzzParseTime(f *testing.F) {
-	for text := range times {
+	for text := range readTimeCases(f).Times {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		q := Parse("")
 		q.Set("cs", text)
 		q.Set("r", text)
-		if w := q.Window("cs", "ce", noon); q.Err() == nil && (w.From < 0 || w.Seconds() < 1 || w.Seconds() > maxSpan) {
+		if w := q.Window("cs", "ce", noon); q.Err() == nil && (w.From < 0 || w.Seconds() < 1 || w.Seconds() > grammar().Longest) {
 			t.Errorf("accepted as %+v", w)
 		}
-		if seconds, ok := ParseRange(text); ok && (seconds < 1 || seconds > maxSpan) {
+		if seconds, ok := ParseRange(text); ok && (seconds < 1 || seconds > grammar().Longest) {
 			t.Errorf("accepted as %d s", seconds)
 		}
 	})

@@ -8,8 +8,13 @@ import (
 	"slices"
 )
 
-// maxPatternSize bounds the work of matching one name. A list of 500 host names fits.
-const maxPatternSize = 10000
+// These bound the work of matching one name. A list of 500 host names fits.
+const (
+	maxPatternSize = 10000
+	// Each optional part keeps one more way of matching open at every letter.
+	maxOptionsInARow = 150
+	maxOptions       = 1000
+)
 
 // Patterns are unanchored, case-blind regular expressions.
 type Patterns []*regexp.Regexp
@@ -17,7 +22,7 @@ type Patterns []*regexp.Regexp
 // Compile prepares patterns, and refuses ones that would be slow to match.
 func Compile(texts ...string) (Patterns, error) {
 	var patterns Patterns
-	size := 0
+	size, options := 0, 0
 	for _, text := range texts {
 		if size+len(text) > maxPatternSize {
 			return nil, errors.New("the pattern is too long; shorten it")
@@ -26,7 +31,9 @@ func Compile(texts ...string) (Patterns, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; use RE2 syntax, which has no look-around or back-references", err)
 		}
-		if size += max(len(text), expandedSize(parsed)); size > maxPatternSize {
+		inARow, all := optionalParts(parsed)
+		size, options = size+max(len(text), expandedSize(parsed)), options+all
+		if size > maxPatternSize || inARow > maxOptionsInARow || options > maxOptions {
 			return nil, errors.New("the pattern repeats too much; simplify it")
 		}
 		pattern, err := regexp.Compile("(?i)" + text)
@@ -50,6 +57,27 @@ func expandedSize(re *syntax.Regexp) int {
 		size *= max(re.Min, re.Max, 1)
 	}
 	return size
+}
+
+// optionalParts counts the uses of ?, * and +, with repeats written out: the most
+// in any one alternative, and all.
+func optionalParts(re *syntax.Regexp) (inARow, all int) {
+	for _, sub := range re.Sub {
+		subInARow, subAll := optionalParts(sub)
+		if all += subAll; re.Op == syntax.OpAlternate {
+			inARow = max(inARow, subInARow)
+		} else {
+			inARow += subInARow
+		}
+	}
+	switch re.Op {
+	case syntax.OpStar, syntax.OpPlus, syntax.OpQuest:
+		return inARow + 1, all + 1
+	case syntax.OpRepeat:
+		copies, own := max(re.Min, re.Max, 1), max(re.Max-re.Min, -min(re.Max, 0)) // Max is -1 for no limit
+		return copies*inARow + own, copies*all + own
+	}
+	return inARow, all
 }
 
 // Match reports whether any pattern matches. No patterns match everything.

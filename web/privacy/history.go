@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/param"
 )
@@ -97,7 +98,7 @@ func partsOf(grid *model.Grid, metric string) (parts []model.Series) {
 	total := graph.Describe(grid, model.Series{Metric: metric})
 	for _, name := range slices.Compact(names) {
 		part := model.Series{Cluster: name, Metric: metric}
-		if own := graph.Describe(grid, part); own.Units == "" || total.Units == "" || graph.Units(own) == graph.Units(total) {
+		if own := graph.Describe(grid, part); own.Units == "" || total.Units == "" || units.OfHistory(own) == units.OfHistory(total) {
 			parts = append(parts, part)
 		}
 	}

@@ -16,16 +16,19 @@ const (
 	// Going silent outranks any move, and appearing ranks with a fair one.
 	stoppedScore = 100
 	startedScore = 10
+	// lastRows are the rows that show where a series stood when it stopped.
+	lastRows = 3
 )
 
 // sample describes the known values of some rows.
 type sample struct {
-	count                   int
-	mean, spread, low, high float64
+	count                           int
+	mean, median, spread, low, high float64
 }
 
 func describe(values []float64) (s sample) {
 	s.mean = graph.Mean(values)
+	s.median = quantile(slices.Clone(values), 0.5)
 	s.low, s.high = graph.Extent(values)
 	for _, value := range values {
 		if !math.IsNaN(value) {
@@ -40,7 +43,19 @@ func describe(values []float64) (s sample) {
 // movement is what one series did before and during the window.
 type movement struct {
 	before, during sample
-	stopped        bool
+	// level is where it moved to. The mean would blend that with the time before the move.
+	level   float64
+	stopped bool
+	leadUp  *movement // of one that stopped: its last values against its earliest
+}
+
+func compare(before, during []float64) movement {
+	m := movement{before: describe(before), during: describe(during)}
+	halfway := (m.before.mean + m.during.mean) / 2
+	m.level = quantile(slices.DeleteFunc(slices.Clone(during), func(value float64) bool {
+		return (value-halfway)*(m.during.mean-halfway) < 0
+	}), 0.5)
+	return m
 }
 
 // measure splits a series at from. Rows that end after settled may be unknown
@@ -48,12 +63,28 @@ type movement struct {
 func measure(values []float64, axis graph.Axis, from, settled int64) movement {
 	rowsUntil := func(moment int64) int { return int(min(max(moment-axis.Start, 0)/axis.Step, int64(len(values)))) }
 	split := rowsUntil(from)
-	m := movement{before: describe(values[:split]), during: describe(values[split:])}
-	if first := slices.IndexFunc(values[:split], graph.Known); first >= 0 {
-		complete := values[split:max(rowsUntil(settled), split)]
-		missing := len(complete) - describe(complete).count
-		steady := m.before.count*4 >= (split-first)*3
-		m.stopped = steady && missing >= max(2, len(complete)/5)
+	m := compare(values[:split], values[split:])
+	first := slices.IndexFunc(values[:split], graph.Known)
+	if first < 0 {
+		return m
+	}
+	complete := values[:max(rowsUntil(settled), split)]
+	missing, end := 0, len(complete)
+	for _, value := range complete[split:] {
+		if math.IsNaN(value) {
+			missing++
+		}
+	}
+	for !graph.Known(complete[end-1]) {
+		end--
+	}
+	steady := m.before.count*4 >= (split-first)*3
+	m.stopped = steady && missing >= 2 && (missing >= (len(complete)-split)/5 || len(complete)-end >= 2)
+	if m.stopped {
+		// It may have come back since. What killed it may have begun long before the window.
+		end = split + slices.IndexFunc(complete[split:], math.IsNaN)
+		leadUp := compare(values[first:(first+split+1)/2], values[max(end-lastRows, 0):end])
+		m.leadUp = &leadUp
 	}
 	return m
 }
@@ -86,9 +117,9 @@ func (m movement) judge(usual float64) (kind string, score, during float64) {
 	dip := (m.before.low - m.during.low) / spikeNoise
 	switch score = max(shift, -shift, spike, dip); score {
 	case shift:
-		return "rose", score, m.during.mean
+		return "rose", score, m.level
 	case -shift:
-		return "fell", score, m.during.mean
+		return "fell", score, m.level
 	case spike:
 		return "spiked", score, m.during.high
 	}

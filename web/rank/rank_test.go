@@ -32,7 +32,8 @@ func (h scene) Fetch(_ context.Context, series []model.Series, w model.Window, v
 	return nil
 }
 
-func ranking(t *testing.T, hosts int, metrics []string, value func(model.Series, int64, float64) float64) (lines []string) {
+func changesOf(t *testing.T, hosts int, metrics []string, value func(model.Series, int64, float64) float64, suspects ...string) []Change {
+	patterns, _ := param.Compile(suspects...)
 	var shared []model.Metric
 	for _, name := range metrics {
 		shared = append(shared, model.Metric{Descriptor: &model.Descriptor{Name: name, Type: "float", Slope: model.SlopeBoth}})
@@ -42,11 +43,15 @@ func ranking(t *testing.T, hosts int, metrics []string, value func(model.Series,
 		cluster.Hosts = append(cluster.Hosts, &model.Host{Name: fmt.Sprint("n", i), Metrics: shared})
 	}
 	answer, err := Changes(t.Context(), scene{value: value}, &model.Grid{Clusters: []*model.Cluster{cluster}},
-		Question{Window: param.Window{From: from, To: to}, Now: to, Limit: 30})
+		Question{Window: param.Window{From: from, To: to}, Now: to, Limit: 30, Suspects: patterns})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, change := range answer.Changes {
+	return answer.Changes
+}
+
+func ranking(t *testing.T, hosts int, metrics []string, value func(model.Series, int64, float64) float64, suspects ...string) (lines []string) {
+	for _, change := range changesOf(t, hosts, metrics, value, suspects...) {
 		lines = append(lines, fmt.Sprintf("%s %s %s +%d", change.Host, change.Metric, change.Kind, change.Similar+change.Metrics))
 	}
 	return lines
@@ -71,7 +76,7 @@ func TestOnlyRealMovesAreRankedWhateverTheirUnits(t *testing.T) {
 		}
 		return map[string]float64{"bytes": 1e10 + 1e9*noise, "load_one": 4 + noise/10, "index": float64(at - from + 2000), "cron": float64(at % 300 / 270 * 50)}[s.Metric]
 	})
-	if want := []string{"n1 load_one stopped +3", "n2 load_one rose +0", "n4 load_one spiked +0", "n3 bytes fell +0"}; !slices.Equal(got, want) {
+	if want := []string{"n1 load_one stopped +3", "n2 load_one rose +0", "n4 load_one spiked +0", "n3 bytes fell +0", "n1 index rose +0"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -89,6 +94,67 @@ func TestPastTheBudgetTheMetricWhoseSumMovedIsFound(t *testing.T) {
 	})
 	if len(got) != 3 || got[2][3:] != "m59 rose +7" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestWhatLedUpToADeathComesNext(t *testing.T) {
+	got := changesOf(t, 5, []string{"load_one", "mem_free"}, func(s model.Series, at int64, noise float64) float64 {
+		const death = to - 120
+		switch {
+		case s.Host == "n3" && at > death:
+			return math.NaN()
+		case s.Metric == "load_one":
+			return 4 + noise/10
+		case s.Host == "n3": // a leak that began well before the window
+			return min(100, 1+float64(death-at)/15)
+		case at > death:
+			return 60
+		}
+		return 100
+	})
+	if len(got) < 2 || got[0].Kind != "stopped" || got[1].Host != "n3" || got[1].Metric != "mem_free" || !got[1].LeadUp || got[1].Before != 100 || got[1].During > 5 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAStepIsReportedAtTheLevelThatItReached(t *testing.T) {
+	for _, step := range []int64{from + 100, from + 400, to - 30} {
+		got := changesOf(t, 1, []string{"grid.etcd.raft.main.term", "level"}, func(_ model.Series, at int64, _ float64) float64 {
+			return map[bool]float64{false: 1, true: 2}[at > step]
+		})
+		if len(got) != 2 || got[0].Before != 1 || got[0].During != 2 || got[1].During != 2 {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestSuspectsComeFirst(t *testing.T) {
+	got := ranking(t, 9, []string{"m"}, func(s model.Series, at int64, _ float64) float64 {
+		if at <= from {
+			return 100
+		}
+		return map[bool]float64{true: 160, false: 500}[s.Host == "n7"]
+	}, "^n7$")
+	if len(got) != 4 || got[0] != "n7 m rose +0" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestIdleHostsAreNoOutliersButAHotOneIs(t *testing.T) {
+	hosts := make([][]float64, 16)
+	for i := range hosts {
+		for row := range 120 {
+			value := map[bool]float64{true: 62, false: 34}[i < 9] + float64(i%4)
+			if i == 6 {
+				value += max(float64(row-60), 0) / 3
+			}
+			hosts[i] = append(hosts[i], value)
+		}
+	}
+	for i, score := range Outliers(hosts, 120) {
+		if (score > 3.5) != (i == 6) {
+			t.Errorf("host %d scores %v", i, score)
+		}
 	}
 }
 

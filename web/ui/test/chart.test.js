@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { latestOf, layersOf, loneIndexes, seriesAt } from "../static/chart/layers.js";
+import { hiddenBy, selectionOf, selectionParams } from "../static/chart/selection.js";
 import { valueAxis } from "../static/chart/ticks.js";
 import { concerns, foldEvents } from "../static/graphs/events.js";
+import { toQuery } from "../static/lib/query.js";
 
 const stack = (label, ...values) => ({ label, type: "stack", values });
 
@@ -24,6 +26,20 @@ test("a stack leaves out what is unknown, and has a gap only where everything is
     [0.9, 1.1, 8].map((y) => seriesAt(layers, 0, y).label),
     ["a", "b", "limit"],
   );
+});
+
+test("hidden series survive the address, in its shorter form", () => {
+  const labels = ["a", "b", "c & d"];
+  for (const [hidden, search] of [
+    [["b"], "hide.cpu=b"],
+    [["a", "b"], "only.cpu=c+%26+d"],
+    [[], ""],
+  ]) {
+    const query = toQuery(selectionParams(new Set(hidden), labels, "cpu"));
+    assert.equal(String(query), search);
+    assert.deepEqual([...hiddenBy(selectionOf(query, "cpu"), labels)], hidden);
+    assert.equal(hiddenBy(selectionOf(query, ""), labels).size, 0);
+  }
 });
 
 test("values that a line would hide get dots", () => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { layOutRows, rowAt } from "../static/components/virtual-rows.js";
 import { heatScale, hostInRow } from "../static/pages/cluster/heat.js";
-import { orders, sortHosts, splitLargest } from "../static/pages/cluster/hosts.js";
+import { joinHosts, orders, sortHosts, splitLargest } from "../static/pages/cluster/hosts.js";
 import { layOutMap, racksOf } from "../static/pages/cluster/map-layout.js";
 
 test("hosts in trouble lead every order, and unknown values end it", () => {
@@ -19,6 +19,30 @@ test("hosts in trouble lead every order, and unknown values end it", () => {
       .join(""),
   );
   assert.deepEqual(names, ["edcab", "edabc", "edbca", "edcba"]);
+});
+
+test("over a past range, hosts are as they were then", () => {
+  const columns = { name: ["a", "b", "c"], state: ["down", "up", "up"], heard: [900, 990, 990], location: [] };
+  const cluster = { reachable: true, hosts: { ...columns, value: [null, 9, 1] } };
+  const outages = [
+    { host: "b", start: 50, end: null },
+    { host: "c", start: 10, end: 20 },
+  ];
+  const matrix = {
+    hosts: ["a", "b", "c", "gone"],
+    outlier: [],
+    outages,
+    values: [
+      [2, 4],
+      [1, null],
+      [5, 5],
+      [8, 8],
+    ],
+  };
+  const order = (past) =>
+    sortHosts(joinHosts(cluster, matrix, past), orders[2].rank).map((h) => `${h.name} ${h.state} ${h.value}`);
+  assert.deepEqual(order(true), ["b down 1", "c up 5", "gone up 8", "a up 3"]);
+  assert.deepEqual(order(false), ["a down null", "b up 9", "c up 1", "gone retired null"]);
 });
 
 test("the rest of a stack is their sum, and unknown where they all are", () => {

@@ -1,38 +1,28 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import cases from "../../param/testdata/times.json" with { type: "json" };
 import { timeTicks } from "../static/chart/ticks.js";
-import { parseTime } from "../static/lib/calendar.js";
-import { pageOf, readQuery } from "../static/lib/query.js";
-import { moveParams, readRange } from "../static/lib/range.js";
+import { parseLength, parseTime } from "../static/lib/calendar.js";
+import { pageOf, readQuery, toQuery } from "../static/lib/query.js";
+import { moveParams, readRange, typedParams } from "../static/lib/range.js";
 import { spanText } from "../static/lib/time-text.js";
 
 const at = (iso) => Date.parse(iso) / 1000;
 const now = at("2027-06-15T12:00Z");
 
-test("times are read in every form that bookmarks and people use", () => {
-  for (const [text, time] of Object.entries({
-    1700000000: 1700000000,
-    " Now ": now,
-    "-2 days": now - 2 * 86400,
-    "now -1 week": now - 7 * 86400,
-    "now-90m": now - 5400,
-    "-3600": now - 3600,
-    "-45s": now - 45,
-    "3 hours ago": now - 10800,
-    "01/31/2027 14:05": at("2027-01-31T14:05+01:00"),
-    "2027-07-31 14:05:09": at("2027-07-31T14:05:09+02:00"),
-    "2027-07-31": at("2027-07-31T00:00+02:00"),
-    "2027-07-31T14:05:00Z": at("2027-07-31T14:05Z"),
-    "2027-07-31T14:05:00-07:00": at("2027-07-31T14:05-07:00"),
-    "13:30": at("2027-06-15T13:30+02:00"),
-    "2027-02-30": null,
-    "2027-02-03 25:00": null,
-    "31/01/2027": null,
-    "-2 fortnights": null,
-    "": null,
-  })) {
-    assert.equal(parseTime(text, now, "Europe/Berlin"), time, text);
+// web/param/param_test.go runs the same cases.
+test("times mean what they do to gmetad", () => {
+  for (const [text, time] of Object.entries(cases.times)) {
+    assert.equal(parseTime(text, at(cases.now), cases.zone), time && at(time), text);
   }
+  for (const [text, seconds] of Object.entries(cases.lengths)) assert.equal(parseLength(text), seconds, text);
+});
+
+test("a typed range makes a link that means the same in every zone, on any day", () => {
+  const link = (cs, ce) => String(toQuery(typedParams({ cs, ce }, readRange(toQuery({ cs, ce }), now, "Asia/Tokyo"))));
+  assert.equal(link("15:30", "16:00"), `cs=${at("2027-06-15T06:30Z")}&ce=${at("2027-06-15T07:00Z")}`);
+  assert.equal(link("-1.5h", "-1h"), "cs=-1.5h&ce=-1h");
+  assert.equal(link("15 Jun 2027", ""), `cs=${at("2027-06-14T15:00Z")}`);
 });
 
 test("a range is live only if it reaches the present or is relative to it", () => {
@@ -42,6 +32,8 @@ test("a range is live only if it reaches the present or is relative to it", () =
   };
   assert.deepEqual(range("r=month&cs=&ce="), [-28 * 86400, 0, true]);
   assert.deepEqual(range("r=nonsense"), [-3600, 0, true]);
+  assert.deepEqual(range("r=90m"), [-5400, 0, true]);
+  assert.match(range("cs=1530"), /at most 20 years/);
   assert.deepEqual(range("r=job&jr=-500"), [-500, 0, true]);
   assert.deepEqual(range(`r=2hr&ce=${now - 100}`), [-7300, -100, false]);
   assert.deepEqual(range("cs=-3h&ce=-1h"), [-10800, -3600, true]);

@@ -82,28 +82,40 @@ e2.__k=x2,e2.__r=function(n3){a2&&a2(n3);var u3=n3.__c,o3=u3.__H;o3&&(r2==u3?u3.
 r2=u3,t3=0},e2.diffed=function(n3){v2&&v2(n3);var t4=n3.__c;t4&&t4.__H&&(t4.__H.__h.length&&k2(f2.push(t4)),t4.__H.__.some(function(n4){n4.u&&(n4.__H=n4.u)})),r2=null},e2.__c=function(n3,t4){t4.some(function(n4){
 try{n4.__h.some(z2),n4.__h=n4.__h.filter(function(n5){return!n5.__||B2(n5)})}catch(t5){n4.__h=[function(){throw t5}]}}),l2&&l2(n3,t4)},e2.unmount=function(n3){h2&&h2(n3);var t4,r3,u3=n3.__c;u3&&u3.__H&&
 (u3.__H.__.some(function(u4){try{if(u4.__P&&u4.__c){if(r3===void 0){for(r3=n3.__;r3&&(!r3.__c||!r3.__c.__P);)r3=r3.__;r3=r3&&r3.__c}u4.__P=r3,k2(c2.push(u4))}else z2(u4)}catch(n4){t4=n4}}),u3.__H=void 0,
-t4&&e2.__e(t4,u3.__v))};P2=typeof requestAnimationFrame=="function"}});var html,px,init_dom=__esm({"lib/dom.js"(){"use strict";init_htm();init_preact();init_preact();init_hooks();html=htm_default.bind(k),px=pixels=>`${pixels}px`}});function zoneOffset(time,zone2){if(!zone2)return-new Date(time*1e3).getTimezoneOffset()*60;let format=offsetFormats.get(zone2);format||(format=new Intl.DateTimeFormat("en",{timeZone:zone2,timeZoneName:"\
-longOffset"}),offsetFormats.set(zone2,format));let[,sign2,hours=0,minutes=0]=/GMT([+-])(\d+):(\d+)/.exec(format.format(time*1e3))??[];return(sign2==="-"?-1:1)*(Number(hours)*3600+Number(minutes)*60)}function isZone(zone2){
-try{return zoneOffset(0,zone2),!0}catch{return!1}}function parseOffset(text){if(text==="now")return 0;let[,sign2,count,unit,ago]=/^(?:now)?\s*([+-]?)\s*(\d+(?:\.\d+)?)\s*([a-z]*?)s?( ago)?$/.exec(text)??
-[],seconds=unit===""?1:unitSeconds.get(unit);return!seconds||!(sign2||ago)?null:Math.round(Number(count)*seconds)*(sign2==="+"?1:-1)}function parseTime(typed,now,zone2){let text=typed.trim().toLowerCase();
-if(/^\d{1,11}$/.test(text))return Number(text);let offset=parseOffset(text);if(offset!==null)return Math.abs(offset)<farthest?now+offset:null;if(/^\d{4}-.*t.*(z|[+-]\d\d:\d\d)$/.test(text))return Math.
-floor(Date.parse(text.toUpperCase())/1e3)||null;let today=/^\d+:/.test(text)?`${wallClock(now,zone2).toISOString().slice(0,10)} `:"",fields=datePatterns.map(pattern=>pattern.exec(today+text)?.groups).
-find(Boolean);if(!fields)return null;let[year,month,day,hour,minute,second]=["year","month","day","hour","minute","second"].map(name=>Number(fields[name]??0)),date=new Date(Date.UTC(year,month-1,day,hour,
-minute,second));return date.getUTCMonth()===month-1&&date.getUTCDate()===day&&minute<60&&second<60?fromWallClock(date.getTime()/1e3,zone2):null}var offsetFormats,wallClock,fromWallClock,unitSeconds,clockPattern,
-datePatterns,farthest,init_calendar=__esm({"lib/calendar.js"(){"use strict";offsetFormats=new Map;wallClock=(time,zone2)=>new Date((time+zoneOffset(time,zone2))*1e3),fromWallClock=(reading,zone2)=>reading-
-zoneOffset(reading-zoneOffset(reading,zone2),zone2),unitSeconds=new Map(Object.entries({"s sec second":1,"m min minute":60,"h hr hour":3600,"d day":86400,"w week":7*86400,"mon month":30*86400,"y year":365*
-86400}).flatMap(([names,seconds])=>names.split(" ").map(name=>[name,seconds])));clockPattern=String.raw`(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d))?`,datePatterns=[new RegExp(String.raw`^(?<year>\d{4})-(?<month>\d\d?)-(?<day>\d\d?)(?:[ t]+${clockPattern})?$`),
-new RegExp(String.raw`^(?<month>\d\d?)/(?<day>\d\d?)/(?<year>\d{4})(?: +${clockPattern})?$`)],farthest=1e10}});function presetRange(name,now){let preset=presets.find(candidate=>candidate.name===name)??presets[0];return{start:now-preset.seconds,end:now,live:!0,preset:preset.name,key:preset.name}}function readRange(query2,now,zone2){
-let preset=presetRange(query2.get("r")??usualPresets.get(query2.get("page")??""),now),from=query2.get("cs")??(query2.get("r")==="job"?query2.get("jr"):null),to=query2.get("ce")??"now";if(from===null&&
-to==="now")return preset;let end=parseTime(to,now,zone2);if(end===null)return{...preset,problem:`\u201C${to}\u201D is not a time.`};let start=from===null?end-(preset.end-preset.start):parseTime(from,now,
-zone2);if(start===null)return{...preset,problem:`\u201C${from}\u201D is not a time.`};if(start>=end)return{...preset,problem:"The range must start before it ends."};let live=end>=now||parseOffset(to.trim().
-toLowerCase())!==null;return{start,end,live,preset:"",key:`${from}/${to}/${preset.key}/${zone2}`}}function spanParams(start,end){let padding=Math.max(0,60-(end-start))/2;return{r:null,jr:null,cs:Math.
-floor(start-padding),ce:Math.ceil(end+padding)}}function moveParams({start,end},{shift=0,scale=1},now){let length=Math.round((end-start)*scale),newEnd=(start+end)/2+shift*(end-start)+length/2;if(newEnd<
-now)return spanParams(Math.max(0,newEnd-length),newEnd);let preset=presets.find(({seconds})=>seconds===length);return preset?presetParams(preset.name):{r:null,jr:null,cs:`-${length}s`,ce:null}}var presets,
-usualPresets,presetParams,init_range=__esm({"lib/range.js"(){"use strict";init_calendar();presets=[{name:"hour",short:"1h",label:"Last hour",seconds:3600},{name:"2hr",short:"2h",label:"Last 2 hours",seconds:2*
-3600},{name:"4hr",short:"4h",label:"Last 4 hours",seconds:4*3600},{name:"day",short:"1d",label:"Last day",seconds:86400},{name:"week",short:"1w",label:"Last week",seconds:7*86400},{name:"month",short:"\
-4w",label:"Last 4 weeks",seconds:28*86400},{name:"year",short:"1y",label:"Last year",seconds:364*86400}],usualPresets=new Map([["health","day"],["events","week"]]);presetParams=name=>({r:name,jr:null,
-cs:null,ce:null})}});function toQuery(changes,base){let query2=new URLSearchParams(base);for(let[name,value]of Object.entries(changes))if(Array.isArray(value)){query2.delete(name);for(let item of value)query2.append(name,
+t4&&e2.__e(t4,u3.__v))};P2=typeof requestAnimationFrame=="function"}});var html,px,init_dom=__esm({"lib/dom.js"(){"use strict";init_htm();init_preact();init_preact();init_hooks();html=htm_default.bind(k),px=pixels=>`${pixels}px`}});var times_default,init_times=__esm({"../../param/times.json"(){times_default={about:"How times are written, in lower case. time.go and the pages' lib/calendar.js both read this.",units:[{names:["s","s\
+ec","secs","second","seconds"],seconds:1},{names:["m","min","mins","minute","minutes"],seconds:60},{names:["h","hr","hrs","hour","hours"],seconds:3600},{names:["d","day","days"],seconds:86400},{names:[
+"w","wk","week","weeks"],seconds:604800},{names:["mon","month","months"],seconds:2419200,months:1},{names:["y","yr","year","years"],seconds:31449600,months:12}],longest:632448e3,latest:253402300799,unix:"\
+^(?:0|[1-9]\\d{0,11})$",length:"^(\\d{1,9}(?:\\.\\d+)?)? *([a-z]+)$",term:"^ *([+-]?) *(\\d{1,9}(?:\\.\\d+)?) *([a-z]+|$)",clock:"(?<hour>\\d\\d?):(?<minute>\\d\\d)(?::(?<second>\\d\\d)(?:[.,]\\d+)?)?(?: *(?\
+<zone>z|utc|gmt|(?<sign>[+-])(?<zoneHour>\\d\\d):?(?<zoneMinute>\\d\\d)))?",dates:["^(?<year>\\d{4})-(?<month>\\d\\d?)-(?<day>\\d\\d?)(?:(?:t| +)CLOCK)?$","^(?<month>\\d\\d?)/(?<day>\\d\\d?)/(?<year>\\d{4}\
+|\\d\\d)(?: +CLOCK)?$","^(?:[a-z]{3}, +)?(?<day>\\d\\d?) +(?<monthName>[a-z]{3}) +(?<year>\\d{4})(?: +CLOCK)?$","^CLOCK +(?<year>\\d{4})(?<month>\\d\\d)(?<day>\\d\\d)$","^CLOCK$"],months:["jan","feb",
+"mar","apr","may","jun","jul","aug","sep","oct","nov","dec"]}}});function zoneOffset(time,zone2){if(!zone2)return-new Date(time*1e3).getTimezoneOffset()*MINUTE;let format=offsetFormats.get(zone2);format||(format=new Intl.DateTimeFormat("en",{timeZone:zone2,timeZoneName:"\
+longOffset"}),offsetFormats.set(zone2,format));let[,sign2,hours=0,minutes=0]=/GMT([+-])(\d+):(\d+)/.exec(format.format(time*1e3))??[];return(sign2==="-"?-1:1)*(Number(hours)*HOUR+Number(minutes)*MINUTE)}
+function isZone(zone2){try{return zoneOffset(0,zone2),!0}catch{return!1}}function parseLength(typed){let[,count=1,unit]=lengthPattern.exec(normal(typed))??[],seconds=Math.round(Number(count)*(unitNamed(
+unit)?.seconds??0));return seconds>0&&seconds<=longestRange?seconds:null}function parseRelative(text,now){let ago=text.endsWith(" ago"),rest=text.replace(/^now| ago$/g,""),[sign2,months2,seconds]=[ago?
+-1:0,0,0];for(let fallback="s";rest;fallback=""){let term=termPattern.exec(rest);if(!term||ago&&term[1])return null;term[1]&&(sign2=+`${term[1]}1`);let[count,unit]=[Number(term[2]),unitNamed(term[3]||
+fallback)];if(!sign2||!unit||count*unit.seconds>longestRange||unit.months&&count%1)return null;unit.months?months2+=sign2*count*unit.months:seconds+=sign2*Math.round(count*unit.seconds),rest=rest.slice(
+term[0].length)}let date=new Date(now*1e3);return text?date.setUTCMonth(date.getUTCMonth()+months2)/1e3+seconds:null}function parseDate(text,now,zone2){let fields=datePatterns.map(pattern=>pattern.exec(
+text)?.groups).find(Boolean);if(!fields)return null;let number=name=>Number(fields[name]??0),today=wallClock(now,zone2),[year,month]=fields.year?[number("year"),number("month")-1]:[today.getUTCFullYear(),
+today.getUTCMonth()],day=fields.year?number("day"):today.getUTCDate();fields.year?.length===2&&(year=1969+(year+31)%100),fields.monthName&&(month=times_default.months.indexOf(fields.monthName));let date=new Date(
+Date.UTC(year,month,day));if(!(date.getUTCFullYear()===year&&date.getUTCMonth()===month&&date.getUTCDate()===day&&Math.max(number("hour"),number("zoneHour"))<24&&Math.max(number("minute"),number("seco\
+nd"),number("zoneMinute"))<60))return null;let reading=date.getTime()/1e3+number("hour")*HOUR+number("minute")*MINUTE+number("second");return fields.zone?reading-(fields.sign==="-"?-1:1)*(number("zone\
+Hour")*HOUR+number("zoneMinute")*MINUTE):fromWallClock(reading,zone2)}function parseTime(typed,now,zone2){let text=normal(typed),time=unixPattern.test(text)?Number(text):parseRelative(text,now)??parseDate(
+text,now,zone2);return time!==null&&time>=0&&time<=times_default.latest?time:null}var MINUTE,HOUR,DAY,offsetFormats,wallClock,fromWallClock,unixPattern,lengthPattern,termPattern,datePatterns,longestRange,
+unitNamed,normal,isRelative,init_calendar=__esm({"lib/calendar.js"(){"use strict";init_times();MINUTE=60,HOUR=3600,DAY=86400,offsetFormats=new Map;wallClock=(time,zone2)=>new Date((time+zoneOffset(time,
+zone2))*1e3),fromWallClock=(reading,zone2)=>reading-zoneOffset(reading-zoneOffset(reading,zone2),zone2),[unixPattern,lengthPattern,termPattern]=[times_default.unix,times_default.length,times_default.term].
+map(text=>new RegExp(text)),datePatterns=times_default.dates.map(date=>new RegExp(date.replace("CLOCK",times_default.clock))),longestRange=times_default.longest,unitNamed=name=>times_default.units.find(
+({names})=>names.includes(name)),normal=text=>text.trim().toLowerCase();isRelative=typed=>parseRelative(normal(typed),0)!==null}});function presetRange(name,now){let length=parseLength(name??"")??HOUR,preset=presets.find(({seconds})=>seconds===length)?.name??"";return{start:now-length,end:now,live:!0,past:!1,preset,key:preset||`${length}\
+s`}}function readRange(query2,now,zone2){let preset=presetRange(query2.get("r")??usualPresets.get(query2.get("page")??""),now),from=query2.get("cs")??(query2.get("r")==="job"?query2.get("jr"):null),to=query2.
+get("ce")??"now";if(from===null&&to==="now")return preset;let end=parseTime(to,now,zone2);if(end===null)return{...preset,problem:`\u201C${to}\u201D is not a time.`};let start=from===null?end-(preset.end-
+preset.start):parseTime(from,now,zone2);if(start===null)return{...preset,problem:`\u201C${from}\u201D is not a time.`};if(start>=end)return{...preset,problem:"The range must start before it ends."};if(end-
+start>longestRange)return{...preset,problem:"The range may be at most 20 years long."};let past=end<now;return{start,end,live:!past||isRelative(to),past,preset:"",key:`${from}/${to}/${preset.key}/${zone2}`}}
+function typedParams({cs,ce},{start,end}){let portable=(text,time)=>!text.trim()||isRelative(text)?text.trim():time;return{r:null,jr:null,cs:portable(cs,start),ce:portable(ce,end)}}function spanParams(start,end){
+let padding=Math.max(0,MINUTE-(end-start))/2;return{r:null,jr:null,cs:Math.floor(start-padding),ce:Math.ceil(end+padding)}}function moveParams({start,end},{shift=0,scale=1},now){let length=Math.round(
+(end-start)*scale),newEnd=(start+end)/2+shift*(end-start)+length/2;if(newEnd<now)return spanParams(Math.max(0,newEnd-length),newEnd);let preset=presets.find(({seconds})=>seconds===length);return preset?
+presetParams(preset.name):{r:null,jr:null,cs:`-${length}s`,ce:null}}var presets,usualPresets,presetParams,init_range=__esm({"lib/range.js"(){"use strict";init_calendar();presets=[{name:"hour",short:"1\
+h",label:"Last hour",seconds:HOUR},{name:"2hr",short:"2h",label:"Last 2 hours",seconds:2*HOUR},{name:"4hr",short:"4h",label:"Last 4 hours",seconds:4*HOUR},{name:"day",short:"1d",label:"Last day",seconds:DAY},
+{name:"week",short:"1w",label:"Last week",seconds:7*DAY},{name:"month",short:"4w",label:"Last 4 weeks",seconds:28*DAY},{name:"year",short:"1y",label:"Last year",seconds:364*DAY}],usualPresets=new Map(
+[["health","day"],["events","week"]]);presetParams=name=>({r:name,jr:null,cs:null,ce:null})}});function toQuery(changes,base){let query2=new URLSearchParams(base);for(let[name,value]of Object.entries(changes))if(Array.isArray(value)){query2.delete(name);for(let item of value)query2.append(name,
 item)}else value==null||value===""||value===!1?query2.delete(name):query2.set(name,String(value));return query2}function stickyPart(query2){return new URLSearchParams([...query2].filter(([name])=>sticky.
 includes(name)))}function readQuery(search){let query2=new URLSearchParams;for(let[name,value]of new URLSearchParams(search))value!==""&&query2.append(name.replace(/^([hm]reg)\[\d*\]$/,"$1"),value);if(query2.
 has("page"))return query2;let tab=query2.get("tab")??"";return toQuery({page:query2.has("dg")?"explore":tabPages.get(tab),split:query2.has("dg")?"series":tab==="ch"&&"metric",tab:null,dg:null},query2)}
@@ -119,9 +131,9 @@ route.value)}`;setQuery=(changes,options)=>navigate(hrefWith(changes),options)}}
 Math.abs(serverTime-currentTime())>2*refreshSeconds&&(serverAhead=serverTime-Date.now()/1e3,refresh())}function updateRange(){let old=range.value,next=readRange(route.value,clock.value,zone());(next.live&&
 Math.abs(next.end-old.end)>=Math.min((next.end-next.start)*visibleShare,60)||next.key!==old.key||next.live!==old.live||next.problem!==old.problem)&&range.set(next)}function startClock(){let refreshIfVisible=()=>document.
 hidden||clock.set(currentTime());setInterval(refreshIfVisible,refreshSeconds*1e3),document.addEventListener("visibilitychange",refreshIfVisible),clock.subscribe(updateRange),route.subscribe(updateRange)}
-var refreshSeconds,visibleShare,serverAhead,currentTime,clock,range,useRange,useNow,zoomTo,init_clock=__esm({"lib/clock.js"(){"use strict";init_calendar();init_range();init_router();init_store();refreshSeconds=
-15,visibleShare=1/500,serverAhead=0,currentTime=()=>Math.floor(Date.now()/1e3+serverAhead),clock=new Store(currentTime());range=new Store(readRange(route.value,clock.value,zone())),useRange=()=>useStore(
-range),useNow=()=>useStore(clock),zoomTo=(start,end)=>setQuery(spanParams(start,end))}});async function refusal(response){let body=await response.json().catch(()=>null);return body?.error?new ApiError(response.status,body.error):(response.status>=502&&connection.set("lost"),new ApiError(response.
+var refreshSeconds,visibleShare,serverAhead,currentTime,clock,zoneName,range,useRange,useNow,zoomTo,init_clock=__esm({"lib/clock.js"(){"use strict";init_calendar();init_range();init_router();init_store();
+refreshSeconds=15,visibleShare=1/500,serverAhead=0,currentTime=()=>Math.floor(Date.now()/1e3+serverAhead),clock=new Store(currentTime());zoneName=()=>zone()||new Intl.DateTimeFormat().resolvedOptions().
+timeZone,range=new Store(readRange(route.value,clock.value,zone())),useRange=()=>useStore(range),useNow=()=>useStore(clock),zoomTo=(start,end)=>setQuery(spanParams(start,end))}});async function refusal(response){let body=await response.json().catch(()=>null);return body?.error?new ApiError(response.status,body.error):(response.status>=502&&connection.set("lost"),new ApiError(response.
 status,`The server answered with status ${response.status}.`))}async function request(url,{method,body,signal}={}){let timeout=AbortSignal.timeout(timeoutSeconds*1e3);try{let response=await fetch(url,
 {method,signal:signal?AbortSignal.any([signal,timeout]):timeout,...body!==void 0&&{body:JSON.stringify(body),headers:{"Content-Type":"application/json"}}});if(syncClock(Date.parse(response.headers.get(
 "Date")??"")/1e3),response.status===401&&!method&&connection.set("login"),!response.ok)throw await refusal(response);let answer=response.status===204?null:await response.json();return connection.value===
@@ -133,28 +145,33 @@ last.at!==now&&(retriedAt.current=now),d2(()=>()=>{pending.current?.abort(),pend
 settle=outcome=>{controller.signal.aborted||(pending.current=null,outcome.error||remember(question,outcome.data),setLast(old=>({subject,question,at:now,data:old.question===question?old.data:void 0,...outcome})))};
 request(url,{signal:controller.signal}).then(data2=>settle({data:data2}),error=>settle({error}))},[question,version,beat,retriedAt.current]),ask?last.question===question?{data:last.data,error:last.error,
 loading:!1}:{data:recent.get(question)??(last.subject===subject?last.data:void 0),error:void 0,loading:!0}:{data:void 0,error:void 0,loading:!1}}function useApi(path,params={},{once=!1,keep=!1}={}){let now=useNow();
-if(path===null)return useAnswer(null);let url=apiUrl(path,params);return useAnswer({subject:keep?path:url,question:url,url,beat:once||now})}function useHistory(path,params={},{range:range2,keep=!1}={}){
-let pageRange=useRange(),now=useNow(),{start,end,key}=range2??pageRange;if(path===null)return useAnswer(null);let subject=apiUrl(path,params);return useAnswer({subject:keep?path:subject,question:`${subject}\
- ${key}`,url:apiUrl(path,{...params,start,end}),beat:Math.min(end,now)})}var recent,recentLimit,revision,init_use_api=__esm({"lib/use-api.js"(){"use strict";init_api();init_clock();init_dom();init_store();
-recent=new Map,recentLimit=64,revision=new Store(0)}});function momentText(time,{now,zone:zone2,seconds}){let wall=wallClock(time,zone2),clock2=clockText(wall,seconds);return Math.abs(now-time)>180*86400?`${dayText(wall)} ${wall.getUTCFullYear()} ${clock2}`:
-dayText(wall)===dayText(wallClock(now,zone2))?clock2:`${dayText(wall)} ${clock2}`}function spanText(start,end,{now,zone:zone2}){let seconds=end-start<600,[from,to]=[wallClock(start,zone2),wallClock(end,
-zone2)],sameDay=end-start<86400&&dayText(from)===dayText(to),endText=sameDay?clockText(to,seconds):momentText(end,{now,zone:zone2,seconds}),today=!sameDay&&!endText.includes(" ")?`${dayText(to)} `:"";
+if(path===null)return useAnswer(null);let url=apiUrl(path,params);return useAnswer({subject:keep?path:url,question:url,url,beat:once||now})}function useTotals(path,params={}){let now=useNow(),{past,start,
+end,key}=useRange(),subject=`${path} ${past&&key}`,url=apiUrl(path,past?{...params,start,end}:params);return useAnswer({subject,question:`${apiUrl(path,params)} ${subject}`,url,beat:now})}function useHistory(path,params={},{
+range:range2,keep=!1}={}){let pageRange=useRange(),now=useNow(),{start,end,key}=range2??pageRange;if(path===null)return useAnswer(null);let subject=apiUrl(path,params);return useAnswer({subject:keep?path:
+subject,question:`${subject} ${key}`,url:apiUrl(path,{...params,start,end}),beat:Math.min(end,now)})}var recent,recentLimit,revision,init_use_api=__esm({"lib/use-api.js"(){"use strict";init_api();init_clock();
+init_dom();init_store();recent=new Map,recentLimit=64,revision=new Store(0)}});function momentText(time,{now,zone:zone2,seconds}){let wall=wallClock(time,zone2),clock2=clockText(wall,seconds);return Math.abs(now-time)>180*DAY?`${dayText(wall)} ${wall.getUTCFullYear()} ${clock2}`:
+dayText(wall)===dayText(wallClock(now,zone2))?clock2:`${dayText(wall)} ${clock2}`}function spanText(start,end,{now,zone:zone2}){let seconds=end-start<10*MINUTE,[from,to]=[wallClock(start,zone2),wallClock(
+end,zone2)],sameDay=end-start<DAY&&dayText(from)===dayText(to),endText=sameDay?clockText(to,seconds):momentText(end,{now,zone:zone2,seconds}),today=!sameDay&&!endText.includes(" ")?`${dayText(to)} `:"";
 return`${momentText(start,{now,zone:zone2,seconds})} \u2013 ${today}${endText}`}function formatDuration(length){let seconds=Math.max(0,Math.round(length)),pair=(big,bigName,small=1,smallName="s")=>{let[
-whole,rest]=[Math.floor(seconds/big),Math.floor(seconds%big/small)];return rest&&whole<10?`${whole} ${bigName} ${rest} ${smallName}`:`${whole} ${bigName}`};return seconds<60?`${seconds} s`:seconds<3600?
-pair(60,"min"):seconds<86400?pair(3600,"h",60,"min"):pair(86400,"d",3600,"h")}var monthNames,dayText,clockText,exactText,init_time_text=__esm({"lib/time-text.js"(){"use strict";init_calendar();monthNames=
-"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" "),dayText=wall=>`${wall.getUTCDate()} ${monthNames[wall.getUTCMonth()]}`,clockText=(wall,seconds)=>wall.toISOString().slice(11,seconds?19:16);
-exactText=(time,zone2)=>wallClock(time,zone2).toISOString().slice(0,19).replace("T"," ")}});function ladderOf(units){let[,name,rate]=/^(.*?)(\s*(?:\/|per )\s*s(?:ec(?:ond)?)?)?$/is.exec(units.trim())??[],perSecond=rate?"/s":"",rungs=known.find(([pattern])=>pattern.test(name))?.[1];return rungs?
-{rungs:rungs.map(([size,suffix])=>[size,suffix+perSecond]),word:""}:{rungs:counts,word:name?` ${name}${perSecond}`:perSecond}}function unitFor(value,units){let{rungs,word}=ladderOf(units),fitting=rungs.
-findLast(([size2])=>size2<=Math.abs(value)*1.0005),zero=rungs.find(([size2])=>size2===1&&rungs.at(-1)?.[1]===" d"),[size,suffix]=fitting??(value===0&&zero?zero:rungs[0]);return{size,suffix,word}}function threeDigits(number){
-let size=Math.abs(number);return size!==0&&(size<1e-4||size>=1e6)?number.toExponential(1):String(size>=100?Math.round(number):Number(number.toPrecision(size<1?2:3)))}function formatValue(value,units="",{
-bare=!1}={}){if(value==null||!Number.isFinite(value))return"\u2013";let{size,suffix,word}=unitFor(value,units);return threeDigits(value/size)+suffix+(bare?"":word)}var powers,binaryBytes,decimalBytes,
-bits,hertz,durations,known,counts,formatCount,plural,init_units=__esm({"lib/units.js"(){"use strict";powers=(base,suffixes,own)=>suffixes.map((suffix,i3)=>[base**(i3-own),suffix]),binaryBytes=[" B"," \
-KiB"," MiB"," GiB"," TiB"," PiB"," EiB"],decimalBytes=[" B"," kB"," MB"," GB"," TB"," PB"," EB"],bits=[" bit"," kbit"," Mbit"," Gbit"," Tbit"],hertz=[" Hz"," kHz"," MHz"," GHz"],durations=own=>Object.
-entries({" \xB5s":1e-6," ms":.001," s":1," min":60," h":3600," d":86400}).map(([suffix,size])=>[size/own,suffix]),known=[[/^(%|percent|pct)$/i,[[1,"%"]]],[/^(B|[Bb]ytes?|BYTES)$/,powers(1024,binaryBytes,
-0)],[/^([Kk]i?B|[Kk][Bb]ytes)$/,powers(1024,binaryBytes,1)],[/^MiB$/,powers(1024,binaryBytes,2)],[/^GiB$/,powers(1024,binaryBytes,3)],[/^MB$/,powers(1e3,decimalBytes,2)],[/^GB$/,powers(1e3,decimalBytes,
-3)],[/^bits?$/i,powers(1e3,bits,0)],[/^mhz$/i,powers(1e3,hertz,2)],[/^(s|secs?|seconds?)$/i,durations(1)],[/^(ms|msecs?|millis|milliseconds?)$/i,durations(.001)],[/^(us|µs|usecs?|microseconds?)$/i,durations(
-1e-6)]],counts=powers(1e3,["","k","M","G","T","P","E"],0);formatCount=count=>String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g,","),plural=(count,noun,nouns=`${noun}s`)=>`${formatCount(count)} ${count===
-1?noun:nouns}`}});var formatTime,formatSpan,init_format=__esm({"lib/format.js"(){"use strict";init_clock();init_time_text();init_time_text();init_units();formatTime=(time,{seconds}={})=>momentText(time,{now:clock.value,
+whole,rest]=[Math.floor(seconds/big),Math.floor(seconds%big/small)];return rest&&whole<10?`${whole} ${bigName} ${rest} ${smallName}`:`${whole} ${bigName}`};return seconds<MINUTE?`${seconds} s`:seconds<
+HOUR?pair(MINUTE,"min"):seconds<DAY?pair(HOUR,"h",MINUTE,"min"):pair(DAY,"d",HOUR,"h")}var monthNames,dayText,clockText,exactText,init_time_text=__esm({"lib/time-text.js"(){"use strict";init_calendar();
+monthNames="Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" "),dayText=wall=>`${wall.getUTCDate()} ${monthNames[wall.getUTCMonth()]}`,clockText=(wall,seconds)=>wall.toISOString().slice(11,seconds?
+19:16);exactText=(time,zone2)=>wallClock(time,zone2).toISOString().slice(0,19).replace("T"," ")}});var units_default,init_units=__esm({"../../../internal/units/units.json"(){units_default={about:"The units that senders declare. units.go and the pages' lib/units.js both read this. gmond counts memor\
+y in KB of 1,024 bytes, and disks in GB of 10^9.",rate:"^(.*?)\\s*(?:/|\\bper )\\s*s(?:ec(?:ond)?)?$",families:[{base:"B",convert:!0,symbols:{B:1,KB:1024,kB:1024,KiB:1024,MB:1048576,MiB:1048576,GB:1e9,
+GiB:1073741824,TB:1e12,TiB:1099511627776},words:{byte:1,bytes:1,kbytes:1024,kilobytes:1024,mbytes:1048576,megabytes:1048576},rungs:[{size:1,suffix:" B"},{size:1024,suffix:" KiB"},{size:1048576,suffix:"\
+ MiB"},{size:1073741824,suffix:" GiB"},{size:1099511627776,suffix:" TiB"},{size:0x4000000000000,suffix:" PiB"},{size:1152921504606847e3,suffix:" EiB"}]},{base:"%",convert:!0,symbols:{"%":1},words:{percent:1,
+pct:1},rungs:[{size:1,suffix:"%"}]},{base:"s",symbols:{s:1},words:{sec:1,secs:1,second:1,seconds:1,ms:.001,msec:.001,msecs:.001,millis:.001,millisecond:.001,milliseconds:.001,us:1e-6,\u00B5s:1e-6,usec:1e-6,
+usecs:1e-6,microsecond:1e-6,microseconds:1e-6},rungs:[{size:1e-6,suffix:" \xB5s"},{size:.001,suffix:" ms"},{size:1,suffix:" s"},{size:60,suffix:" min"},{size:3600,suffix:" h"},{size:86400,suffix:" d"}]},
+{base:"bits",symbols:{},words:{bit:1,bits:1,kbit:1e3,mbit:1e6,gbit:1e9},rungs:[{size:1,suffix:" bit"},{size:1e3,suffix:" kbit"},{size:1e6,suffix:" Mbit"},{size:1e9,suffix:" Gbit"},{size:1e12,suffix:" \
+Tbit"}]},{base:"Hz",symbols:{},words:{hz:1,khz:1e3,mhz:1e6,ghz:1e9},rungs:[{size:1,suffix:" Hz"},{size:1e3,suffix:" kHz"},{size:1e6,suffix:" MHz"},{size:1e9,suffix:" GHz"}]}],counts:[{size:1,suffix:""},
+{size:1e3,suffix:"k"},{size:1e6,suffix:"M"},{size:1e9,suffix:"G"},{size:1e12,suffix:"T"},{size:1e15,suffix:"P"},{size:1e18,suffix:"E"}]}}});function ladderOf(units){let rate=ratePattern.exec(units.trim()),[name,per]=rate?[rate[1],"/s"]:[units.trim(),""];for(let{symbols,words,rungs}of families){let own=symbols.get(name)??words.get(name.toLowerCase());
+if(own)return{rungs,own,per,word:""}}return{rungs:units_default.counts,own:1,per:"",word:name?` ${name}${per}`:per}}function unitFor(value,units){let{rungs,own,per,word}=ladderOf(units),wanted=Math.abs(
+value)*own*1.0005||Math.min(own,1),{size,suffix}=rungs.findLast(rung=>rung.size<=wanted)??rungs[0];return{size:size/own,suffix:suffix+per,word}}function threeDigits(number){let size=Math.abs(number);if(size===
+0)return"0";if(size<1e-4||size>=1e6)return number.toExponential(1);let scale=10**Math.max(0,(size<1?1:2)-Math.floor(Math.log10(size)));return String(Math.sign(number)*Math.round(size*scale)/scale)}function formatValue(value,units="",{
+bare=!1}={}){if(value==null||!Number.isFinite(value))return"\u2013";let{size,suffix,word}=unitFor(value,units);return threeDigits(value/size)+suffix+(bare?"":word)}var ratePattern,families,formatCount,
+plural,init_units2=__esm({"lib/units.js"(){"use strict";init_units();ratePattern=new RegExp(units_default.rate,"is"),families=units_default.families.map(({symbols,words,rungs})=>({symbols:new Map(Object.
+entries(symbols)),words:new Map(Object.entries(words)),rungs}));formatCount=count=>String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g,","),plural=(count,noun,nouns=`${noun}s`)=>`${formatCount(count)}\
+ ${count===1?noun:nouns}`}});var formatTime,formatSpan,init_format=__esm({"lib/format.js"(){"use strict";init_clock();init_time_text();init_time_text();init_units2();formatTime=(time,{seconds}={})=>momentText(time,{now:clock.value,
 zone:zone(),seconds}),formatSpan=(start,end)=>spanText(start,end,{now:clock.value,zone:zone()})}});function StateIcon({state}){let tone=toneOf(state),[shape,sign2]=glyphs[tone];return html`<svg class="state-icon ${tone}" viewBox="0 0 16 16" aria-hidden="true">
     <path d=${shape} /><path d=${sign2} />
   </svg>`}function State({state,children}){let name=state==="ok"?"OK":state.charAt(0).toUpperCase()+state.slice(1);return html`<span class="state ${toneOf(state)}"><${StateIcon} state=${state} />${children??
@@ -237,9 +254,9 @@ abort()},[open]),html`<div ref=${ref} class="popover" onKeyDown=${event=>event.k
       ${button}
     </button>
     ${open&&html`<div class="popover-panel">${children(close)}</div>`}
-  </div>`}var init_popover=__esm({"components/popover.js"(){"use strict";init_dom()}});function CustomRange({onDone}){let now=useNow(),range2=useRange(),[initial]=s2({cs:exactText(range2.start,zone()),ce:range2.live?"now":exactText(range2.end,zone())}),[problem,setProblem]=s2(""),zones=new Set(
-["UTC",zone()||"UTC",...Intl.supportedValuesOf("timeZone")]),apply=onSubmit(({cs,ce,tz})=>{if(cs===initial.cs&&ce===initial.ce)return setQuery({tz}),onDone();let typed=readRange(toQuery({cs,ce}),now,tz);
-if(typed.problem)return setProblem(typed.problem);let portable=(text,time)=>/\d[-/]\d/.test(text)?time:text.trim();setQuery({r:null,jr:null,cs:portable(cs,typed.start),ce:portable(ce,typed.end),tz}),onDone()});
+  </div>`}var init_popover=__esm({"components/popover.js"(){"use strict";init_dom()}});function CustomRange({onDone}){let now=useNow(),range2=useRange(),query2=useQuery(),shown=(typed,time)=>isRelative(typed)?typed:exactText(time,zone()),[initial]=s2({cs:shown(query2.get("cs")??"",range2.
+start),ce:shown(query2.get("ce")??"now",range2.end)}),[problem,setProblem]=s2(""),zones=new Set(["UTC",zone()||"UTC",...Intl.supportedValuesOf("timeZone")]),apply=onSubmit(({cs,ce,tz})=>{if(cs===initial.
+cs&&ce===initial.ce)return setQuery({tz}),onDone();let typed=readRange(toQuery({cs,ce}),now,tz);if(typed.problem)return setProblem(typed.problem);setQuery({...typedParams({cs,ce},typed),tz}),onDone()});
 return html`<form class="form range-form" onSubmit=${apply}>
     <${Field} label="From"><input name="cs" required defaultValue=${initial.cs} /><//>
     <${Field} label="To" hint="A date and time, “now”, or a distance such as “-2 days”">
@@ -253,9 +270,9 @@ return html`<form class="form range-form" onSubmit=${apply}>
     <//>
     ${problem&&html`<p class="error" role="alert">${problem}</p>`}
     <button class="button primary">Apply</button>
-  </form>`}function RangePicker(){let query2=useQuery(),now=useNow(),range2=useRange(),connected=useStore(connection)==="ok",move=change3=>()=>setQuery(moveParams(range2,change3,now)),custom=range2.live&&
-query2.get("cs")?.startsWith("-")&&range2.end<=now&&!query2.has("ce")?`Last ${formatDuration(range2.end-range2.start)}`:formatSpan(range2.start,range2.end),button=html`<${Icon} name="calendar" />${!range2.
-preset&&custom}${zone()&&html`<span class="muted">${zone()}</span>`}`;return html`<div class="range-picker" role="group" aria-label="Time range">
+  </form>`}function RangePicker(){let query2=useQuery(),now=useNow(),range2=useRange(),connected=useStore(connection)==="ok",move=change3=>()=>setQuery(moveParams(range2,change3,now)),custom=isRelative(
+query2.get("cs")??"now")&&(query2.get("ce")??"now")==="now"?`Last ${formatDuration(range2.end-range2.start)}`:formatSpan(range2.start,range2.end),button=html`<${Icon} name="calendar" />${!range2.preset&&
+custom}${zone()&&html`<span class="muted">${zone()}</span>`}`;return html`<div class="range-picker" role="group" aria-label="Time range">
     ${!range2.preset&&query2.get("page")!=="changes"&&html`<a class="button accent" href=${changesHref(range2.start,range2.end)}><${Icon} name="change" />What changed?</a>`}
     ${range2.live&&connected&&html`<span class="live" title="Updates by itself">Live</span>`}
     <${Segmented}
@@ -272,8 +289,8 @@ preset&&custom}${zone()&&html`<span class="muted">${zone()}</span>`}`;return htm
       <${IconButton} icon="zoomOut" label="Zoom out" onClick=${move({scale:2})} />
       <${IconButton} icon="right" label="Later" disabled=${range2.end>=now-60} onClick=${move({shift:.5})} />
     </div>
-  </div>`}var presetOptions,init_range_picker=__esm({"components/range-picker.js"(){"use strict";init_time_surface();init_api();init_clock();init_dom();init_format();init_query();init_range();init_router();
-init_store();init_time_text();init_controls();init_icon();init_popover();presetOptions=presets.map(({name,short,label})=>({value:name,label:short,title:label}))}});function Page({title,trail=[],badge,timed=!0,children}){let{problem}=useRange();return y2(()=>{document.title=`${title} \xB7 Ganglion`},[title]),html`<div class="page-bar">
+  </div>`}var presetOptions,init_range_picker=__esm({"components/range-picker.js"(){"use strict";init_time_surface();init_api();init_calendar();init_clock();init_dom();init_format();init_query();init_range();
+init_router();init_store();init_time_text();init_controls();init_icon();init_popover();presetOptions=presets.map(({name,short,label})=>({value:name,label:short,title:label}))}});function Page({title,trail=[],badge,timed=!0,children}){let{problem}=useRange();return y2(()=>{document.title=`${title} \xB7 Ganglion`},[title]),html`<div class="page-bar">
       <div class="page-title">
         ${trail.length>0&&html`<nav aria-label="Breadcrumb">
           ${trail.map(({label,href:href2})=>html`<a class="truncate" href=${href2}>${label}</a><span aria-hidden="true">/</span>`)}
@@ -316,12 +333,21 @@ return entry;if(hosts.length===1)return{...entry,href:hostHref(hosts[0].name)};l
       </button>
     </li>`}
   </ul>`}var foldedEntries,namedHosts,states,init_problems=__esm({"components/problems.js"(){"use strict";init_dom();init_format();init_router();init_state();foldedEntries=6,namedHosts=6,states={source_unreachable:"\
-unreachable",hosts_down:"down",hosts_stale:"stale"}}});function TotalFigures({totals,unreachable=0}){let load2=value=>wholePercent(percentOf(value,totals.cpus)),others=html`${totals.down>0&&html`<${State} state="down">${formatCount(totals.down)} down<//>`}
-  ${unreachable>0&&html`<${State} state="unreachable">${formatCount(unreachable)} unreachable<//>`}`,figures=[{label:"Hosts up",value:formatCount(totals.up),note:others},{label:"CPU busy",value:wholePercent(
-totals.cpu_percent),note:totals.cpus&&`of ${formatCount(totals.cpus)} CPUs`},{label:"Load per CPU",value:load2(totals.load_one),note:`5 min ${load2(totals.load_five)} \xB7 15 min ${load2(totals.load_fifteen)}`},
-{label:"Memory used",value:wholePercent(percentOf(totals.mem_used,totals.mem_total)),note:totals.mem_total&&`of ${formatValue(totals.mem_total,"B")}`},{label:"Network in",value:formatValue(totals.bytes_in,
-"B/s"),note:`out ${formatValue(totals.bytes_out,"B/s")}`}];return html`<${Figures} figures=${figures} />`}var percentOf,wholePercent,init_totals=__esm({"components/totals.js"(){"use strict";init_dom();
-init_format();init_page();init_state();percentOf=(part,whole)=>part!==null&&whole?100*part/whole:null,wholePercent=percent=>percent===null?"\u2013":`${Math.round(percent)}%`}});function withStorage(use){try{use(localStorage)}catch(error){if(!(error instanceof DOMException))throw error}}function applyTheme(){document.documentElement.dataset.theme=chosenTheme(),resolved.clear(),
+unreachable",hosts_down:"down",hosts_stale:"stale"}}});function PresentProblems({entries,cluster}){let{past,end}=useRange();if(!past)return html`<${Problems} entries=${entries} />`;let now=entries.length>0?`${plural(entries.length,"problem")} now`:"the pr\
+esent";return html`<${Notice} state="unknown">
+    This page shows the past. See <a href=${href({page:"health",c:cluster,at:end})}>the problems then</a>, or${" "}
+    <a href=${hrefWith(presetParams("hour"))}>${now}</a>.
+  <//>`}var init_present_problems=__esm({"components/present-problems.js"(){"use strict";init_clock();init_dom();init_format();init_range();init_router();init_feedback();init_problems()}});function TotalFigures({totals,unreachable=0,fault}){let{past,start,end}=useRange(),load2=value=>wholePercent(percentOf(value,totals.load_cpus)),others=html`${totals.down>0&&html`<${State} state="down">${formatCount(
+totals.down)} down<//>`}
+  ${unreachable>0&&html`<${State} state="unreachable">${formatCount(unreachable)} unreachable<//>`}`,figures=[{label:past?`Hosts up at ${formatTime(end)}`:"Hosts up",value:formatCount(totals.up),note:others},
+{label:"CPU busy",value:wholePercent(totals.cpu_percent),note:totals.cpus&&`of ${formatCount(totals.cpus)} CPUs`},{label:"Load per CPU",value:load2(totals.load_one),note:`5 min ${load2(totals.load_five)}\
+ \xB7 15 min ${load2(totals.load_fifteen)}`},{label:"Memory used",value:wholePercent(percentOf(totals.mem_used,totals.mem_measured)),note:totals.mem_total&&`of ${formatValue(totals.mem_total,"B")}`},{
+label:"Network in",value:formatValue(totals.bytes_in,"B/s"),note:`out ${formatValue(totals.bytes_out,"B/s")}`}];return html`${past&&html`<h2>Averages over ${formatSpan(start,end)}</h2>`}
+    ${fault&&html`<${Notice}>Some figures are unknown: ${fault}<//>`}
+    <${Figures} figures=${figures} />`}var percentOf,wholePercent,init_totals=__esm({"components/totals.js"(){"use strict";init_clock();init_dom();init_format();init_feedback();init_page();init_state();
+percentOf=(part,whole)=>part!==null&&whole?100*part/whole:null,wholePercent=percent=>percent===null?"\u2013":`${Math.round(percent)}%`}});function Name({text}){if(text.length<=shortName)return html`<span class="truncate">${text}</span>`;let[,head,tail,rest]=new RegExp(`^([^. ]*?)([^. ]{0,${keptLetters}})([. ].*)?$`,"su").exec(text)??[];
+return html`<span class="name" title=${text}><span>${head}</span><span>${tail}</span><span>${rest}</span></span>`}var shortName,keptLetters,init_name=__esm({"components/name.js"(){"use strict";init_dom();
+shortName=16,keptLetters=8}});function withStorage(use){try{use(localStorage)}catch(error){if(!(error instanceof DOMException))throw error}}function applyTheme(){document.documentElement.dataset.theme=chosenTheme(),resolved.clear(),
 theme.set(chosenTheme())}function startTheme(){applyTheme(),systemDark.addEventListener("change",applyTheme)}function toggleTheme(){let next=theme.value==="dark"?"light":"dark";choice=next===systemTheme()?
 null:next,withStorage(storage=>choice?storage.setItem("ganglion.theme",choice):storage.removeItem("ganglion.theme")),applyTheme()}function color(name,opacity=1){let css=opacity<1?`color-mix(in srgb, ${cssColor(
 name)} ${opacity*100}%, transparent)`:cssColor(name),value=resolved.get(css);if(!value){let probe=document.head.appendChild(document.createElement("meta"));probe.style.color=css,value=getComputedStyle(
@@ -791,24 +817,25 @@ bezierCurveToH=(p3,bp1x,bp1y,bp2x,bp2y,p2x,p2y)=>{p3.bezierCurveTo(bp1x,bp1y,bp2
 _drawAcc(lineToH),drawAccV=_drawAcc(lineToV);cursorPlots=new Set;domEnv&&(on(resize,win,invalidateRects),on(scroll,win,invalidateRects,!0),on(dppxchange,win,()=>{uPlot.pxRatio=pxRatio}));linearPath=linear(),
 pointsPath=points();snapTimeX=snapNumX;snapLogX=snapLogY;snapAsinhX=snapAsinhY;uPlot.assign=assign;uPlot.fmtNum=fmtNum;uPlot.rangeNum=rangeNum;uPlot.rangeLog=rangeLog;uPlot.rangeAsinh=rangeAsinh;uPlot.
 orient=orient;uPlot.pxRatio=pxRatio;uPlot.join=join;uPlot.fmtDate=fmtDate,uPlot.tzDate=tzDate;uPlot.sync=_sync;{uPlot.addGap=addGap,uPlot.clipGaps=clipGaps;let paths2=uPlot.paths={points};paths2.linear=
-linear,paths2.stepped=stepped,paths2.bars=bars,paths2.spline=monotoneCubic}}});function layersOf(series){let stacked=series.filter(({type})=>type==="stack"),length=stacked[0]?.values.length??0,known2=Array.from({length},(_4,i3)=>stacked.some(({values})=>values[i3]!=null)),above=new Float64Array(
-length),below=new Float64Array(length),stack=stacked.map(one=>({series:one,heights:one.values.map((value,i3)=>known2[i3]?value!=null&&value<0?below[i3]+=value:above[i3]+=value??0:null)})),plain=wanted=>series.
+linear,paths2.stepped=stepped,paths2.bars=bars,paths2.spline=monotoneCubic}}});function layersOf(series){let stacked=series.filter(({type})=>type==="stack"),length=stacked[0]?.values.length??0,known=Array.from({length},(_4,i3)=>stacked.some(({values})=>values[i3]!=null)),above=new Float64Array(
+length),below=new Float64Array(length),stack=stacked.map(one=>({series:one,heights:one.values.map((value,i3)=>known[i3]?value!=null&&value<0?below[i3]+=value:above[i3]+=value??0:null)})),plain=wanted=>series.
 filter(({type="line"})=>type===wanted).map(one=>({series:one,heights:one.values}));return[...stack.reverse(),...plain("area"),...plain("line")]}function extentOf(rows){let[low,high]=[1/0,-1/0];for(let row of rows)
-for(let value of row)value!==null&&(value<low&&(low=value),value>high&&(high=value));return{low,high}}function loneIndexes(values){let known2=[];for(let i3=0;i3<values.length;i3++)values[i3]!=null&&known2.
-push(i3);return known2.length<values.length/40?known2:known2.filter(i3=>values[i3-1]==null&&values[i3+1]==null)}function latestOf(values,step){return values.slice(-Math.max(3,Math.ceil(60/step))).findLast(
-value=>value!==null)??null}function seriesAt(layers,index,y3){let known2=layers.filter(({series})=>series.values[index]!=null),heightOf=({heights})=>heights[index]??0,covering=known2.findLast(layer=>layer.
-series.type==="stack"&&heightOf(layer)/y3>=1),nearest=known2.sort((a3,b2)=>Math.abs(heightOf(a3)-y3)-Math.abs(heightOf(b2)-y3))[0];return(covering??nearest)?.series}var indexAt,timeAt,init_layers=__esm(
-{"chart/layers.js"(){"use strict";indexAt=({start,step},time)=>Math.round((time-start)/step)-1,timeAt=({start,step},index)=>start+(index+1)*step}});function*readings(from,to,step){if(step>=MONTH){let months2=step/MONTH,first2=Math.floor((from.getUTCFullYear()*12+from.getUTCMonth())/months2)*months2;for(let month=first2;;month+=months2){let reading=Date.
+for(let value of row)value!==null&&(value<low&&(low=value),value>high&&(high=value));return{low,high}}function loneIndexes(values){let known=[];for(let i3=0;i3<values.length;i3++)values[i3]!=null&&known.
+push(i3);return known.length<values.length/40?known:known.filter(i3=>values[i3-1]==null&&values[i3+1]==null)}function latestOf(values,step){return values.slice(-Math.max(3,Math.ceil(60/step))).findLast(
+value=>value!==null)??null}function meanOf(values){let known=values.filter(value=>value!==null);return known.length?known.reduce((sum,value)=>sum+value,0)/known.length:null}function seriesAt(layers,index,y3){
+let known=layers.filter(({series})=>series.values[index]!=null),heightOf=({heights})=>heights[index]??0,covering=known.findLast(layer=>layer.series.type==="stack"&&heightOf(layer)/y3>=1),nearest=known.
+sort((a3,b2)=>Math.abs(heightOf(a3)-y3)-Math.abs(heightOf(b2)-y3))[0];return(covering??nearest)?.series}var indexAt,timeAt,totalFirst,init_layers=__esm({"chart/layers.js"(){"use strict";indexAt=({start,
+step},time)=>Math.round((time-start)/step)-1,timeAt=({start,step},index)=>start+(index+1)*step;totalFirst=series=>series.toSorted((a3,b2)=>Number(b2.total??0)-Number(a3.total??0))}});function*readings(from,to,step){if(step>=MONTH){let months2=step/MONTH,first2=Math.floor((from.getUTCFullYear()*12+from.getUTCMonth())/months2)*months2;for(let month=first2;;month+=months2){let reading=Date.
 UTC(Math.floor(month/12),month%12);if(!(reading<=to.getTime()))return;yield reading/1e3}}let first=Math.floor((from.getTime()/1e3-firstMonday)/step)*step+firstMonday;for(let reading=first;reading<=to.
 getTime()/1e3;reading+=step)yield reading}function timeTicks({start,end},width,zone2){let step=timeSteps.find(candidate=>candidate/(end-start)*width>=labelPixels);if(!step)return[];let ticks2=[];for(let reading of readings(
 wallClock(start,zone2),wallClock(end,zone2),step)){let at=fromWallClock(reading,zone2),wall=new Date(reading*1e3);if(at<start||at>end||wallClock(at,zone2).getTime()!==wall.getTime())continue;let label=reading%
-86400===0?dayText(wall):clockText(wall,step<60);step>=MONTH&&(label=wall.getUTCMonth()?monthNames[wall.getUTCMonth()]:String(wall.getUTCFullYear())),ticks2.push({at,label})}return ticks2}function valueAxis({
+DAY===0?dayText(wall):clockText(wall,step<MINUTE);step>=MONTH&&(label=wall.getUTCMonth()?monthNames[wall.getUTCMonth()]:String(wall.getUTCFullYear())),ticks2.push({at,label})}return ticks2}function valueAxis({
 low,high,min:min2,max:max2},units,most){let bottom=min2??Math.min(0,low),top=max2??Math.max(0,high);top>bottom||(top=bottom+(Math.abs(bottom)||1));let{size,suffix}=unitFor(Math.max(top,-bottom),units),
 rough=(top-bottom)/size/most,power=10**Math.floor(Math.log10(rough)),step=power*([1,2,2.5,5].find(multiple=>multiple*power>=rough*.9999)??10)*size,axisMin=min2??Math.floor(bottom/step+1e-9)*step,axisMax=top===
 max2?max2:Math.min(Math.ceil(top/step-1e-9)*step,Number.MAX_VALUE),ticks2=[];for(let n3=Math.ceil(axisMin/step-1e-9);n3<=axisMax/step+1e-9&&ticks2.length<50;n3++)ticks2.push({at:n3*step+0,label:n3===0?
 "0":Number((n3*step/size).toPrecision(10))+suffix});return{min:axisMin,max:axisMax,ticks:ticks2}}var MONTH,timeSteps,firstMonday,labelPixels,init_ticks=__esm({"chart/ticks.js"(){"use strict";init_calendar();
-init_time_text();init_units();MONTH=30*86400,timeSteps=[5,10,15,30,...[1,2,5,10,15,30].map(n3=>n3*60),...[1,2,3,6,12].map(n3=>n3*3600),...[1,2,7,14].map(n3=>n3*86400),...[1,2,3,6,12,24,60,120,600].map(
-n3=>n3*MONTH)],firstMonday=4*86400,labelPixels=54}});function styleOf({series,heights},count){let stroke=color(series.color),lone=loneIndexes(heights),fill={stack:()=>color(`color-mix(in srgb, ${stroke} 55%, var(--surface))`),area:()=>color(series.color,
+init_time_text();init_units2();MONTH=30*DAY,timeSteps=[5,10,15,30,...[1,2,5,10,15,30].map(n3=>n3*MINUTE),...[1,2,3,6,12].map(n3=>n3*HOUR),...[1,2,7,14].map(n3=>n3*DAY),...[1,2,3,6,12,24,60,120,600].map(
+n3=>n3*MONTH)],firstMonday=4*DAY,labelPixels=54}});function styleOf({series,heights},count){let stroke=color(series.color),lone=loneIndexes(heights),fill={stack:()=>color(`color-mix(in srgb, ${stroke} 55%, var(--surface))`),area:()=>color(series.color,
 .16),line:void 0}[series.type??"line"];return{stroke,fill,width:series.type==="stack"||count>20?1:1.5,dash:series.dashed?[4*devicePixelRatio,3*devicePixelRatio]:void 0,pxAlign:series.dashed?1:0,points:{
 show:!1,filter:lone.length?lone:null,size:4,width:0,fill:stroke}}}function logAxis(rows,units,most){let{low,high}=extentOf(rows),first=Number.isFinite(low)?Math.floor(Math.log10(low)):0,last=Math.max(
 first+1,Number.isFinite(high)?Math.ceil(Math.log10(high)):0),ticks2=[];for(let power=first;power<=last;power+=Math.ceil((last-first)/most))ticks2.push({at:10**power,label:formatValue(10**power,units,{
@@ -818,45 +845,49 @@ most=Math.min(6,Math.max(2,Math.floor(height/pixelsPerTick))),units=plot.units??
 {width:width+overhang,height,drawOrder:["series","axes"],padding:[margin.top,0,margin.bottom,0],legend:{show:!1},cursor:{show:!1},scales:{x:{time:!1,range:[start,end]},y:{distr:plot.log?3:1,range:[axis.
 min,axis.max]}},axes:[{show:!1},{size:margin.left+overhang,gap:6,font:canvasFont,stroke:color("--text-muted"),grid:{stroke:color("--gridline"),width:1},ticks:{show:!1},splits:()=>axis.ticks.map(({at})=>at),
 filter:(_4,splits2)=>splits2,values:()=>axis.ticks.map(({label})=>label)}],series:[{},...layers.map(layer=>styleOf(layer,layers.length))]},[Array.from({length},(_4,i3)=>timeAt(plot,i3)),...rows],parent)}
-var margin,overhang,pixelsPerTick,init_draw=__esm({"chart/draw.js"(){"use strict";init_theme();init_units();init_uplot();init_layers();init_ticks();margin={left:54,top:8,bottom:6},overhang=12,pixelsPerTick=
-30}});function valueWidth({values},units){let{low,high}=extentOf([values]),texts=[low,high,high*.937].map(value=>formatValue(value,units,{bare:!0})),digitsWide=text=>[...text].reduce((sum,sign2)=>sum+(signWidths[sign2]??
+var margin,overhang,pixelsPerTick,init_draw=__esm({"chart/draw.js"(){"use strict";init_theme();init_units2();init_uplot();init_layers();init_ticks();margin={left:54,top:8,bottom:6},overhang=12,pixelsPerTick=
+30}});function valueWidth(series,units){let{low,high}=extentOf([series.values]),texts=[low,high,high*.937].map(value=>legendText(value,series,units)),digitsWide=text=>[...text].reduce((sum,sign2)=>sum+(signWidths[sign2]??
 1),0);return`${Math.max(...texts.map(digitsWide))}ch`}function Swatch({series}){let shape=series.dashed?"dashed":series.type??"line";return html`<span class="swatch ${shape}" style=${{color:cssColor(series.
-color)}}></span>`}function Legend({plot,hidden,onHide}){let time=useStore(cursor),[unfolded,setUnfolded]=s2(!1),entries=unfolded?plot.series:plot.series.slice(0,foldedEntries2),widths=A2(()=>entries.map(
-series=>valueWidth(series,plot.units)),[plot,unfolded]),more=plot.series.length-foldedEntries2;function choose(event,label){let labels=plot.series.map(series=>series.label);if(event.shiftKey||event.ctrlKey||
-event.metaKey)return onHide(new Set(labels.filter(other=>hidden.has(other)!==(other===label))));let alone=labels.every(other=>hidden.has(other)!==(other===label));onHide(new Set(alone?[]:labels.filter(
-other=>other!==label)))}return html`<div class="legend">
+color)}}></span>`}function Legend({plot,hidden,onHide}){let time=useStore(cursor),[unfolded,setUnfolded]=s2(!1),entries=A2(()=>totalFirst(plot.series).slice(0,unfolded?void 0:foldedEntries2),[plot,unfolded]),
+widths=A2(()=>entries.map(series=>valueWidth(series,plot.units)),[entries]),more=plot.series.length-foldedEntries2;function choose(event,label){let labels=plot.series.map(series=>series.label);if(event.
+shiftKey||event.ctrlKey||event.metaKey)return onHide(new Set(labels.filter(other=>hidden.has(other)!==(other===label))));let alone=labels.every(other=>hidden.has(other)!==(other===label));onHide(new Set(
+alone?[]:labels.filter(other=>other!==label)))}return html`<div class="legend">
     ${entries.map((series,i3)=>{let value=time===null?latestOf(series.values,plot.step):series.values[indexAt(plot,time)];return html`<button
         type="button"
         aria-pressed=${!hidden.has(series.label)}
         onClick=${event=>choose(event,series.label)}
       >
         <${Swatch} series=${series} />
-        <span class="truncate">${series.label}</span>
-        <b style=${{width:widths[i3]}}>${formatValue(value,plot.units,{bare:!0})}</b>
+        <${Name} text=${series.label} />
+        <b style=${{width:widths[i3]}}>${legendText(value,series,plot.units)}</b>
       </button>`})}
     ${more>0&&html`<button type="button" class="link" onClick=${()=>setUnfolded(!unfolded)}>
       ${unfolded?"Show fewer":`${formatCount(more)} more`}
     </button>`}
-  </div>`}var foldedEntries2,signWidths,init_legend=__esm({"chart/legend.js"(){"use strict";init_dom();init_format();init_store();init_theme();init_layers();init_time_surface();foldedEntries2=12,signWidths=
-{"%":1.5,M:1.4,m:1.4,".":.45," ":.45,i:.45,"/":.6}}});function when({start,end}){return end===1/0?`since ${formatTime(start)}`:end?formatSpan(start,end):formatTime(start)}function Marks({marks,range:{start,end}}){let share=time=>Math.min(Math.max((time-start)/
+  </div>`}var foldedEntries2,signWidths,legendText,init_legend=__esm({"chart/legend.js"(){"use strict";init_name();init_dom();init_format();init_store();init_theme();init_layers();init_time_surface();
+foldedEntries2=12,signWidths={"%":1.5,M:1.4,m:1.4,".":.45," ":.45,i:.45,"/":.6},legendText=(value,series,units)=>formatValue(value,series.units??units,{bare:!series.units})}});function when({start,end}){return end===1/0?`since ${formatTime(start)}`:end?formatSpan(start,end):formatTime(start)}function Marks({marks,range:{start,end}}){let share=time=>Math.min(Math.max((time-start)/
 (end-start),0),1);return marks.filter(mark=>mark.start<=end&&(mark.end??mark.start)>=start).slice(-mostMarks).map(mark=>{let[left,right]=[share(mark.start),share(mark.end??mark.start)],style={...tint(
 mark),left:`${left*100}%`,width:`${(right-left)*100}%`};return html`<div class="mark ${mark.start<start?"open":""}" style=${style}></div>`})}function MarkNotes({marks,range:range2,time}){let slack=(range2.
 end-range2.start)*reach,near=marks.filter(mark=>time>=mark.start-slack&&time<=(mark.end??mark.start)+slack);return[near.slice(0,4).map(mark=>html`<p class="mark-note" style=${tint(mark)}>
         ${mark.summary} <span class="muted">${when(mark)}</span>
       </p>`),near.length>4&&html`<p class="muted">and ${near.length-4} more events</p>`]}var mostMarks,reach,tint,init_marks=__esm({"chart/marks.js"(){"use strict";init_dom();init_format();init_theme();
-mostMarks=60,reach=.012,tint=({color:color2})=>({"--mark":cssColor(color2??"--series-limit")})}});function TimeAxis({range:range2}){useQuery();let pageRange=useRange(),{start,end}=range2??pageRange,[ref,width]=useWidth();return html`<div ref=${ref} class="time-axis" aria-hidden="true">
+mostMarks=60,reach=.012,tint=({color:color2})=>({"--mark":cssColor(color2??"--series-limit")})}});function hiddenBy({hide,only},labels){let hidden=labels.filter(label=>hide.includes(label)||only.length>0&&!only.includes(label));return new Set(hidden.length<labels.length?hidden:[])}function selectionParams(hidden,labels,graph){
+let shown=labels.filter(label=>!hidden.has(label)),fewShown=shown.length<hidden.size;return{[paramName(graph,"hide")]:fewShown?[]:[...hidden],[paramName(graph,"only")]:fewShown?shown:[]}}var paramName,
+selectionOf,init_selection=__esm({"chart/selection.js"(){"use strict";paramName=(graph,word)=>graph?`${word}.${graph}`:word,selectionOf=(query2,graph)=>({hide:query2.getAll(paramName(graph,"hide")),only:query2.
+getAll(paramName(graph,"only"))})}});function TimeAxis({range:range2}){useQuery();let pageRange=useRange(),{start,end}=range2??pageRange,[ref,width]=useWidth();return html`<div ref=${ref} class="time-axis" aria-hidden="true">
     ${timeTicks({start,end},width,zone()).map(({at,label})=>{let x3=(at-start)/(end-start)*width;return x3<width-edgePixels&&html`<span style=${{left:`${x3/width*100}%`}}>${label}</span>`})}
   </div>`}var edgePixels,init_time_axis=__esm({"chart/time-axis.js"(){"use strict";init_clock();init_dom();init_router();init_use_layout();init_ticks();edgePixels=14}});function Readout({plot,index,pointed}){let valueOf2=({values})=>values[index]??-Number.MAX_VALUE,time=html`<b>${formatTime(timeAt(plot,index),{seconds:plot.step<60})}</b>`;if(!pointed)return html`${time}<p class="muted">No data</p>`;
-let hidden=plot.series.length-tooltipRows,rows=hidden>0?plot.series.toSorted((a3,b2)=>valueOf2(b2)-valueOf2(a3)).slice(0,tooltipRows):plot.series;return html`${time}
+let hidden=plot.series.length-tooltipRows,ranked=hidden>0?plot.series.toSorted((a3,b2)=>valueOf2(b2)-valueOf2(a3)):plot.series,rows=totalFirst(ranked).slice(0,tooltipRows);return html`${time}
     ${(rows.includes(pointed)?rows:rows.with(-1,pointed)).map(series=>html`<p class="readout ${series===pointed&&rows.length>1?"pointed":""}">
-          <${Swatch} series=${series} /><span class="truncate">${series.label}</span>
-          <b>${formatValue(series.values[index],plot.units)}</b>
+          <${Swatch} series=${series} /><${Name} text=${series.label} />
+          <b>${formatValue(series.values[index],series.units??plot.units)}</b>
         </p>`)}
-    ${hidden>0&&html`<p class="muted">and ${formatCount(hidden)} more</p>`}`}function Chart({plot,label,height=140,marks=[],range:range2,legend=!0,onPick}){let pageRange=useRange(),{start,end}=range2??
-pageRange,theme2=useTheme(),[ref,width]=useWidth(),target=_2(null),drawing=_2(null),[hidden,setHidden]=s2(new Set),shown=A2(()=>{let series=plot.series.filter(one=>!hidden.has(one.label));return series.
-length?{...plot,series}:plot},[plot,hidden]),layers=A2(()=>layersOf(shown.series),[shown]),empty=A2(()=>plot.series.every(({values})=>values.every(value=>value===null)),[plot]);d2(()=>{if(!(width<=margin.
-left||empty))return drawing.current=drawPlot(target.current,shown,{start,end,width,height}),()=>drawing.current?.destroy()},[shown,start,end,width,height,theme2]);function tooltip({time,y:y3}){let index=indexAt(
-shown,time),pointed=seriesAt(layers,index,drawing.current?.posToVal(y3,"y")??0);return html`<${Readout} plot=${shown} index=${index} pointed=${pointed} />
+    ${hidden>0&&html`<p class="muted">and ${formatCount(hidden)} more</p>`}`}function Chart({plot,label,height=140,marks=[],range:range2,legend=!0,id="",onPick}){let pageRange=useRange(),{start,end}=range2??
+pageRange,theme2=useTheme(),[ref,width]=useWidth(),target=_2(null),drawing=_2(null),selection=selectionOf(useQuery(),id),labels=A2(()=>plot.series.map(one=>one.label),[plot]),hidden=A2(()=>hiddenBy(selection,
+labels),[JSON.stringify(selection),labels]),setHidden=chosen=>setQuery(selectionParams(chosen,labels,id)),shown=A2(()=>({...plot,series:plot.series.filter(one=>!hidden.has(one.label))}),[hidden]),layers=A2(
+()=>layersOf(shown.series),[shown]),empty=A2(()=>plot.series.every(({values})=>values.every(value=>value===null)),[plot]);d2(()=>{if(!(width<=margin.left||empty))return drawing.current=drawPlot(target.
+current,shown,{start,end,width,height}),()=>drawing.current?.destroy()},[shown,start,end,width,height,theme2]);function tooltip({time,y:y3}){let index=indexAt(shown,time),pointed=seriesAt(layers,index,
+drawing.current?.posToVal(y3,"y")??0);return html`<${Readout} plot=${shown} index=${index} pointed=${pointed} />
       <${MarkNotes} marks=${marks} range=${{start,end}} time=${time} />`}return html`<div ref=${ref} class="chart">
     <div class="chart-plot" style=${{height:px(height)}}>
       <div ref=${target} class="chart-drawing" style=${{left:px(-overhang)}}></div>
@@ -868,18 +899,18 @@ shown,time),pointed=seriesAt(layers,index,drawing.current?.posToVal(y3,"y")??0);
     </div>
     <div style=${{marginLeft:px(margin.left)}}><${TimeAxis} range=${range2} /></div>
     ${legend&&html`<${Legend} plot=${plot} hidden=${hidden} onHide=${setHidden} />`}
-  </div>`}var tooltipRows,init_chart=__esm({"chart/chart.js"(){"use strict";init_clock();init_dom();init_format();init_theme();init_use_layout();init_draw();init_layers();init_legend();init_marks();init_time_axis();
-init_time_surface();tooltipRows=10}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}var exactly,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,
+  </div>`}var tooltipRows,init_chart=__esm({"chart/chart.js"(){"use strict";init_name();init_clock();init_dom();init_format();init_router();init_theme();init_use_layout();init_draw();init_layers();init_legend();
+init_marks();init_selection();init_time_axis();init_time_surface();tooltipRows=10}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}var exactly,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,
 "\\$&")}$`,byName=new Intl.Collator("en",{numeric:!0}).compare}});function foldEvents(events){let folded=[],open=new Map;for(let event of events.toSorted((a3,b2)=>a3.start-b2.start)){let key=`${event.kind} ${event.end===null} ${event.cluster}`,near=open.get(key);if(!event.
 host||!near||event.start-near.last>together||near.group.hosts.includes(event.host)){let group2={...event,hosts:event.host?[event.host]:[]};folded.push(group2),event.host&&open.set(key,{group:group2,last:event.
 start});continue}let{group}=near;near.last=event.start,group.hosts.push(event.host),group.host=void 0,group.end&&=Math.max(group.end,event.end??0),group.summary=`${plural(group.hosts.length,"host")} ${event.
 kind==="down"?"went down":"rebooted"}`}return folded}function concerns(event,graph){let pattern=readPattern(event.host_regex??"");return graph.series.some(({cluster,host})=>cluster&&event.cluster&&event.
-cluster!==cluster||!host?!1:event.host?event.host===host:pattern?.test(host)??!0)}function marksOf(events,ofOneHost){return foldEvents(events).map(({kind,start,end,summary,color:color2})=>({start,end:kind!==
-"down"?end:ofOneHost?end??1/0:null,summary,color:color2??(kind==="down"?"--bad":void 0)}))}var together,init_events=__esm({"graphs/events.js"(){"use strict";init_pattern();init_units();together=120}});function paramsOf(text){let query2=new URLSearchParams(text);return Object.fromEntries([...query2.keys()].map(name=>[name,query2.getAll(name)]))}function plotOf({start,step,units,min:min2,max:max2,log,
+cluster.toLowerCase()!==cluster.toLowerCase()||!host?!1:event.host?event.host===host:!pattern||pattern.test(host)||pattern.test(cluster??""))}function marksOf(events,ofOneHost){return foldEvents(events).
+map(({kind,start,end,summary,color:color2})=>({start,end:kind!=="down"?end:ofOneHost?end??1/0:null,summary,color:color2??(kind==="down"?"--bad":void 0)}))}var together,init_events=__esm({"graphs/event\
+s.js"(){"use strict";init_pattern();init_units2();together=120}});function paramsOf(text){let query2=new URLSearchParams(text);return Object.fromEntries([...query2.keys()].map(name=>[name,query2.getAll(name)]))}function plotOf({start,step,units,min:min2,max:max2,log,
 warn,crit,series,query:query2}){let isReport=new URLSearchParams(query2).has("g"),present=series.filter(({style,values})=>!isReport||style!=="stack"||values.some(Boolean));return{start,step,units,min:min2,
-max:max2,log,levels:[{value:warn,color:"--warn"},{value:crit,color:"--bad"}].flatMap(({value,color:color2})=>value===null?[]:[{value,color:color2}]),series:(present.length?present:series).map(({label,
-style,color:color2,color_dark,previous,values})=>({label,values,type:previous?"line":style,dashed:previous,color:`light-dark(${color2}, ${color_dark})`}))}}var init_plot=__esm({"graphs/plot.js"(){"use\
- strict"}});function useAction(){let[state,setState]=s2({busy:!1,problem:""});async function run(action){setState({busy:!0,problem:""});try{await action(),setState({busy:!1,problem:""})}catch(error){setState({busy:!1,
+max:max2,log,levels:[{value:warn,color:"--warn"},{value:crit,color:"--bad"}].flatMap(({value,color:color2})=>value===null?[]:[{value,color:color2}]),series:(present.length?present:series).map(({style,
+color:color2,color_dark,previous,...rest})=>({...rest,type:previous?"line":style,dashed:previous,color:`light-dark(${color2}, ${color_dark})`}))}}var init_plot=__esm({"graphs/plot.js"(){"use strict"}});function useAction(){let[state,setState]=s2({busy:!1,problem:""});async function run(action){setState({busy:!0,problem:""});try{await action(),setState({busy:!1,problem:""})}catch(error){setState({busy:!1,
 problem:error.message})}}return{...state,run}}var change2,init_use_action=__esm({"lib/use-action.js"(){"use strict";init_api();init_dom();init_use_api();change2=(method,path,params,body)=>request(apiUrl(
 path,params),{method,body}).then(reloadData)}});function Dialog({label,kind="",onClose,children}){let ref=_2(null);return d2(()=>{let dialog=ref.current;return dialog.showModal(),()=>dialog.close()},[]),html`<dialog ref=${ref} class=${kind} aria-label=${label} onCancel=${onClose} onPointerDown=${event=>event.
 target===ref.current&&onClose()}>
@@ -896,56 +927,59 @@ problem,run}=useAction();return html`<${Dialog} label=${title} onClose=${onClose
         ${allowed&&html`<button class="button primary" disabled=${busy}>${action}</button>`}
       </div>
     </form>
-  <//>`}var init_dialog=__esm({"components/dialog.js"(){"use strict";init_dom();init_router();init_session();init_use_action();init_controls()}});function SaveDialog({query:query2,onClose}){let list=j2(),views=useApi("views",{},{once:!0}).data;async function save({name}){await change2("POST","view/items",{vn:name.trim()},{query:query2}),navigate(
-href({page:"views",vn:name.trim()}))}return html`<${EditDialog} title="Save to a view" action="Save" submit=${save} onClose=${onClose}>
+  <//>`}var init_dialog=__esm({"components/dialog.js"(){"use strict";init_dom();init_router();init_session();init_use_action();init_controls()}});function SaveDialog({query:query2,title,onClose}){let list=j2(),views=useApi("views",{},{once:!0}).data;async function save({name,title:typed}){let titled=typed.trim()===title?query2:String(toQuery({title:typed.
+trim()},new URLSearchParams(query2)));await change2("POST","view/items",{vn:name.trim()},{query:titled}),navigate(href({page:"views",vn:name.trim()}))}return html`<${EditDialog} title="Save to a view" action="Save" submit=${save} onClose=${onClose}>
     <${Field} label="View" hint="Pick a view, or name a new one">
       <input name="name" list=${list} required autocomplete="off" />
     <//>
+    <${Field} label="Title"><input name="title" defaultValue=${title} autocomplete="off" /><//>
     <datalist id=${list}>${views?.views.map(({name})=>html`<option value=${name} />`)}</datalist>
-  <//>`}var init_save_dialog=__esm({"graphs/save-dialog.js"(){"use strict";init_controls();init_dialog();init_dom();init_router();init_use_action();init_use_api()}});function GraphMenu({graph,range:{start,end},actions=[]}){let[saving,setSaving]=s2(!1),params=paramsOf(graph.query),download=format=>{let size=format==="png"?{width:800,height:300}:{points:exportRows},
-address=apiUrl("graph",{...params,start,end,format,tz:zone(),...size});return html`<a href=${address} download="${`${graph.subtitle} ${graph.title}`.trim()}.${format}">
-      Download ${format.toUpperCase()}
-    </a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
+  <//>`}var init_save_dialog=__esm({"graphs/save-dialog.js"(){"use strict";init_controls();init_dialog();init_dom();init_query();init_router();init_use_action();init_use_api()}});function GraphMenu({graph,id,points:points3,actions=[]}){let[saving,setSaving]=s2(!1),{from:start,to:end}=graph,params={...paramsOf(graph.query),...selectionOf(useQuery(),id)},{c:c3,h:h3,m:m3,hreg}=paramsOf(
+graph.query),download=(format,label,more)=>{let address=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address} download="${`${graph.subtitle} ${graph.
+title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
       ${close=>html`<div class="menu" onClick=${close}>
           <a href=${href({page:"periods",...params})}>Enlarge, with all periods</a>
           <a href=${href({page:"periods",...params,ts:1})}>Compare with previous period</a>
-          <a href=${changesHref(start,end,{c:params.c,h:params.h,m:params.m})}>What changed?</a>
+          <a href=${changesHref(start,end,{c:c3,h:h3,m:m3,hreg})}>What changed?</a>
           <button type="button" onClick=${()=>setSaving(!0)}>Save to a view…</button>
           <hr />
-          ${["csv","json","png"].map(download)} ${actions.length>0&&html`<hr />`}
+          ${download("csv","CSV")} ${download("csv","CSV in full detail",{points:detailedRows})}
+          ${download("json","JSON")} ${download("png","PNG",{width:800,height:300})}
+          ${actions.length>0&&html`<hr />`}
           ${actions.map(({label,run})=>html`<button type="button" onClick=${run}>${label}</button>`)}
         </div>`}
     <//>
-    ${saving&&html`<${SaveDialog} query=${graph.query} onClose=${()=>setSaving(!1)} />`}`}var exportRows,init_graph_menu=__esm({"graphs/graph-menu.js"(){"use strict";init_time_surface();init_icon();init_popover();
-init_api();init_clock();init_dom();init_router();init_plot();init_save_dialog();exportRows=1e4}});function useEvents(scope={},range2){let jobStart=Number(useQuery().get("js")),{data}=useHistory(scope&&"events",scope??{},{range:range2});return A2(()=>{let job=jobStart?[{id:"job",kind:"user",start:jobStart,
+    ${saving&&html`<${SaveDialog} query=${graph.query} title=${graph.title} onClose=${()=>setSaving(!1)} />`}`}var detailedRows,init_graph_menu=__esm({"graphs/graph-menu.js"(){"use strict";init_selection();
+init_time_surface();init_icon();init_popover();init_api();init_clock();init_dom();init_router();init_plot();init_save_dialog();detailedRows=1e4}});function useEvents(scope={},range2){let jobStart=Number(useQuery().get("js")),{data}=useHistory(scope&&"events",scope??{},{range:range2});return A2(()=>{let job=jobStart?[{id:"job",kind:"user",start:jobStart,
 end:null,summary:"Job started"}]:[];return[...data?.events??[],...job]},[data,jobStart])}var init_use_events=__esm({"graphs/use-events.js"(){"use strict";init_dom();init_router();init_use_api()}});function Reading({plot}){let time=useStore(cursor),{values}=plot.series[0],value=time===null?latestOf(values,plot.step):values[indexAt(plot,time)];return html`<b class="reading">${formatValue(value,plot.
-units)}</b>`}function GraphCard({params,title,href:href2,subtitle,height=130,points:points3=240,max:max2,events,range:range2,actions,onGraph}){let[ref,near]=useNearScreen(),pageRange=useRange(),result=useHistory(
-near?"graph":null,{...params,points:points3},{range:range2}),kept=_2(void 0);near&&(kept.current=result.data);let graph=kept.current,plot=A2(()=>graph&&{...plotOf(graph),max:max2??graph.max},[graph,max2]),
-ownEvents=useEvents(near&&!events?{c:params.c,h:params.h}:null,range2),isAggregate=!params.m&&!params.g,marks=A2(()=>{let relevant=(events??ownEvents).filter(event=>!isAggregate||graph&&concerns(event,
-graph));return marksOf(relevant,!!params.h)},[graph,events,ownEvents]);y2(()=>{graph&&onGraph?.(graph)},[graph]);let name=title||graph?.title||String(params.g??params.m??"Graph"),lone=plot?.series.length===
-1&&!params.hreg,word=graph&&!lone&&unitFor(0,graph.units).word.trim(),body=near?html`<${Loading} what="the graph" />`:null;return result.error&&(!graph||result.error.status)?body=html`<${Failure} what="the graph" error=${result.
-error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body=html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range2} legend=${!lone} />`),html`<article ref=${ref} class="card graph-card" aria-busy=${near&&
-result.loading}>
+units)}</b>`}function GraphCard({params,title,href:href2,subtitle,id=String(params.g??params.m??params.item_id??params.mreg),height=130,points:points3=240,max:max2,events,range:range2,actions,onGraph}){
+let[ref,near]=useNearScreen(),result=useHistory(near?"graph":null,{...params,points:points3},{range:range2}),kept=_2(void 0);near&&(kept.current=result.data);let graph=kept.current,plot=A2(()=>graph&&
+{...plotOf(graph),max:max2??graph.max},[graph,max2]),ownEvents=useEvents(near&&!events?{c:params.c,h:params.h}:null,range2),isAggregate=!params.m&&!params.g,marks=A2(()=>{let relevant=(events??ownEvents).
+filter(event=>!isAggregate||graph&&concerns(event,graph));return marksOf(relevant,!!params.h)},[graph,events,ownEvents]);y2(()=>{graph&&onGraph?.(graph)},[graph]);let name=title||graph?.title||String(
+params.g??params.m??"Graph"),heading=html`<${Name} text=${name} />`,lone=plot?.series.length===1&&!params.hreg,word=graph&&!lone&&unitFor(0,graph.units).word.trim(),body=near?html`<${Loading} what="the graph" />`:
+null;return result.error?.status===404?body=html`<p class="empty">Nothing to draw: ${result.error.message}.</p>`:result.error&&(!graph||result.error.status)?body=html`<${Failure} what="the graph" error=${result.
+error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body=html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range2} legend=${!lone} id=${id} />
+      ${graph?.warning&&html`<p class="graph-warning" role="note">${graph.warning}</p>`}`),html`<article ref=${ref} class="card graph-card" aria-busy=${near&&result.loading}>
     <header>
-      <h3 class="truncate" title=${name}>${href2?html`<a href=${href2}>${name}</a>`:name}</h3>
+      <h3 title=${name}>${href2?html`<a href=${href2}>${heading}</a>`:heading}</h3>
       <span class="muted truncate">${subtitle===!0?graph?.subtitle:subtitle} ${word&&`(${word})`}</span>
       ${lone&&html`<${Reading} plot=${plot} />`}
-      ${graph&&html`<${GraphMenu} graph=${graph} range=${range2??pageRange} actions=${actions} />`}
+      ${graph&&html`<${GraphMenu} graph=${graph} id=${id} points=${points3} actions=${actions} />`}
     </header>
     <div class="graph-body" style=${{minHeight:px(height+(lone||params.m?16:belowDrawing))}}>${body}</div>
   </article>`}function Reports({names,scope,events}){return html`<h2 class="visually-hidden">Reports</h2>
     <div class="cards reports">
       ${names.map(g3=>html`<${GraphCard} key=${g3} params=${{...scope,g:g3}} events=${events} />`)}
-    </div>`}var belowDrawing,init_graph_card=__esm({"graphs/graph-card.js"(){"use strict";init_chart();init_layers();init_time_surface();init_feedback();init_clock();init_dom();init_format();init_store();
-init_units();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function spanAt(spans,time,reach2=0){let found=spans.find(span=>span.start<=time&&time<span.end);for(let span of spans)span.end-span.start<2*reach2&&span.start-reach2<=time&&time<span.end+reach2&&(!found||
+    </div>`}var belowDrawing,init_graph_card=__esm({"graphs/graph-card.js"(){"use strict";init_chart();init_layers();init_time_surface();init_feedback();init_name();init_dom();init_format();init_store();
+init_units2();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function spanAt(spans,time,reach2=0){let found=spans.find(span=>span.start<=time&&time<span.end);for(let span of spans)span.end-span.start<2*reach2&&span.start-reach2<=time&&time<span.end+reach2&&(!found||
 gravity(span)>gravity(found)||span.backups&&!found.backups&&gravity(span)===gravity(found))&&(found=span);return found}function runs(spans,keyOf){let joined=[];for(let span of spans){let last=joined.at(
 -1);keyOf(span)!==void 0&&(last?.end===span.start&&keyOf(last)===keyOf(span)?Object.assign(last,{end:span.end,mixed:last.mixed||span.mixed}):joined.push({...span}))}return joined}function worstOf(lanes){
 let times=[...new Set(lanes.flat().flatMap(span=>[span.start,span.end]))].sort((a3,b2)=>a3-b2),next=lanes.map(()=>0),rank=span=>gravity(span)*1e3-(span.can_lose??0),worst=[];return times.slice(0,-1).forEach(
 (start,i3)=>{let chosen,elections=0,down=new Set;if(lanes.forEach((spans,lane)=>{for(;spans[next[lane]]?.end<=start;)next[lane]++;let span=spans[next[lane]];!span||span.start>start||((!chosen||rank(span)>
 rank(chosen))&&(chosen=span),span.start===start&&(elections+=span.elections??0),span.down?.forEach(name=>down.add(name)))}),!chosen)return;let{state,reason,can_lose,merged,mixed}=chosen;worst.push({start,
-end:times[i3+1],state,reason,can_lose,merged,mixed,elections,down:[...down]})}),worst}var gravities,gravity,worstGravity,leastLag,shortName,byGroup,init_model=__esm({"pages/health/model.js"(){"use str\
-ict";init_pattern();gravities={ok:0,up:0,unknown:1,degraded:2,down:3,split:3,unavailable:4},gravity=({state})=>gravities[state]??1,worstGravity=items=>items.reduce((worst,item)=>Math.max(worst,gravity(
-item)),0),leastLag=100,shortName=name=>name.replace(/^([^.]*[a-z][^.]*)\.[^@]*/i,"$1"),byGroup=({group:a3=""},{group:b2=""})=>+(b2==="METADATA")-+(a3==="METADATA")||byName(a3,b2)}});function problemsOf({nodes,partitions,raft}){let problem=({state,reason,since,cluster},title)=>{let preset=presets.find(({seconds})=>clock.value-since<seconds*.9)??presets[presets.length-1];return{cluster,
+end:times[i3+1],state,reason,can_lose,merged,mixed,elections,down:[...down]})}),worst}var gravities,gravity,worstGravity,leastLag,shortName2,byGroup,init_model=__esm({"pages/health/model.js"(){"use st\
+rict";init_pattern();gravities={ok:0,up:0,unknown:1,degraded:2,down:3,split:3,unavailable:4},gravity=({state})=>gravities[state]??1,worstGravity=items=>items.reduce((worst,item)=>Math.max(worst,gravity(
+item)),0),leastLag=100,shortName2=name=>name.replace(/^([^.]*[a-z][^.]*)\.[^@]*/i,"$1"),byGroup=({group:a3=""},{group:b2=""})=>+(b2==="METADATA")-+(a3==="METADATA")||byName(a3,b2)}});function problemsOf({nodes,partitions,raft}){let problem=({state,reason,since,cluster},title)=>{let preset=presets.find(({seconds})=>clock.value-since<seconds*.9)??presets[presets.length-1];return{cluster,
 state,title,reason,since,href:href({page:"health",c:cluster,...presetParams(preset.name)})}},alike=Map.groupBy(raft.toSorted(byGroup),group=>JSON.stringify([group.cluster,group.instance,group.state]));
 return[...nodes.map(verdict=>problem(verdict,`${verdict.cluster} nodes`)),...partitions.map(verdict=>problem(verdict,`${verdict.cluster} ${verdict.instance}`)),...[...alike.values()].map(([first,...more])=>{
 let others=more.length>1?` and ${formatCount(more.length)} more groups`:more.map(({group})=>` and ${group}`),groups=first.group===soleGroup&&more.length===0?"":` ${first.group}${others}`;return problem(
@@ -970,8 +1004,9 @@ lineWidth:1.25}),Object.assign(context2,{lineJoin:"round",lineCap:"round"}),pain
     <${Canvas} width=${width} height=${height} deps=${[values,axis.min,axis.max,start,end,stroke]} paint=${paint} />
     ${children}
     <${TimeSurface} label=${label} range=${range2} tooltip=${tooltip} onPick=${onPick} focusable=${!1} />
-  </div>`}var init_spark=__esm({"chart/spark.js"(){"use strict";init_clock();init_dom();init_format();init_theme();init_canvas();init_layers();init_time_surface()}});function LoadSpark({card,link,near}){let[ref,width]=useWidth(),{data}=useHistory(near?"graphs":null,{c:card.name,m:["load_one","cpu_num"],points:120}),[load2,cpus]=data?.graphs??[],values=A2(()=>load2?.
+  </div>`}var init_spark=__esm({"chart/spark.js"(){"use strict";init_clock();init_dom();init_format();init_theme();init_canvas();init_layers();init_time_surface()}});function LoadSpark({card,link,near}){let[ref,width]=useWidth(),{data,error}=useHistory(near?"graphs":null,{c:card.name,m:["load_one","cpu_num"],points:120}),[load2,cpus]=data?.graphs??[],values=A2(()=>load2?.
 series[0]?.values.map((value,i3)=>percentOf(value,cpus.series[0]?.values[i3]??null))??[],[data]);return html`<div ref=${ref}>
+    ${error&&error.status>0&&html`<p class="error truncate" title=${error.message}>${error.message}</p>`}
     <${Spark}
       rows=${{start:load2?.start??0,step:load2?.step??1,units:"%"}}
       values=${values}
@@ -982,27 +1017,27 @@ series[0]?.values.map((value,i3)=>percentOf(value,cpus.series[0]?.values[i3]??nu
       stroke=${card.reachable?void 0:"--unknown"}
       onPick=${()=>navigate(link)}
     />
-  </div>`}function Verdict({card,problems,health}){let stale=problems.find(({kind})=>kind==="hosts_stale")?.count;return card.reachable?card.totals.down>0?html`<${State} state="down">${formatCount(card.
-totals.down)} down<//>`:health?html`<${State} state=${health.state} />`:stale?html`<${State} state="stale">${formatCount(stale)} stale<//>`:card.totals.up>0?html`<${State} state="ok" />`:html`<${State} state="unknown">No hosts<//>`:
-html`<${State} state="unreachable" />`}function SourceCard({card,isGrid,problems,health}){let[ref,near]=useNearScreen(),{name,totals,reachable}=card,link=href(isGrid?{G:name}:{c:name}),size=[isGrid&&"\
-Child grid",plural(totals.up+totals.down,"host"),totals.cpus&&plural(totals.cpus,"CPU")],shares={Load:percentOf(totals.load_one,totals.cpus),CPU:totals.cpu_percent,Memory:percentOf(totals.mem_used,totals.
-mem_total)};return html`<article ref=${ref} class="card source-card ${reachable?"":"unreachable"}">
+  </div>`}function Verdict({card,problems,health}){let{past}=useRange(),stale=problems.find(({kind})=>kind==="hosts_stale")?.count;return card.reachable?card.totals.down>0?html`<${State} state="down">${formatCount(
+card.totals.down)} down<//>`:past?html`<span class="muted">${formatCount(card.totals.up)} up</span>`:health?html`<${State} state=${health.state} />`:stale?html`<${State} state="stale">${formatCount(stale)} stale<//>`:
+card.totals.up>0?html`<${State} state="ok" />`:html`<${State} state="unknown">No hosts<//>`:html`<${State} state="unreachable" />`}function SourceCard({card,isGrid,problems,health}){let[ref,near]=useNearScreen(),
+{past}=useRange(),{name,totals,reachable}=card,link=href(isGrid?{G:name}:{c:name}),size=[isGrid&&"Child grid",plural(totals.up+totals.down,"host"),totals.cpus&&plural(totals.cpus,"CPU")],shares={Load:percentOf(
+totals.load_one,totals.load_cpus),CPU:totals.cpu_percent,Memory:percentOf(totals.mem_used,totals.mem_measured)};return html`<article ref=${ref} class="card source-card ${reachable?"":"unreachable"}">
     <header>
       <h3 class="truncate"><a href=${link}>${name}</a></h3>
       <${Verdict} card=${card} problems=${problems} health=${health} />
     </header>
     <p class="muted">${size.filter(Boolean).join(" \xB7 ")}</p>
     <${LoadSpark} card=${card} link=${link} near=${near} />
-    ${reachable?html`<dl>
+    ${reachable||past?html`<dl>
           ${Object.entries(shares).map(([label,share])=>html`<div><dt>${label}</dt><dd>${wholePercent(share)}</dd></div>`)}
         </dl>`:html`<p class="muted">Last seen ${formatTime(card.polled)}. Its hosts may be up or down.</p>`}
-  </article>`}var sparkHeight,init_source_card=__esm({"pages/grid/source-card.js"(){"use strict";init_layers();init_spark();init_state();init_totals();init_dom();init_format();init_router();init_use_api();
-init_use_layout();sparkHeight=44}});var grid_exports={};__export(grid_exports,{default:()=>GridPage});function Overview({grid:grid2,health,events}){let query2=useQuery(),isCurrent=useStore(connection)==="ok",order=orders.find(({value})=>value===
-query2.get("s"))??orders[0],problems=[...grid2.problems.map(entryOf),...health??[]],cards=[...grid2.clusters,...grid2.grids].sort((a3,b2)=>order.rank(a3.totals)-order.rank(b2.totals)||byName(a3.name,b2.
-name));if(cards.length===0)return html`<${Problems} entries=${problems} /><${NoClusters} grid=${grid2} />`;let unreachable=cards.reduce((sum,{reachable,totals})=>sum+(reachable?0:totals.up+totals.down),
-0),sort=html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${s3=>setQuery({s:s3})} />`;return html`<${Problems} entries=${problems} />
+  </article>`}var sparkHeight,init_source_card=__esm({"pages/grid/source-card.js"(){"use strict";init_layers();init_spark();init_state();init_totals();init_clock();init_dom();init_format();init_router();
+init_use_api();init_use_layout();sparkHeight=44}});var grid_exports={};__export(grid_exports,{default:()=>GridPage});function Overview({grid:grid2,health,events}){let query2=useQuery(),{past}=useRange(),isCurrent=useStore(connection)==="ok"&&!past,order=orders.
+find(({value})=>value===query2.get("s"))??orders[0],problems=[...grid2.problems.map(entryOf),...health??[]],cards=[...grid2.clusters,...grid2.grids].sort((a3,b2)=>order.rank(a3.totals)-order.rank(b2.totals)||
+byName(a3.name,b2.name));if(cards.length===0)return html`<${Problems} entries=${problems} /><${NoClusters} grid=${grid2} />`;let unreachable=cards.reduce((sum,{reachable,totals})=>sum+(reachable?0:totals.
+up+totals.down),0),sort=html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${s3=>setQuery({s:s3})} />`;return html`<${PresentProblems} entries=${problems} />
     ${isCurrent&&health&&problems.length===0&&html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid2.totals.up,"host")} up, and none down.<//>`}
-    <${TotalFigures} totals=${grid2.totals} unreachable=${unreachable} />
+    <${TotalFigures} totals=${grid2.totals} unreachable=${unreachable} fault=${grid2.fault} />
     <${Section} title=${grid2.grids.length?"Clusters and child grids":"Clusters"} tools=${cards.length>1&&sort}>
       <div class="cards source-cards">
         ${cards.map(card=>{let isGrid=grid2.grids.includes(card),own=grid2.problems.filter(problem=>(isGrid?problem.grid:problem.cluster)===card.name),systems=health?.filter(({cluster})=>cluster===card.
@@ -1013,26 +1048,27 @@ name);return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGri
       gmetad is polling ${plural(grid2.sources,"data source")}. Clusters appear here as soon as a gmond answers.
     <//>`:html`<${Empty} title="No data sources">
     Add a line such as <code>data_source "my cluster" localhost</code> to gmetad.conf, and send gmetad a SIGHUP.
-  <//>`:html`<${Empty} title="gmetad is starting">This page fills in by itself when it is ready.<//>`}function GridPage(){let result=useApi("grid"),health=useHealthProblems(),events=useEvents(),name=result.
+  <//>`:html`<${Empty} title="gmetad is starting">This page fills in by itself when it is ready.<//>`}function GridPage(){let result=useTotals("grid"),health=useHealthProblems(),events=useEvents(),name=result.
 data?.name;return html`<${Page} title=${name&&name!=="unspecified"?name:"Grid"}>
     <${Loaded} result=${result} what="the grid">
       ${grid2=>html`<${Overview} grid=${grid2} health=${health} events=${events} />`}
     <//>
-  <//>`}var load,orders,init_grid=__esm({"pages/grid/index.js"(){"use strict";init_controls();init_feedback();init_page();init_problems();init_totals();init_graph_card();init_use_events();init_api();init_dom();
-init_format();init_pattern();init_router();init_store();init_use_api();init_problems2();init_source_card();load=totals=>percentOf(totals.load_one,totals.cpus)??0,orders=[{value:"",label:"Name",rank:()=>0},
-{value:"descending",label:"Busiest first",rank:totals=>-load(totals)},{value:"ascending",label:"Idlest first",rank:load},{value:"by hosts up",label:"Most hosts up",rank:({up})=>-up},{value:"by hosts d\
-own",label:"Most hosts down",rank:({down})=>-down}]}});var child_exports={};__export(child_exports,{default:()=>ChildGridPage});function Child({grid:grid2,name}){let card=grid2.grids.find(child=>child.name===name);return card?html`<${Problems} entries=${grid2.
+  <//>`}var load,orders,init_grid=__esm({"pages/grid/index.js"(){"use strict";init_controls();init_feedback();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_use_events();
+init_api();init_clock();init_dom();init_format();init_pattern();init_router();init_store();init_use_api();init_problems2();init_source_card();load=totals=>percentOf(totals.load_one,totals.load_cpus)??
+0,orders=[{value:"",label:"Name",rank:()=>0},{value:"descending",label:"Busiest first",rank:totals=>-load(totals)},{value:"ascending",label:"Idlest first",rank:load},{value:"by hosts up",label:"Most h\
+osts up",rank:({up})=>-up},{value:"by hosts down",label:"Most hosts down",rank:({down})=>-down}]}});var child_exports={};__export(child_exports,{default:()=>ChildGridPage});function Child({grid:grid2,name}){let card=grid2.grids.find(child=>child.name===name);return card?html`<${PresentProblems} entries=${grid2.
 problems.filter(problem=>problem.grid===name).map(entryOf)} />
-    ${card.reachable&&html`<${TotalFigures} totals=${card.totals} />`}
+    ${card.reachable&&html`<${TotalFigures} totals=${card.totals} fault=${grid2.fault} />`}
     <${Reports} names=${grid2.reports} scope=${{c:name}} events=${[]} />
     <${Empty} title="Only totals reach this gmetad">
       ${card.url?html`<a class="button" href=${card.url} rel="noreferrer">See its hosts on its own frontend <${Icon} name="external" /></a>`:html`Set <code>authority</code> in its gmetad.conf to link to its own frontend from here.`}
     <//>`:html`<${Empty} title="There is no child grid called “${name}”"><a href=${href({})}>Go to the grid</a><//>`}function ChildGridPage(){let name=useQuery().get("G")??"";return html`<${Page} title=${name} trail=${[
 {label:"Grid",href:href({})}]} badge=${html`<span class="tag">Child grid</span>`}>
-    <${Loaded} result=${useApi("grid")} what="the grid">
+    <${Loaded} result=${useTotals("grid")} what="the grid">
       ${grid2=>html`<${Child} grid=${grid2} name=${name} />`}
     <//>
-  <//>`}var init_child=__esm({"pages/grid/child.js"(){"use strict";init_feedback();init_icon();init_page();init_problems();init_totals();init_graph_card();init_dom();init_router();init_use_api()}});function FilterField({param,label}){let text=useQuery().get(param)??"",valid=readPattern(text)!==null;return html`<input
+  <//>`}var init_child=__esm({"pages/grid/child.js"(){"use strict";init_feedback();init_icon();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_dom();init_router();
+init_use_api()}});function FilterField({param,label}){let text=useQuery().get(param)??"",valid=readPattern(text)!==null;return html`<input
       class="filter"
       type="search"
       aria-label=${label}
@@ -1050,19 +1086,31 @@ let first=Math.floor(row*hosts.length/rows),end=Math.floor((row+1)*hosts.length/
 hosts[i3]);return best}var init_heat=__esm({"pages/cluster/heat.js"(){"use strict"}});function heatColors(){return Array.from({length:32},(_4,level)=>{let share=2*level/31,[from,to,part]=share<1?["low","mid",share]:["mid","high",share-1];return color(`color-mix(in oklab, var(--heat-${from}\
 ), var(--heat-${to}) ${part*100}%)`)})}function HeatKey({scale,units}){return html`<span class="heat-key">
     ${formatValue(scale.low,units)}<i></i>${scale.clipped&&"\u2265 "}${formatValue(scale.high,units)}
-  </span>`}var init_heat_colors=__esm({"pages/cluster/heat-colors.js"(){"use strict";init_dom();init_format();init_theme();init_heat()}});function Heatmap({hosts,matrix,scale,height,onOpen}){let{start,end}=useRange(),[ref,width]=useWidth(),rows=Math.min(hosts.length,height),x3=time=>Math.round((time-start)/(end-start)*width),y3=row=>Math.
-round(row/rows*height);function paint(context2){let colors=heatColors(),edge=index=>x3(timeAt(matrix,index-1));for(let row=0;row<rows;row++){let[runStart,runLevel]=[0,-1];for(let index=0;index<=matrix.
-count;index++){let value=hostInRow(hosts,rows,row,index).values[index],level=value==null?-1:heatLevel(value,scale);level!==runLevel&&(runLevel>=0&&(context2.fillStyle=colors[runLevel],context2.fillRect(
-edge(runStart),y3(row),edge(index)-edge(runStart),y3(row+1)-y3(row))),[runStart,runLevel]=[index,level])}}context2.fillStyle=color("--surface");for(let row=1;height/rows>=8&&row<rows;row++)context2.fillRect(
-0,y3(row)-1,width,1);context2.fillStyle=color("--bad"),hosts.forEach(({state,heard},i3)=>{let left=Math.max(0,x3(heard));state==="down"&&left<width&&context2.fillRect(left,Math.round((i3+.5)/hosts.length*
-height)-1,width-left,2)})}function pointed({time,y:down}){let index=indexAt(matrix,time+matrix.step/2),row=Math.min(rows-1,Math.max(0,Math.floor(down/height*rows)));return{index,host:hostInRow(hosts,rows,
-row,index)}}function tooltip(point){let{host,index}=pointed(point),value=host.values[index];return html`<p class="readout">
-        <span class="truncate">${host.name}</span><b>${value==null?"No data":formatValue(value,matrix.units)}</b>
+  </span>`}var init_heat_colors=__esm({"pages/cluster/heat-colors.js"(){"use strict";init_dom();init_format();init_theme();init_heat()}});function joinHosts({hosts:columns2,reachable},matrix,past){let columnOf=new Map(columns2.name.map((name,i3)=>[name,i3])),rowOf=new Map(matrix?.hosts.map((name,i3)=>[name,i3])),outagesOf=new Map;for(let outage of matrix?.
+outages??[])outagesOf.set(outage.host,[...outagesOf.get(outage.host)??[],outage]);let faults=new Map([...(matrix?.unreadable??[]).map(name=>[name,"Cannot be read"]),...(matrix?.unlike??[]).map(name=>[
+name,"In other units"])]);return[...new Set([...columnOf.keys(),...rowOf.keys()])].sort(byName).map(name=>{let[i3,row]=[columnOf.get(name)??-1,rowOf.get(name)??-1],host={name,state:columns2.state[i3]??
+"retired",heard:columns2.heard[i3]??0,location:columns2.location[i3]??"",value:columns2.value[i3]??null,values:matrix?.values[row]??[],outlier:matrix?.outlier[row]??0,outages:outagesOf.get(name)??[],wasDown:!1,
+fault:faults.get(name)};if(!past)return host;let lasting=host.outages.find(({end})=>end===null),state=reachable?lasting?"down":"up":"unreachable",wasDown=!lasting&&host.outages.length>0;return{...host,
+state,heard:lasting?.start??0,value:meanOf(host.values),wasDown}})}function sortHosts(hosts,rank){let trouble=({state,wasDown})=>state==="down"?2:state==="stale"||wasDown?1:0;return hosts.toSorted((a3,b2)=>trouble(
+b2)-trouble(a3)||rank(a3)-rank(b2))}function splitLargest(hosts,most){if(hosts.length<=most)return{largest:hosts,rest:null};let total=values=>values.reduce((sum,value)=>sum+(value??0),0),ranked=hosts.
+map(host=>({host,size:total(host.values)})).sort((a3,b2)=>b2.size-a3.size),rest=ranked[0].host.values.map(()=>null);for(let{host}of ranked.slice(most))host.values.forEach((value,i3)=>value===null||(rest[i3]=
+(rest[i3]??0)+value));return{largest:ranked.slice(0,most).map(({host})=>host),rest}}var outlierScore,outageAt,orders2,init_hosts=__esm({"pages/cluster/hosts.js"(){"use strict";init_layers();init_pattern();
+outlierScore=3.5,outageAt=({outages},time)=>outages.find(({start,end})=>start<time&&time<=(end??time));orders2=[{value:"",label:"Outliers first",rank:({outlier})=>outlier>outlierScore?-outlier:0},{value:"\
+by name",label:"Name",rank:()=>0},{value:"descending",label:"Highest first",rank:({value})=>value===null?Number.MAX_VALUE:-value},{value:"ascending",label:"Lowest first",rank:({value})=>value??Number.
+MAX_VALUE}]}});function Heatmap({hosts,matrix,scale,height,onOpen}){let{start,end}=useRange(),[ref,width]=useWidth(),rows=Math.min(hosts.length,height),x3=time=>Math.round((time-start)/(end-start)*width),y3=row=>Math.
+round(row/rows*height),middleOf=host=>(host+.5)/hosts.length*height;function paint(context2){let colors=heatColors(),edge=index=>x3(timeAt(matrix,index-1));for(let row=0;row<rows;row++){let[runStart,runLevel]=[
+0,-1];for(let index=0;index<=matrix.count;index++){let value=hostInRow(hosts,rows,row,index).values[index],level=value==null?-1:heatLevel(value,scale);level!==runLevel&&(runLevel>=0&&(context2.fillStyle=
+colors[runLevel],context2.fillRect(edge(runStart),y3(row),edge(index)-edge(runStart),y3(row+1)-y3(row))),[runStart,runLevel]=[index,level])}}context2.fillStyle=color("--surface");for(let row=1;height/
+rows>=8&&row<rows;row++)context2.fillRect(0,y3(row)-1,width,1);context2.fillStyle=color("--bad"),hosts.forEach(({outages},i3)=>{for(let outage of outages){let left=Math.max(0,x3(outage.start));context2.
+fillRect(left,Math.round(middleOf(i3))-1,Math.max(1,x3(outage.end??end)-left),2)}})}function pointed({time,y:down}){let index=indexAt(matrix,time+matrix.step/2),row=Math.min(rows-1,Math.max(0,Math.floor(
+down/height*rows)));return{index,host:hostInRow(hosts,rows,row,index)}}function tooltip(point){let{host,index}=pointed(point),value=host.values[index],lasting=value==null&&point.time>host.heard?host.state:
+"up",state=outageAt(host,point.time)?"down":lasting;return html`<p class="readout">
+        <${Name} text=${host.name} /><b>${value==null?host.fault??"No data":formatValue(value,matrix.units)}</b>
       </p>
       <p class="muted">${formatTime(point.time)}</p>
-      ${host.state!=="up"&&point.time>host.heard&&html`<${State} state=${host.state} />`}`}let labelled=Math.min(hosts.length,Math.floor(height/labelPitch));return html`<div class="heatmap">
+      ${state!=="up"&&html`<${State} state=${state} />`}`}let every=Math.ceil(hosts.length*labelPitch/height);return html`<div class="heatmap">
     <div class="heatmap-names" aria-hidden="true" style=${{height:px(height)}}>
-      ${Array.from({length:labelled},(_4,i3)=>hosts[Math.floor((i3+.5)/labelled*hosts.length)]).map(({name})=>html`<span class="truncate">${name}</span>`)}
+      ${hosts.map(({name},i3)=>i3%every===Math.floor((every-1)/2)&&html`<div style=${{top:px(middleOf(i3))}}><${Name} text=${name} /></div>`)}
     </div>
     <div ref=${ref} class="heatmap-cells hatched" style=${{height:px(height)}}>
       <${Canvas} width=${width} height=${height} deps=${[hosts,scale,start,end]} paint=${paint} />
@@ -1073,8 +1121,8 @@ row,index)}}function tooltip(point){let{host,index}=pointed(point),value=host.va
       />
     </div>
     <${TimeAxis} />
-  </div>`}var labelPitch,init_heatmap=__esm({"pages/cluster/heatmap.js"(){"use strict";init_canvas();init_layers();init_time_axis();init_time_surface();init_state();init_clock();init_dom();init_format();
-init_theme();init_use_layout();init_heat_colors();init_heat();labelPitch=20}});function racksOf(hosts){let racks=new Map;for(let host of hosts){let rack=host.location==="0,0,0"?"":host.location.split(",")[0].trim();racks.get(rack)?.push(host)??racks.set(rack,[host])}return racks.
+  </div>`}var labelPitch,init_heatmap=__esm({"pages/cluster/heatmap.js"(){"use strict";init_canvas();init_layers();init_time_axis();init_time_surface();init_name();init_state();init_clock();init_dom();
+init_format();init_theme();init_use_layout();init_heat_colors();init_heat();init_hosts();labelPitch=16}});function racksOf(hosts){let racks=new Map;for(let host of hosts){let rack=host.location==="0,0,0"?"":host.location.split(",")[0].trim();racks.get(rack)?.push(host)??racks.set(rack,[host])}return racks.
 size>mostRacks||racks.size===1&&racks.has("")?[{label:"",hosts}]:[...racks].sort(([a3],[b2])=>+!a3-+!b2||byName(a3,b2)).map(([rack,members])=>({label:/^\d+$/.test(rack)&&racks.size<=fewRacks?`Rack ${rack}`:
 rack||"No rack",hosts:members.sort((a3,b2)=>byName(a3.location,b2.location))}))}function placeRacks(racks,width,pitch){let fit=Math.max(1,Math.floor(width/pitch)),[x3,y3,height]=[0,0,0];return{placed:racks.
 map(rack=>{let labelWidth=Math.min(rack.label.length,12)*letterWidth,shapely=Math.max(Math.ceil(Math.sqrt(rack.hosts.length*1.5)),Math.ceil(labelWidth/pitch)),columns2=racks.length===1?fit:Math.min(fit,
@@ -1093,14 +1141,14 @@ let{state,value}=read(cell.host),look=looks[state]??(value===null?looks.missing:
 x:cell.x,y:cell.y,size,fill,opacity,look};state==="down"||state==="stale"?troubled.push(square):paintSquare(context2,square)}let spread=Math.max(0,Math.ceil((smallestSign-size)/2));for(let square of troubled)
 paintSquare(context2,{...square,x:square.x-spread,y:square.y-spread,size:size+2*spread})}var looks,smallestSign,init_map_paint=__esm({"pages/cluster/map-paint.js"(){"use strict";init_theme();init_heat_colors();
 init_heat();looks={down:{fill:"--bad",ink:"--surface",strokes:[[.3,.3,.7,.7],[.7,.3,.3,.7]]},stale:{fill:"--warn",ink:"--surface",strokes:[[.5,.25,.5,.55],[.5,.55,.7,.68]]},unreachable:{fill:"--unknow\
-n-soft",ink:"--unknown",strokes:[[.15,.6,.6,.15],[.4,.85,.85,.4]]},missing:{fill:"--series-rest",ink:"--unknown",strokes:[[.35,.5,.65,.5]]}},smallestSign=9}});function useShownIndex(matrix){let{live,end}=useRange(),time=useStore(cursor)??(live?null:end);return time===null||!matrix?null:Math.min(indexAt(matrix,time),matrix.count-1)}function HostMap({hosts,matching,
-matrix,scale,units,room:room2,onOpen}){let[ref,width]=useWidth(),racks=A2(()=>racksOf(hosts),[hosts]),layout=A2(()=>layOutMap(width?racks:[],width,room2),[racks,width,room2]),[active,setActive]=s2(-1),
-index=useShownIndex(matrix),time=matrix&&index!==null?timeAt(matrix,index):null,{cells,pitch}=layout,cell=cells[active],box=()=>ref.current.getBoundingClientRect();function read(host){if(index===null)
-return host;let value=host.values[index]??null;return{value,state:value===null&&Number(time)>host.heard?host.state:"up"}}function cellAt(event){let[atX,atY]=[event.clientX-box().left,event.clientY-box().
-top];return cells.findIndex(({x:x3,y:y3})=>atX>=x3&&atX<x3+pitch&&atY>=y3&&atY<y3+pitch)}function onKey(event){let next=cellAfterKey(cells,Math.max(active,0),event.key);event.key==="Enter"&&cell&&onOpen(
-cell.host),!(next===null||event.altKey)&&(event.preventDefault(),setActive(cell?next:0))}function describe(host){let{state,value}=read(host);return html`<p class="readout"><span class="truncate">${host.
-name}</span><b>${formatValue(value,units)}</b></p>
-      ${state!=="up"&&html`<p><${State} state=${state} /> <${Since} time=${host.heard} /></p>`}
+n-soft",ink:"--unknown",strokes:[[.15,.6,.6,.15],[.4,.85,.85,.4]]},missing:{fill:"--series-rest",ink:"--unknown",strokes:[[.35,.5,.65,.5]]}},smallestSign=9}});function useShownIndex(matrix){let{past,end}=useRange(),time=useStore(cursor)??(past?end:null);return time===null||!matrix?null:Math.min(indexAt(matrix,time),matrix.complete-1)}function HostMap({hosts,
+matching,matrix,scale,units,room:room2,onOpen}){let[ref,width]=useWidth(),racks=A2(()=>racksOf(hosts),[hosts]),layout=A2(()=>layOutMap(width?racks:[],width,room2),[racks,width,room2]),[active,setActive]=s2(
+-1),index=useShownIndex(matrix),time=matrix&&index!==null?timeAt(matrix,index):null,{cells,pitch}=layout,cell=cells[active],box=()=>ref.current.getBoundingClientRect();function read(host){if(index===null||
+time===null)return host;let value=host.values[index]??null,outage=outageAt(host,time);if(outage)return{value:null,state:"down",heard:outage.start};let troubled=value===null&&time>host.heard&&host.state!==
+"down";return{value,state:troubled?host.state:"up",heard:host.heard}}function cellAt(event){let[atX,atY]=[event.clientX-box().left,event.clientY-box().top];return cells.findIndex(({x:x3,y:y3})=>atX>=x3&&
+atX<x3+pitch&&atY>=y3&&atY<y3+pitch)}function onKey(event){let next=cellAfterKey(cells,Math.max(active,0),event.key);event.key==="Enter"&&cell&&onOpen(cell.host),!(next===null||event.altKey)&&(event.preventDefault(),
+setActive(cell?next:0))}function describe(host){let{state,value,heard}=read(host);return html`<p class="readout"><${Name} text=${host.name} /><b>${formatValue(value,units)}</b></p>
+      ${state!=="up"&&html`<p><${State} state=${state} /> <${Since} time=${heard} until=${time??void 0} /></p>`}
       ${host.location&&html`<p class="muted">Location ${host.location}</p>`}`}return html`<article class="card host-map">
     <header><h3>Host map</h3><span class="muted">${racks[0]?.label&&"by rack, "}${time===null?"now":`at ${formatTime(time)}`}</span></header>
     <div class="host-map-scroll" style=${{maxHeight:px(room2+20)}}>
@@ -1126,8 +1174,8 @@ name}</span><b>${formatValue(value,units)}</b></p>
           <${Tooltip} x=${box().left+cell.x+pitch/2} y=${box().top+cell.y+pitch/2}>${describe(cell.host)}<//>`}
       </div>
     </div>
-  </article>`}var init_host_map=__esm({"pages/cluster/host-map.js"(){"use strict";init_canvas();init_layers();init_time_surface();init_state();init_tooltip();init_clock();init_dom();init_format();init_store();
-init_use_layout();init_map_layout();init_map_paint()}});function layOutRows(groups,columns2,itemHeight){let rows=[],top=0,add=row=>{rows.push({top,...row}),top+=row.height+12};for(let{heading,items}of groups){heading&&add({height:28,heading,count:items.length});
+  </article>`}var init_host_map=__esm({"pages/cluster/host-map.js"(){"use strict";init_canvas();init_layers();init_time_surface();init_name();init_state();init_tooltip();init_clock();init_dom();init_format();
+init_store();init_use_layout();init_hosts();init_map_layout();init_map_paint()}});function layOutRows(groups,columns2,itemHeight){let rows=[],top=0,add=row=>{rows.push({top,...row}),top+=row.height+12};for(let{heading,items}of groups){heading&&add({height:28,heading,count:items.length});
 for(let i3=0;i3<items.length;i3+=columns2)add({height:itemHeight,items:items.slice(i3,i3+columns2)})}return{rows,height:Math.max(0,top-12)}}function rowAt(rows,y3){let[low,high]=[0,rows.length];for(;low<
 high;){let middle=low+high>>1;rows[middle].top+rows[middle].height>y3?high=middle:low=middle+1}return low}var init_virtual_rows=__esm({"components/virtual-rows.js"(){"use strict"}});function VirtualGrid({groups,minWidth,mostColumns=1/0,itemHeight,children}){let[ref,width]=useWidth(),columns2=Math.max(1,Math.min(mostColumns,Math.floor((width+12)/(minWidth+12)))),{rows,height}=A2(()=>layOutRows(
 groups,columns2,itemHeight),[groups,columns2,itemHeight]),[first,setFirst]=s2(0),[end,setEnd]=s2(0);d2(()=>{let element=ref.current,update=()=>{let top=-element.getBoundingClientRect().top;setFirst(Math.
@@ -1138,18 +1186,12 @@ return items?html`<div key=${top} style=${style}>${items.map(item=>children(item
       <span class="truncate">${heading}</span><span class="muted">${formatCount(count)}</span>
     </h3>`}let rendered=A2(()=>({rows:new Map}),[rows,tileWidth,children]),visible=width>0?rows.slice(first,end):[];return rendered.rows=new Map(visible.map(row=>[row,rendered.rows.get(row)??renderRow(
 row)])),html`<div ref=${ref} class="virtual-grid" style=${{height:px(height)}}>${[...rendered.rows.values()]}</div>`}var spare,init_virtual_grid=__esm({"components/virtual-grid.js"(){"use strict";init_dom();
-init_format();init_use_layout();init_virtual_rows();spare=300}});function joinHosts(columns2,matrix){let rowOf=new Map(matrix?.hosts.map((name,i3)=>[name,i3]));return columns2.name.map((name,i3)=>{let row=rowOf.get(name)??-1;return{name,state:columns2.state[i3],heard:columns2.
-heard[i3],location:columns2.location[i3],value:columns2.value[i3],values:matrix?.values[row]??[],outlier:matrix?.outlier[row]??0}}).sort((a3,b2)=>byName(a3.name,b2.name))}function sortHosts(hosts,rank){
-let trouble=({state})=>state==="down"?2:state==="stale"?1:0;return hosts.toSorted((a3,b2)=>trouble(b2)-trouble(a3)||rank(a3)-rank(b2))}function splitLargest(hosts,most){if(hosts.length<=most)return{largest:hosts,
-rest:null};let total=values=>values.reduce((sum,value)=>sum+(value??0),0),ranked=hosts.map(host=>({host,size:total(host.values)})).sort((a3,b2)=>b2.size-a3.size),rest=ranked[0].host.values.map(()=>null);
-for(let{host}of ranked.slice(most))host.values.forEach((value,i3)=>value===null||(rest[i3]=(rest[i3]??0)+value));return{largest:ranked.slice(0,most).map(({host})=>host),rest}}var outlierScore,orders2,
-init_hosts=__esm({"pages/cluster/hosts.js"(){"use strict";init_pattern();outlierScore=3.5;orders2=[{value:"",label:"Outliers first",rank:({outlier})=>outlier>outlierScore?-outlier:0},{value:"by name",
-label:"Name",rank:()=>0},{value:"descending",label:"Highest first",rank:({value})=>value===null?Number.MAX_VALUE:-value},{value:"ascending",label:"Lowest first",rank:({value})=>value??Number.MAX_VALUE}]}});function Reading2({host,matrix}){let time=useStore(cursor),{live}=useRange();if(time===null&&live&&host.value===null)return null;let latest=live?host.value:latestOf(host.values,matrix.step);return html`<b class="reading">${formatValue(
-time===null?latest:host.values[indexAt(matrix,time)],matrix.units,{bare:!0})}</b>`}function Trouble({host:{state,heard}}){let age=useNow()-heard,words=state==="down"?`Down ${formatDuration(age<60?age:
-age-age%60)}`:void 0;return html`<${State} state=${state}>${words}<//>`}function Tile({host,matrix,shared,width,link}){let axis=shared??tileAxis(extentOf([host.values]),matrix.units),troubled=host.state!==
-"up";return html`<article class="card tile ${troubled?`troubled ${toneOf(host.state)}`:""}">
+init_format();init_use_layout();init_virtual_rows();spare=300}});function Reading2({host,matrix}){let time=useStore(cursor);return time===null&&host.value===null?null:html`<b class="reading">${formatValue(time===null?host.value:host.values[indexAt(matrix,time)],matrix.
+units,{bare:!0})}</b>`}function Trouble({host:{state,heard}}){let now=useNow(),{past,end}=useRange(),words=state==="down"?`Down ${roughly((past?end:now)-heard)}`:void 0;return html`<${State} state=${state}>${words}<//>`}
+function Tile({host,matrix,shared,width,link}){let axis=shared??tileAxis(extentOf([host.values]),matrix.units),troubled=host.state!=="up";return html`<article class="card tile ${troubled?`troubled ${toneOf(
+host.state)}`:""}">
     <header>
-      <a class="truncate" href=${link} title=${host.name}>${host.name}</a>
+      <a href=${link} title=${host.name} aria-label=${host.name}><${Name} text=${host.name} /></a>
       <${Reading2} host=${host} matrix=${matrix} />
     </header>
     <${Spark}
@@ -1165,7 +1207,8 @@ age-age%60)}`:void 0;return html`<${State} state=${state}>${words}<//>`}function
       ${troubled&&html`<${Trouble} host=${host} />`}
       <p class="tile-notes">
         ${!troubled&&host.outlier>outlierScore&&html`<span class="tag">Outlier</span>`}
-        ${host.values.length===0&&!troubled?"No history":!shared&&formatValue(axis.max,matrix.units,{bare:!0})}
+        ${!troubled&&host.wasDown&&html`<span class="tag down">Was down ${roughly(downtime(host))}</span>`}
+        ${host.fault??(host.values.length===0&&!troubled?"No history":!shared&&formatValue(axis.max,matrix.units,{bare:!0}))}
       </p>
     <//>
   </article>`}function HostTiles({hosts,matrix,shared,report:report2,hrefOf}){let query2=useQuery(),groups=A2(()=>[{items:hosts}],[hosts]),mostColumns=Number(query2.get("hc"))>=1?Math.floor(Number(query2.
@@ -1180,8 +1223,9 @@ get("hc"))):void 0;return report2?html`<${VirtualGrid} groups=${groups} minWidth
         />`}
     <//>`:html`<${VirtualGrid} groups=${groups} minWidth=${tile.minWidth} mostColumns=${mostColumns} itemHeight=${tile.height}>
     ${(host,width)=>html`<${Tile} key=${host.name} host=${host} matrix=${matrix} shared=${shared} width=${width} link=${hrefOf(host)} />`}
-  <//>`}var tile,tileAxis,init_host_tiles=__esm({"pages/cluster/host-tiles.js"(){"use strict";init_layers();init_spark();init_ticks();init_time_surface();init_state();init_virtual_grid();init_graph_card();
-init_clock();init_dom();init_format();init_router();init_store();init_hosts();tile={minWidth:168,height:96,sparkHeight:54,sides:22},tileAxis=(extent,units)=>valueAxis(extent,units,8)}});function Finder({label,text,onText,choices,pending=!1,note,onPicked}){let id=j2(),input=_2(null),[{active,entered},setState]=s2({active:0,entered:!1});d2(()=>input.current?.focus(),[]),d2(()=>document.
+  <//>`}var tile,tileAxis,roughly,downtime,init_host_tiles=__esm({"pages/cluster/host-tiles.js"(){"use strict";init_layers();init_spark();init_ticks();init_time_surface();init_name();init_state();init_virtual_grid();
+init_graph_card();init_clock();init_dom();init_format();init_router();init_store();init_hosts();tile={minWidth:168,height:96,sparkHeight:54,sides:22},tileAxis=(extent,units)=>valueAxis(extent,units,8);
+roughly=seconds=>formatDuration(seconds<60?seconds:seconds-seconds%60),downtime=({outages})=>outages.reduce((sum,{start,end})=>sum+(end??start)-start,0)}});function Finder({label,text,onText,choices,pending=!1,note,onPicked}){let id=j2(),input=_2(null),[{active,entered},setState]=s2({active:0,entered:!1});d2(()=>input.current?.focus(),[]),d2(()=>document.
 getElementById(`${id}-${active}`)?.scrollIntoView({block:"nearest"}),[active]),d2(()=>{!entered||pending||!choices[active]||(navigate(choices[active].href),onPicked?.())},[entered,pending]);function onKey(event){
 let move={ArrowDown:1,ArrowUp:-1,Enter:0}[event.key];move!==void 0&&(event.preventDefault(),setState(old=>({active:(old.active+move+choices.length)%choices.length||0,entered:move===0})))}function onInput(event){
 setState({active:0,entered:!1}),onText(valueOf(event))}return html`<div class="finder">
@@ -1218,23 +1262,28 @@ href:hrefWith({m:name})})),more=found.length-choices.length,note=found.length===
       <span class="muted">Metric</span><span class="truncate">${chosen}</span><${Icon} name="down" />
     </button>
     ${open&&html`<${MetricList} metrics=${metrics} onClose=${()=>setOpen(!1)} />`}`}var mostChoices,init_metric_picker=__esm({"pages/cluster/metric-picker.js"(){"use strict";init_dialog();init_finder();
-init_icon();init_dom();init_format();init_router();init_use_api();mostChoices=100}});function seriesColor(index){return index<8?`--series-${index+1}`:`oklch(${.58+index%3*.07} 0.11 ${Math.round(index*137.508)%360})`}var init_palette=__esm({"chart/palette.js"(){"use strict"}});function Stacked({hosts,matrix,height}){let plot=A2(()=>{let known2=hosts.filter(({values})=>values.length>0),{largest,rest}=splitLargest(known2,known2.length>mostLayers?8:mostLayers),series=largest.map(
-({name,values},i3)=>({label:name,values,color:seriesColor(i3),type:"stack"})),label=plural(known2.length-largest.length,"other host");return rest&&series.unshift({label,values:rest,color:"--border-str\
-ong",type:"stack"}),{start:matrix.start,step:matrix.step,units:matrix.units,series}},[hosts,matrix]);return html`<${Chart} plot=${plot} label="${matrix.metric}, stacked by host" height=${height} />`}var mostLayers,
-init_stacked=__esm({"pages/cluster/stacked.js"(){"use strict";init_chart();init_palette();init_dom();init_format();init_hosts();mostLayers=32}});function EachHost({hosts,matrix,report:report2,hrefOf}){let query2=useQuery(),order=orders2.find(({value})=>value===query2.get("s"))??orders2[0],axis=axes.find(({value})=>value===query2.get("sh"))??axes[0],
+init_icon();init_dom();init_format();init_router();init_use_api();mostChoices=100}});function seriesColor(index){return index<8?`--series-${index+1}`:`oklch(${.58+index%3*.07} 0.11 ${Math.round(index*137.508)%360})`}var init_palette=__esm({"chart/palette.js"(){"use strict"}});function Stacked({hosts,matrix,height}){let plot=A2(()=>{let known=hosts.filter(({values})=>values.length>0).map(host=>({...host,values:host.values.map((value,i3)=>i3<matrix.complete?value:null)})),{largest,
+rest}=splitLargest(known,known.length>mostLayers?8:mostLayers),series=largest.map(({name,values},i3)=>({label:name,values,color:seriesColor(i3),type:"stack"})),label=plural(known.length-largest.length,
+"other host");return rest&&series.unshift({label,values:rest,color:"--border-strong",type:"stack"}),{start:matrix.start,step:matrix.step,units:matrix.units,series}},[hosts,matrix]),missing=hosts.find(
+({fault})=>fault);return missing?html`<${Empty} title="The stack would not be whole">${missing.name}: ${missing.fault}. Filter it out, or see the heatmap.<//>`:html`<${Chart} id="stack" plot=${plot} label="${matrix.
+metric}, stacked by host" height=${height} />`}var mostLayers,init_stacked=__esm({"pages/cluster/stacked.js"(){"use strict";init_chart();init_palette();init_feedback();init_dom();init_format();init_hosts();
+mostLayers=32}});function EachHost({hosts,matrix,report:report2,hrefOf}){let query2=useQuery(),order=orders2.find(({value})=>value===query2.get("s"))??orders2[0],axis=axes.find(({value})=>value===query2.get("sh"))??axes[0],
 cap=Math.max(0,Number(query2.get("max_graphs")))||1/0,sorted=A2(()=>sortHosts(hosts,order.rank).slice(0,cap),[hosts,order,cap]),shared=A2(()=>tileAxis(extentOf(sorted.map(({values})=>values)),matrix.units),
-[sorted]),isShared=axis===axes[0]&&!report2,notes=[sorted.length<hosts.length&&`The first ${formatCount(sorted.length)}`,isShared&&`${matrix.metric} from ${formatValue(shared.min,matrix.units)} to ${formatValue(
-shared.max,matrix.units)}`],tools=html`<${Select} label="Sort" options=${orders2} value=${order.value} onChange=${setter("s")} />
+[sorted]),isShared=axis===axes[0]&&!report2,{past}=useRange(),notes=[past&&!report2&&"Figures are means over the range",sorted.length<hosts.length&&`The first ${formatCount(sorted.length)}`,isShared&&
+`${matrix.metric} from ${formatValue(shared.min,matrix.units)} to ${formatValue(shared.max,matrix.units)}`],tools=html`<${Select} label="Sort" options=${orders2} value=${order.value} onChange=${setter(
+"s")} />
     <${Select} label="Axis" options=${axes} value=${axis.value} onChange=${setter("sh")} />`;return html`<${Section} title="Each host" note=${notes.filter(Boolean).join(" \xB7 ")} tools=${tools}>
     ${axis.value!=="0"&&html`<${HostTiles} hosts=${sorted} matrix=${matrix} shared=${isShared?shared:void 0} report=${report2} hrefOf=${hrefOf} />`}
-  <//>`}function HostSection({cluster,history:history2,report:report2}){let query2=useQuery(),{name:metric,units}=cluster.metric,matrix=history2.data?.metric===metric?history2.data:void 0,filter=query2.
-get("host_regex")??"",hosts=A2(()=>joinHosts(cluster.hosts,matrix),[cluster,matrix]),shown=A2(()=>{let pattern=readPattern(filter);return filter&&pattern?hosts.filter(({name})=>pattern.test(name)):hosts},
-[hosts,filter]),matching=A2(()=>shown===hosts?null:new Set(shown),[shown]),scale=A2(()=>heatScale([cluster.hosts.value,...matrix?.values??[]]),[hosts]),hrefOf=host=>href({c:cluster.name,h:host.name,m:query2.
-get("m")}),open=host=>navigate(hrefOf(host)),stacked=query2.get("overview")==="stacked",height=Math.min(hosts.length>400?320:240,Math.max(80,hosts.length*20)),count=matching?`${formatCount(shown.length)}\
- of ${plural(hosts.length,"host")}`:plural(hosts.length,"host"),tools=html`<${FilterField} param="host_regex" label="Filter hosts" />
+  <//>`}function HostSection({cluster,history:history2,report:report2}){let query2=useQuery(),{name:metric,units}=cluster.metric,matrix=history2.data?.metric===metric?history2.data:void 0,{past}=useRange(),
+filter=query2.get("host_regex")??"",hosts=A2(()=>joinHosts(cluster,matrix,past),[cluster,matrix,past]),shown=A2(()=>{let pattern=readPattern(filter);return filter&&pattern?hosts.filter(({name})=>pattern.
+test(name)):hosts},[hosts,filter]),matching=A2(()=>shown===hosts?null:new Set(shown),[shown]),scale=A2(()=>heatScale([hosts.map(({value})=>value),...matrix?.values??[]]),[hosts]),hrefOf=host=>href({c:cluster.
+name,h:host.name,m:query2.get("m")}),open=host=>navigate(hrefOf(host)),stacked=query2.get("overview")==="stacked",height=Math.min(hosts.length>400?320:240,Math.max(80,hosts.length*20)),count=matching?
+`${formatCount(shown.length)} of ${plural(hosts.length,"host")}`:plural(hosts.length,"host"),tools=html`<${FilterField} param="host_regex" label="Filter hosts" />
     <${MetricPicker} metrics=${cluster.metrics} chosen=${report2??metric} />`;function overTime(loaded){return shown.length===0?html`<${Empty} title="No host matches">Change or clear the filter.<//>`:
-loaded.max===null?html`<${Empty} title="No history of ${metric} in this range">Try a longer range, or another metric.<//>`:stacked?html`<${Stacked} hosts=${shown} matrix=${loaded} height=${Math.max(120,
-height-28)} />`:html`<${Heatmap} hosts=${shown} matrix=${loaded} scale=${scale} height=${height} onOpen=${open} />`}return html`<${Section} title="${cluster.metric.title||metric} by host" note=${count} tools=${tools}>
+loaded.max===null&&loaded.unreadable?html`<${Empty} title="The history of ${metric} cannot be read" />`:loaded.max===null?html`<${Empty} title="No history of ${metric} in this range">Try a longer range, or another metric.<//>`:
+stacked?html`<${Stacked} hosts=${shown} matrix=${loaded} height=${Math.max(120,height-28)} />`:html`<${Heatmap} hosts=${shown} matrix=${loaded} scale=${scale} height=${height} onOpen=${open} />`}return html`<${Section} title="${cluster.
+metric.title||metric} by host" note=${count} tools=${tools}>
+      ${matrix?.fault&&html`<${Notice}>Some history cannot be read: ${matrix.fault}<//>`}
       <div class="host-overview">
         <${HostMap} hosts=${hosts} matching=${matching} matrix=${matrix} scale=${scale} units=${units} room=${height+12} onOpen=${open} />
         <article class="card over-time" aria-busy=${history2.loading}>
@@ -1250,19 +1299,19 @@ height-28)} />`:html`<${Heatmap} hosts=${shown} matrix=${loaded} scale=${scale} 
       </div>
     <//>
     ${matrix&&shown.length>0&&html`<${EachHost} hosts=${shown} matrix=${matrix} report=${report2} hrefOf=${hrefOf} />`}`}var overviews,axes,setter,init_host_section=__esm({"pages/cluster/host-section.\
-js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_dom();init_format();init_pattern();init_router();init_heat_colors();init_heat();init_heatmap();init_host_map();
-init_host_tiles();init_hosts();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],axes=[{value:"",label:"Shared"},{value:"2",label:"Own"},{value:"\
-0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
-"_report")?chosen:void 0,m3=report2?usualMetric:chosen,result=useApi("cluster",{c:c3,m:m3},{keep:!0}),history2=useHistory("matrix",{c:c3,m:m3},{keep:!0}),health=useHealthProblems(c3)??[],events=useEvents(
+js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_clock();init_dom();init_format();init_pattern();init_router();init_heat_colors();init_heat();init_heatmap();
+init_host_map();init_host_tiles();init_hosts();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],axes=[{value:"",label:"Shared"},{value:"2",label:"\
+Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
+"_report")?chosen:void 0,m3=report2?usualMetric:chosen,result=useTotals("cluster",{c:c3,m:m3}),history2=useHistory("matrix",{c:c3,m:m3},{keep:!0}),{past}=useRange(),health=useHealthProblems(c3)??[],events=useEvents(
 {c:c3});return html`<${Page} title=${c3} trail=${[{label:"Grid",href:href({})}]}>
     <${Loaded} result=${result} what="the cluster">
-      ${cluster=>html`<${Problems} entries=${[...cluster.problems.map(entryOf),...health]} />
-          ${cluster.reachable&&html`<${TotalFigures} totals=${cluster.totals} />`}
+      ${cluster=>html`<${PresentProblems} cluster=${c3} entries=${[...cluster.problems.map(entryOf),...health]} />
+          ${(cluster.reachable||past)&&html`<${TotalFigures} totals=${cluster.totals} fault=${cluster.fault} />`}
           <${Reports} names=${cluster.reports} scope=${{c:c3}} events=${events} />
           ${cluster.hosts.name.length>0?html`<${HostSection} cluster=${cluster} history=${history2} report=${report2} />`:html`<${Empty} title="No hosts yet">This cluster’s gmond answers, but has heard from no host.<//>`}`}
     <//>
-  <//>`}var usualMetric,init_cluster=__esm({"pages/cluster/index.js"(){"use strict";init_feedback();init_page();init_problems();init_totals();init_graph_card();init_use_events();init_dom();init_router();
-init_use_api();init_problems2();init_host_section();usualMetric="load_one"}});function constantText({name,type,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.includes(
+  <//>`}var usualMetric,init_cluster=__esm({"pages/cluster/index.js"(){"use strict";init_feedback();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_use_events();
+init_clock();init_dom();init_router();init_use_api();init_problems2();init_host_section();usualMetric="load_one"}});function constantText({name,type,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.includes(
 name)?Math.abs(number)<1e11?formatTime(number):value:/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Constants({metrics}){if(metrics.length===0)return null;
 let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
     <dl class="card constants">
@@ -1307,7 +1356,7 @@ summarize(spans):error?.message??"";return html`<article class="card uptime">
   </article>`}var init_uptime_strip=__esm({"pages/host/uptime-strip.js"(){"use strict";init_time_axis();init_time_surface();init_state();init_clock();init_dom();init_format();init_use_api()}});var host_exports={};__export(host_exports,{default:()=>HostPage});function Facts({host}){let text=wanted=>host.metrics.find(({name})=>name===wanted)?.value??"",facts={Uptime:host.state==="up"&&host.booted&&
 formatDuration(host.time-host.booted),CPUs:[text("cpu_num"),text("cpu_speed")&&formatValue(Number(text("cpu_speed")),"MHz")].filter(Boolean).join(" \xD7 "),Memory:text("mem_total")&&formatValue(Number(
 text("mem_total")),"KB"),System:["os_name","os_release","machine_type"].map(text).join(" ").trim(),Address:host.ip,Location:host.location!=="unspecified"&&host.location.replace(/^(\d+),(\d+),0$/,"Rack\
- $1, rank $2"),Tags:host.tags},known2=Object.entries(facts).filter(([,value])=>value);return known2.length===0?null:html`<dl class="card facts">${known2.map(([label,value])=>html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`}
+ $1, rank $2"),Tags:host.tags},known=Object.entries(facts).filter(([,value])=>value);return known.length===0?null:html`<dl class="card facts">${known.map(([label,value])=>html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`}
 function HostPage(){let query2=useQuery(),scope={c:query2.get("c")??"",h:query2.get("h")??""},m3=query2.get("m"),result=useApi("host",scope),events=useEvents(scope),trail=[{label:"Grid",href:href({})},
 {label:scope.c,href:href({c:scope.c,m:m3})}];return html`<${Page} title=${scope.h} trail=${trail} badge=${result.data&&html`<${State} state=${result.data.state} />`}>
     <${Loaded} result=${result} what="the host">
@@ -1323,9 +1372,9 @@ function HostPage(){let query2=useQuery(),scope={c:query2.get("c")??"",h:query2.
   <//>`}var troubles,init_host=__esm({"pages/host/index.js"(){"use strict";init_feedback();init_page();init_state();init_graph_card();init_use_events();init_dom();init_format();init_router();init_use_api();
 init_metric_section();init_uptime_strip();troubles={down:["This host is down.","The graphs show what led up to it."],stale:["This host\u2019s metrics are stale.","Its gmond sends heartbeats but no val\
 ues. Check its log for a hung module."],unreachable:["This host\u2019s cluster is unreachable.","gmetad cannot poll it, so the host may be up or down."],elsewhere:["Another gmetad polls this host.","O\
-nly its history is shown here."],retired:["This host is retired.","No source reports it any more, and only its history is left."]}}});function rowsOf({series,step},column){return series.map(one=>{let known2=one.values.filter(value=>value!==null),mean=known2.reduce((sum,value)=>sum+value,0)/known2.length,{low,high}=extentOf([known2]),
-figures=[latestOf(one.values,step),low,mean,high];return{series:one,figures,rank:(known2.length?figures[column]:null)??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){
-let column=Math.max(0,columns.indexOf(useQuery().get("by")??"")),rows=A2(()=>rowsOf(graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
+nly its history is shown here."],retired:["This host is retired.","No source reports it any more, and only its history is left."]}}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values]),figures=[latestOf(one.values,step),low,meanOf(one.values),high],rank=one.total?Number.MAX_VALUE:low<=
+high?figures[column]:null;return{series:one,figures,rank:rank??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){let column=Math.max(0,columns.indexOf(useQuery().get("b\
+y")??"")),rows=A2(()=>rowsOf(graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
     <table class="table series-table">
       <thead>
         <tr>
@@ -1342,7 +1391,7 @@ let column=Math.max(0,columns.indexOf(useQuery().get("by")??"")),rows=A2(()=>row
                 <${Swatch} series=${swatch} />${host?html`<a href=${href({c:cluster,h:host,m:metric})}>${label}</a>`:label}
               </span>
             </th>
-            ${figures.map(value=>html`<td class="number">${formatValue(value,graph.units)}</td>`)}
+            ${figures.map(value=>html`<td class="number">${formatValue(value,look.units??graph.units)}</td>`)}
           </tr>`})}
       </tbody>
     </table>
@@ -1353,19 +1402,19 @@ times=stickyPart(query2),own=new URLSearchParams([...query2].filter(([name])=>!t
 let previous=query2.get("ts")==="1",tools=html`<label class="inline-field">
     <input type="checkbox" checked=${previous} onChange=${()=>setQuery({ts:!previous&&1})} />Previous period
   </label>`;return html`<${Page} title=${graph?.title??"Graph"} trail=${trail}>
-    <${GraphCard} params=${params} subtitle=${!0} height=${300} points=${700}  onGraph=${setGraph} />
+    <${GraphCard} id="" params=${params} subtitle=${!0} height=${300} points=${700}  onGraph=${setGraph} />
     ${graph&&graph.series.length<=10&&html`<${SeriesTable} graph=${graph} />`}
     <${Section} title="All periods" tools=${tools}>
       <div class="cards periods">
-        ${presets.map(({name,label,seconds})=>{let range2=presetRange(name,now-now%Math.min(seconds/240,300));return html`<${GraphCard} key=${name} params=${params} title=${label} href=${hrefWith(presetParams(
-name))} range=${range2} />`})}
+        ${presets.map(({name,label,seconds})=>{let range2=presetRange(name,now-now%Math.min(seconds/240,300));return html`<${GraphCard} key=${name} id="" params=${params} title=${label} href=${hrefWith(
+presetParams(name))} range=${range2} />`})}
       </div>
     <//>
   <//>`}var otherParams,init_periods=__esm({"pages/periods.js"(){"use strict";init_feedback();init_page();init_graph_card();init_plot();init_clock();init_dom();init_query();init_range();init_router();
-init_series_table();otherParams=["page","format","width","height","z","st","G","by"]}});function foldChanges(changes){return[...Map.groupBy(changes,({cluster,metric,kind})=>JSON.stringify([cluster,metric,kind])).values()].map(group=>{let unlisted=group.reduce((sum,{similar})=>sum+similar,
-0);return{...group[0],alike:group.length-1+unlisted}})}var init_fold=__esm({"pages/changes/fold.js"(){"use strict"}});var changes_exports={};__export(changes_exports,{default:()=>ChangesPage});function Movement({change:{kind,before,during,units,other_metrics:metrics,alike},clusterLink}){let[from,to]=[before,during].map(
-value=>formatValue(value,units)),others=metrics>0&&` with ${plural(metrics,"other metric")}`;return html`<span>
-      ${verbs[kind]?html`<b>${verbs[kind]}</b> from ${from} to <b>${to}</b>`:html`<b>${kind==="stopped"?"Stopped":"Started"} reporting</b>${others}`}
+init_series_table();otherParams=["page","format","width","height","z","st","G","by","hide","only"]}});function foldChanges(changes){return[...Map.groupBy(changes,({cluster,metric,kind,lead_up,suspect})=>JSON.stringify([cluster,metric,kind,lead_up,suspect])).values()].map(group=>{let unlisted=group.reduce(
+(sum,{similar})=>sum+similar,0);return{...group[0],alike:group.length-1+unlisted}})}var init_fold=__esm({"pages/changes/fold.js"(){"use strict"}});var changes_exports={};__export(changes_exports,{default:()=>ChangesPage});function Movement({change:{kind,before,during,units,other_metrics:metrics,lead_up,alike},clusterLink}){let[from,to]=[before,during].
+map(value=>formatValue(value,units)),others=metrics>0&&` with ${plural(metrics,"other metric")}`;return html`<span>
+      ${verbs[kind]?html`<b>${verbs[kind]}</b> from ${from} to <b>${to}</b>${lead_up&&", then stopped"}`:html`<b>${kind==="stopped"?"Stopped":"Started"} reporting</b>${others}`}
     </span>
     ${alike>0&&html`<span class="muted"><a href=${clusterLink}>Likewise on ${plural(alike,"more host")}</a></span>`}`}function Meanwhile({scope}){let{start}=useRange(),events=foldEvents(useEvents(scope).
 filter(event=>event.start>=start));return events.length===0?null:html`<ul class="card change-events" aria-label="Events in this range">
@@ -1374,9 +1423,9 @@ filter(event=>event.start>=start));return events.length===0?null:html`<ul class=
   </ul>`}function Ranking({answer}){let[ref,width]=useWidth(),{from,to,baseline_from:start,changes}=answer,range2={start,end:to},during={left:`${(from-start)/(to-start)*100}%`};return html`<ol class="card flush changes">
     <li aria-hidden="true" class="change-head"><div ref=${ref} class="change-graph"><${TimeAxis} range=${range2} /></div></li>
     ${foldChanges(changes).slice(0,mostRows3).map(change3=>{let{cluster:c3,host:h3,metric:m3,values,units}=change3,link=href({c:c3,h:h3,m:m3,...spanParams(start,to)}),{low,high}=extentOf([values]);return html`<li key=${JSON.
-stringify([c3,h3,m3])}>
+stringify([c3,h3,m3,change3.kind])}>
         <div>
-          <a class="truncate" href=${link}><b>${h3}</b> ${m3}</a>
+          <a class="truncate" href=${link} title="${h3} ${m3}"><b>${h3}</b> ${m3}</a>
           <span class="muted truncate">${c3}${change3.title!==m3&&change3.title&&` \xB7 ${change3.title}`}</span>
         </div>
         <div><${Movement} change=${change3} clusterLink=${href({c:c3,m:m3,...spanParams(start,to)})} /></div>
@@ -1396,27 +1445,27 @@ stringify([c3,h3,m3])}>
         </div>
       </li>`})}
   </ol>`}function ChangesPage(){let query2=useQuery(),[c3,h3]=[query2.get("c"),query2.get("h")],scopes=[...h3?[{value:"host",label:h3,params:{c:c3,h:h3}}]:[],...c3?[{value:"cluster",label:c3,params:{c:c3}}]:
-[],{value:"grid",label:"Whole grid",params:{}}],scope=scopes.find(({value})=>value===query2.get("scope"))??scopes[0],result=useHistory("changes",{...scope.params,m:query2.getAll("m"),limit:200}),answer=result.
-data,trail=scopes.toReversed().map(({value,label,params})=>({label:value==="grid"?"Grid":label,href:href(params)})),tools=html`<${Segmented} label="Look in" options=${scopes} value=${scope.value} onChange=${value=>setQuery(
-{scope:value})} />`;function ranking(loaded){let{examined,total,changes}=loaded,read=examined<total?`Read ${formatCount(examined)} of ${formatCount(total)} series: the metrics whose cluster totals mov\
-ed most. A narrower scope reads more of its own.`:`Read all ${plural(total,"series","series")}.`;return changes.length===0?html`<${Empty} title="Nothing stands out">${read} Try a tighter range around what you saw, or a wider scope.<//>`:
+[],{value:"grid",label:"Whole grid",params:{}}],hreg=query2.getAll("hreg"),scope=scopes.find(({value})=>value===query2.get("scope"))??scopes[0],result=useHistory("changes",{...scope.params,m:query2.getAll(
+"m"),hreg,limit:200}),answer=result.data,trail=scopes.toReversed().map(({value,label,params})=>({label:value==="grid"?"Grid":label,href:href(params)})),tools=html`<${Segmented} label="Look in" options=${scopes} value=${scope.
+value} onChange=${value=>setQuery({scope:value})} />`;function ranking(loaded){let{examined,total,changes}=loaded,read=examined<total?`Read ${formatCount(examined)} of ${formatCount(total)} series: th\
+e metrics whose cluster totals moved most. A narrower scope reads more of its own.`:`Read all ${plural(total,"series","series")}.`;return changes.length===0?html`<${Empty} title="Nothing stands out">${read} Try a tighter range around what you saw, or a wider scope.<//>`:
 html`<${Ranking} answer=${loaded} /><p class="muted">${read}</p>`}return html`<${Page} title="What changed?" trail=${trail}>
     <${Section}
       title=${answer?formatSpan(answer.from,answer.to):"Largest first"}
-      note=${answer&&`against the ${formatDuration(answer.from-answer.baseline_from)} before it, largest change first`}
+      note=${answer&&`against the ${formatDuration(answer.from-answer.baseline_from)} before it, ${hreg.length?`hosts matching ${hreg.join("|")}`:"largest change"} first`}
       tools=${scopes.length>1&&tools}
     >
+      ${answer?.fault&&html`<${Notice}>${plural(answer.unreadable??0,"series","series")} could not be examined: ${answer.fault}<//>`}
       <${Meanwhile} scope=${scope.params} />
       <${Loaded} result=${result.loading?{...result,data:void 0}:result} what="the ranking">${ranking}<//>
     <//>
   <//>`}var namedEvents,mostRows3,verbs,init_changes=__esm({"pages/changes/index.js"(){"use strict";init_layers();init_spark();init_time_axis();init_controls();init_feedback();init_page();init_events();
 init_use_events();init_clock();init_dom();init_format();init_range();init_router();init_use_api();init_use_layout();init_fold();namedEvents=5,mostRows3=30,verbs={rose:"\u2191 Rose",fell:"\u2193 Fell",
 spiked:"\u2191 Spiked",dipped:"\u2193 Dipped"}}});function useDebounced(text,milliseconds=120){let[settled,setSettled]=s2(text);return y2(()=>{let timer=setTimeout(()=>setSettled(text),milliseconds);return()=>clearTimeout(timer)},[text]),settled}var init_use_debounced=__esm(
-{"lib/use-debounced.js"(){"use strict";init_dom()}});function panelsOf(split,params,{hosts,metrics}){return split==="metric"?metrics.filter(name=>name!=="boottime"||metrics.length===1).map(name=>({key:name,title:name,params:{...params,mreg:exactly(name)}})):
-hosts.slice(0,split==="host"?mostPanels:Math.ceil(mostPanels/metrics.length)).flatMap(({cluster:c3,host:h3})=>split==="host"?[{key:JSON.stringify([c3,h3]),title:h3,subtitle:c3,params:{...params,c:c3,hreg:exactly(
-h3)},page:{c:c3,h:h3}}]:metrics.map(m3=>({key:JSON.stringify([c3,h3,m3]),title:h3,subtitle:m3,params:{c:c3,h:h3,m:m3,ts:params.ts,gs:params.gs},page:{c:c3,h:h3,m:m3}})))}var splits,mostPanels,init_split=__esm(
-{"pages/explore/split.js"(){"use strict";init_pattern();splits=[{value:"",label:"One graph"},{value:"metric",label:"Per metric",title:"Compare hosts: one graph for each metric"},{value:"host",label:"P\
-er host"},{value:"series",label:"Per series"}],mostPanels=5e3}});function Toggle({param,on:on2,label}){let checked=useQuery().get(param)===on2;return html`<label class="inline-field">
+{"lib/use-debounced.js"(){"use strict";init_dom()}});function panelsOf(split,params,{holders,metrics}){return split==="metric"?metrics.filter(name=>name!=="boottime"||metrics.length===1).map(name=>({key:name,title:name,params:{...params,mreg:exactly(name)}})):
+holders.flatMap(({cluster:c3,host:h3,metrics:own})=>split==="host"?[{key:JSON.stringify([c3,h3]),title:h3,subtitle:c3,params:{...params,c:c3,hreg:exactly(h3)},page:{c:c3,h:h3}}]:own.map(m3=>({key:JSON.
+stringify([c3,h3,m3]),title:h3,subtitle:m3,params:{c:c3,h:h3,m:m3,ts:params.ts,gs:params.gs},page:{c:c3,h:h3,m:m3}})))}var splits,init_split=__esm({"pages/explore/split.js"(){"use strict";init_pattern();
+splits=[{value:"",label:"One graph"},{value:"metric",label:"Per metric",title:"Compare hosts: one graph for each metric"},{value:"host",label:"Per host"},{value:"series",label:"Per series"}]}});function Toggle({param,on:on2,label}){let checked=useQuery().get(param)===on2;return html`<label class="inline-field">
     <input type="checkbox" checked=${checked} onChange=${()=>setQuery({[param]:!checked&&on2})} />${label}
   </label>`}function Matches({count,noun,children}){return html`<p class="matches">
     <b>${plural(count,noun)}</b>${children}${count>namedMatches&&html`<span>and ${formatCount(count-namedMatches)} more</span>`}
@@ -1429,7 +1478,7 @@ setMetrics(mreg)},[hreg,mreg]);let c3=query2.get("c"),preview=useApi("match",{c:
       autocapitalize="off"
       spellcheck=${!1}
       onInput=${event=>set(valueOf(event))}
-    />`;return html`<form class="card explore-form" onSubmit=${onSubmit(fields=>setQuery(fields))}>
+    />`;return html`<form class="card explore-form" onSubmit=${onSubmit(fields=>setQuery({...fields,hide:null,only:null}))}>
     <div>
       <${Field} label="Hosts matching">${pattern("hreg",hosts,setHosts,"All hosts, or such as ^web")}<//>
       ${match&&html`<${Matches} count=${match.host_count} noun="host">
@@ -1457,14 +1506,14 @@ styles=[{value:"line",label:"Lines"},{value:"stack",label:"Stack"},{value:"perce
 match.series_count,"series","series")} are too many for one graph">
       The most is ${formatCount(match.series_limit)}. Narrow the patterns, or${" "}
       <a href=${hrefWith({split:"host"})}>draw a graph for each host</a>.
-    <//>`:html`<${GraphCard} params=${params} subtitle=${plural(match.series_count,"series","series")} height=${320} points=${match.series_count>100?240:600} events=${events} onGraph=${setGraph} />
+    <//>`:html`<${GraphCard} id="" params=${params} subtitle=${plural(match.series_count,"series","series")} height=${320} points=${match.series_count>100?240:600} events=${events} onGraph=${setGraph} />
     ${graph&&html`<${SeriesTable} graph=${graph} />`}`}function ManyGraphs({split,params,match,events}){let groups=A2(()=>[{items:panelsOf(split,params,match)}],[split,params,match]),shown=groups[0].items.
-length,all={metric:match.metric_count,host:match.host_count}[split]??match.series_count,isCut=split==="metric"?match.metrics.length<all:shown<all;return html`${isCut&&html`<${Notice}>These are the first ${formatCount(
+length,all={metric:match.metric_count,host:match.holder_count}[split]??match.series_count,isCut=split==="metric"?match.metrics.length<all:shown<all;return html`${isCut&&html`<${Notice}>These are the first ${formatCount(
 shown)} of ${formatCount(all)} graphs. Narrow the patterns to see the others.<//>`}
     <${VirtualGrid} groups=${groups} minWidth=${split==="series"?310:400} itemHeight=${split==="series"?196:248}>
-      ${({key,page,...card})=>html`<${GraphCard} key=${key} ...${card} href=${page&&href(page)} events=${card.params.h?void 0:events} />`}
+      ${({key,page,...card})=>html`<${GraphCard} key=${key} id="" ...${card} href=${page&&href(page)} events=${card.params.h?void 0:events} />`}
     <//>`}function ExplorePage(){let query2=useQuery(),split=splits.find(({value})=>value===query2.get("split"))?.value,text=String(new URLSearchParams([...query2].filter(([name])=>graphParams.includes(
-name)))),params=A2(()=>({hreg:".",mreg:".",...paramsOf(text)}),[text]),asked=query2.has("mreg")||query2.has("hreg")&&!!split,matched=useApi(asked?"match":null,{c:query2.get("c"),hreg:params.hreg,mreg:params.
+name)))),params=A2(()=>({hreg:".",mreg:".",...paramsOf(text)}),[text]),asked=query2.has("mreg")||query2.has("hreg")&&!!split,matched=useHistory(asked?"match":null,{c:query2.get("c"),hreg:params.hreg,mreg:params.
 mreg}),events=useEvents();function graphs(match){return match.series_count===0?html`<${Empty} title=${match.host_count?"No metric matches on these hosts":"No host matches"}>
         Patterns are regular expressions. They match any part of a name, in either case.
       <//>`:split?html`<${ManyGraphs} split=${split} params=${params} match=${match} events=${events} />`:html`<${OneGraph} key=${text} params=${params} match=${match} events=${events} />`}return html`<${Page} title="Explore">
@@ -1588,7 +1637,7 @@ event.host_regex};return html`<li>
     <div class="event-actions">
       ${kind==="user"&&onEdit&&html`<button type="button" class="link" onClick=${()=>onEdit({event})}>Edit</button>
         <button type="button" class="link" onClick=${()=>onEdit({event,deleting:!0})}>Delete</button>`}
-      <a href=${changesHref(start,Math.max(end,Math.min(start+context,now)),{c:c3,h:h3})}>What changed?</a>
+      <a href=${changesHref(start,Math.max(end,Math.min(start+context,now)),{c:c3,h:h3,hreg:event.host_regex})}>What changed?</a>
     </div>
   </li>`}function EventsPage(){let query2=useQuery(),range2=useRange(),editable=useSession().can_edit,[editing,setEditing]=s2(null),result=useHistory("events",{c:query2.get("c"),h:query2.get("h"),limit:5e3}),
 kind=query2.get("kind")??"",pattern=readPattern(query2.get("filter")??"");function list({events,more,broken}){let wanted=events.filter(event=>(!kind||event.kind===kind)&&[event.summary,event.description,
@@ -1701,7 +1750,7 @@ moment=kind==="election"||kind==="reboot";return html`<li onPointerEnter=${()=>c
       <p>${keepUnits(text)}</p>
       ${hosts.length>0&&html`<div class="graphs">
           <span class="muted">Graphs:</span>
-          ${hosts.map(({cluster,host})=>html`<a href=${href({c:cluster,h:host,...around([incident],marginSeconds)})}>${shortName(host)}</a>`)}
+          ${hosts.map(({cluster,host})=>html`<a href=${href({c:cluster,h:host,...around([incident],marginSeconds)})}>${shortName2(host)}</a>`)}
         </div>`}
     </div>
   </li>`}var pauseSeconds,marginSeconds,longestSeconds,keepUnits,init_incidents=__esm({"pages/health/incidents.js"(){"use strict";init_time_surface();init_state();init_clock();init_dom();init_format();
@@ -1722,12 +1771,12 @@ map(member=>partOf(member,group))));return html`${many&&html`<div class="matrix-
     </div>
     <ul class="lanes-legend" aria-label="Key">
       ${Object.entries(parts).map(([part,name])=>used.has(part)&&html`<li><${Glyph} part=${part} />${name}</li>`)}
-    </ul>`}function leaderCounts(groups){return[...Map.groupBy(groups,({leader})=>leader??"")].filter(([name])=>name).sort(([a3],[b2])=>byName(a3,b2)).map(([name,{length}])=>`${shortName(name)} leads ${length}`).
-join(" \xB7 ")}function Table2({groups,members,brief}){let upright=(brief||members.length>fewMembers)&&members.some(name=>shortName(name).length>3);return html`<table class="matrix">
+    </ul>`}function leaderCounts(groups){return[...Map.groupBy(groups,({leader})=>leader??"")].filter(([name])=>name).sort(([a3],[b2])=>byName(a3,b2)).map(([name,{length}])=>`${shortName2(name)} leads\
+ ${length}`).join(" \xB7 ")}function Table2({groups,members,brief}){let upright=(brief||members.length>fewMembers)&&members.some(name=>shortName2(name).length>3);return html`<table class="matrix">
     <thead>
       <tr>
         <th scope="col">Group</th>
-        ${members.map(name=>html`<th scope="col" class="member ${upright?"upright":""}" title=${name}><span>${shortName(name)}</span></th>`)}
+        ${members.map(name=>html`<th scope="col" class="member ${upright?"upright":""}" title=${name}><span>${shortName2(name)}</span></th>`)}
         <th scope="col" class="number">Term</th>
         <th scope="col" class="number">Can lose</th>
         ${!brief&&html`<th scope="col" class="why">Verdict</th>`}
@@ -1792,7 +1841,7 @@ Backups:backupsOf(store),"Without owner":store.unavailable,Migrating:store.migra
       ${unlisted>0&&html`<li class="muted">and ${formatCount(unlisted)} more</li>`}
     </ul>`}function Share({owner:{name,cluster,host,state,note,duty,owned},most}){return html`<li>
     <${StateIcon} state=${state} />
-    <a class="truncate" title=${name} href=${href({c:cluster,h:host})}>${shortName(name)}</a>
+    <a class="truncate" title=${name} href=${href({c:cluster,h:host})}>${shortName2(name)}</a>
     ${state==="up"&&owned!==null?html`<span class="share"><i style=${{width:`${owned/most*100}%`}}></i></span><b>${formatCount(owned)}</b>`:html`<span class="muted truncate" title=${note}>${[duty,state,
 note].filter(Boolean).join(", ")}</span>`}
   </li>`}function NodesCard({nodes:{cluster,state,up,down,hosts=[]},until}){let listed=hosts.slice(0,mostListed),absent=listed.filter(host=>host.state!=="up").map(({name})=>({cluster,host:name}));return html`<article class="card" aria-label="${cluster} nodes">
@@ -1805,7 +1854,7 @@ note].filter(Boolean).join(", ")}</span>`}
     <ul class="members">
       ${listed.map(host=>html`<li>
           <${StateIcon} state=${host.state==="up"?"flapping":host.state} />
-          <a class="truncate" title=${host.name} href=${href({c:cluster,h:host.name})}>${shortName(host.name)}</a>
+          <a class="truncate" title=${host.name} href=${href({c:cluster,h:host.name})}>${shortName2(host.name)}</a>
           <span class="muted truncate">${host.flapping?"flapping, ":""}${host.state} <${Since} time=${host.since} until=${until} /></span>
         </li>`)}
       ${hosts.length>listed.length&&html`<li><a href=${href({c:cluster})}>and ${plural(hosts.length-listed.length,"more host")}</a></li>`}
@@ -1823,24 +1872,24 @@ color("--surface")),tone==="ok")fill(color("--ok",height<textPixels?.3:.16)),wri
 t")),hatch(brush,at,color("--unknown",.55),-1),write(brush,at,wordsOf(span),{ink:"--unknown-text",ground:"--unknown-soft"});else{let solid=`--health-${tone}`;fill(color(solid)),hatch(brush,at,color("w\
 hite",.35),tone==="split"?0:1),write(brush,at,wordsOf(span),{ink:"white",ground:solid})}}}function paintLeaders(brush,spans,colorOf){let{context:context2,top,height}=brush;for(let span of runs(spans,({
 leader,term})=>leader&&`${leader} ${term}`)){let[name,at]=[span.leader??"",place(brush,span)];context2.fillStyle=color(colorOf(name),.34),context2.fillRect(at[0],top,at[1],height);let words=[span.term===
-void 0?void 0:`${shortName(name)} \xB7 term ${span.term}`,shortName(name)];write(brush,at,words)}}function paintRule(brush,spans){brush.context.fillStyle=color("--border");for(let span of runs(spans,()=>!0)){
-let[left,size]=place(brush,span);brush.context.fillRect(left,Math.floor(brush.top+brush.height/2),size,1)}}function paintElections(brush,spans){for(let span of spans)span.elections&&paintSign(brush,span.
-start,[0,-4.5,4.5,0,0,4.5,-4.5,0])}function paintReboots(brush,times){for(let time of times)paintSign(brush,time,[0,-5,5,4,-5,4])}function paintSign({context:context2,x:x3,top,height},time,corners){context2.
-beginPath();for(let i3=0;i3<corners.length;i3+=2)context2.lineTo(x3(time)+corners[i3],top+height/2+corners[i3+1]);context2.closePath(),context2.lineWidth=2,context2.strokeStyle=color("--surface"),context2.
-stroke(),context2.lineWidth=1,context2.fillStyle=color("--text"),context2.fill()}function paintFigure(brush,spans,figureOf,least){let{context:context2,top,height,width}=brush,joined=runs(spans,figureOf),
-peak=joined.reduce((a3,b2)=>(figureOf(b2)??0)>(figureOf(a3)??0)?b2:a3,joined[0]),highest=(peak&&figureOf(peak))??0;for(let span of joined){let figure2=(figureOf(span)??0)<least?0:figureOf(span)??0,[left,
-size]=place(brush,span,figure2?leastPixels:1),tall=Math.max(figure2?2:1,Math.round(figure2/Math.max(highest,least)*height));context2.fillStyle=figure2?color("--series-limit",.75):color("--border-stron\
-g"),context2.fillRect(left,top+height-tall,size,tall)}if(highest<least)return peak&&write(brush,[place(brush,joined[0])[0],width],[`under ${least}`],{ink:"--text-muted"});let busy=runs(spans,span=>(figureOf(
-span)??0)>=least?!0:void 0);annotate(brush,spanAt(busy,peak.start)??peak,`up to ${formatValue(highest)}`)}function annotate(brush,span,text){let room2=brush.context.measureText(text).width+2*textInset+
-1,[left,size]=place(brush,span,leastPixels),x3=left+size+room2<=brush.width?left+size:Math.max(left-room2,0);write(brush,[x3,room2],[text],{ink:"--text-muted",ground:x3===0?"--surface":void 0})}function paintBackups(brush,spans){
-let exposed=runs(spans,({backups})=>backups&&!0).map(span=>({...span,state:"degraded"})),longest=exposed.reduce((a3,b2)=>b2.end-b2.start>a3.end-a3.start?b2:a3),length=formatDuration(longest.end-longest.
-start);paintStates(brush,exposed,()=>[]),annotate(brush,longest,longest.mixed?"missing at times":`missing for ${length}`)}function paintOwnership(brush,spans,members,colorOf){let sum=span=>Object.values(
-span.owned??{}).reduce((a3,b2)=>a3+b2,0);for(let span of runs(spans,({owned})=>JSON.stringify(owned))){let at=place(brush,span),most=Math.max(sum(span),span.total??0,1),top=brush.top+brush.height*(1-sum(
-span)/most);for(let name of members){let owned=span.owned?.[name]??0,height=owned/most*brush.height;brush.context.fillStyle=color(colorOf(name),.34),brush.context.fillRect(at[0],Math.round(top),at[1],
-Math.round(top+height)-Math.round(top)-+(height>3)),write({...brush,top,height},at,[`${shortName(name)} \xB7 ${formatValue(owned)}`,shortName(name)]),top+=height}}}var leastPixels,textInset,textPixels,
-hatchPixels,init_paint=__esm({"pages/health/paint.js"(){"use strict";init_state();init_format();init_theme();init_model();leastPixels=3,textInset=7,textPixels=12,hatchPixels=6}});function marginWords({state,reason,can_lose:spare2}){return state==="ok"?spare2===void 0?[]:[`can lose ${spare2}`]:state!=="degraded"||spare2===void 0?[reason,reason?.split(/[:;]/)[0],state]:[spare2?reason:
+void 0?void 0:`${shortName2(name)} \xB7 term ${span.term}`,shortName2(name)];write(brush,at,words)}}function paintRule(brush,spans){brush.context.fillStyle=color("--border");for(let span of runs(spans,
+()=>!0)){let[left,size]=place(brush,span);brush.context.fillRect(left,Math.floor(brush.top+brush.height/2),size,1)}}function paintElections(brush,spans){for(let span of spans)span.elections&&paintSign(
+brush,span.start,[0,-4.5,4.5,0,0,4.5,-4.5,0])}function paintReboots(brush,times){for(let time of times)paintSign(brush,time,[0,-5,5,4,-5,4])}function paintSign({context:context2,x:x3,top,height},time,corners){
+context2.beginPath();for(let i3=0;i3<corners.length;i3+=2)context2.lineTo(x3(time)+corners[i3],top+height/2+corners[i3+1]);context2.closePath(),context2.lineWidth=2,context2.strokeStyle=color("--surfa\
+ce"),context2.stroke(),context2.lineWidth=1,context2.fillStyle=color("--text"),context2.fill()}function paintFigure(brush,spans,figureOf,least){let{context:context2,top,height,width}=brush,joined=runs(
+spans,figureOf),peak=joined.reduce((a3,b2)=>(figureOf(b2)??0)>(figureOf(a3)??0)?b2:a3,joined[0]),highest=(peak&&figureOf(peak))??0;for(let span of joined){let figure2=(figureOf(span)??0)<least?0:figureOf(
+span)??0,[left,size]=place(brush,span,figure2?leastPixels:1),tall=Math.max(figure2?2:1,Math.round(figure2/Math.max(highest,least)*height));context2.fillStyle=figure2?color("--series-limit",.75):color(
+"--border-strong"),context2.fillRect(left,top+height-tall,size,tall)}if(highest<least)return peak&&write(brush,[place(brush,joined[0])[0],width],[`under ${least}`],{ink:"--text-muted"});let busy=runs(
+spans,span=>(figureOf(span)??0)>=least?!0:void 0);annotate(brush,spanAt(busy,peak.start)??peak,`up to ${formatValue(highest)}`)}function annotate(brush,span,text){let room2=brush.context.measureText(text).
+width+2*textInset+1,[left,size]=place(brush,span,leastPixels),x3=left+size+room2<=brush.width?left+size:Math.max(left-room2,0);write(brush,[x3,room2],[text],{ink:"--text-muted",ground:x3===0?"--surfac\
+e":void 0})}function paintBackups(brush,spans){let exposed=runs(spans,({backups})=>backups&&!0).map(span=>({...span,state:"degraded"})),longest=exposed.reduce((a3,b2)=>b2.end-b2.start>a3.end-a3.start?
+b2:a3),length=formatDuration(longest.end-longest.start);paintStates(brush,exposed,()=>[]),annotate(brush,longest,longest.mixed?"missing at times":`missing for ${length}`)}function paintOwnership(brush,spans,members,colorOf){
+let sum=span=>Object.values(span.owned??{}).reduce((a3,b2)=>a3+b2,0);for(let span of runs(spans,({owned})=>JSON.stringify(owned))){let at=place(brush,span),most=Math.max(sum(span),span.total??0,1),top=brush.
+top+brush.height*(1-sum(span)/most);for(let name of members){let owned=span.owned?.[name]??0,height=owned/most*brush.height;brush.context.fillStyle=color(colorOf(name),.34),brush.context.fillRect(at[0],
+Math.round(top),at[1],Math.round(top+height)-Math.round(top)-+(height>3)),write({...brush,top,height},at,[`${shortName2(name)} \xB7 ${formatValue(owned)}`,shortName2(name)]),top+=height}}}var leastPixels,
+textInset,textPixels,hatchPixels,init_paint=__esm({"pages/health/paint.js"(){"use strict";init_state();init_format();init_theme();init_model();leastPixels=3,textInset=7,textPixels=12,hatchPixels=6}});function marginWords({state,reason,can_lose:spare2}){return state==="ok"?spare2===void 0?[]:[`can lose ${spare2}`]:state!=="degraded"||spare2===void 0?[reason,reason?.split(/[:;]/)[0],state]:[spare2?reason:
 "one failure from losing quorum",`can lose ${spare2}`]}function nodeWords(span){return span.state==="ok"?[`${formatCount(span.hosts_up??0)} up`]:span.hosts_down?[span.reason,`${formatCount(span.hosts_down)}\
- down`]:reasonWords(span)}function hostRow({cluster,host,spans,reboots=[]}){let paint=brush=>{paintStates(brush,spans,presenceWords),paintReboots(brush,reboots)};return{level:"part",label:shortName(host),
+ down`]:reasonWords(span)}function hostRow({cluster,host,spans,reboots=[]}){let paint=brush=>{paintStates(brush,spans,presenceWords),paintReboots(brush,reboots)};return{level:"part",label:shortName2(host),
 title:host,spans,height:20,paint,href:href({c:cluster,h:host})}}function figureRows(label,title,spans,figure2){return spans.some(span=>figure2==="lag"?span.lag!==void 0:span[figure2])?[{level:figure2===
 "lag"?"detail":"part",label,title,spans,height:20,paint:brush=>paintFigure(brush,spans,span=>span[figure2],figure2==="lag"?leastLag:1)}]:[]}function clusterRows(cluster,lanes,hosts,flipped){let spans=lanes.
 find(lane=>lane.kind==="nodes")?.spans??[],systems=Map.groupBy(lanes.filter(lane=>lane.kind!=="nodes"),lane=>lane.instance??"");return[{...stateRow("cluster",cluster,`${cluster} nodes`,spans,nodeWords),
@@ -1858,7 +1907,7 @@ flatMap(lane=>lane.spans.flatMap(span=>[span.leader??[],Object.keys(span.owned??
 memberColors[index]??index+1)};rows(){let{store,groups,instance,title}=this;if(!store&&groups.length===1){let[head2,...details]=this.groupRows(groups[0],!0);return[{...head2,level:"system",label:instance,
 fold:void 0},...this.downRows(),...details.map(outdent)]}return[stateRow("system",instance,title,store?.spans??this.worst,store?reasonWords:marginWords),...this.downRows(),...this.storeRows(),...this.
 raftRows()]}downRows(){return[...new Set(this.worst.flatMap(span=>span.down??[]))].sort(byName).slice(0,mostMembersDown).map(name=>{let spans=this.worst.filter(span=>span.down?.includes(name)).map(({start,
-end})=>({start,end,state:"down"})),paint=brush=>{paintRule(brush,this.worst),paintStates(brush,spans,presenceWords)};return{level:"part",label:`on ${shortName(name)}`,title:`${this.title} on ${name}`,
+end})=>({start,end,state:"down"})),paint=brush=>{paintRule(brush,this.worst),paintStates(brush,spans,presenceWords)};return{level:"part",label:`on ${shortName2(name)}`,title:`${this.title} on ${name}`,
 spans,height:18,paint}})}storeRows(){let{title}=this,spans=this.store?.spans??[],owners=this.members.filter(name=>spans.some(span=>span.owned?.[name])),paint=brush=>paintOwnership(brush,spans,owners,this.
 colorOf),backups={level:"part",label:"Backups",title,spans,height:20,paint:brush=>paintBackups(brush,spans)},height=owners.length>mostOwnersNamed?72:16*owners.length+4;return[...owners.length>0?[{level:"\
 part",label:"Partitions owned",title,spans,height,paint}]:[],...spans.some(span=>span.backups)?[backups]:[],...figureRows("Without owner",title,spans,"unavailable"),...figureRows("Short of backups",title,

@@ -1,12 +1,15 @@
+import { Name } from "../components/name.js";
 import { useRange } from "../lib/clock.js";
-import { html, px, useLayoutEffect, useMemo, useRef, useState } from "../lib/dom.js";
+import { html, px, useLayoutEffect, useMemo, useRef } from "../lib/dom.js";
 import { formatCount, formatTime, formatValue } from "../lib/format.js";
+import { setQuery, useQuery } from "../lib/router.js";
 import { useTheme } from "../lib/theme.js";
 import { useWidth } from "../lib/use-layout.js";
 import { drawPlot, margin, overhang } from "./draw.js";
-import { indexAt, layersOf, seriesAt, timeAt } from "./layers.js";
+import { indexAt, layersOf, seriesAt, timeAt, totalFirst } from "./layers.js";
 import { Legend, Swatch } from "./legend.js";
 import { MarkNotes, Marks } from "./marks.js";
+import { hiddenBy, selectionOf, selectionParams } from "./selection.js";
 import { TimeAxis } from "./time-axis.js";
 import { TimeSurface } from "./time-surface.js";
 
@@ -25,13 +28,14 @@ function Readout({ plot, index, pointed }) {
   const time = html`<b>${formatTime(timeAt(plot, index), { seconds: plot.step < 60 })}</b>`;
   if (!pointed) return html`${time}<p class="muted">No data</p>`;
   const hidden = plot.series.length - tooltipRows;
-  const rows = hidden > 0 ? plot.series.toSorted((a, b) => valueOf(b) - valueOf(a)).slice(0, tooltipRows) : plot.series;
+  const ranked = hidden > 0 ? plot.series.toSorted((a, b) => valueOf(b) - valueOf(a)) : plot.series;
+  const rows = totalFirst(ranked).slice(0, tooltipRows);
   return html`${time}
     ${(rows.includes(pointed) ? rows : rows.with(-1, pointed)).map(
       (series) =>
         html`<p class="readout ${series === pointed && rows.length > 1 ? "pointed" : ""}">
-          <${Swatch} series=${series} /><span class="truncate">${series.label}</span>
-          <b>${formatValue(series.values[index], plot.units)}</b>
+          <${Swatch} series=${series} /><${Name} text=${series.label} />
+          <b>${formatValue(series.values[index], series.units ?? plot.units)}</b>
         </p>`,
     )}
     ${hidden > 0 && html`<p class="muted">and ${formatCount(hidden)} more</p>`}`;
@@ -46,20 +50,21 @@ function Readout({ plot, index, pointed }) {
  * @param {Mark[]} [props.marks]
  * @param {{start: number, end: number}} [props.range] another than the page's
  * @param {boolean} [props.legend]
+ * @param {string} [props.id] names its hidden series in the address, if it is not the page's main graph
  * @param {(point: Point) => void} [props.onPick]
  */
-export function Chart({ plot, label, height = 140, marks = [], range, legend = true, onPick }) {
+export function Chart({ plot, label, height = 140, marks = [], range, legend = true, id = "", onPick }) {
   const pageRange = useRange();
   const { start, end } = range ?? pageRange;
   const theme = useTheme();
   const [ref, width] = useWidth();
   const target = useRef(/** @type {HTMLElement | null} */ (null));
   const drawing = useRef(/** @type {ReturnType<typeof drawPlot> | null} */ (null));
-  const [hidden, setHidden] = useState(/** @type {Set<string>} */ (new Set()));
-  const shown = useMemo(() => {
-    const series = plot.series.filter((one) => !hidden.has(one.label));
-    return series.length ? { ...plot, series } : plot;
-  }, [plot, hidden]);
+  const selection = selectionOf(useQuery(), id);
+  const labels = useMemo(() => plot.series.map((one) => one.label), [plot]);
+  const hidden = useMemo(() => hiddenBy(selection, labels), [JSON.stringify(selection), labels]);
+  const setHidden = (/** @type {Set<string>} */ chosen) => setQuery(selectionParams(chosen, labels, id));
+  const shown = useMemo(() => ({ ...plot, series: plot.series.filter((one) => !hidden.has(one.label)) }), [hidden]);
   const layers = useMemo(() => layersOf(shown.series), [shown]);
   const empty = useMemo(() => plot.series.every(({ values }) => values.every((value) => value === null)), [plot]);
 

@@ -9,7 +9,8 @@
  * @property {string} color a token such as "--series-1", or a CSS colour
  * @property {"line" | "area" | "stack"} [type] a line unless given
  * @property {boolean} [dashed] for a limit or an earlier period
- 
+ * @property {boolean} [total] the sum of the others
+ * @property {string} [units] its own, if the plot's series have none in common
  */
 
 /**
@@ -99,6 +100,22 @@ export const timeAt = ({ start, step }, index) => start + (index + 1) * step;
 export function latestOf(values, step) {
   return values.slice(-Math.max(3, Math.ceil(60 / step))).findLast((value) => value !== null) ?? null;
 }
+
+/**
+ * The mean of the known values.
+ * @param {Values} values
+ */
+export function meanOf(values) {
+  const known = values.filter((value) => value !== null);
+  return known.length ? known.reduce((sum, value) => sum + value, 0) / known.length : null;
+}
+
+/**
+ * Puts the total first, where a list that is cut short still shows it.
+ * @template {{total?: boolean}} T
+ * @param {T[]} series
+ */
+export const totalFirst = (series) => series.toSorted((a, b) => Number(b.total ?? 0) - Number(a.total ?? 0));
 
 /**
  * The series at a place on the drawing: the layer of a stack that covers it, or else the nearest line.

@@ -1,8 +1,9 @@
+import { Name } from "../components/name.js";
 import { html, useMemo, useState } from "../lib/dom.js";
 import { formatCount, formatValue } from "../lib/format.js";
 import { useStore } from "../lib/store.js";
 import { cssColor } from "../lib/theme.js";
-import { extentOf, indexAt, latestOf } from "./layers.js";
+import { extentOf, indexAt, latestOf, totalFirst } from "./layers.js";
 import { cursor } from "./time-surface.js";
 
 /** @import { Plot, Series } from "./layers.js" */
@@ -12,13 +13,21 @@ const foldedEntries = 12;
 const signWidths = { "%": 1.5, M: 1.4, m: 1.4, ".": 0.45, " ": 0.45, i: 0.45, "/": 0.6 };
 
 /**
+ * A unit that is a word is left to the card's heading, unless it is the series' own.
+ * @param {number | null} value
+ * @param {Series} series
+ * @param {string} [units]
+ */
+const legendText = (value, series, units) => formatValue(value, series.units ?? units, { bare: !series.units });
+
+/**
  * Room for any of a series' values, so that the legend keeps still while the cursor moves.
  * @param {Series} series
  * @param {string} [units]
  */
-function valueWidth({ values }, units) {
-  const { low, high } = extentOf([values]);
-  const texts = [low, high, high * 0.937].map((value) => formatValue(value, units, { bare: true }));
+function valueWidth(series, units) {
+  const { low, high } = extentOf([series.values]);
+  const texts = [low, high, high * 0.937].map((value) => legendText(value, series, units));
   const digitsWide = (/** @type {string} */ text) => [...text].reduce((sum, sign) => sum + (signWidths[sign] ?? 1), 0);
   return `${Math.max(...texts.map(digitsWide))}ch`;
 }
@@ -40,8 +49,11 @@ export function Swatch({ series }) {
 export function Legend({ plot, hidden, onHide }) {
   const time = useStore(cursor);
   const [unfolded, setUnfolded] = useState(false);
-  const entries = unfolded ? plot.series : plot.series.slice(0, foldedEntries);
-  const widths = useMemo(() => entries.map((series) => valueWidth(series, plot.units)), [plot, unfolded]);
+  const entries = useMemo(
+    () => totalFirst(plot.series).slice(0, unfolded ? undefined : foldedEntries),
+    [plot, unfolded],
+  );
+  const widths = useMemo(() => entries.map((series) => valueWidth(series, plot.units)), [entries]);
   const more = plot.series.length - foldedEntries;
 
   /** @param {MouseEvent} event @param {string} label */
@@ -63,8 +75,8 @@ export function Legend({ plot, hidden, onHide }) {
         onClick=${(/** @type {MouseEvent} */ event) => choose(event, series.label)}
       >
         <${Swatch} series=${series} />
-        <span class="truncate">${series.label}</span>
-        <b style=${{ width: widths[i] }}>${formatValue(value, plot.units, { bare: true })}</b>
+        <${Name} text=${series.label} />
+        <b style=${{ width: widths[i] }}>${legendText(value, series, plot.units)}</b>
       </button>`;
     })}
     ${

@@ -1,10 +1,11 @@
 import { changesHref } from "../chart/time-surface.js";
 import { connection } from "../lib/api.js";
+import { isRelative } from "../lib/calendar.js";
 import { useNow, useRange, zone } from "../lib/clock.js";
 import { html, useState } from "../lib/dom.js";
 import { formatDuration, formatSpan } from "../lib/format.js";
 import { toQuery } from "../lib/query.js";
-import { moveParams, presetParams, presets, readRange } from "../lib/range.js";
+import { moveParams, presetParams, presets, readRange, typedParams } from "../lib/range.js";
 import { setQuery, useQuery } from "../lib/router.js";
 import { useStore } from "../lib/store.js";
 import { exactText } from "../lib/time-text.js";
@@ -18,9 +19,12 @@ const presetOptions = presets.map(({ name, short, label }) => ({ value: name, la
 function CustomRange({ onDone }) {
   const now = useNow();
   const range = useRange();
+  const query = useQuery();
+  const shown = (/** @type {string} */ typed, /** @type {number} */ time) =>
+    isRelative(typed) ? typed : exactText(time, zone());
   const [initial] = useState({
-    cs: exactText(range.start, zone()),
-    ce: range.live ? "now" : exactText(range.end, zone()),
+    cs: shown(query.get("cs") ?? "", range.start),
+    ce: shown(query.get("ce") ?? "now", range.end),
   });
   const [problem, setProblem] = useState("");
   const zones = new Set(["UTC", zone() || "UTC", ...Intl.supportedValuesOf("timeZone")]);
@@ -32,10 +36,7 @@ function CustomRange({ onDone }) {
     }
     const typed = readRange(toQuery({ cs, ce }), now, tz);
     if (typed.problem) return setProblem(typed.problem);
-    // A date goes into the URL as Unix seconds, so that the link means the same in every time zone.
-    const portable = (/** @type {string} */ text, /** @type {number} */ time) =>
-      /\d[-/]\d/.test(text) ? time : text.trim();
-    setQuery({ r: null, jr: null, cs: portable(cs, typed.start), ce: portable(ce, typed.end), tz });
+    setQuery({ ...typedParams({ cs, ce }, typed), tz });
     onDone();
   });
 
@@ -63,7 +64,7 @@ export function RangePicker() {
   const connected = useStore(connection) === "ok";
   const move = (/** @type {{shift?: number, scale?: number}} */ change) => () =>
     setQuery(moveParams(range, change, now));
-  const rolling = range.live && query.get("cs")?.startsWith("-") && range.end <= now && !query.has("ce");
+  const rolling = isRelative(query.get("cs") ?? "now") && (query.get("ce") ?? "now") === "now";
   const custom = rolling ? `Last ${formatDuration(range.end - range.start)}` : formatSpan(range.start, range.end);
   const button = html`<${Icon} name="calendar" />${!range.preset && custom}${zone() && html`<span class="muted">${zone()}</span>`}`;
 

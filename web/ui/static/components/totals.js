@@ -1,5 +1,7 @@
+import { useRange } from "../lib/clock.js";
 import { html } from "../lib/dom.js";
-import { formatCount, formatValue } from "../lib/format.js";
+import { formatCount, formatSpan, formatTime, formatValue } from "../lib/format.js";
+import { Notice } from "./feedback.js";
 import { Figures } from "./page.js";
 import { State } from "./state.js";
 
@@ -16,15 +18,16 @@ export const percentOf = (part, whole) => (part !== null && whole ? (100 * part)
 export const wholePercent = (percent) => (percent === null ? "–" : `${Math.round(percent)}%`);
 
 /**
- * The present totals of a grid or cluster.
- * @param {{totals: Totals, unreachable?: number}} props unreachable counts hosts of which nothing is known now
+ * The totals of a grid or cluster: the present's, or the means over a past range.
+ * @param {{totals: Totals, unreachable?: number, fault?: string}} props unreachable counts hosts of which nothing is known
  */
-export function TotalFigures({ totals, unreachable = 0 }) {
-  const load = (/** @type {number | null} */ value) => wholePercent(percentOf(value, totals.cpus));
+export function TotalFigures({ totals, unreachable = 0, fault }) {
+  const { past, start, end } = useRange();
+  const load = (/** @type {number | null} */ value) => wholePercent(percentOf(value, totals.load_cpus));
   const others = html`${totals.down > 0 && html`<${State} state="down">${formatCount(totals.down)} down<//>`}
   ${unreachable > 0 && html`<${State} state="unreachable">${formatCount(unreachable)} unreachable<//>`}`;
   const figures = [
-    { label: "Hosts up", value: formatCount(totals.up), note: others },
+    { label: past ? `Hosts up at ${formatTime(end)}` : "Hosts up", value: formatCount(totals.up), note: others },
     {
       label: "CPU busy",
       value: wholePercent(totals.cpu_percent),
@@ -37,7 +40,7 @@ export function TotalFigures({ totals, unreachable = 0 }) {
     },
     {
       label: "Memory used",
-      value: wholePercent(percentOf(totals.mem_used, totals.mem_total)),
+      value: wholePercent(percentOf(totals.mem_used, totals.mem_measured)),
       note: totals.mem_total && `of ${formatValue(totals.mem_total, "B")}`,
     },
     {
@@ -46,5 +49,7 @@ export function TotalFigures({ totals, unreachable = 0 }) {
       note: `out ${formatValue(totals.bytes_out, "B/s")}`,
     },
   ];
-  return html`<${Figures} figures=${figures} />`;
+  return html`${past && html`<h2>Averages over ${formatSpan(start, end)}</h2>`}
+    ${fault && html`<${Notice}>Some figures are unknown: ${fault}<//>`}
+    <${Figures} figures=${figures} />`;
 }

@@ -47,9 +47,9 @@ export function foldEvents(events) {
 export function concerns(event, graph) {
   const pattern = readPattern(event.host_regex ?? "");
   return graph.series.some(({ cluster, host }) => {
-    if (cluster && event.cluster && event.cluster !== cluster) return false;
+    if (cluster && event.cluster && event.cluster.toLowerCase() !== cluster.toLowerCase()) return false;
     if (!host) return false;
-    return event.host ? event.host === host : (pattern?.test(host) ?? true);
+    return event.host ? event.host === host : !pattern || pattern.test(host) || pattern.test(cluster ?? "");
   });
 }
 

@@ -2,7 +2,7 @@ import { Chart } from "../chart/chart.js";
 import { indexAt, latestOf } from "../chart/layers.js";
 import { cursor } from "../chart/time-surface.js";
 import { Failure, Loading } from "../components/feedback.js";
-import { useRange } from "../lib/clock.js";
+import { Name } from "../components/name.js";
 import { html, px, useEffect, useMemo, useRef } from "../lib/dom.js";
 import { formatValue } from "../lib/format.js";
 import { useStore } from "../lib/store.js";
@@ -36,6 +36,7 @@ function Reading({ plot }) {
  * @param {string} [props.title] in place of the graph's own
  * @param {string} [props.href] where the title leads
  * @param {Children} [props.subtitle] true for the graph's own: its host or cluster
+ * @param {string} [props.id] names its hidden series in the address; "" for the main graph of a page
  * @param {number} [props.height] of the drawing
  * @param {number} [props.points]
  * @param {number} [props.max] the top of the axis
@@ -49,6 +50,7 @@ export function GraphCard({
   title,
   href,
   subtitle,
+  id = String(params.g ?? params.m ?? params.item_id ?? params.mreg),
   height = 130,
   points = 240,
   max,
@@ -58,7 +60,6 @@ export function GraphCard({
   onGraph,
 }) {
   const [ref, near] = useNearScreen();
-  const pageRange = useRange();
   const result = useHistory(near ? "graph" : null, { ...params, points }, { range });
   const kept = useRef(/** @type {Graph | undefined} */ (undefined));
   if (near) kept.current = result.data;
@@ -74,22 +75,25 @@ export function GraphCard({
   useEffect(() => void (graph && onGraph?.(graph)), [graph]);
 
   const name = title || graph?.title || String(params.g ?? params.m ?? "Graph");
+  const heading = html`<${Name} text=${name} />`;
   const lone = plot?.series.length === 1 && !params.hreg;
   // The axis and the legend have no room for a unit that is a word.
   const word = graph && !lone && unitFor(0, graph.units).word.trim();
   let body = near ? html`<${Loading} what="the graph" />` : null;
-  if (result.error && (!graph || result.error.status))
+  if (result.error?.status === 404) body = html`<p class="empty">Nothing to draw: ${result.error.message}.</p>`;
+  else if (result.error && (!graph || result.error.status))
     body = html`<${Failure} what="the graph" error=${result.error} />`;
   else if (graph?.note) body = html`<p class="empty">${graph.note}</p>`;
   else if (plot)
-    body = html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range} legend=${!lone} />`;
+    body = html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range} legend=${!lone} id=${id} />
+      ${graph?.warning && html`<p class="graph-warning" role="note">${graph.warning}</p>`}`;
 
   return html`<article ref=${ref} class="card graph-card" aria-busy=${near && result.loading}>
     <header>
-      <h3 class="truncate" title=${name}>${href ? html`<a href=${href}>${name}</a>` : name}</h3>
+      <h3 title=${name}>${href ? html`<a href=${href}>${heading}</a>` : heading}</h3>
       <span class="muted truncate">${subtitle === true ? graph?.subtitle : subtitle} ${word && `(${word})`}</span>
       ${lone && html`<${Reading} plot=${plot} />`}
-      ${graph && html`<${GraphMenu} graph=${graph} range=${range ?? pageRange} actions=${actions} />`}
+      ${graph && html`<${GraphMenu} graph=${graph} id=${id} points=${points} actions=${actions} />`}
     </header>
     <div class="graph-body" style=${{ minHeight: px(height + (lone || params.m ? 16 : belowDrawing)) }}>${body}</div>
   </article>`;

@@ -1,31 +1,32 @@
+import { selectionOf } from "../chart/selection.js";
 import { changesHref } from "../chart/time-surface.js";
 import { Icon } from "../components/icon.js";
 import { Popover } from "../components/popover.js";
 import { apiUrl } from "../lib/api.js";
-import { zone } from "../lib/clock.js";
+import { zoneName } from "../lib/clock.js";
 import { html, useState } from "../lib/dom.js";
-import { href } from "../lib/router.js";
+import { href, useQuery } from "../lib/router.js";
 import { paramsOf } from "./plot.js";
 import { SaveDialog } from "./save-dialog.js";
 
 /** @typedef {{label: string, run: () => void}} MenuAction */
 
-/** Exports are at the stored resolution, up to this many rows. */
-const exportRows = 10000;
+/** A download in full detail is at the stored resolution, up to this many rows. */
+const detailedRows = 10000;
 
 /**
- * What can be done with any graph.
- * @param {{graph: import("../lib/types.js").Graph, range: {start: number, end: number}, actions?: MenuAction[]}} props
+ * What can be done with any graph. A download asks again for just what is drawn: the same rows, series and zone.
+ * @param {{graph: import("../lib/types.js").Graph, id: string, points: number, actions?: MenuAction[]}} props
  */
-export function GraphMenu({ graph, range: { start, end }, actions = [] }) {
+export function GraphMenu({ graph, id, points, actions = [] }) {
   const [saving, setSaving] = useState(false);
-  const params = paramsOf(graph.query);
-  const download = (/** @type {string} */ format) => {
-    const size = format === "png" ? { width: 800, height: 300 } : { points: exportRows };
-    const address = apiUrl("graph", { ...params, start, end, format, tz: zone(), ...size });
-    return html`<a href=${address} download="${`${graph.subtitle} ${graph.title}`.trim()}.${format}">
-      Download ${format.toUpperCase()}
-    </a>`;
+  const { from: start, to: end } = graph;
+  const params = { ...paramsOf(graph.query), ...selectionOf(useQuery(), id) };
+  const { c, h, m, hreg } = paramsOf(graph.query);
+  /** @param {string} format @param {string} label @param {import("../lib/query.js").Params} [more] */
+  const download = (format, label, more) => {
+    const address = apiUrl("graph", { ...params, start, end, points, format, tz: zoneName(), ...more });
+    return html`<a href=${address} download="${`${graph.subtitle} ${graph.title}`.trim()}.${format}">Download ${label}</a>`;
   };
 
   return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
@@ -33,12 +34,14 @@ export function GraphMenu({ graph, range: { start, end }, actions = [] }) {
         html`<div class="menu" onClick=${close}>
           <a href=${href({ page: "periods", ...params })}>Enlarge, with all periods</a>
           <a href=${href({ page: "periods", ...params, ts: 1 })}>Compare with previous period</a>
-          <a href=${changesHref(start, end, { c: params.c, h: params.h, m: params.m })}>What changed?</a>
+          <a href=${changesHref(start, end, { c, h, m, hreg })}>What changed?</a>
           <button type="button" onClick=${() => setSaving(true)}>Save to a view…</button>
           <hr />
-          ${["csv", "json", "png"].map(download)} ${actions.length > 0 && html`<hr />`}
+          ${download("csv", "CSV")} ${download("csv", "CSV in full detail", { points: detailedRows })}
+          ${download("json", "JSON")} ${download("png", "PNG", { width: 800, height: 300 })}
+          ${actions.length > 0 && html`<hr />`}
           ${actions.map(({ label, run }) => html`<button type="button" onClick=${run}>${label}</button>`)}
         </div>`}
     <//>
-    ${saving && html`<${SaveDialog} query=${graph.query} onClose=${() => setSaving(false)} />`}`;
+    ${saving && html`<${SaveDialog} query=${graph.query} title=${graph.title} onClose=${() => setSaving(false)} />`}`;
 }

@@ -29,9 +29,8 @@ export function plotOf({ start, step, units, min, max, log, warn, crit, series, 
   return {
     ...{ start, step, units, min, max, log },
     levels: levels.flatMap(({ value, color }) => (value === null ? [] : [{ value, color }])),
-    series: (present.length ? present : series).map(({ label, style, color, color_dark, previous, values }) => ({
-      label,
-      values,
+    series: (present.length ? present : series).map(({ style, color, color_dark, previous, ...rest }) => ({
+      ...rest,
       type: previous ? "line" : style,
       dashed: previous,
       color: `light-dark(${color}, ${color_dark})`,

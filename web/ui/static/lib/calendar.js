@@ -1,4 +1,5 @@
-// Unix seconds to and from the wall clock of a time zone.
+// Unix seconds to and from the wall clock of a time zone, and from what people type.
+import grammar from "../../../param/times.json" with { type: "json" };
 
 export const MINUTE = 60;
 export const HOUR = 3600;
@@ -47,59 +48,95 @@ export const wallClock = (time, zone) => new Date((time + zoneOffset(time, zone)
  */
 export const fromWallClock = (reading, zone) => reading - zoneOffset(reading - zoneOffset(reading, zone), zone);
 
-const unitSeconds = new Map(
-  Object.entries({
-    "s sec second": 1,
-    "m min minute": MINUTE,
-    "h hr hour": HOUR,
-    "d day": DAY,
-    "w week": 7 * DAY,
-    "mon month": 30 * DAY,
-    "y year": 365 * DAY,
-  }).flatMap(([names, seconds]) => names.split(" ").map((name) => [name, seconds])),
+const [unixPattern, lengthPattern, termPattern] = [grammar.unix, grammar.length, grammar.term].map(
+  (text) => new RegExp(text),
 );
+const datePatterns = grammar.dates.map((date) => new RegExp(date.replace("CLOCK", grammar.clock)));
+
+/** The longest range, in seconds. */
+export const longestRange = grammar.longest;
+
+const unitNamed = (/** @type {string} */ name) => grammar.units.find(({ names }) => names.includes(name));
+const normal = (/** @type {string} */ text) => text.trim().toLowerCase();
 
 /**
- * Reads "now", "-2 days", "now -1 week", "now-90m" or "3 hours ago" as seconds from now.
- * @param {string} text in lower case
+ * Reads a length such as "day", "2hr" or "90m", in seconds.
+ * @param {string} typed
  */
-export function parseOffset(text) {
-  if (text === "now") return 0;
-  const [, sign, count, unit, ago] = /^(?:now)?\s*([+-]?)\s*(\d+(?:\.\d+)?)\s*([a-z]*?)s?( ago)?$/.exec(text) ?? [];
-  const seconds = unit === "" ? 1 : unitSeconds.get(unit);
-  if (!seconds || !(sign || ago)) return null;
-  return Math.round(Number(count) * seconds) * (sign === "+" ? 1 : -1);
+export function parseLength(typed) {
+  const [, count = 1, unit] = lengthPattern.exec(normal(typed)) ?? [];
+  const seconds = Math.round(Number(count) * (unitNamed(unit)?.seconds ?? 0));
+  return seconds > 0 && seconds <= longestRange ? seconds : null;
 }
 
-const clockPattern = String.raw`(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d))?`;
-const datePatterns = [
-  new RegExp(String.raw`^(?<year>\d{4})-(?<month>\d\d?)-(?<day>\d\d?)(?:[ t]+${clockPattern})?$`),
-  new RegExp(String.raw`^(?<month>\d\d?)/(?<day>\d\d?)/(?<year>\d{4})(?: +${clockPattern})?$`),
-];
-/** Further from now than this, about three centuries, is a slip of the hand. */
-const farthest = 1e10;
+/**
+ * Reads "now", "-2 days", "now -1 week", "3 hours ago" or "-1d2h". Months are those of UTC, so that a link means
+ * the same in every zone.
+ * @param {string} text
+ * @param {number} now
+ */
+function parseRelative(text, now) {
+  const ago = text.endsWith(" ago");
+  let rest = text.replace(/^now| ago$/g, "");
+  let [sign, months, seconds] = [ago ? -1 : 0, 0, 0];
+  for (let fallback = "s"; rest; fallback = "") {
+    const term = termPattern.exec(rest);
+    if (!term || (ago && term[1])) return null;
+    if (term[1]) sign = Number(`${term[1]}1`);
+    const [count, unit] = [Number(term[2]), unitNamed(term[3] || fallback)];
+    if (!sign || !unit || count * unit.seconds > longestRange || (unit.months && count % 1)) return null;
+    if (unit.months) months += sign * count * unit.months;
+    else seconds += sign * Math.round(count * unit.seconds);
+    rest = rest.slice(term[0].length);
+  }
+  const date = new Date(now * 1000);
+  return text ? date.setUTCMonth(date.getUTCMonth() + months) / 1000 + seconds : null;
+}
 
 /**
- * Reads Unix seconds, a time relative to now, "14:05" (today), "2027-01-31 14:05", RFC 3339, or ganglia-web's
- * "01/31/2027 14:05".
+ * Whether a time moves with the clock.
+ * @param {string} typed
+ */
+export const isRelative = (typed) => parseRelative(normal(typed), 0) !== null;
+
+/**
+ * @param {string} text
+ * @param {number} now
+ * @param {string} zone
+ */
+function parseDate(text, now, zone) {
+  const fields = datePatterns.map((pattern) => pattern.exec(text)?.groups).find(Boolean);
+  if (!fields) return null;
+  const number = (/** @type {string} */ name) => Number(fields[name] ?? 0);
+  const today = wallClock(now, zone);
+  let [year, month] = fields.year
+    ? [number("year"), number("month") - 1]
+    : [today.getUTCFullYear(), today.getUTCMonth()];
+  const day = fields.year ? number("day") : today.getUTCDate();
+  if (fields.year?.length === 2) year = 1969 + ((year + 31) % 100);
+  if (fields.monthName) month = grammar.months.indexOf(fields.monthName);
+  const date = new Date(Date.UTC(year, month, day));
+  const exists =
+    date.getUTCFullYear() === year &&
+    date.getUTCMonth() === month &&
+    date.getUTCDate() === day &&
+    Math.max(number("hour"), number("zoneHour")) < 24 &&
+    Math.max(number("minute"), number("second"), number("zoneMinute")) < 60;
+  if (!exists) return null;
+  const reading = date.getTime() / 1000 + number("hour") * HOUR + number("minute") * MINUTE + number("second");
+  if (!fields.zone) return fromWallClock(reading, zone);
+  return reading - (fields.sign === "-" ? -1 : 1) * (number("zoneHour") * HOUR + number("zoneMinute") * MINUTE);
+}
+
+/**
+ * Reads Unix seconds, a time relative to now, "14:05" (today), or a date, just as gmetad does.
  * @param {string} typed
  * @param {number} now
  * @param {string} zone
  * @returns {number | null} null if it is none of these
  */
 export function parseTime(typed, now, zone) {
-  const text = typed.trim().toLowerCase();
-  if (/^\d{1,11}$/.test(text)) return Number(text);
-  const offset = parseOffset(text);
-  if (offset !== null) return Math.abs(offset) < farthest ? now + offset : null;
-  if (/^\d{4}-.*t.*(z|[+-]\d\d:\d\d)$/.test(text)) return Math.floor(Date.parse(text.toUpperCase()) / 1000) || null;
-  const today = /^\d+:/.test(text) ? `${wallClock(now, zone).toISOString().slice(0, 10)} ` : "";
-  const fields = datePatterns.map((pattern) => pattern.exec(today + text)?.groups).find(Boolean);
-  if (!fields) return null;
-  const [year, month, day, hour, minute, second] = ["year", "month", "day", "hour", "minute", "second"].map((name) =>
-    Number(fields[name] ?? 0),
-  );
-  const date = new Date(Date.UTC(year, month - 1, day, hour, minute, second));
-  const exists = date.getUTCMonth() === month - 1 && date.getUTCDate() === day && minute < 60 && second < 60;
-  return exists ? fromWallClock(date.getTime() / 1000, zone) : null;
+  const text = normal(typed);
+  const time = unixPattern.test(text) ? Number(text) : (parseRelative(text, now) ?? parseDate(text, now, zone));
+  return time !== null && time >= 0 && time <= grammar.latest ? time : null;
 }

@@ -23,6 +23,9 @@ export function zone() {
   return isZone(name) ? name : "";
 }
 
+/** The same zone by name, for gmetad. */
+export const zoneName = () => zone() || new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 const range = new Store(readRange(route.value, clock.value, zone()));
 
 /** The time range of the page. */

@@ -1,5 +1,5 @@
 // The span of time that a page shows, as its query string gives it.
-import { DAY, HOUR, MINUTE, parseOffset, parseTime } from "./calendar.js";
+import { DAY, HOUR, MINUTE, isRelative, longestRange, parseLength, parseTime } from "./calendar.js";
 
 /** @import { Params } from "./query.js" */
 
@@ -8,6 +8,7 @@ import { DAY, HOUR, MINUTE, parseOffset, parseTime } from "./calendar.js";
  * @property {number} start
  * @property {number} end
  * @property {boolean} live it follows the clock
+ * @property {boolean} past it ends before the present
  * @property {string} preset the preset's name, or "" for a custom range
  * @property {string} key the same for as long as the user has asked for the same range
  * @property {string} [problem] why the query's own range could not be used
@@ -31,13 +32,14 @@ const usualPresets = new Map([
 ]);
 
 /**
- * @param {string | undefined} name an unknown one means the last hour
+ * @param {string | undefined} name a preset, or a length such as "90m"; anything else means the last hour
  * @param {number} now
  * @returns {Range}
  */
 export function presetRange(name, now) {
-  const preset = presets.find((candidate) => candidate.name === name) ?? presets[0];
-  return { start: now - preset.seconds, end: now, live: true, preset: preset.name, key: preset.name };
+  const length = parseLength(name ?? "") ?? HOUR;
+  const preset = presets.find(({ seconds }) => seconds === length)?.name ?? "";
+  return { start: now - length, end: now, live: true, past: false, preset, key: preset || `${length}s` };
 }
 
 /**
@@ -57,8 +59,22 @@ export function readRange(query, now, zone) {
   const start = from === null ? end - (preset.end - preset.start) : parseTime(from, now, zone);
   if (start === null) return { ...preset, problem: `“${from}” is not a time.` };
   if (start >= end) return { ...preset, problem: "The range must start before it ends." };
-  const live = end >= now || parseOffset(to.trim().toLowerCase()) !== null;
-  return { start, end, live, preset: "", key: `${from}/${to}/${preset.key}/${zone}` };
+  if (end - start > longestRange) return { ...preset, problem: "The range may be at most 20 years long." };
+  const past = end < now;
+  return { start, end, live: !past || isRelative(to), past, preset: "", key: `${from}/${to}/${preset.key}/${zone}` };
+}
+
+/**
+ * The parameters for a typed range. What does not move with the clock becomes Unix seconds, so that the link means
+ * the same in every zone and on every day.
+ * @param {{cs: string, ce: string}} typed
+ * @param {Range} range what they were read as
+ * @returns {Params}
+ */
+export function typedParams({ cs, ce }, { start, end }) {
+  const portable = (/** @type {string} */ text, /** @type {number} */ time) =>
+    !text.trim() || isRelative(text) ? text.trim() : time;
+  return { r: null, jr: null, cs: portable(cs, start), ce: portable(ce, end) };
 }
 
 /**

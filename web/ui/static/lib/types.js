@@ -11,7 +11,7 @@
 
 /**
  * @typedef {{up: number, down: number} & Record<"cpus" | "load_one" | "load_five" | "load_fifteen" | "cpu_percent" |
- *   "mem_total" | "mem_used" | "bytes_in" | "bytes_out", number | null>} Totals
+ *   "load_cpus" | "mem_total" | "mem_used" | "mem_measured" | "bytes_in" | "bytes_out", number | null>} Totals
  */
 
 /** @typedef {{name: string, reachable: boolean, polled: number, url: string, totals: Totals}} Card */
@@ -23,12 +23,12 @@
 
 /**
  * @typedef {{name: string, ready: boolean, totals: Totals, problems: Problem[], clusters: Card[], grids: Card[],
- *   sources: number, reports: string[]}} Grid
+ *   sources: number, reports: string[], fault?: string}} Grid
  */
 
 /**
  * @typedef {Card & {problems: Problem[], reports: string[], metrics: {name: string, title?: string}[],
- *   metric: {name: string, units: string, title?: string},
+ *   metric: {name: string, units: string, title?: string}, fault?: string,
  *   hosts: {name: string[], state: HostState[], heard: number[], location: string[], value: Numbers}}} Cluster
  */
 
@@ -44,23 +44,27 @@
 
 /**
  * @typedef {{label: string, style: "line" | "area" | "stack", color: string, color_dark: string, previous?: boolean,
- *   cluster?: string, host?: string, metric?: string, values: Numbers}} GraphSeries
+ *   cluster?: string, host?: string, metric?: string, total?: boolean, units?: string, values: Numbers}} GraphSeries
  */
 
 /**
  * @typedef {{title: string, subtitle: string, query: string, units: string, start: number, step: number,
  *   min: number | null, max: number | null, warn: number | null, crit: number | null, log: boolean, note?: string,
- *   series: GraphSeries[]}} Graph
+ *   warning?: string, from: number, to: number, series: GraphSeries[]}} Graph
  */
 
 /**
  * @typedef {{metric: string, title: string, units: string, start: number, step: number, count: number,
- *   min: number | null, max: number | null, hosts: string[], outlier: Numbers, values: Numbers[]}} Matrix
+ *   min: number | null, max: number | null, hosts: string[], outlier: Numbers, values: Numbers[], complete: number,
+ *   outages: Outage[], unreadable?: string[], unlike?: string[], fault?: string}} Matrix
  */
+
+/** @typedef {{host: string, start: number, end: number | null}} Outage */
 
 /**
  * @typedef {{hosts: {cluster: string, host: string}[], metrics: string[], host_count: number, metric_count: number,
- *   series_count: number, series_limit: number}} Match
+ *   series_count: number, series_limit: number, holders: {cluster: string, host: string, metrics: string[]}[],
+ *   holder_count: number}} Match
  */
 
 /**
@@ -70,12 +74,13 @@
 
 /**
  * @typedef {{cluster: string, host: string, metric: string, title: string, units: string, kind: string,
- *   before: number | null, during: number | null, similar: number, other_metrics: number, values: Numbers}} Change
+ *   before: number | null, during: number | null, similar: number, other_metrics: number, lead_up?: boolean,
+ *   suspect?: boolean, values: Numbers}} Change
  */
 
 /**
  * @typedef {{from: number, to: number, baseline_from: number, start: number, step: number, examined: number,
- *   total: number, changes: Change[]}} Changes
+ *   total: number, unreadable?: number, fault?: string, changes: Change[]}} Changes
  */
 
 /** @typedef {{views: {name: string, parent: string, items: number}[], broken: BrokenFile[]}} Views */

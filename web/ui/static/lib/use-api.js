@@ -106,6 +106,20 @@ export function useApi(path, params = {}, { once = false, keep = false } = {}) {
 }
 
 /**
+ * Fetches a grid or cluster with the totals that the page's range is about: the present's, or a past range's.
+ * @param {string} path
+ * @param {Params} [params]
+ * @returns {Result<any>}
+ */
+export function useTotals(path, params = {}) {
+  const now = useNow();
+  const { past, start, end, key } = useRange();
+  const subject = `${path} ${past && key}`;
+  const url = apiUrl(path, past ? { ...params, start, end } : params);
+  return useAnswer({ subject, question: `${apiUrl(path, params)} ${subject}`, url, beat: now });
+}
+
+/**
  * Fetches something over the page's time range, which is sent as start and end, again whenever the range moves.
  * @param {string | null} path under api/v1; null asks nothing
  * @param {Params} [params]

@@ -14,7 +14,7 @@ import { SeriesTable } from "./explore/series-table.js";
 /** @import { Graph } from "../lib/types.js" */
 
 /** Parameters of this page, or of an image, that do not say which graph it is. */
-const otherParams = ["page", "format", "width", "height", "z", "st", "G", "by"];
+const otherParams = ["page", "format", "width", "height", "z", "st", "G", "by", "hide", "only"];
 
 export default function PeriodsPage() {
   const query = useQuery();
@@ -39,14 +39,14 @@ export default function PeriodsPage() {
     <input type="checkbox" checked=${previous} onChange=${() => setQuery({ ts: !previous && 1 })} />Previous period
   </label>`;
   return html`<${Page} title=${graph?.title ?? "Graph"} trail=${trail}>
-    <${GraphCard} params=${params} subtitle=${true} height=${300} points=${700}  onGraph=${setGraph} />
+    <${GraphCard} id="" params=${params} subtitle=${true} height=${300} points=${700}  onGraph=${setGraph} />
     ${graph && graph.series.length <= 10 && html`<${SeriesTable} graph=${graph} />`}
     <${Section} title="All periods" tools=${tools}>
       <div class="cards periods">
         ${presets.map(({ name, label, seconds }) => {
           // A longer period moves on, and is fetched again, less often.
           const range = presetRange(name, now - (now % Math.min(seconds / 240, 300)));
-          return html`<${GraphCard} key=${name} params=${params} title=${label} href=${hrefWith(presetParams(name))} range=${range} />`;
+          return html`<${GraphCard} key=${name} id="" params=${params} title=${label} href=${hrefWith(presetParams(name))} range=${range} />`;
         })}
       </div>
     <//>

@@ -7,7 +7,9 @@
  * @returns {(Change & {alike: number})[]} alike counts the other hosts
  */
 export function foldChanges(changes) {
-  const groups = Map.groupBy(changes, ({ cluster, metric, kind }) => JSON.stringify([cluster, metric, kind]));
+  const groups = Map.groupBy(changes, ({ cluster, metric, kind, lead_up, suspect }) =>
+    JSON.stringify([cluster, metric, kind, lead_up, suspect]),
+  );
   return [...groups.values()].map((group) => {
     const unlisted = group.reduce((sum, { similar }) => sum + similar, 0);
     return { ...group[0], alike: group.length - 1 + unlisted };

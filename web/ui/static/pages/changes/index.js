@@ -3,7 +3,7 @@ import { extentOf } from "../../chart/layers.js";
 import { Spark } from "../../chart/spark.js";
 import { TimeAxis } from "../../chart/time-axis.js";
 import { Segmented } from "../../components/controls.js";
-import { Empty, Loaded } from "../../components/feedback.js";
+import { Empty, Loaded, Notice } from "../../components/feedback.js";
 import { Page, Section } from "../../components/page.js";
 import { foldEvents } from "../../graphs/events.js";
 import { useEvents } from "../../graphs/use-events.js";
@@ -25,13 +25,13 @@ const mostRows = 30;
 const verbs = { rose: "↑ Rose", fell: "↓ Fell", spiked: "↑ Spiked", dipped: "↓ Dipped" };
 
 /** @param {{change: Change & {alike: number}, clusterLink: string}} props */
-function Movement({ change: { kind, before, during, units, other_metrics: metrics, alike }, clusterLink }) {
+function Movement({ change: { kind, before, during, units, other_metrics: metrics, lead_up, alike }, clusterLink }) {
   const [from, to] = [before, during].map((value) => formatValue(value, units));
   const others = metrics > 0 && ` with ${plural(metrics, "other metric")}`;
   return html`<span>
       ${
         verbs[kind]
-          ? html`<b>${verbs[kind]}</b> from ${from} to <b>${to}</b>`
+          ? html`<b>${verbs[kind]}</b> from ${from} to <b>${to}</b>${lead_up && ", then stopped"}`
           : html`<b>${kind === "stopped" ? "Stopped" : "Started"} reporting</b>${others}`
       }
     </span>
@@ -63,9 +63,9 @@ function Ranking({ answer }) {
         const { cluster: c, host: h, metric: m, values, units } = change;
         const link = href({ c, h, m, ...spanParams(start, to) });
         const { low, high } = extentOf([values]);
-        return html`<li key=${JSON.stringify([c, h, m])}>
+        return html`<li key=${JSON.stringify([c, h, m, change.kind])}>
         <div>
-          <a class="truncate" href=${link}><b>${h}</b> ${m}</a>
+          <a class="truncate" href=${link} title="${h} ${m}"><b>${h}</b> ${m}</a>
           <span class="muted truncate">${c}${change.title !== m && change.title && ` · ${change.title}`}</span>
         </div>
         <div><${Movement} change=${change} clusterLink=${href({ c, m, ...spanParams(start, to) })} /></div>
@@ -96,8 +96,9 @@ export default function ChangesPage() {
     ...(c ? [{ value: "cluster", label: c, params: { c } }] : []),
     { value: "grid", label: "Whole grid", params: {} },
   ];
+  const hreg = query.getAll("hreg");
   const scope = scopes.find(({ value }) => value === query.get("scope")) ?? scopes[0];
-  const result = useHistory("changes", { ...scope.params, m: query.getAll("m"), limit: 200 });
+  const result = useHistory("changes", { ...scope.params, m: query.getAll("m"), hreg, limit: 200 });
   const answer = /** @type {Changes | undefined} */ (result.data);
   const trail = scopes
     .toReversed()
@@ -119,9 +120,10 @@ export default function ChangesPage() {
   return html`<${Page} title="What changed?" trail=${trail}>
     <${Section}
       title=${answer ? formatSpan(answer.from, answer.to) : "Largest first"}
-      note=${answer && `against the ${formatDuration(answer.from - answer.baseline_from)} before it, largest change first`}
+      note=${answer && `against the ${formatDuration(answer.from - answer.baseline_from)} before it, ${hreg.length ? `hosts matching ${hreg.join("|")}` : "largest change"} first`}
       tools=${scopes.length > 1 && tools}
     >
+      ${answer?.fault && html`<${Notice}>${plural(answer.unreadable ?? 0, "series", "series")} could not be examined: ${answer.fault}<//>`}
       <${Meanwhile} scope=${scope.params} />
       <${Loaded} result=${result.loading ? { ...result, data: undefined } : result} what="the ranking">${ranking}<//>
     <//>

@@ -2,6 +2,7 @@ import { Canvas } from "../../chart/canvas.js";
 import { indexAt, timeAt } from "../../chart/layers.js";
 import { TimeAxis } from "../../chart/time-axis.js";
 import { TimeSurface } from "../../chart/time-surface.js";
+import { Name } from "../../components/name.js";
 import { State } from "../../components/state.js";
 import { useRange } from "../../lib/clock.js";
 import { html, px } from "../../lib/dom.js";
@@ -10,11 +11,12 @@ import { color } from "../../lib/theme.js";
 import { useWidth } from "../../lib/use-layout.js";
 import { heatColors } from "./heat-colors.js";
 import { heatLevel, hostInRow } from "./heat.js";
+import { outageAt } from "./hosts.js";
 
 /** @import { Point } from "../../chart/time-surface.js" */
 /** @import { HostRow } from "./hosts.js" */
 
-const labelPitch = 20;
+const labelPitch = 16;
 
 /**
  * Hosts down the side, time across. Where there is no value, the hatching behind shows.
@@ -31,6 +33,7 @@ export function Heatmap({ hosts, matrix, scale, height, onOpen }) {
   const rows = Math.min(hosts.length, height);
   const x = (/** @type {number} */ time) => Math.round(((time - start) / (end - start)) * width);
   const y = (/** @type {number} */ row) => Math.round((row / rows) * height);
+  const middleOf = (/** @type {number} */ host) => ((host + 0.5) / hosts.length) * height;
 
   /** @param {CanvasRenderingContext2D} context */
   function paint(context) {
@@ -53,10 +56,11 @@ export function Heatmap({ hosts, matrix, scale, height, onOpen }) {
     for (let row = 1; height / rows >= 8 && row < rows; row++) context.fillRect(0, y(row) - 1, width, 1);
     // A host that is down gets a line of its own, however many hosts share its row.
     context.fillStyle = color("--bad");
-    hosts.forEach(({ state, heard }, i) => {
-      const left = Math.max(0, x(heard));
-      if (state === "down" && left < width)
-        context.fillRect(left, Math.round(((i + 0.5) / hosts.length) * height) - 1, width - left, 2);
+    hosts.forEach(({ outages }, i) => {
+      for (const outage of outages) {
+        const left = Math.max(0, x(outage.start));
+        context.fillRect(left, Math.round(middleOf(i)) - 1, Math.max(1, x(outage.end ?? end) - left), 2);
+      }
     });
   }
 
@@ -71,18 +75,22 @@ export function Heatmap({ hosts, matrix, scale, height, onOpen }) {
   function tooltip(point) {
     const { host, index } = pointed(point);
     const value = host.values[index];
+    const lasting = value == null && point.time > host.heard ? host.state : "up";
+    const state = outageAt(host, point.time) ? "down" : lasting;
     return html`<p class="readout">
-        <span class="truncate">${host.name}</span><b>${value == null ? "No data" : formatValue(value, matrix.units)}</b>
+        <${Name} text=${host.name} /><b>${value == null ? (host.fault ?? "No data") : formatValue(value, matrix.units)}</b>
       </p>
       <p class="muted">${formatTime(point.time)}</p>
-      ${host.state !== "up" && point.time > host.heard && html`<${State} state=${host.state} />`}`;
+      ${state !== "up" && html`<${State} state=${state} />`}`;
   }
 
-  const labelled = Math.min(hosts.length, Math.floor(height / labelPitch));
+  const every = Math.ceil((hosts.length * labelPitch) / height);
   return html`<div class="heatmap">
     <div class="heatmap-names" aria-hidden="true" style=${{ height: px(height) }}>
-      ${Array.from({ length: labelled }, (_, i) => hosts[Math.floor(((i + 0.5) / labelled) * hosts.length)]).map(
-        ({ name }) => html`<span class="truncate">${name}</span>`,
+      ${hosts.map(
+        ({ name }, i) =>
+          i % every === Math.floor((every - 1) / 2) &&
+          html`<div style=${{ top: px(middleOf(i)) }}><${Name} text=${name} /></div>`,
       )}
     </div>
     <div ref=${ref} class="heatmap-cells hatched" style=${{ height: px(height) }}>

@@ -1,6 +1,7 @@
 import { Canvas } from "../../chart/canvas.js";
 import { indexAt, timeAt } from "../../chart/layers.js";
 import { cursor } from "../../chart/time-surface.js";
+import { Name } from "../../components/name.js";
 import { Since, State } from "../../components/state.js";
 import { Tooltip } from "../../components/tooltip.js";
 import { useRange } from "../../lib/clock.js";
@@ -8,6 +9,7 @@ import { html, px, useMemo, useState } from "../../lib/dom.js";
 import { formatTime, formatValue, plural } from "../../lib/format.js";
 import { useStore } from "../../lib/store.js";
 import { useWidth } from "../../lib/use-layout.js";
+import { outageAt } from "./hosts.js";
 import { cellAfterKey, layOutMap, racksOf } from "./map-layout.js";
 import { paintMap } from "./map-paint.js";
 
@@ -19,9 +21,9 @@ import { paintMap } from "./map-paint.js";
  * @param {Matrix | undefined} matrix
  */
 function useShownIndex(matrix) {
-  const { live, end } = useRange();
-  const time = useStore(cursor) ?? (live ? null : end);
-  return time === null || !matrix ? null : Math.min(indexAt(matrix, time), matrix.count - 1);
+  const { past, end } = useRange();
+  const time = useStore(cursor) ?? (past ? end : null);
+  return time === null || !matrix ? null : Math.min(indexAt(matrix, time), matrix.complete - 1);
 }
 
 /**
@@ -46,11 +48,15 @@ export function HostMap({ hosts, matching, matrix, scale, units, room, onOpen })
   const cell = cells[active];
   const box = () => /** @type {HTMLElement} */ (ref.current).getBoundingClientRect();
 
-  /** A host's present trouble also holds for a past moment, if that is after it began. @param {HostRow} host */
+  /** @param {HostRow} host */
   function read(host) {
-    if (index === null) return host;
+    if (index === null || time === null) return host;
     const value = host.values[index] ?? null;
-    return { value, state: value === null && Number(time) > host.heard ? host.state : "up" };
+    const outage = outageAt(host, time);
+    if (outage) return { value: null, state: "down", heard: outage.start };
+    // Any other trouble that the host has now also holds for a moment after it began.
+    const troubled = value === null && time > host.heard && host.state !== "down";
+    return { value, state: troubled ? host.state : "up", heard: host.heard };
   }
 
   /** @param {MouseEvent} event */
@@ -70,9 +76,9 @@ export function HostMap({ hosts, matching, matrix, scale, units, room, onOpen })
 
   /** @param {HostRow} host */
   function describe(host) {
-    const { state, value } = read(host);
-    return html`<p class="readout"><span class="truncate">${host.name}</span><b>${formatValue(value, units)}</b></p>
-      ${state !== "up" && html`<p><${State} state=${state} /> <${Since} time=${host.heard} /></p>`}
+    const { state, value, heard } = read(host);
+    return html`<p class="readout"><${Name} text=${host.name} /><b>${formatValue(value, units)}</b></p>
+      ${state !== "up" && html`<p><${State} state=${state} /> <${Since} time=${heard} until=${time ?? undefined} /></p>`}
       ${host.location && html`<p class="muted">Location ${host.location}</p>`}`;
   }
 

@@ -1,9 +1,10 @@
 // One metric across a cluster's hosts: the map, the heatmap or stack, and a small graph of each.
 import { extentOf } from "../../chart/layers.js";
 import { Segmented, Select } from "../../components/controls.js";
-import { Empty, Loaded } from "../../components/feedback.js";
+import { Empty, Loaded, Notice } from "../../components/feedback.js";
 import { FilterField } from "../../components/filter-field.js";
 import { Section } from "../../components/page.js";
+import { useRange } from "../../lib/clock.js";
 import { html, useMemo } from "../../lib/dom.js";
 import { formatCount, formatValue, plural } from "../../lib/format.js";
 import { readPattern } from "../../lib/pattern.js";
@@ -42,7 +43,9 @@ function EachHost({ hosts, matrix, report, hrefOf }) {
   const sorted = useMemo(() => sortHosts(hosts, order.rank).slice(0, cap), [hosts, order, cap]);
   const shared = useMemo(() => tileAxis(extentOf(sorted.map(({ values }) => values)), matrix.units), [sorted]);
   const isShared = axis === axes[0] && !report;
+  const { past } = useRange();
   const notes = [
+    past && !report && "Figures are means over the range",
     sorted.length < hosts.length && `The first ${formatCount(sorted.length)}`,
     isShared &&
       `${matrix.metric} from ${formatValue(shared.min, matrix.units)} to ${formatValue(shared.max, matrix.units)}`,
@@ -62,14 +65,15 @@ export function HostSection({ cluster, history, report }) {
   const query = useQuery();
   const { name: metric, units } = cluster.metric;
   const matrix = history.data?.metric === metric ? history.data : undefined;
+  const { past } = useRange();
   const filter = query.get("host_regex") ?? "";
-  const hosts = useMemo(() => joinHosts(cluster.hosts, matrix), [cluster, matrix]);
+  const hosts = useMemo(() => joinHosts(cluster, matrix, past), [cluster, matrix, past]);
   const shown = useMemo(() => {
     const pattern = readPattern(filter);
     return filter && pattern ? hosts.filter(({ name }) => pattern.test(name)) : hosts;
   }, [hosts, filter]);
   const matching = useMemo(() => (shown === hosts ? null : new Set(shown)), [shown]);
-  const scale = useMemo(() => heatScale([cluster.hosts.value, ...(matrix?.values ?? [])]), [hosts]);
+  const scale = useMemo(() => heatScale([hosts.map(({ value }) => value), ...(matrix?.values ?? [])]), [hosts]);
 
   const hrefOf = (/** @type {HostRow} */ host) => href({ c: cluster.name, h: host.name, m: query.get("m") });
   const open = (/** @type {HostRow} */ host) => navigate(hrefOf(host));
@@ -84,6 +88,8 @@ export function HostSection({ cluster, history, report }) {
   /** @param {Matrix} loaded */
   function overTime(loaded) {
     if (shown.length === 0) return html`<${Empty} title="No host matches">Change or clear the filter.<//>`;
+    if (loaded.max === null && loaded.unreadable)
+      return html`<${Empty} title="The history of ${metric} cannot be read" />`;
     if (loaded.max === null)
       return html`<${Empty} title="No history of ${metric} in this range">Try a longer range, or another metric.<//>`;
     if (stacked) return html`<${Stacked} hosts=${shown} matrix=${loaded} height=${Math.max(120, height - 28)} />`;
@@ -91,6 +97,7 @@ export function HostSection({ cluster, history, report }) {
   }
 
   return html`<${Section} title="${cluster.metric.title || metric} by host" note=${count} tools=${tools}>
+      ${matrix?.fault && html`<${Notice}>Some history cannot be read: ${matrix.fault}<//>`}
       <div class="host-overview">
         <${HostMap} hosts=${hosts} matching=${matching} matrix=${matrix} scale=${scale} units=${units} room=${height + 12} onOpen=${open} />
         <article class="card over-time" aria-busy=${history.loading}>

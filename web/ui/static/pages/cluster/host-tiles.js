@@ -1,8 +1,9 @@
 // One small graph for each host.
-import { extentOf, indexAt, latestOf } from "../../chart/layers.js";
+import { extentOf, indexAt } from "../../chart/layers.js";
 import { Spark } from "../../chart/spark.js";
 import { valueAxis } from "../../chart/ticks.js";
 import { cursor } from "../../chart/time-surface.js";
+import { Name } from "../../components/name.js";
 import { State, toneOf } from "../../components/state.js";
 import { VirtualGrid } from "../../components/virtual-grid.js";
 import { GraphCard } from "../../graphs/graph-card.js";
@@ -28,19 +29,23 @@ export const tileAxis = (extent, units) => valueAxis(extent, units, 8);
 /** @param {{host: HostRow, matrix: Matrix}} props */
 function Reading({ host, matrix }) {
   const time = useStore(cursor);
-  const { live } = useRange();
-  if (time === null && live && host.value === null) return null;
-  const latest = live ? host.value : latestOf(host.values, matrix.step);
-  return html`<b class="reading">${formatValue(time === null ? latest : host.values[indexAt(matrix, time)], matrix.units, { bare: true })}</b>`;
+  if (time === null && host.value === null) return null;
+  return html`<b class="reading">${formatValue(time === null ? host.value : host.values[indexAt(matrix, time)], matrix.units, { bare: true })}</b>`;
 }
+
+const roughly = (/** @type {number} */ seconds) => formatDuration(seconds < 60 ? seconds : seconds - (seconds % 60));
+
+/** @param {HostRow} host */
+const downtime = ({ outages }) => outages.reduce((sum, { start, end }) => sum + (end ?? start) - start, 0);
 
 /**
  * It lies over the graph, whose end such a host leaves empty, so that the name has room.
  * @param {{host: HostRow}} props
  */
 function Trouble({ host: { state, heard } }) {
-  const age = useNow() - heard;
-  const words = state === "down" ? `Down ${formatDuration(age < 60 ? age : age - (age % 60))}` : undefined;
+  const now = useNow();
+  const { past, end } = useRange();
+  const words = state === "down" ? `Down ${roughly((past ? end : now) - heard)}` : undefined;
   return html`<${State} state=${state}>${words}<//>`;
 }
 
@@ -50,7 +55,7 @@ function Tile({ host, matrix, shared, width, link }) {
   const troubled = host.state !== "up";
   return html`<article class="card tile ${troubled ? `troubled ${toneOf(host.state)}` : ""}">
     <header>
-      <a class="truncate" href=${link} title=${host.name}>${host.name}</a>
+      <a href=${link} title=${host.name} aria-label=${host.name}><${Name} text=${host.name} /></a>
       <${Reading} host=${host} matrix=${matrix} />
     </header>
     <${Spark}
@@ -66,7 +71,8 @@ function Tile({ host, matrix, shared, width, link }) {
       ${troubled && html`<${Trouble} host=${host} />`}
       <p class="tile-notes">
         ${!troubled && host.outlier > outlierScore && html`<span class="tag">Outlier</span>`}
-        ${host.values.length === 0 && !troubled ? "No history" : !shared && formatValue(axis.max, matrix.units, { bare: true })}
+        ${!troubled && host.wasDown && html`<span class="tag down">Was down ${roughly(downtime(host))}</span>`}
+        ${host.fault ?? (host.values.length === 0 && !troubled ? "No history" : !shared && formatValue(axis.max, matrix.units, { bare: true }))}
       </p>
     <//>
   </article>`;

@@ -1,7 +1,8 @@
 // A cluster's hosts: their present and their history joined, and the orders they are shown in.
+import { meanOf } from "../../chart/layers.js";
 import { byName } from "../../lib/pattern.js";
 
-/** @import { Cluster, HostState, Matrix, Numbers } from "../../lib/types.js" */
+/** @import { Cluster, HostState, Matrix, Numbers, Outage } from "../../lib/types.js" */
 
 /**
  * @typedef {object} HostRow
@@ -9,35 +10,62 @@ import { byName } from "../../lib/pattern.js";
  * @property {HostState} state
  * @property {number} heard
  * @property {string} location
- * @property {number | null} value now
+ * @property {number | null} value now, or its mean over a past range
  * @property {Numbers} values over the range; empty without history
- * @property {number} outlier its distance from the median host
+ * @property {number} outlier its distance from its nearest peers
+ * @property {Outage[]} outages in the range
+ * @property {boolean} wasDown in a past range, though not at its end
+ * @property {string} [fault] why it has no values
  */
 
-/** From this many robust standard deviations on, a host stands out. */
+/** From this score on, a host stands out. */
 export const outlierScore = 3.5;
 
 /**
- * @param {Cluster["hosts"]} columns
- * @param {Matrix} [matrix]
+ * The outage that a host was in at a time, if any.
+ * @param {Pick<HostRow, "outages">} host
+ * @param {number} time
+ */
+export const outageAt = ({ outages }, time) => outages.find(({ start, end }) => start < time && time <= (end ?? time));
+
+/**
+ * @param {Pick<Cluster, "hosts" | "reachable">} cluster
+ * @param {Matrix | undefined} matrix it also has the hosts that retired during the range
+ * @param {boolean} past the hosts are wanted as they were in the matrix's range
  * @returns {HostRow[]} by name
  */
-export function joinHosts(columns, matrix) {
+export function joinHosts({ hosts: columns, reachable }, matrix, past) {
+  const columnOf = new Map(columns.name.map((name, i) => [name, i]));
   const rowOf = new Map(matrix?.hosts.map((name, i) => [name, i]));
-  return columns.name
-    .map((name, i) => {
-      const row = rowOf.get(name) ?? -1;
-      return {
-        name,
-        state: columns.state[i],
-        heard: columns.heard[i],
-        location: columns.location[i],
-        value: columns.value[i],
-        values: matrix?.values[row] ?? [],
-        outlier: matrix?.outlier[row] ?? 0,
-      };
-    })
-    .sort((a, b) => byName(a.name, b.name));
+  /** @type {Map<string, Outage[]>} */
+  const outagesOf = new Map();
+  for (const outage of matrix?.outages ?? [])
+    outagesOf.set(outage.host, [...(outagesOf.get(outage.host) ?? []), outage]);
+  const faults = new Map([
+    ...(matrix?.unreadable ?? []).map((name) => /** @type {const} */ ([name, "Cannot be read"])),
+    ...(matrix?.unlike ?? []).map((name) => /** @type {const} */ ([name, "In other units"])),
+  ]);
+  return [...new Set([...columnOf.keys(), ...rowOf.keys()])].sort(byName).map((name) => {
+    const [i, row] = [columnOf.get(name) ?? -1, rowOf.get(name) ?? -1];
+    /** @type {HostRow} */
+    const host = {
+      name,
+      state: columns.state[i] ?? "retired",
+      heard: columns.heard[i] ?? 0,
+      location: columns.location[i] ?? "",
+      value: columns.value[i] ?? null,
+      values: matrix?.values[row] ?? [],
+      outlier: matrix?.outlier[row] ?? 0,
+      outages: outagesOf.get(name) ?? [],
+      wasDown: false,
+      fault: faults.get(name),
+    };
+    if (!past) return host;
+    const lasting = host.outages.find(({ end }) => end === null);
+    const state = !reachable ? "unreachable" : lasting ? "down" : "up";
+    const wasDown = !lasting && host.outages.length > 0;
+    return { ...host, state, heard: lasting?.start ?? 0, value: meanOf(host.values), wasDown };
+  });
 }
 
 /** @type {{value: string, label: string, rank: (host: HostRow) => number}[]} */
@@ -49,12 +77,13 @@ export const orders = [
 ];
 
 /**
- * Hosts that are down come first in every order, and then stale ones. Ties keep their order.
+ * Hosts that are down come first in every order, and then those that are stale or were down. Ties keep their order.
  * @param {HostRow[]} hosts
  * @param {(host: HostRow) => number} rank
  */
 export function sortHosts(hosts, rank) {
-  const trouble = (/** @type {HostRow} */ { state }) => (state === "down" ? 2 : state === "stale" ? 1 : 0);
+  const trouble = (/** @type {HostRow} */ { state, wasDown }) =>
+    state === "down" ? 2 : state === "stale" || wasDown ? 1 : 0;
   return hosts.toSorted((a, b) => trouble(b) - trouble(a) || rank(a) - rank(b));
 }
 

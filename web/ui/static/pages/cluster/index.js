@@ -1,12 +1,14 @@
 import { Empty, Loaded } from "../../components/feedback.js";
 import { Page } from "../../components/page.js";
-import { Problems, entryOf } from "../../components/problems.js";
+import { PresentProblems } from "../../components/present-problems.js";
+import { entryOf } from "../../components/problems.js";
 import { TotalFigures } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
+import { useRange } from "../../lib/clock.js";
 import { html } from "../../lib/dom.js";
 import { href, useQuery } from "../../lib/router.js";
-import { useApi, useHistory } from "../../lib/use-api.js";
+import { useHistory, useTotals } from "../../lib/use-api.js";
 import { useHealthProblems } from "../health/problems.js";
 import { HostSection } from "./host-section.js";
 
@@ -20,16 +22,17 @@ export default function ClusterPage() {
   const chosen = query.get("m") ?? usualMetric;
   const report = chosen.endsWith("_report") ? chosen : undefined;
   const m = report ? usualMetric : chosen;
-  const result = useApi("cluster", { c, m }, { keep: true });
+  const result = useTotals("cluster", { c, m });
   const history = useHistory("matrix", { c, m }, { keep: true });
+  const { past } = useRange();
   const health = useHealthProblems(c) ?? [];
   const events = useEvents({ c });
 
   return html`<${Page} title=${c} trail=${[{ label: "Grid", href: href({}) }]}>
     <${Loaded} result=${result} what="the cluster">
       ${(/** @type {Cluster} */ cluster) =>
-        html`<${Problems} entries=${[...cluster.problems.map(entryOf), ...health]} />
-          ${cluster.reachable && html`<${TotalFigures} totals=${cluster.totals} />`}
+        html`<${PresentProblems} cluster=${c} entries=${[...cluster.problems.map(entryOf), ...health]} />
+          ${(cluster.reachable || past) && html`<${TotalFigures} totals=${cluster.totals} fault=${cluster.fault} />`}
           <${Reports} names=${cluster.reports} scope=${{ c }} events=${events} />
           ${
             cluster.hosts.name.length > 0

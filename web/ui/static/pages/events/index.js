@@ -63,7 +63,7 @@ function EventRow({ event, onEdit }) {
         html`<button type="button" class="link" onClick=${() => onEdit({ event })}>Edit</button>
         <button type="button" class="link" onClick=${() => onEdit({ event, deleting: true })}>Delete</button>`
       }
-      <a href=${changesHref(start, Math.max(end, Math.min(start + context, now)), { c, h })}>What changed?</a>
+      <a href=${changesHref(start, Math.max(end, Math.min(start + context, now)), { c, h, hreg: event.host_regex })}>What changed?</a>
     </div>
   </li>`;
 }

@@ -61,7 +61,7 @@ export function ExploreForm() {
       onInput=${(/** @type {Event} */ event) => set(valueOf(event))}
     />`;
 
-  return html`<form class="card explore-form" onSubmit=${onSubmit((fields) => setQuery(fields))}>
+  return html`<form class="card explore-form" onSubmit=${onSubmit((fields) => setQuery({ ...fields, hide: null, only: null }))}>
     <div>
       <${Field} label="Hosts matching">${pattern("hreg", hosts, setHosts, "All hosts, or such as ^web")}<//>
       ${

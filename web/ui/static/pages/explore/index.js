@@ -8,7 +8,7 @@ import { useEvents } from "../../graphs/use-events.js";
 import { html, useMemo, useState } from "../../lib/dom.js";
 import { formatCount, plural } from "../../lib/format.js";
 import { href, hrefWith, useQuery } from "../../lib/router.js";
-import { useApi } from "../../lib/use-api.js";
+import { useHistory } from "../../lib/use-api.js";
 import { ExploreForm } from "./form.js";
 import { SeriesTable } from "./series-table.js";
 import { panelsOf, splits } from "./split.js";
@@ -28,7 +28,7 @@ function OneGraph({ params, match, events }) {
       <a href=${hrefWith({ split: "host" })}>draw a graph for each host</a>.
     <//>`;
   }
-  return html`<${GraphCard} params=${params} subtitle=${plural(match.series_count, "series", "series")} height=${320} points=${match.series_count > 100 ? 240 : 600} events=${events} onGraph=${setGraph} />
+  return html`<${GraphCard} id="" params=${params} subtitle=${plural(match.series_count, "series", "series")} height=${320} points=${match.series_count > 100 ? 240 : 600} events=${events} onGraph=${setGraph} />
     ${graph && html`<${SeriesTable} graph=${graph} />`}`;
 }
 
@@ -36,11 +36,11 @@ function OneGraph({ params, match, events }) {
 function ManyGraphs({ split, params, match, events }) {
   const groups = useMemo(() => [{ items: panelsOf(split, params, match) }], [split, params, match]);
   const shown = groups[0].items.length;
-  const all = { metric: match.metric_count, host: match.host_count }[split] ?? match.series_count;
+  const all = { metric: match.metric_count, host: match.holder_count }[split] ?? match.series_count;
   const isCut = split === "metric" ? match.metrics.length < all : shown < all;
   return html`${isCut && html`<${Notice}>These are the first ${formatCount(shown)} of ${formatCount(all)} graphs. Narrow the patterns to see the others.<//>`}
     <${VirtualGrid} groups=${groups} minWidth=${split === "series" ? 310 : 400} itemHeight=${split === "series" ? 196 : 248}>
-      ${(/** @type {Panel} */ { key, page, ...card }) => html`<${GraphCard} key=${key} ...${card} href=${page && href(page)} events=${card.params.h ? undefined : events} />`}
+      ${(/** @type {Panel} */ { key, page, ...card }) => html`<${GraphCard} key=${key} id="" ...${card} href=${page && href(page)} events=${card.params.h ? undefined : events} />`}
     <//>`;
 }
 
@@ -50,7 +50,7 @@ export default function ExplorePage() {
   const text = String(new URLSearchParams([...query].filter(([name]) => graphParams.includes(name))));
   const params = useMemo(() => ({ hreg: ".", mreg: ".", ...paramsOf(text) }), [text]);
   const asked = query.has("mreg") || (query.has("hreg") && Boolean(split));
-  const matched = useApi(asked ? "match" : null, { c: query.get("c"), hreg: params.hreg, mreg: params.mreg });
+  const matched = useHistory(asked ? "match" : null, { c: query.get("c"), hreg: params.hreg, mreg: params.mreg });
   const events = useEvents();
 
   /** @param {Match} match */

@@ -1,4 +1,4 @@
-import { extentOf, latestOf } from "../../chart/layers.js";
+import { extentOf, latestOf, meanOf } from "../../chart/layers.js";
 import { Swatch } from "../../chart/legend.js";
 import { html, useMemo } from "../../lib/dom.js";
 import { formatCount, formatValue } from "../../lib/format.js";
@@ -16,11 +16,10 @@ const columns = ["Last", "Min", "Mean", "Max"];
 function rowsOf({ series, step }, column) {
   return series
     .map((one) => {
-      const known = one.values.filter((value) => value !== null);
-      const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
-      const { low, high } = extentOf([known]);
-      const figures = [latestOf(one.values, step), low, mean, high];
-      return { series: one, figures, rank: (known.length ? figures[column] : null) ?? -Number.MAX_VALUE };
+      const { low, high } = extentOf([one.values]);
+      const figures = [latestOf(one.values, step), low, meanOf(one.values), high];
+      const rank = one.total ? Number.MAX_VALUE : low <= high ? figures[column] : null;
+      return { series: one, figures, rank: rank ?? -Number.MAX_VALUE };
     })
     .sort((a, b) => b.rank - a.rank);
 }
@@ -58,7 +57,7 @@ export function SeriesTable({ graph }) {
                 <${Swatch} series=${swatch} />${host ? html`<a href=${href({ c: cluster, h: host, m: metric })}>${label}</a>` : label}
               </span>
             </th>
-            ${figures.map((value) => html`<td class="number">${formatValue(value, graph.units)}</td>`)}
+            ${figures.map((value) => html`<td class="number">${formatValue(value, look.units ?? graph.units)}</td>`)}
           </tr>`;
         })}
       </tbody>

@@ -13,24 +13,20 @@ export const splits = [
   { value: "series", label: "Per series" },
 ];
 
-/** Beyond this, narrower patterns serve better than more scrolling. */
-const mostPanels = 5000;
-
 /**
  * @param {string} split
  * @param {Params} params of the one graph that would hold everything
  * @param {Match} match
  * @returns {Panel[]}
  */
-export function panelsOf(split, params, { hosts, metrics }) {
+export function panelsOf(split, params, { holders, metrics }) {
   if (split === "metric") {
     // Seconds since 1970 make no graph, and would come first when hosts are compared.
     const wanted = metrics.filter((name) => name !== "boottime" || metrics.length === 1);
     return wanted.map((name) => ({ key: name, title: name, params: { ...params, mreg: exactly(name) } }));
   }
-  const withHosts = hosts.slice(0, split === "host" ? mostPanels : Math.ceil(mostPanels / metrics.length));
-  return withHosts.flatMap(
-    /** @returns {Panel[]} */ ({ cluster: c, host: h }) => {
+  return holders.flatMap(
+    /** @returns {Panel[]} */ ({ cluster: c, host: h, metrics: own }) => {
       if (split === "host") {
         return [
           {
@@ -42,7 +38,7 @@ export function panelsOf(split, params, { hosts, metrics }) {
           },
         ];
       }
-      return metrics.map((m) => ({
+      return own.map((m) => ({
         key: JSON.stringify([c, h, m]),
         title: h,
         subtitle: m,

@@ -2,12 +2,13 @@
 import { Empty, Loaded } from "../../components/feedback.js";
 import { Icon } from "../../components/icon.js";
 import { Page } from "../../components/page.js";
-import { Problems, entryOf } from "../../components/problems.js";
+import { PresentProblems } from "../../components/present-problems.js";
+import { entryOf } from "../../components/problems.js";
 import { TotalFigures } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { html } from "../../lib/dom.js";
 import { href, useQuery } from "../../lib/router.js";
-import { useApi } from "../../lib/use-api.js";
+import { useTotals } from "../../lib/use-api.js";
 
 /** @import { Grid } from "../../lib/types.js" */
 
@@ -16,8 +17,8 @@ function Child({ grid, name }) {
   const card = grid.grids.find((child) => child.name === name);
   if (!card)
     return html`<${Empty} title="There is no child grid called “${name}”"><a href=${href({})}>Go to the grid</a><//>`;
-  return html`<${Problems} entries=${grid.problems.filter((problem) => problem.grid === name).map(entryOf)} />
-    ${card.reachable && html`<${TotalFigures} totals=${card.totals} />`}
+  return html`<${PresentProblems} entries=${grid.problems.filter((problem) => problem.grid === name).map(entryOf)} />
+    ${card.reachable && html`<${TotalFigures} totals=${card.totals} fault=${grid.fault} />`}
     <${Reports} names=${grid.reports} scope=${{ c: name }} events=${[]} />
     <${Empty} title="Only totals reach this gmetad">
       ${
@@ -31,7 +32,7 @@ function Child({ grid, name }) {
 export default function ChildGridPage() {
   const name = useQuery().get("G") ?? "";
   return html`<${Page} title=${name} trail=${[{ label: "Grid", href: href({}) }]} badge=${html`<span class="tag">Child grid</span>`}>
-    <${Loaded} result=${useApi("grid")} what="the grid">
+    <${Loaded} result=${useTotals("grid")} what="the grid">
       ${(/** @type {Grid} */ grid) => html`<${Child} grid=${grid} name=${name} />`}
     <//>
   <//>`;

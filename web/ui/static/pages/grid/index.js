@@ -2,24 +2,26 @@
 import { Select } from "../../components/controls.js";
 import { Empty, Loaded, Notice } from "../../components/feedback.js";
 import { Page, Section } from "../../components/page.js";
+import { PresentProblems } from "../../components/present-problems.js";
 import { Problems, entryOf } from "../../components/problems.js";
 import { TotalFigures, percentOf } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
 import { connection } from "../../lib/api.js";
+import { useRange } from "../../lib/clock.js";
 import { html } from "../../lib/dom.js";
 import { plural } from "../../lib/format.js";
 import { byName } from "../../lib/pattern.js";
 import { setQuery, useQuery } from "../../lib/router.js";
 import { useStore } from "../../lib/store.js";
-import { useApi } from "../../lib/use-api.js";
+import { useTotals } from "../../lib/use-api.js";
 import { useHealthProblems } from "../health/problems.js";
 import { SourceCard } from "./source-card.js";
 
 /** @import { Entry } from "../../components/problems.js" */
 /** @import { Grid, GridEvent, Totals } from "../../lib/types.js" */
 
-const load = (/** @type {Totals} */ totals) => percentOf(totals.load_one, totals.cpus) ?? 0;
+const load = (/** @type {Totals} */ totals) => percentOf(totals.load_one, totals.load_cpus) ?? 0;
 
 /** @type {{value: string, label: string, rank: (totals: Totals) => number}[]} */
 const orders = [
@@ -33,7 +35,8 @@ const orders = [
 /** @param {{grid: Grid, health: Entry[] | undefined, events: GridEvent[]}} props */
 function Overview({ grid, health, events }) {
   const query = useQuery();
-  const isCurrent = useStore(connection) === "ok";
+  const { past } = useRange();
+  const isCurrent = useStore(connection) === "ok" && !past;
   const order = orders.find(({ value }) => value === query.get("s")) ?? orders[0];
   const problems = [...grid.problems.map(entryOf), ...(health ?? [])];
   const cards = [...grid.clusters, ...grid.grids].sort(
@@ -43,14 +46,14 @@ function Overview({ grid, health, events }) {
 
   const unreachable = cards.reduce((sum, { reachable, totals }) => sum + (reachable ? 0 : totals.up + totals.down), 0);
   const sort = html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${(/** @type {string} */ s) => setQuery({ s })} />`;
-  return html`<${Problems} entries=${problems} />
+  return html`<${PresentProblems} entries=${problems} />
     ${
       isCurrent &&
       health &&
       problems.length === 0 &&
       html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid.totals.up, "host")} up, and none down.<//>`
     }
-    <${TotalFigures} totals=${grid.totals} unreachable=${unreachable} />
+    <${TotalFigures} totals=${grid.totals} unreachable=${unreachable} fault=${grid.fault} />
     <${Section} title=${grid.grids.length ? "Clusters and child grids" : "Clusters"} tools=${cards.length > 1 && sort}>
       <div class="cards source-cards">
         ${cards.map((card) => {
@@ -78,7 +81,7 @@ function NoClusters({ grid }) {
 }
 
 export default function GridPage() {
-  const result = useApi("grid");
+  const result = useTotals("grid");
   const health = useHealthProblems();
   const events = useEvents();
   const name = result.data?.name;

@@ -2,6 +2,7 @@ import { extentOf } from "../../chart/layers.js";
 import { Spark } from "../../chart/spark.js";
 import { State } from "../../components/state.js";
 import { percentOf, wholePercent } from "../../components/totals.js";
+import { useRange } from "../../lib/clock.js";
 import { html, useMemo } from "../../lib/dom.js";
 import { formatCount, formatTime, plural } from "../../lib/format.js";
 import { href, navigate } from "../../lib/router.js";
@@ -18,13 +19,14 @@ const sparkHeight = 44;
  */
 function LoadSpark({ card, link, near }) {
   const [ref, width] = useWidth();
-  const { data } = useHistory(near ? "graphs" : null, { c: card.name, m: ["load_one", "cpu_num"], points: 120 });
+  const { data, error } = useHistory(near ? "graphs" : null, { c: card.name, m: ["load_one", "cpu_num"], points: 120 });
   const [load, cpus] = /** @type {Graph[]} */ (data?.graphs ?? []);
   const values = useMemo(
     () => load?.series[0]?.values.map((value, i) => percentOf(value, cpus.series[0]?.values[i] ?? null)) ?? [],
     [data],
   );
   return html`<div ref=${ref}>
+    ${error && error.status > 0 && html`<p class="error truncate" title=${error.message}>${error.message}</p>`}
     <${Spark}
       rows=${{ start: load?.start ?? 0, step: load?.step ?? 1, units: "%" }}
       values=${values}
@@ -40,9 +42,11 @@ function LoadSpark({ card, link, near }) {
 
 /** @param {{card: Card, problems: Problem[], health?: {state: string}}} props */
 function Verdict({ card, problems, health }) {
+  const { past } = useRange();
   const stale = problems.find(({ kind }) => kind === "hosts_stale")?.count;
   if (!card.reachable) return html`<${State} state="unreachable" />`;
   if (card.totals.down > 0) return html`<${State} state="down">${formatCount(card.totals.down)} down<//>`;
+  if (past) return html`<span class="muted">${formatCount(card.totals.up)} up</span>`;
   if (health) return html`<${State} state=${health.state} />`;
   if (stale) return html`<${State} state="stale">${formatCount(stale)} stale<//>`;
   return card.totals.up > 0 ? html`<${State} state="ok" />` : html`<${State} state="unknown">No hosts<//>`;
@@ -54,6 +58,7 @@ function Verdict({ card, problems, health }) {
  */
 export function SourceCard({ card, isGrid, problems, health }) {
   const [ref, near] = useNearScreen();
+  const { past } = useRange();
   const { name, totals, reachable } = card;
   const link = href(isGrid ? { G: name } : { c: name });
   const size = [
@@ -62,9 +67,9 @@ export function SourceCard({ card, isGrid, problems, health }) {
     totals.cpus && plural(totals.cpus, "CPU"),
   ];
   const shares = {
-    Load: percentOf(totals.load_one, totals.cpus),
+    Load: percentOf(totals.load_one, totals.load_cpus),
     CPU: totals.cpu_percent,
-    Memory: percentOf(totals.mem_used, totals.mem_total),
+    Memory: percentOf(totals.mem_used, totals.mem_measured),
   };
   return html`<article ref=${ref} class="card source-card ${reachable ? "" : "unreachable"}">
     <header>
@@ -74,7 +79,7 @@ export function SourceCard({ card, isGrid, problems, health }) {
     <p class="muted">${size.filter(Boolean).join(" · ")}</p>
     <${LoadSpark} card=${card} link=${link} near=${near} />
     ${
-      reachable
+      reachable || past
         ? html`<dl>
           ${Object.entries(shares).map(([label, share]) => html`<div><dt>${label}</dt><dd>${wholePercent(share)}</dd></div>`)}
         </dl>`
