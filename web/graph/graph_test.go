@@ -104,7 +104,7 @@ func FuzzReport(f *testing.F) {
 		if err != nil {
 			return
 		}
-		source := Source{History: history, ViewItem: func(_, _ string) (jsonfile.Object, error) { return jsonfile.AsObject(value), nil }}
+		source := Source{History: history, ViewItem: func(context.Context, string, string) (jsonfile.Object, error) { return jsonfile.AsObject(value), nil }}
 		g, err := source.Graph(t.Context(), &model.Grid{}, ParseRequest(param.Parse("vn=v&item_id=1&ts=1")), param.Window{To: 45}, 9)
 		if err == nil && !json.Valid(g.AppendJSON(nil)) {
 			t.Errorf("the graph is %s", g.AppendJSON(nil))
