@@ -32,11 +32,11 @@ func TestNetworkHasNoSpikes(t *testing.T) {
 	const big = 3_000_000_000
 	for name, c := range map[string]struct {
 		eth1 [3]string
-		rate float64 // of both interfaces at the second reading
+		rate any // of both interfaces at the second reading
 	}{
-		"appears with a lifetime count": {[3]string{"", nic("eth1", big, 9000), nic("eth1", big+500, 9001)}, 100},
-		"is reset":                      {[3]string{nic("eth1", big, 9000), nic("eth1", 70, 1), nic("eth1", 570, 2)}, 100},
-		"is reset, with more packets":   {[3]string{nic("eth1", big, 9000), nic("eth1", 70, 9001), nic("eth1", 570, 9002)}, 100},
+		"appears with a lifetime count": {[3]string{"", nic("eth1", big, 9000), nic("eth1", big+500, 9001)}, nil},
+		"is reset":                      {[3]string{nic("eth1", big, 9000), nic("eth1", 70, 1), nic("eth1", 570, 2)}, nil},
+		"is reset, with more packets":   {[3]string{nic("eth1", big, 9000), nic("eth1", 70, 9001), nic("eth1", 570, 9002)}, nil},
 		"wraps at 32 bits":              {[3]string{nic("eth1", 1<<32-100, 9000), nic("eth1", 200, 9001), nic("eth1", 700, 9002)}, 130},
 		"passes 2^53":                   {[3]string{nic("eth1", 1<<60, 1), nic("eth1", 1<<60+10, 2), nic("eth1", 1<<60+510, 3)}, 101},
 	} {
@@ -45,7 +45,8 @@ func TestNetworkHasNoSpikes(t *testing.T) {
 				step{nic("eth0", 1000, 1) + c.eth1[0], nil},
 				step{nic("eth0", 2000, 2) + c.eth1[1], want{"bytes_in": c.rate}},
 				step{nic("eth0", 3000, 3) + c.eth1[2], want{"bytes_in": 150}},
-				step{nic("eth0", 4000, 4), want{"bytes_in": 100}})
+				step{nic("eth0", 4000, 4), want{"bytes_in": nil}},
+				step{nic("eth0", 5000, 5), want{"bytes_in": 100}})
 		})
 	}
 }
@@ -96,4 +97,32 @@ func TestDiskIO(t *testing.T) {
 			"io_reads_sda1": nil, "io_reads_loop0": nil, "io_reads_nvme0c0n1": nil,
 		}},
 		step{diskstats(1), want{"io_reads": nil, "io_busymax": nil, "io_nread_sda": nil, "io_wait_time_sda": nil}})
+}
+
+func TestDisksCountEachRequestOnce(t *testing.T) {
+	diskstats := func(reads map[string]int) (text string) {
+		for name, n := range reads {
+			text += fmt.Sprintf("0 0 %s %d 0 0 0 0 0 0 0 0 0 0\n", name, n)
+		}
+		return text
+	}
+	sysfs := map[string]string{"sys/block/dm-0/slaves/sda": "", "sys/block/dm-0/slaves/sdb": ""}
+	for _, name := range []string{"sda", "sdb", "zd0", "nvme3n1", "nvme3c33n1", "nvme3c34n1"} {
+		sysfs["sys/block/"+name+"/size"] = ""
+	}
+	build := func(m *machine.Machine) table.Table { return IO(m, func(string) bool { return false }) }
+	type reads = map[string]int
+	t.Run("NVMe paths on an older kernel", func(t *testing.T) {
+		replay(t, build, sysfs, "proc/diskstats",
+			step{diskstats(reads{"nvme3n1": 0, "nvme3c33n1": 100, "nvme3c34n1": 10}), nil},
+			step{diskstats(reads{"nvme3n1": 0, "nvme3c33n1": 200, "nvme3c34n1": 30}), want{"io_reads": 12, "io_reads_nvme3n1": 12, "io_reads_nvme3c33n1": nil}},
+			step{diskstats(reads{"nvme3n1": 0, "nvme3c33n1": 300}), want{"io_reads": nil, "io_reads_nvme3n1": nil}},
+			step{diskstats(reads{"nvme3n1": 0, "nvme3c33n1": 400}), want{"io_reads": 10}})
+	})
+	t.Run("a multipath disk, its idle path, and a ZFS volume", func(t *testing.T) {
+		replay(t, build, sysfs, "proc/diskstats",
+			step{diskstats(reads{"sda": 100, "sdb": 0, "dm-0": 100, "zd0": 100}), want{"io_reads_sdb": nil}},
+			step{diskstats(reads{"sda": 150, "sdb": 50, "dm-0": 200, "zd0": 200}), want{"io_reads": 10, "io_reads_zd0": 10}},
+			step{diskstats(reads{"sda": 250, "sdb": 1, "dm-0": 300, "zd0": 300}), want{"io_reads": nil, "io_busymax": nil}})
+	})
 }

@@ -15,24 +15,13 @@ type spaceTotals struct{ gigabytes, freeGigabytes, fullestPercent float64 }
 // DiskSpace is stock's disk_module. A file system that has hung counts with its
 // last known figures, so that the totals do not dip.
 func DiskSpace(storage Storage) table.Table {
-	writable := &surveyor{storage: storage, choose: func(mounts []machine.Mount) []machine.Mount {
-		mounts = slices.DeleteFunc(mounts, func(mount machine.Mount) bool { return mount.ReadOnly })
-		return oncePer(pool, mounts)
-	}}
+	all := &surveyor{storage: storage, choose: fillable}
 	read := func(ctx context.Context) (map[string]spaceTotals, error) {
-		probes, err := writable.survey(ctx)
+		probes, err := all.survey(ctx)
 		if probes == nil {
 			return nil, err
 		}
-		var totals spaceTotals
-		for _, p := range probes {
-			if space := p.last; space.Bytes > 0 {
-				totals.gigabytes += space.Bytes / 1e9
-				totals.freeGigabytes += space.FreeBytes / 1e9
-				totals.fullestPercent = max(totals.fullestPercent, 100-freePercent(space))
-			}
-		}
-		return map[string]spaceTotals{"": totals}, err
+		return map[string]spaceTotals{"": addSpace(probes)}, err
 	}
 	type column = table.Column[spaceTotals]
 	size := table.Kind{Group: "disk", Type: "double", Units: "GB", Format: "%.3f", TMax: 180}
@@ -43,16 +32,58 @@ func DiskSpace(storage Storage) table.Table {
 		column{Metric: percent.Metric("part_max_used", "", "Maximum percent used for all partitions"), Gauge: func(t spaceTotals) float64 { return t.fullestPercent }})
 }
 
-// AllFileSystems is fs_module of ganglia-modules-linux: every local mount.
+// fillable keeps the mounts of each pool that can be written somewhere.
+func fillable(mounts []machine.Mount) []machine.Mount {
+	writable := map[string]bool{}
+	for _, mount := range mounts {
+		writable[poolOf(mount)] = writable[poolOf(mount)] || !mount.ReadOnly
+	}
+	return slices.DeleteFunc(mounts, func(mount machine.Mount) bool { return !writable[poolOf(mount)] })
+}
+
+// addSpace counts each pool once. A ZFS dataset reports its own data and the free
+// space that it shares with the others, so a pool is all the data and that space.
+func addSpace(probes map[string]*probe) (totals spaceTotals) {
+	type pool struct {
+		used, free float64
+		topSeen    bool
+	}
+	pools := map[string]pool{}
+	for _, probe := range probes {
+		space, name := probe.last, poolOf(probe.mount)
+		if space.Bytes == 0 {
+			continue
+		}
+		p := pools[name]
+		p.used += space.Bytes - space.FreeBytes
+		// Quotas and reservations change what the datasets below the top see as free.
+		if probe.mount.Device == name {
+			p.free, p.topSeen = space.FreeBytes, true
+		} else if !p.topSeen {
+			p.free = max(p.free, space.FreeBytes)
+		}
+		pools[name] = p
+		if !probe.mount.ReadOnly { // It may reach its quota in a pool that has room.
+			totals.fullestPercent = max(totals.fullestPercent, 100-freePercent(space))
+		}
+	}
+	for _, p := range pools {
+		totals.gigabytes += (p.used + p.free) / 1e9
+		totals.freeGigabytes += p.free / 1e9
+		totals.fullestPercent = max(totals.fullestPercent, 100*p.used/(p.used+p.free))
+	}
+	return totals
+}
+
+// AllFileSystems is fs_module of ganglia-modules-linux: every local file system.
 func AllFileSystems(storage Storage) table.Table {
 	return fileSystems(&surveyor{storage: storage, choose: slices.Clone[[]machine.Mount]})
 }
 
-// FileSystems is the same figures, and inodes, once for each file system that
+// FileSystems is the same figures, and inodes, for each file system that
 // can fill up and whose mount point is not ignored.
 func FileSystems(storage Storage, ignored func(string) bool) table.Table {
 	choose := func(mounts []machine.Mount) []machine.Mount {
-		mounts = oncePer(func(mount machine.Mount) string { return mount.Device }, mounts)
 		return slices.DeleteFunc(mounts, func(mount machine.Mount) bool {
 			return slices.Contains([]string{"squashfs", "erofs", "iso9660", "udf"}, mount.Type) || ignored(mount.Point)
 		})
@@ -99,21 +130,11 @@ func mountName(point string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(point, "/"), "/", "_")
 }
 
-// pool names the storage that a mount draws on. ZFS datasets share their pool's.
-func pool(mount machine.Mount) string {
+// poolOf names the storage that a mount draws on. ZFS datasets share their pool's.
+func poolOf(mount machine.Mount) string {
 	if mount.Type == "zfs" {
 		name, _, _ := strings.Cut(mount.Device, "/")
 		return name
 	}
 	return mount.Device
-}
-
-// oncePer keeps the first mount with each key.
-func oncePer(key func(machine.Mount) string, mounts []machine.Mount) []machine.Mount {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(mounts, func(mount machine.Mount) bool {
-		repeat := seen[key(mount)]
-		seen[key(mount)] = true
-		return repeat
-	})
 }

@@ -41,7 +41,6 @@ func mounted() *storage {
 	return &storage{mounts: []machine.Mount{
 		{Device: "/dev/a", Point: "/"},
 		{Device: "/dev/b", Point: "/data"},
-		{Device: "/dev/b", Point: "/srv/bound"},
 		{Device: "/dev/c", Point: "/root", ReadOnly: true},
 		{Device: "/dev/d", Point: "/private"},
 		{Device: "/dev/loop0", Point: "/snap/x", Type: "squashfs", ReadOnly: true},
@@ -51,17 +50,45 @@ func mounted() *storage {
 }
 
 func TestDiskSpace(t *testing.T) {
-	collecttest.Read(t, DiskSpace(mounted())).Check(t, collecttest.Want{"disk_total": 300, "disk_free": 160, "part_max_used": 90})
+	collecttest.Read(t, DiskSpace(mounted())).Check(t, collecttest.Want{"disk_total": 325, "disk_free": 160, "part_max_used": 90})
+}
+
+// datasets is a ZFS pool, as the gigabytes that each dataset holds and sees as free.
+type datasets map[string][2]float64
+
+func (d datasets) Mounts() (mounts []machine.Mount, _ error) {
+	for name := range d {
+		mounts = append(mounts, machine.Mount{Device: name, Point: "/" + name, Type: "zfs", ReadOnly: name == "tank/replica"})
+	}
+	return mounts, nil
+}
+
+func (d datasets) Space(point string) (machine.Space, error) {
+	sizes := d[point[1:]]
+	return machine.Space{Bytes: (sizes[0] + sizes[1]) * 1e9, FreeBytes: sizes[1] * 1e9}, nil
+}
+
+func TestAPoolIsAllItsDatasets(t *testing.T) {
+	for _, c := range []struct {
+		pool    datasets
+		fullest int
+	}{
+		{datasets{"tank": {0, 10}, "tank/home": {50, 10}, "tank/replica": {40, 10}}, 90},
+		{datasets{"tank": {0, 10}, "tank/reserved": {90, 30}}, 90},
+		{datasets{"tank/home": {71, 10}, "tank/quota": {19, 1}}, 95},
+	} {
+		collecttest.Read(t, DiskSpace(c.pool)).Check(t, collecttest.Want{"disk_total": 100, "disk_free": 10, "part_max_used": c.fullest})
+	}
 }
 
 func TestFileSystems(t *testing.T) {
 	collecttest.Read(t, AllFileSystems(mounted())).Check(t, collecttest.Want{
 		"fs_capacity_bytes_root": "100000000000", "fs_used_bytes_data": "90000000000", "fs_free_pct_data": 10,
-		"fs_free_pct_srv_bound": 75, "fs_free_pct_root_": 75, "fs_free_pct_snap_x": 75, "fs_free_pct_private": nil,
+		"fs_free_pct_root_": 75, "fs_free_pct_snap_x": 75, "fs_free_pct_private": nil,
 	})
 	collecttest.Read(t, FileSystems(mounted(), func(point string) bool { return point == "/tank" })).Check(t, collecttest.Want{
 		"fs_inodes_free_pct_data": 12.5, "fs_inodes_free_pct_root": nil, "fs_free_pct_tank_home": 75,
-		"fs_free_pct_srv_bound": nil, "fs_free_pct_snap_x": nil, "fs_free_pct_tank": nil,
+		"fs_free_pct_snap_x": nil, "fs_free_pct_tank": nil,
 	})
 }
 
@@ -70,7 +97,7 @@ func TestHungMountIsSetAside(t *testing.T) {
 		build        func(Storage) table.Table
 		hung, normal collecttest.Want
 	}{
-		{DiskSpace, collecttest.Want{"disk_total": 300, "disk_free": 160}, collecttest.Want{"disk_total": 300}},
+		{DiskSpace, collecttest.Want{"disk_total": 325, "disk_free": 160}, collecttest.Want{"disk_total": 325}},
 		{AllFileSystems, collecttest.Want{"fs_free_pct_data": nil, "fs_free_pct_tank": 75}, collecttest.Want{"fs_free_pct_data": 10}},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -31,18 +31,18 @@ func IO(m *machine.Machine, ignored func(string) bool) table.Table {
 	type each = table.Column[machine.Disk]
 	shown := func(context.Context) (disks, error) {
 		found, err := m.Disks()
-		maps.DeleteFunc(found, func(name string, _ machine.Disk) bool { return ignored(name) })
+		maps.DeleteFunc(found, func(name string, disk machine.Disk) bool { return disk.Unused() || ignored(name) })
 		return found, err
 	}
 	return table.Join(
 		table.Host(quick(m.Disks),
-			all{Metric: requests.In("reads/sec").Metric("io_reads", "Disk Reads", "total number of reads"), Rate: diskTotal(reads)},
-			all{Metric: requests.In("writes/sec").Metric("io_writes", "Disk Writes", "total number of writes"), Rate: diskTotal(writes)},
-			all{Metric: volume.Metric("io_nread", "Disk Bytes Read", "total bytes read"), Rate: diskTotal(bytesRead)},
-			all{Metric: volume.Metric("io_nwrite", "Disk Bytes Written", "total bytes written"), Rate: diskTotal(bytesWritten)},
-			all{Metric: duration.Metric("io_max_svc_time", "Longest Disk Service Time", "max service time across disks"), Rate: diskMax(serviceTime)},
-			all{Metric: duration.Metric("io_max_wait_time", "Longest Disk Wait", "max queue time across disks"), Rate: diskMax(waitTime)},
-			all{Metric: percent.Metric("io_busymax", "Busiest Disk", "max busy time across disks"), Rate: diskMax(busyPercent)}),
+			all{Metric: requests.In("reads/sec").Metric("io_reads", "Disk Reads", "total number of reads"), Rate: overDisks(add, reads)},
+			all{Metric: requests.In("writes/sec").Metric("io_writes", "Disk Writes", "total number of writes"), Rate: overDisks(add, writes)},
+			all{Metric: volume.Metric("io_nread", "Disk Bytes Read", "total bytes read"), Rate: overDisks(add, bytesRead)},
+			all{Metric: volume.Metric("io_nwrite", "Disk Bytes Written", "total bytes written"), Rate: overDisks(add, bytesWritten)},
+			all{Metric: duration.Metric("io_max_svc_time", "Longest Disk Service Time", "max service time across disks"), Rate: overDisks(math.Max, serviceTime)},
+			all{Metric: duration.Metric("io_max_wait_time", "Longest Disk Wait", "max queue time across disks"), Rate: overDisks(math.Max, waitTime)},
+			all{Metric: percent.Metric("io_busymax", "Busiest Disk", "max busy time across disks"), Rate: overDisks(math.Max, busyPercent)}),
 		table.Devices(shown,
 			each{Metric: requests.In("reads/sec").Metric("io_reads_{}", "{} Reads", "Read requests completed per second"), Rate: reads},
 			each{Metric: requests.In("writes/sec").Metric("io_writes_{}", "{} Writes", "Write requests completed per second"), Rate: writes},
@@ -52,49 +52,52 @@ func IO(m *machine.Machine, ignored func(string) bool) table.Table {
 			each{Metric: percent.Metric("io_busy_{}", "{} Busy", "Share of time with a request in progress"), Rate: busyPercent}))
 }
 
+// sameDisk reports whether the later counters carry on from the earlier ones.
+func sameDisk(before, now machine.Disk) bool {
+	return now.Paths == before.Paths && now.Read.Requests >= before.Read.Requests && now.Write.Requests >= before.Write.Requests
+}
+
+// increase is how far one of a disk's counters has advanced, or NaN.
+func increase(before, now machine.Disk, counter func(machine.Disk) uint64) float64 {
+	if !sameDisk(before, now) {
+		return math.NaN()
+	}
+	return table.Increase(counter(before), counter(now))
+}
+
 func perSecond(counter func(machine.Disk) uint64) diskRate {
 	return func(before, now machine.Disk, seconds float64) float64 {
-		return table.Increase(counter(before), counter(now)) / seconds
+		return increase(before, now, counter) / seconds
 	}
 }
 
+// The kernel keeps times in 32 bits. When one wraps, its figures are unknown for that interval.
+func busyTime(d machine.Disk) uint64  { return d.BusyMilliseconds }
+func readTime(d machine.Disk) uint64  { return d.Read.Milliseconds }
+func writeTime(d machine.Disk) uint64 { return d.Write.Milliseconds }
+
 func busyPercent(before, now machine.Disk, seconds float64) float64 {
-	return min(100*table.Increase(before.BusyMilliseconds, now.BusyMilliseconds)/1000/seconds, 100)
+	return min(100*increase(before, now, busyTime)/1000/seconds, 100)
 }
 
 func serviceTime(before, now machine.Disk, _ float64) float64 {
-	return perRequest(before, now, table.Increase(before.BusyMilliseconds, now.BusyMilliseconds))
+	return perRequest(before, now, increase(before, now, busyTime))
 }
 
 func waitTime(before, now machine.Disk, _ float64) float64 {
-	reading := table.Increase(before.Read.Milliseconds, now.Read.Milliseconds)
-	return perRequest(before, now, reading+table.Increase(before.Write.Milliseconds, now.Write.Milliseconds))
+	return perRequest(before, now, increase(before, now, readTime)+increase(before, now, writeTime))
 }
 
 // perRequest shares out milliseconds among the requests completed, in seconds.
 func perRequest(before, now machine.Disk, milliseconds float64) float64 {
-	completed := table.Increase(before.Read.Requests, now.Read.Requests) + table.Increase(before.Write.Requests, now.Write.Requests)
+	completed := increase(before, now, func(d machine.Disk) uint64 { return d.Read.Requests + d.Write.Requests })
 	return milliseconds / 1000 / max(completed, 1)
 }
 
-// diskTotal counts each request once, on the disk that finally serves it.
-func diskTotal(rate diskRate) func(before, now disks, seconds float64) float64 {
+// overDisks counts each request once, on the disk that finally serves it.
+func overDisks(fold func(a, b float64) float64, rate diskRate) func(before, now disks, seconds float64) float64 {
 	return func(before, now disks, seconds float64) float64 {
-		return sumOver(before, now, func(d machine.Disk) bool { return !d.Stacked },
-			func(before, now machine.Disk) float64 { return rate(before, now, seconds) })
-	}
-}
-
-func diskMax(rate diskRate) func(before, now disks, seconds float64) float64 {
-	return func(before, now disks, seconds float64) float64 {
-		highest := math.Inf(-1)
-		for name, disk := range now {
-			if earlier, present := before[name]; present && !disk.Stacked {
-				if value := rate(earlier, disk, seconds); value > highest {
-					highest = value
-				}
-			}
-		}
-		return highest
+		return combine(before, now, func(d machine.Disk) bool { return !d.Stacked && !d.Unused() },
+			func(before, now machine.Disk) float64 { return rate(before, now, seconds) }, fold)
 	}
 }

@@ -19,6 +19,8 @@ type link struct {
 
 func (l link) unused() bool { return l.In.Packets == 0 && l.Out.Packets == 0 }
 
+func (l link) counted() bool { return !l.Secondhand && !l.unused() }
+
 // links returns a function that reads all interfaces.
 func links(m *machine.Machine) func(context.Context) (map[string]link, error) {
 	var last map[string]link
@@ -52,10 +54,11 @@ func sent(of measure) flow {
 	return continuous(func(before, now link) float64 { return of(before.Out, now.Out) })
 }
 
-// continuous makes a flow unknown if the interface was reset between the readings.
+// continuous makes a flow unknown if the interface was reset or replaced between the readings.
 func continuous(of flow) flow {
 	return func(before, now link) float64 {
-		if now.In.Packets < before.In.Packets || now.Out.Packets < before.Out.Packets || before.blanked && !now.blanked {
+		reset := now.In.Packets < before.In.Packets || now.Out.Packets < before.Out.Packets
+		if reset || now.Index != before.Index || before.blanked && !now.blanked {
 			return math.NaN()
 		}
 		return of(before, now)
@@ -85,7 +88,7 @@ func Network(m *machine.Machine) table.Table {
 		return table.Column[map[string]link]{
 			Metric: traffic.In(units).Metric(name, "", description),
 			Rate: func(before, now map[string]link, seconds float64) float64 {
-				return sumOver(before, now, func(l link) bool { return !l.Secondhand }, of) / seconds
+				return combine(before, now, link.counted, of, add) / seconds
 			},
 		}
 	}
@@ -94,26 +97,6 @@ func Network(m *machine.Machine) table.Table {
 		total("bytes_out", "bytes/sec", "Number of bytes out per second", sent(octets)),
 		total("pkts_in", "packets/sec", "Packets in per second", received(packets)),
 		total("pkts_out", "packets/sec", "Packets out per second", sent(packets)))
-}
-
-// sumOver adds up the increases of the chosen devices that are in both readings.
-// Those that were reset are left out, and if all were, the sum is unknown.
-func sumOver[R any](before, now map[string]R, chosen func(R) bool, increase func(before, now R) float64) float64 {
-	var sum float64
-	var reset bool
-	for name, device := range now {
-		if earlier, present := before[name]; present && chosen(device) {
-			if amount := increase(earlier, device); math.IsNaN(amount) {
-				reset = true
-			} else {
-				sum += amount
-			}
-		}
-	}
-	if reset && sum == 0 {
-		return math.NaN()
-	}
-	return sum
 }
 
 // Interfaces is the traffic of each interface that has had any and is not

@@ -31,6 +31,7 @@ type surveyor struct {
 
 // probe is the measuring of one file system.
 type probe struct {
+	mount   machine.Mount
 	pending chan answer   // nil unless a question is outstanding
 	last    machine.Space // the latest answer, however old
 	current bool          // last is from this reading
@@ -50,9 +51,10 @@ func (s *surveyor) survey(ctx context.Context) (map[string]*probe, error) {
 	probes, asked := map[string]*probe{}, map[string]bool{}
 	for _, mount := range s.choose(mounts) {
 		p := s.probes[mount.Point]
-		if p == nil {
+		if p == nil || p.mount.Device != mount.Device {
 			p = &probe{}
 		}
+		p.mount = mount
 		probes[mount.Point], asked[mount.Point] = p, p.ask(s.storage, mount.Point)
 	}
 	s.probes = probes

@@ -38,10 +38,26 @@ var counters = []counter{
 	{"link_downed", "errors/sec", "Link Failures", 1, math.MaxUint8},
 }
 
+// driverCounters stand in for those above on Ethernet adapters that have no
+// InfiniBand management agent. Each choice is files in hw_counters to add up:
+// Intel's irdma, then Broadcom's bnxt_re and Amazon's EFA, then soft RoCE.
+var driverCounters = map[string][][]string{
+	"port_rcv_data":     {{"ip4InOctets", "ip6InOctets"}, {"rx_bytes"}},
+	"port_xmit_data":    {{"ip4OutOctets", "ip6OutOctets"}, {"tx_bytes"}},
+	"port_rcv_packets":  {{"ip4InPkts", "ip6InPkts"}, {"rx_pkts"}, {"rcvd_pkts"}},
+	"port_xmit_packets": {{"ip4OutPkts", "ip6OutPkts"}, {"tx_pkts"}, {"sent_pkts"}},
+}
+
+// count is a counter's reading, and how many bytes or events each step of it stands for.
+type count struct {
+	steps uint64
+	scale float64
+}
+
 type port struct {
 	state    string
 	gigabits float64
-	counts   map[string]uint64 // by file; only those that are counting
+	counts   map[string]count // by file; only those that are counting
 }
 
 // Ports returns the table of all ports, which are named like mlx5_0_port1.
@@ -63,11 +79,11 @@ func Ports(m *machine.Machine) table.Table {
 
 func (c counter) rate(before, now port, seconds float64) float64 {
 	earlier, had := before.counts[c.file]
-	count, has := now.counts[c.file]
-	if !had || !has {
+	later, has := now.counts[c.file]
+	if !had || !has || earlier.scale != later.scale {
 		return math.NaN()
 	}
-	return c.scale * table.Increase(earlier, count) / seconds
+	return later.scale * table.Increase(earlier.steps, later.steps) / seconds
 }
 
 func readPorts(m *machine.Machine) map[string]port {
@@ -84,16 +100,38 @@ func readPorts(m *machine.Machine) map[string]port {
 }
 
 func readPort(m *machine.Machine, dir string) port {
-	p := port{gigabits: math.NaN(), counts: map[string]uint64{}}
+	p := port{gigabits: math.NaN(), counts: map[string]count{}}
 	_, p.state, _ = strings.Cut(m.Word(dir+"/state"), ": ") // "4: ACTIVE"
 	rate, _, _ := strings.Cut(m.Word(dir+"/rate"), " ")     // "100 Gb/sec (4X EDR)"
 	if gigabits, err := strconv.ParseFloat(rate, 64); err == nil && p.state == "ACTIVE" {
 		p.gigabits = gigabits
 	}
 	for _, c := range counters {
-		if count, err := strconv.ParseUint(m.Word(dir+"/counters/"+c.file), 10, 64); err == nil && count != c.ceiling {
-			p.counts[c.file] = count
+		if reading, counting := c.read(m, dir); counting {
+			p.counts[c.file] = reading
 		}
 	}
 	return p
+}
+
+func (c counter) read(m *machine.Machine, dir string) (_ count, counting bool) {
+	if steps, found := sum(m, dir+"/counters/", c.file); found {
+		return count{steps, c.scale}, steps != c.ceiling
+	}
+	for _, files := range driverCounters[c.file] {
+		if steps, found := sum(m, dir+"/hw_counters/", files...); found {
+			return count{steps, 1}, true
+		}
+	}
+	return count{}, false
+}
+
+// sum adds up those of the files that hold a number.
+func sum(m *machine.Machine, dir string, files ...string) (total uint64, found bool) {
+	for _, file := range files {
+		if number, err := strconv.ParseUint(m.Word(dir+file), 10, 64); err == nil {
+			total, found = total+number, true
+		}
+	}
+	return total, found
 }

@@ -39,3 +39,26 @@ func TestPorts(t *testing.T) {
 		})
 	})
 }
+
+func TestEthernetAdaptersCountInTheirDriver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := collecttest.NewRoot(t)
+		ports := Ports(machine.New(string(root)))
+		var reading collecttest.Reading
+		for _, count := range []string{"1000\n", "3000\n"} {
+			for _, file := range []string{
+				"irdma0/ports/1/hw_counters/ip4InOctets", "irdma0/ports/1/hw_counters/ip6InOctets", "irdma0/ports/1/hw_counters/ip4OutPkts",
+				"bnxt_re0/ports/1/hw_counters/tx_bytes", "mlx5_0/ports/1/hw_counters/rx_bytes", "mlx5_0/ports/1/counters/port_rcv_data",
+			} {
+				root.Write(t, adapters+"/"+file, count)
+			}
+			root.Write(t, adapters+"/bnxt_re0/ports/1/counters/port_xmit_data", "N/A (no PMA)\n")
+			reading = collecttest.Read(t, ports)
+			time.Sleep(10 * time.Second)
+		}
+		reading.Check(t, collecttest.Want{
+			"ib_port_rcv_data_irdma0_port1": 400, "ib_port_xmit_packets_irdma0_port1": 200, "ib_port_xmit_data_irdma0_port1": nil,
+			"ib_port_xmit_data_bnxt_re0_port1": 200, "ib_port_rcv_data_mlx5_0_port1": 800,
+		})
+	})
+}

@@ -91,8 +91,10 @@ type Traffic struct{ Bytes, Packets, Errors, Drops uint64 }
 // Interface is a network interface's counters.
 type Interface struct {
 	In, Out Traffic
-	// Secondhand traffic never leaves the machine or is also counted by another
-	// interface: that of the loopback, bonds and VLANs.
+	// Index tells an interface from an earlier one of the same name. It is 0 if unknown.
+	Index int
+	// Secondhand traffic never leaves the machine, or is also counted by the
+	// interface through which it does.
 	Secondhand bool
 }
 
@@ -105,9 +107,14 @@ type Disk struct {
 	BusyMilliseconds uint64
 	// Stacked devices, such as RAID sets and logical volumes, pass their work to other disks.
 	Stacked bool
+	// Paths names the devices whose counters were added up to give these, if any were.
+	Paths string
 }
 
-// Mount is a mounted local file system.
+// Unused reports whether the disk has never served a request.
+func (d Disk) Unused() bool { return d.Read.Requests == 0 && d.Write.Requests == 0 }
+
+// Mount is a mounted local file system, at the place where most of it is seen.
 type Mount struct {
 	Device, Point, Type string
 	ReadOnly            bool

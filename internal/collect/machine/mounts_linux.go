@@ -10,41 +10,71 @@ import (
 	"syscall"
 )
 
-// Mounts returns the local file systems that lie on a device, in the order of mounting.
+// Mounts returns the local file systems that lie on a device, each once, in the
+// order of mounting. Bind mounts and btrfs subvolumes are views of one file system.
 //
 // It reads mountinfo because that says whether the file system itself is
 // read-only. In a container or a hardened service every mount of it may be.
 func (m *Machine) Mounts() ([]Mount, error) { return load(m, m.process()+"/mountinfo", parseMounts) }
 
+// view is one line of mountinfo.
+type view struct {
+	Mount
+	fileSystem string // the same for all views of one file system
+	whole      bool   // it shows the file system from its top directory
+}
+
 func parseMounts(mountinfo []byte) (mounts []Mount, _ error) {
-	visible := map[string]int{} // index in mounts, by escaped mount point
+	views, err := parseViews(mountinfo)
+	best := map[string]view{}
+	for _, v := range views {
+		if other, seen := best[v.fileSystem]; !seen || v.Point == "/" || v.whole && !other.whole && other.Point != "/" {
+			best[v.fileSystem] = v
+		}
+	}
+	for _, v := range views {
+		if best[v.fileSystem] == v {
+			mounts = append(mounts, v.Mount)
+		}
+	}
+	return mounts, err
+}
+
+// parseViews returns the local mounts that no later one covers.
+func parseViews(mountinfo []byte) (views []view, _ error) {
+	visible := map[string]int{} // index in views, by escaped mount point
 	for line := range bytes.Lines(mountinfo) {
 		head, tail, found := bytes.Cut(line, []byte(" - "))
-		if !found {
+		fields := bytes.Fields(head)
+		if !found || len(fields) < 5 {
 			return nil, errLayout
 		}
-		var point []byte
-		for range 5 {
-			point, head = word(head)
-		}
+		fileSystem, top, point := fields[2], fields[3], fields[4]
 		kind, tail := word(tail)
 		device, options := word(tail)
 		if earlier, hidden := visible[string(point)]; hidden {
-			mounts[earlier] = Mount{}
+			views[earlier] = view{}
 		}
-		if isLocal(device, kind) {
-			visible[string(point)] = len(mounts)
-			mode, _, _ := bytes.Cut(bytes.TrimSpace(options), []byte(","))
-			mounts = append(mounts, Mount{unescape(device), unescape(point), string(kind), string(mode) == "ro"})
+		if !isLocal(device, kind) {
+			continue
 		}
+		// A device may go by several names, such as /dev/root, but has one number.
+		// Some kernels give each btrfs subvolume a number of its own.
+		if string(kind) == "btrfs" {
+			fileSystem = device
+		}
+		visible[string(point)] = len(views)
+		mode, _, _ := bytes.Cut(bytes.TrimSpace(options), []byte(","))
+		mount := Mount{unescape(device), unescape(point), string(kind), string(mode) == "ro"}
+		views = append(views, view{mount, string(fileSystem), string(top) == "/"})
 	}
-	return slices.DeleteFunc(mounts, func(mount Mount) bool { return mount == Mount{} }), nil
+	return slices.DeleteFunc(views, func(v view) bool { return v == view{} }), nil
 }
 
 func isLocal(device, kind []byte) bool {
 	switch string(kind) {
 	case "zfs":
-		return true
+		return !bytes.Contains(device, []byte("@")) // A snapshot is mounted whenever someone looks at it.
 	case "autofs", "gfs", "none":
 		return false
 	}

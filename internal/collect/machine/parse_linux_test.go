@@ -18,6 +18,13 @@ const mountinfo = `22 1 8:1 / / ro,relatime shared:1 - ext4 /dev/sda1 rw,errors=
 27 26 0:9 / /hidden rw - tmpfs tmpfs rw
 28 22 0:10 / /nfs rw - nfs4 server:/export rw
 29 22 0:11 / /tank rw - zfs tank rw,xattr
+30 29 0:12 / /tank/.zfs/snapshot/a ro - zfs tank@a ro
+31 22 8:1 /home /home ro - ext4 /dev/sda1 rw
+32 22 8:1 /var/tmp /var/tmp rw - ext4 /dev/root rw
+33 22 8:5 /www /srv/www rw - ext4 /dev/sda5 rw
+34 22 8:5 / /data rw - ext4 /dev/sda5 rw
+35 22 0:13 /@a /a rw - btrfs /dev/sdb rw,subvol=/@a
+36 22 0:14 /@b /b rw - btrfs /dev/sdb rw,subvol=/@b
 `
 
 func TestParseMounts(t *testing.T) {
@@ -27,6 +34,8 @@ func TestParseMounts(t *testing.T) {
 		{"/dev/disk/by-path/pci-0000:00:1f.2", "/mnt/my disk", "xfs", false},
 		{"/dev/sda3", "/broken", "ext4", true},
 		{"tank", "/tank", "zfs", false},
+		{"/dev/sda5", "/data", "ext4", false},
+		{"/dev/sdb", "/a", "btrfs", false},
 	}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
@@ -83,6 +92,8 @@ func FuzzProc(f *testing.F) {
 		_, _ = parseDisks(data)
 		_, _ = parseMounts(data)
 		parseMegahertz(data)
+		parseRoutes(data)
+		parseAttributes(data)
 		if load, _ := parseLoad(data); load.Running < 0 {
 			t.Errorf("%v tasks are running", load.Running)
 		}

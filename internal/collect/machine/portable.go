@@ -104,42 +104,45 @@ func (*Machine) Memory() (Memory, error) {
 // Stalls returns nothing, as only Linux keeps pressure stall totals.
 func (*Machine) Stalls() (map[string]Stall, error) { return nil, nil }
 
+var secondhandFamilies = []string{
+	"lo", "bond", "lagg", "vlan", "bridge", "vxlan", "gif", "gre", "tun", "utun", "tap", "wg", "pflog", "Loopback Pseudo-Interface ",
+}
+
 // Interfaces returns the counters of every network interface, in a new map.
 func (*Machine) Interfaces() (map[string]Interface, error) {
 	all, err := net.IOCounters(true)
 	interfaces := map[string]Interface{}
 	for _, n := range all {
-		family := strings.TrimRight(n.Name, "0123456789")
+		family := strings.TrimRight(n.Name, "0123456789") // The BSDs name an interface after its driver.
 		interfaces[n.Name] = Interface{
 			In:         Traffic{n.BytesRecv, n.PacketsRecv, n.Errin, n.Dropin},
 			Out:        Traffic{n.BytesSent, n.PacketsSent, n.Errout, n.Dropout},
-			Secondhand: slices.Contains([]string{"lo", "bond", "lagg", "vlan", "Loopback Pseudo-Interface "}, family),
+			Secondhand: slices.Contains(secondhandFamilies, family),
 		}
 	}
 	return interfaces, err
 }
 
-// Disks returns the counters of every disk that has been used, in a new map.
+// Disks returns the counters of every disk, in a new map.
 func (*Machine) Disks() (map[string]Disk, error) {
 	all, err := disk.IOCounters()
 	disks := map[string]Disk{}
 	for name, d := range all {
-		if d.ReadCount+d.WriteCount > 0 {
-			disks[name] = Disk{
-				Read:             Transfers{d.ReadCount, d.ReadBytes, d.ReadTime},
-				Write:            Transfers{d.WriteCount, d.WriteBytes, d.WriteTime},
-				BusyMilliseconds: d.IoTime,
-			}
+		disks[name] = Disk{
+			Read:             Transfers{d.ReadCount, d.ReadBytes, d.ReadTime},
+			Write:            Transfers{d.WriteCount, d.WriteBytes, d.WriteTime},
+			BusyMilliseconds: d.IoTime,
 		}
 	}
 	return disks, err
 }
 
-// Mounts returns the local file systems that lie on a device.
+// Mounts returns the local file systems that lie on a device, each once.
 func (*Machine) Mounts() (mounts []Mount, _ error) {
 	all, err := disk.Partitions(false)
 	for _, p := range all {
-		if strings.HasPrefix(p.Device, "/dev/") || p.Fstype == "zfs" || runtime.GOOS == "windows" {
+		local := strings.HasPrefix(p.Device, "/dev/") || p.Fstype == "zfs" || runtime.GOOS == "windows"
+		if local && !slices.ContainsFunc(mounts, func(earlier Mount) bool { return earlier.Device == p.Device }) {
 			mounts = append(mounts, Mount{p.Device, p.Mountpoint, p.Fstype, slices.Contains(p.Opts, "ro")})
 		}
 	}

@@ -26,6 +26,9 @@ const (
 	minWindow = 500 * time.Millisecond
 	// freshFor lets listing and collecting share one reading.
 	freshFor = 100 * time.Millisecond
+	// deviceLife is the DMAX of a device's metrics, by which every collector,
+	// stock's included, forgets a device that has gone.
+	deviceLife = 600
 )
 
 // Column is one metric of each row R. Exactly one of its functions is set.
@@ -67,6 +70,9 @@ func Partial[R any](read func(context.Context) (map[string]R, error), columns ..
 // Devices makes a table with a row for each device that read finds. It may
 // return both some rows and an error. A row must not change once returned.
 func Devices[R any](read func(context.Context) (map[string]R, error), columns ...Column[R]) Table {
+	for i := range columns {
+		columns[i].DMax = deviceLife
+	}
 	return &table[R]{columns: columns, read: read}
 }
 
