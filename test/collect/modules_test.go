@@ -41,7 +41,7 @@ func TestPythonModules(t *testing.T) {
 		"hangs":   `lambda name: time.sleep(600)`,
 		"raises":  `lambda name: 1 / 0`,
 		"crashes": `lambda name: os._exit(3)`,
-		"old":     `lambda name: 1)]` + "\nprint 'x'\n[(1",
+		"old":     `lambda name: 1)]` + "\nprint 'x'\nimport no_such_library\n[(1",
 		"spoofs":  `lambda name: print("noise") or 7, spoof_host="192.0.2.9:switch1", spoof_name="fan"`,
 	} {
 		dir.Write(t, name+".py", fmt.Sprintf("import os, time\ndef metric_init(params):\n    return [dict(name='%s:switch1', call_back=%s)]\n", name, rest))

@@ -77,7 +77,7 @@ func load(block collect.Settings, all []collect.Settings, env collect.Env) ([]co
 	case "core_metrics", "gstatus_module":
 		return nil, nil
 	case pythonBridge:
-		return nil, unknownParam(block, "interpreter")
+		return nil, unknownParam(block, "interpreter", "python2")
 	case extrasName:
 		return loadExtras(block, all, env)
 	}

@@ -41,6 +41,7 @@ func TestLoadGoesByName(t *testing.T) {
 func TestProblems(t *testing.T) {
 	old := testbed.WriteFile(t, "old.py", "import os\nprint 'x'\n")
 	bridge := collect.Settings{Name: pythonBridge, Params: filepath.Dir(old), Named: map[string]string{"interpreter": testbed.Tool(t, "python3").Path}}
+	t.Setenv("PATH", t.TempDir()) // so that there is no Python 2
 	for _, c := range []struct {
 		block collect.Settings
 		fatal bool

@@ -1,8 +1,6 @@
 package modules
 
 import (
-	"runtime"
-
 	"github.com/ganglion/ganglion/internal/collect"
 	"github.com/ganglion/ganglion/internal/collect/python"
 )
@@ -11,14 +9,11 @@ import (
 const pythonBridge = "python_module"
 
 func loadPython(block collect.Settings, all []collect.Settings, env collect.Env) ([]collect.Module, error) {
-	interpreter := "python3"
-	if runtime.GOOS == "windows" {
-		interpreter = "python"
-	}
+	var interpreter, python2 string
 	var directories []string
 	for _, other := range all {
 		if other.Name == pythonBridge {
-			interpreter = param(other, "interpreter", interpreter)
+			interpreter, python2 = param(other, "interpreter", interpreter), param(other, "python2", python2)
 			if other.Params != "" {
 				directories = append(directories, other.Params)
 			}
@@ -27,7 +22,7 @@ func loadPython(block collect.Settings, all []collect.Settings, env collect.Env)
 	if directories == nil {
 		directories = []string{"/usr/lib/ganglia/python_modules", "/usr/lib64/ganglia/python_modules"}
 	}
-	source, err := python.Find(block.Name, directories, interpreter)
+	source, err := python.Find(block.Name, directories, interpreter, python2)
 	if err != nil {
 		return nil, warning{err}
 	}

@@ -42,6 +42,10 @@ type reply struct {
 	Descriptors []descriptor `json:"descriptors"`
 	Value       *string      `json:"value"`
 	Error       string       `json:"error"`
+	// The rest qualifies an error.
+	Python2     bool `json:"python2"`      // it is a sure sign of Python 2 code
+	WrongPython bool `json:"wrong_python"` // another interpreter might not have it
+	ThreadDied  bool `json:"thread_died"`  // it is the traceback of a thread
 }
 
 // child is one run of the interpreter, in a process group of its own.
@@ -164,10 +168,12 @@ func (o *output) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+// lastWords quotes the last line printed since the previous call, if there is one.
 func (o *output) lastWords() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	text := bytes.TrimSpace(o.tail)
+	o.tail = nil
 	if len(text) == 0 {
 		return ""
 	}

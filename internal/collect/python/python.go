@@ -3,6 +3,9 @@
 // The process starts at the first call, so it runs as whichever user gmond is by
 // then. If it dies or overruns a deadline it is ended, with all that it started,
 // and a later call starts it again, after a pause that grows with each failure.
+//
+// A module runs under the usual interpreter unless its errors show that it needs
+// the machine's Python 2.
 package python
 
 import (
@@ -10,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/ganglion/ganglion/internal/collect"
@@ -22,6 +26,8 @@ const (
 	longestPause = 5 * time.Minute
 	// provenAfter is how long a process must have worked for its failures to be forgiven.
 	provenAfter = 5 * time.Minute
+	// longestProbation bounds how long values are withheld after a thread has died.
+	longestProbation = time.Minute
 )
 
 // Module is one Python module. It is a collect.Collector and an io.Closer.
@@ -35,6 +41,15 @@ type Module struct {
 	metrics []*collect.Metric
 	byName  map[string]*collect.Metric
 
+	interpreters []string // in the order in which they are tried
+	attempt      int      // which of them the child runs
+	refusals     error    // why those before it could not load the module
+	reordered    bool     // Python 2 has been put first
+
+	// probation is how long a new child must live before its values count. A thread
+	// that died may do so again, and until then the callbacks return placeholders.
+	probation time.Duration
+
 	failure error
 	pause   time.Duration
 	retryAt time.Time
@@ -43,7 +58,7 @@ type Module struct {
 // New prepares a module, whose metric_init will get params. It starts nothing.
 func New(source Source, params map[string]string, env collect.Env) *Module {
 	env.Log = env.Log.With("module", source.Name)
-	return &Module{source: source, params: params, env: env}
+	return &Module{source: source, params: params, env: env, interpreters: slices.Clone(source.Interpreters)}
 }
 
 // Metrics keeps offering the last known metrics while the process is down.
@@ -66,30 +81,72 @@ func (m *Module) Collect(ctx context.Context, wanted []*collect.Metric, samples 
 	m.child.send(ctx, names)
 	var first error
 	var failed int
+	before := len(samples)
 	for _, metric := range asked {
 		answer, err := m.child.receive(ctx)
-		if err != nil {
+		switch {
+		case err != nil:
+			samples = m.trusted(samples, before)
 			return samples, m.fail(fmt.Errorf("no value came for %s: %w", metric.Name, err))
+		case answer.Python2 && m.preferPython2():
+			return m.Collect(ctx, wanted, samples[:before])
+		case answer.ThreadDied:
+			m.probation = min(2*time.Since(m.child.started), longestProbation)
+			return samples[:before], m.fail(fmt.Errorf("one of its threads died: %w", m.explain(answer)))
+		case answer.Error != "":
+			err = m.explain(answer)
+		default:
+			samples, err = appendAnswer(samples, metric, answer)
 		}
-		if samples, err = appendAnswer(samples, metric, answer); err != nil {
+		if err != nil {
 			if failed++; first == nil {
 				first = fmt.Errorf("%s: %w", metric.Name, err)
 			}
 		}
 	}
 	if time.Since(m.child.started) > max(provenAfter, m.pause) {
-		m.pause = 0
+		m.pause, m.probation = 0, 0
 	}
-	if failed > 1 {
+	// Many modules catch their own errors, print them and return None.
+	if printed := m.child.output.lastWords(); failed == 0 && len(asked) > 0 && len(samples) == before && printed != "" {
+		first = errors.New("its callbacks gave no value" + printed)
+	} else if failed > 1 {
 		first = fmt.Errorf("%w (and %d more metrics failed)", first, failed-1)
 	}
-	return samples, first
+	return m.trusted(samples, before), first
+}
+
+// trusted drops the samples from the given place on while the child is on probation.
+func (m *Module) trusted(samples []collect.Sample, from int) []collect.Sample {
+	if time.Since(m.child.started) < m.probation {
+		return samples[:from]
+	}
+	return samples
+}
+
+// preferPython2 ends a child that loaded the module but cannot run it, so that the
+// next is Python 2. It does so once, as the module may only be broken Python 3.
+func (m *Module) preferPython2() bool {
+	if m.reordered || m.attempt > 0 || len(m.interpreters) < 2 {
+		return false
+	}
+	m.reordered = true
+	slices.Reverse(m.interpreters)
+	m.discard()
+	return true
+}
+
+func (m *Module) explain(answer reply) error {
+	switch {
+	case !answer.Python2:
+		return errors.New(answer.Error)
+	case m.source.hasPython2:
+		return fmt.Errorf("%s; this looks like Python 2 code", answer.Error)
+	}
+	return fmt.Errorf("%s; this looks like %s", answer.Error, needsPython2)
 }
 
 func appendAnswer(samples []collect.Sample, metric *collect.Metric, answer reply) ([]collect.Sample, error) {
-	if answer.Error != "" {
-		return samples, errors.New(answer.Error)
-	}
 	if answer.Value == nil {
 		return samples, nil
 	}
@@ -119,7 +176,7 @@ func (m *Module) start(ctx context.Context) error {
 			return m.failure
 		}
 		var err error
-		if m.child, err = startChild(m.source.Interpreter, m.source.Name, m.env.Log); err != nil {
+		if m.child, err = startChild(m.interpreters[m.attempt], m.source.Name, m.env.Log); err != nil {
 			return m.fail(err)
 		}
 		m.child.send(context.WithoutCancel(ctx), setup{m.source.Path, m.params, m.env.DebugLevel})
@@ -129,13 +186,28 @@ func (m *Module) start(ctx context.Context) error {
 	case err != nil && errors.Is(err, ctx.Err()) && time.Since(m.child.started) < startLimit:
 		return fmt.Errorf("%s is still starting", m.source.Path)
 	case err != nil:
-		return m.fail(fmt.Errorf("%s did not start: %w", m.source.Path, err))
+		return m.tryNext(ctx, fmt.Errorf("%s did not start: %w", m.source.Path, err), m.reordered)
 	case answer.Error != "":
-		return m.fail(errors.New(answer.Error))
+		return m.tryNext(ctx, m.explain(answer), answer.WrongPython || answer.Python2 || m.reordered)
 	}
 	m.adopt(answer.Descriptors)
-	m.ready = true
+	m.ready, m.refusals = true, nil
+	m.env.Log.Debug("a Python module has started", "interpreter", m.interpreters[m.attempt])
 	return nil
+}
+
+// tryNext starts the module under the next interpreter if that may help, and otherwise fails.
+func (m *Module) tryNext(ctx context.Context, cause error, mayHelp bool) error {
+	next := mayHelp && m.attempt+1 < len(m.interpreters)
+	if next || m.attempt > 0 {
+		cause = errors.Join(m.refusals, fmt.Errorf("under %s: %w", m.interpreters[m.attempt], cause))
+	}
+	if !next {
+		return m.fail(cause)
+	}
+	m.discard()
+	m.attempt, m.refusals = m.attempt+1, cause
+	return m.start(ctx)
 }
 
 // adopt takes a new child's metrics. Those that are unchanged keep their identity.
@@ -151,11 +223,16 @@ func (m *Module) adopt(descriptors []descriptor) {
 	}
 }
 
-func (m *Module) fail(cause error) error {
+func (m *Module) discard() {
 	if m.child != nil {
 		m.child.abandon()
 	}
 	m.child, m.ready = nil, false
+}
+
+func (m *Module) fail(cause error) error {
+	m.discard()
+	m.attempt, m.refusals = 0, nil // The file may be mended meanwhile.
 	m.pause = min(max(2*m.pause, firstPause), longestPause)
 	m.retryAt = time.Now().Add(m.pause)
 	m.failure = fmt.Errorf("%w; the module rests for %v before it is started again", cause, m.pause)

@@ -36,13 +36,30 @@ def metric_init(params):
 def pid(name): return os.getpid()
 `
 
+// module prepares code to run on a machine that has only Python 3.
 func module(t *testing.T, code string) *Module {
 	t.Helper()
+	return under(t, code, testbed.Tool(t, "python3").Path)
+}
+
+// python2 returns the path of a Python 2 that works, which a version manager's stand-in may not.
+func python2(t *testing.T) string {
+	t.Helper()
+	cmd := testbed.Tool(t, "python2", "-c", "print 2")
+	if err := cmd.Run(); err != nil {
+		testbed.Missing(t, "python2 does not run: %v", err)
+	}
+	return cmd.Path
+}
+
+func under(t *testing.T, code string, interpreters ...string) *Module {
+	t.Helper()
 	path := testbed.WriteFile(t, "probe.py", code)
-	source, err := Find("Probe", []string{t.TempDir(), filepath.Dir(path)}, testbed.Tool(t, "python3").Path)
+	source, err := Find("Probe", []string{t.TempDir(), filepath.Dir(path)}, interpreters[0], "")
 	if err != nil {
 		t.Fatal(err)
 	}
+	source.Interpreters, source.hasPython2 = interpreters, len(interpreters) > 1
 	m := New(source, map[string]string{"Greeting": "héllo"}, collect.Env{DebugLevel: 3, Log: slog.New(slog.DiscardHandler)})
 	t.Cleanup(func() { _ = m.Close() })
 	return m
@@ -86,7 +103,7 @@ def metric_cleanup():
 	reading.Check(t, want{"t:sw1": "t:sw1 héllo 3 5"})
 	described := &collect.Metric{
 		Name: "t:sw1", Type: "string", Units: "u", Format: "%s", Slope: model.SlopeZero, TMax: 90, Description: "d",
-		Extra: []model.Pair{{Name: "GROUP", Value: "a"}, {Name: "GROUP", Value: "b c"}, {Name: "SPOOF_HOST", Value: "192.0.2.1:sw1"}, {Name: "Rack", Value: "7"}},
+		Extra: []model.Pair{{Name: "GROUP", Value: "a"}, {Name: "GROUP", Value: "b c"}, {Name: "Rack", Value: "7"}, {Name: "SPOOF_HOST", Value: "192.0.2.1:sw1"}},
 	}
 	if got := reading["t:sw1"].Metric; !reflect.DeepEqual(got, described) {
 		t.Errorf("got %+v", got)
@@ -199,6 +216,19 @@ func TestCrashesBackOff(t *testing.T) {
 	}
 }
 
+func TestAModuleThatFindsNoMetricsIsAskedAgain(t *testing.T) {
+	m := module(t, prelude+"if not os.path.exists(here + '/up'): descriptors = []\n")
+	_, err := m.Metrics(t.Context())
+	mustMention(t, err, "found no metrics")
+	if err := os.WriteFile(beside(m, "up"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	m.retryAt = time.Time{}
+	if reading := collecttest.Read(t, m); len(reading) != 1 {
+		t.Errorf("got %v", reading)
+	}
+}
+
 func TestSlowStartOutlastsACall(t *testing.T) {
 	m := module(t, prelude+"while not os.path.exists(here + '/go'): time.sleep(0.02)\n")
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
@@ -251,5 +281,64 @@ x = = 1
 	mustMention(t, err, "probe.py:9")
 	if err := errors.Join(err, m.source.Inspect()); strings.Contains(err.Error(), "Python 2") {
 		t.Error(err)
+	}
+}
+
+func TestEachModuleRunsUnderItsOwnPython(t *testing.T) {
+	both := []string{testbed.Tool(t, "python3").Path, python2(t)}
+	const major = "@metric()\ndef major(name): return sys.version_info[0]\n"
+	for code, wanted := range map[string]want{
+		"":                          {"major": 3},
+		"print(f'{1}')\n":           {"major": 3},
+		"if 0: print 'self-test'\n": {"major": 2},
+		"import urllib2\n":          {"major": 2},
+		"@metric()\ndef late(name): return {7: 0}.keys()[0]\n":                                           {"major": 2, "late": 7},
+		"import threading\nthreading.Thread(target=lambda: b'a b'.split(' ')).start()\n":                 {"major": 2},
+		"@metric()\ndef down(name): return None[0]\n":                                                    {"major": 3, "down": nil},
+		"print(f'{1}')\n@metric()\ndef slip(name): return {7: 0}.keys()[0]\n":                            {"major": 3, "slip": nil},
+		"@metric('double')\ndef big(name): return 10L ** 19 if type(name) is str else 0\n":               {"big": "10000000000000000000"},
+		"def metric_init(p): return {'name': 'p', 'value_type': 'string', 'call_back': lambda n: `p`}\n": {"p": `{'Greeting': 'h\xc3\xa9llo'}`},
+	} {
+		reading, _ := collecttest.Try(t, under(t, prelude+major+code, both...))
+		t.Log(code)
+		reading.Check(t, wanted)
+	}
+	_, err := under(t, "print 'x'\nimport no_such_library\n", both...).Metrics(t.Context())
+	mustMention(t, err, "under "+both[1], "probe.py:2: ImportError")
+}
+
+func TestADeadThreadGivesItsTracebackAndNoValues(t *testing.T) {
+	const polling = prelude + `import threading
+def poll():
+    while not os.path.exists(here + "/down"): time.sleep(0.01)
+    raise OSError("the service is gone")
+threading.Thread(target=poll).start()
+`
+	for name, find := range map[string]func(*testing.T) string{"3": func(t *testing.T) string { return testbed.Tool(t, "python3").Path }, "2": python2} {
+		t.Run(name, func(t *testing.T) {
+			m := under(t, polling, find(t))
+			collecttest.Read(t, m)
+			if err := os.WriteFile(beside(m, "down"), nil, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			var reading collecttest.Reading
+			var err error
+			testbed.Eventually(t, 30*time.Second, func() error {
+				if reading, err = collecttest.Try(t, m); err == nil {
+					return errors.New("the thread's death is not reported")
+				}
+				return nil
+			})
+			reading.Check(t, want{"pid": nil})
+			mustMention(t, err, "Traceback", "in poll", "OSError: the service is gone")
+
+			if err := os.Remove(beside(m, "down")); err != nil || m.probation == 0 {
+				t.Fatal(err, m.probation)
+			}
+			m.retryAt, m.probation = time.Time{}, time.Hour
+			collecttest.Read(t, m).Check(t, want{"pid": nil})
+			m.probation = 0
+			collecttest.Read(t, m).Check(t, want{"pid": m.child.cmd.Process.Pid})
+		})
 	}
 }
