@@ -44,7 +44,7 @@ func extras(root string, ignored func(string) bool, nvidiaSMI string) []extra {
 		{name: "disks", table: host.IO(m, ignored), instead: "io_module"},
 		{name: "filesystems", table: host.FileSystems(m, ignored), instead: "fs_module"},
 		{name: "infiniband", table: infiniband.Ports(machine.New(root)), apart: true},
-		{name: "gpu", table: nvidia.GPUs(nvidiaSMI), apart: true},
+		{name: "gpu", table: nvidia.GPUs(machine.New(root), nvidiaSMI), apart: true},
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/ganglion/ganglion/internal/collect/collecttest"
+	"github.com/ganglion/ganglion/internal/collect/machine"
 )
 
 // report is nvidia-smi's other, XML, account of the same GPUs.
@@ -40,7 +41,7 @@ func TestRealGPUs(t *testing.T) {
 	if err := xml.Unmarshal(output, &want); err != nil {
 		t.Fatal(err)
 	}
-	got := collecttest.Read(t, GPUs("nvidia-smi"))
+	got := collecttest.Read(t, GPUs(machine.New("/"), "nvidia-smi"))
 	got.Check(t, collecttest.Want{"gpu_num": len(want.GPUs), "gpu_driver": want.Driver})
 	for i, g := range want.GPUs {
 		prefix := fmt.Sprintf("gpu%d_", i)

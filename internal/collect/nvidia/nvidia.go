@@ -1,17 +1,20 @@
 // Package nvidia reads NVIDIA GPUs by running nvidia-smi, once for each
-// reading. A machine without the program, the driver or a GPU has no metrics
-// and no errors; losing GPUs that were there is an error.
+// reading. A machine without the program or a GPU has no metrics and no errors.
+// It is an error if the program cannot reach a card that is there, or that was.
 package nvidia
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/collect/machine"
 	"github.com/ganglion/ganglion/internal/collect/table"
 )
 
@@ -32,13 +35,14 @@ type driver struct {
 }
 
 // GPUs returns the table of all GPUs, by index. The program is a path, or a name to find in PATH.
-func GPUs(program string) table.Table {
-	reader := &smi{program: program}
+func GPUs(m *machine.Machine, program string) table.Table {
+	reader := &smi{machine: m, program: program}
 	// The second table only summarises what the first has just read.
 	return table.Join(table.Devices(reader.read, gpuColumns()...), table.Devices(reader.summary, driverColumns()...))
 }
 
 type smi struct {
+	machine *machine.Machine
 	program string
 	seen    bool // a GPU has answered at some time
 	last    map[string]gpu
@@ -50,7 +54,7 @@ func (s *smi) read(ctx context.Context) (map[string]gpu, error) {
 	output, err := cmd.CombinedOutput()
 	s.last = parse(string(output))
 	s.seen = s.seen || len(s.last) > 0
-	if err == nil || !s.seen && meansAbsent(err) {
+	if err == nil || !s.seen && s.meansAbsent(err) {
 		return s.last, nil
 	}
 	return s.last, fmt.Errorf("%s: %w: %s", s.program, errors.Join(ctx.Err(), err), complaint(string(output)))
@@ -71,11 +75,20 @@ func arguments() []string {
 	return []string{"--query-gpu=" + strings.Join(query, ","), "--format=csv,noheader,nounits"}
 }
 
-func meansAbsent(err error) bool {
+func (s *smi) meansAbsent(err error) bool {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exit.ExitCode() == exitNoDevice || exit.ExitCode() == exitNoDriver
+		return (exit.ExitCode() == exitNoDevice || exit.ExitCode() == exitNoDriver) && !hasCard(s.machine)
 	}
 	return errors.Is(err, exec.ErrNotFound)
+}
+
+// hasCard looks on the PCI bus, which needs neither the driver nor its device files.
+func hasCard(m *machine.Machine) bool {
+	const bus, nvidia, displayClass = "sys/bus/pci/devices/", "0x10de", "0x03"
+	devices, _ := os.ReadDir(m.Path(bus))
+	return slices.ContainsFunc(devices, func(device os.DirEntry) bool {
+		return m.Word(bus+device.Name()+"/vendor") == nvidia && strings.HasPrefix(m.Word(bus+device.Name()+"/class"), displayClass)
+	})
 }
 
 // parse picks out the lines that describe a GPU, as messages may come between them.

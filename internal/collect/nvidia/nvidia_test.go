@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ganglion/ganglion/internal/collect/collecttest"
+	"github.com/ganglion/ganglion/internal/collect/machine"
 )
 
 // twoCards is made up, in nvidia-smi's CSV layout.
@@ -28,10 +29,12 @@ func fake(t *testing.T, root collecttest.Root, output, end string) string {
 	return root.Write(t, "nvidia-smi", "#!/bin/sh\necho run >>\"$0.log\"\ncat <<'END'\n"+output+"END\n"+end+"\n")
 }
 
+func noCards(t *testing.T) *machine.Machine { return machine.New(t.TempDir()) }
+
 func TestGPUs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		program := fake(t, collecttest.NewRoot(t), twoCards, "")
-		collecttest.Read(t, GPUs(program)).Check(t, collecttest.Want{
+		collecttest.Read(t, GPUs(noCards(t), program)).Check(t, collecttest.Want{
 			"gpu_num": 2, "gpu_driver": "550.54.15", "gpu0_util": 97, "gpu0_mem_util": 41, "gpu0_fb_memory": 30123, "gpu0_mem_total": 81559,
 			"gpu0_temp": 63, "gpu0_fan": nil, "gpu0_power_usage_report": 413, "gpu0_power_man_limit": 700, "gpu0_sm_clock_report": 1740,
 			"gpu0_ecc_sb_error": 3, "gpu0_ecc_db_error": 1, "gpu0_perf_state": "P0",
@@ -44,7 +47,7 @@ func TestGPUs(t *testing.T) {
 }
 
 func TestCapturedCard(t *testing.T) {
-	collecttest.Read(t, GPUs(fake(t, collecttest.NewRoot(t), busyH100, ""))).Check(t, collecttest.Want{
+	collecttest.Read(t, GPUs(noCards(t), fake(t, collecttest.NewRoot(t), busyH100, ""))).Check(t, collecttest.Want{
 		"gpu_num": 1, "gpu_driver": "580.178.04", "gpu0_type": "NVIDIA H100 80GB HBM3", "gpu0_util": 100, "gpu0_fb_memory": 3315,
 		"gpu0_temp": 66, "gpu0_fan": nil, "gpu0_power_usage_report": 699, "gpu0_mem_clock_report": 2619, "gpu0_max_sm_clock": 1980,
 	})
@@ -56,16 +59,26 @@ func TestAbsentHardwareIsSilent(t *testing.T) {
 		fake(t, collecttest.NewRoot(t), "No devices were found\n", "exit 6"),
 		fake(t, collecttest.NewRoot(t), "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n", "exit 9"),
 	} {
-		if reading := collecttest.Read(t, GPUs(program)); len(reading) > 0 {
+		if reading := collecttest.Read(t, GPUs(noCards(t), program)); len(reading) > 0 {
 			t.Errorf("got %v", reading)
 		}
+	}
+}
+
+func TestCardOutOfReachIsAnError(t *testing.T) {
+	root := collecttest.NewRoot(t)
+	root.Write(t, "sys/bus/pci/devices/0000:3b:00.0/vendor", "0x10de\n")
+	root.Write(t, "sys/bus/pci/devices/0000:3b:00.0/class", "0x030200\n")
+	_, err := collecttest.Try(t, GPUs(machine.New(string(root)), fake(t, root, "NVIDIA-SMI has failed\n", "exit 9")))
+	if err == nil || !strings.Contains(err.Error(), "NVIDIA-SMI has failed") {
+		t.Errorf("got error %v", err)
 	}
 }
 
 func TestLostGPU(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		root := collecttest.NewRoot(t)
-		gpus := GPUs(fake(t, root, twoCards, ""))
+		gpus := GPUs(noCards(t), fake(t, root, twoCards, ""))
 		collecttest.Read(t, gpus)
 		first, _, _ := strings.Cut(twoCards, "\n")
 		for _, c := range []struct {
@@ -89,7 +102,7 @@ func TestLostGPU(t *testing.T) {
 func TestHungProgramIsKilled(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	metrics, err := GPUs(fake(t, collecttest.NewRoot(t), "", "exec sleep 60")).Metrics(ctx)
+	metrics, err := GPUs(noCards(t), fake(t, collecttest.NewRoot(t), "", "exec sleep 60")).Metrics(ctx)
 	if len(metrics) > 0 || !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, %v", metrics, err)
 	}
