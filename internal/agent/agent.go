@@ -26,13 +26,13 @@ type Agent struct {
 	sflow     sflow.Decoder
 	counters  counters
 
-	// voice is what receivers need of the sending side, which a reload replaces.
-	voice     atomic.Pointer[voice]
-	unnamed   chan struct{}
-	modules   []module
-	listeners []*listener
-	lookups   *task
-	routine   *task // all that starts again at a reload
+	// transmitter is what receivers need of the sending side, which a reload replaces.
+	transmitter atomic.Pointer[transmitter]
+	unnamed     chan struct{}
+	modules     []module
+	listeners   []*listener
+	lookups     *task
+	routine     *task // all that starts again at a reload
 }
 
 // Start opens the channels and starts work. It waits for neither DNS nor a route,
@@ -72,10 +72,12 @@ func (a *Agent) Reload(settings *conf.Gmond) error {
 func (a *Agent) begin(settings *conf.Gmond, modules []module) {
 	if len(a.listeners) == 0 && len(settings.SendChannels) == 0 {
 		a.log.Warn("the configuration has no channel, so gmond has nothing to do; gmond -t prints one that has")
+	} else if len(settings.SendChannels) == 0 && len(settings.Groups) > 0 && !settings.Mute {
+		a.log.Warn("the configuration has no udp_send_channel, so nobody hears this machine's metrics, not even this gmond; add one, or set mute = yes")
 	}
 	a.replaceModules(modules)
 	a.routine = newTask()
-	a.speak(settings)
+	a.startSending(settings)
 	a.routine.run(func(ctx context.Context) { a.sweep(ctx, settings.CleanupThreshold) })
 }
 

@@ -66,7 +66,7 @@ func (in *inbox) read(d channel.Datagram) {
 	case xdrproto.KindRequest:
 		// A request says nothing about the host that it names, so it is not stored.
 		in.counters.requestsReceived.Add(1)
-		in.voice.Load().answer(p)
+		in.transmitter.Load().answer(p)
 		return
 	case xdrproto.KindMetadata:
 		in.counters.metadataReceived.Add(1)
@@ -74,7 +74,7 @@ func (in *inbox) read(d channel.Datagram) {
 		in.counters.valuesReceived.Add(1)
 	}
 	if outcome := in.store(p, d.Source); outcome.Undescribed {
-		in.voice.Load().ask(p, outcome.Host)
+		in.transmitter.Load().ask(p, outcome.Host)
 	}
 }
 
@@ -102,6 +102,11 @@ func (in *inbox) store(p *xdrproto.Packet, source netip.Addr) cluster.Outcome {
 		in.counters.collisions.Add(1)
 		in.log.Warn("two hosts report under one address, so their metrics are mixed; give each its own address or override_ip",
 			"host", outcome.Host, "other", p.Host, "sender", source)
+	}
+	if outcome.Namesake != "" {
+		in.counters.collisions.Add(1)
+		in.log.Warn("two addresses report under one name, so gmetad cannot tell them apart; give each machine its own name, or one address to send from",
+			"host", outcome.Host, "address", outcome.Address, "other", outcome.Namesake)
 	}
 	return outcome
 }

@@ -96,7 +96,7 @@ func (a *Agent) stats() []model.Stat {
 		total("refused_host_metrics", "Packets refused by max_metrics_per_host", c.drops(tooManyHostMetrics, tooManyHostMetrics)),
 		total("refused_series", "Packets refused by max_series", c.drops(tooManySeries, tooManySeries)),
 		total("refused_state", "Packets refused by max_state_mb", c.drops(tooMuchMemory, tooMuchMemory)),
-		total("collisions", "Reports of two hosts under one address", c.collisions.Load()),
+		total("collisions", "Reports of two hosts under one address or name", c.collisions.Load()),
 		total("clients_denied", "XML clients denied by an ACL", c.clientsDenied.Load()),
 		total("clients_displaced", "Idle XML clients closed to stay within max_connections", c.clientsDisplaced.Load()),
 		total("module_failures", "Module calls that failed or did not answer", sent.ModuleFailures.Load()),

@@ -36,6 +36,7 @@ func (s *xmlServer) open(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("tcp_accept_channel: %w; stop the other gmond if there is one, or change port or bind", err)
 	}
+	channel.WarnOfLoopback(s.log, s.plan.Bind, local)
 	return nil
 }
 

@@ -37,6 +37,10 @@ func (c *Catalog) Describe(wanted model.Descriptor) *model.Descriptor {
 func (c *Catalog) describe(wanted model.Descriptor) (shared *model.Descriptor, fresh bool) {
 	var storage [512]byte
 	markup, valueAt, ageAt := c.render(storage[:0], &wanted)
+	end := len(markup)
+	if c.dialect == GmondBare { // Descriptors differ in what they do not show, too.
+		markup = appendExtra(markup, wanted.Extra)
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -46,8 +50,8 @@ func (c *Catalog) describe(wanted model.Descriptor) (shared *model.Descriptor, f
 	key := string(markup)
 	shared = new(wanted)
 	shared.Extra = slices.Clone(wanted.Extra)
-	shared.Markup = model.Markup{Open: key[:valueAt], Middle: key[valueAt:ageAt], Close: key[ageAt:]}
-	if at := strings.Index(key, spoofStart+`"`); at >= 0 {
+	shared.Markup = model.Markup{Open: key[:valueAt], Middle: key[valueAt:ageAt], Close: key[ageAt:end]}
+	if at := strings.Index(key[:end], spoofStart+`"`); at >= 0 {
 		shared.Markup.Close, shared.Markup.AfterSpoof = key[ageAt:at+len(spoofStart)], key[at+len(spoofStart):]
 	}
 	shared.Provisional = shared.Lookup(model.Provisional) != ""
@@ -89,6 +93,8 @@ func (c *Catalog) render(out []byte, d *model.Descriptor) (markup []byte, valueA
 	out = append(out, ">\n"...)
 	if c.dialect != GmondBare {
 		out = appendExtra(out, d.Extra)
+	} else if mark := d.Lookup(model.Provisional); mark != "" { // Without it gmetad would take a guess for the truth.
+		out = appendExtra(out, []model.Pair{{Name: model.Provisional, Value: mark}})
 	}
 	return append(out, "</METRIC>\n"...), valueAt, ageAt
 }

@@ -165,15 +165,15 @@ func TestBlockedMulticastIsLogged(t *testing.T) {
 	g.awaitLog("multicast is blocked", "239.2.11.71")
 }
 
-func TestTwoGmondsOnOneAddressAreLogged(t *testing.T) {
+func TestTwoGmondsUnderOneNameAreLogged(t *testing.T) {
 	t.Parallel()
 	network := testbed.NewNetwork(t)
 	g := startIn(t, network.AddNode(), testbed.Ours, hearing)
-	for _, name := range []string{"left", "right"} {
+	for _, ip := range []string{"198.51.100.5", "198.51.100.6"} {
 		startIn(t, network.AddNode(), testbed.Ours, deaf+sendingTo("192.0.2.1")+measuring(1)+
-			"globals { override_ip = 198.51.100.5 override_hostname = "+name+" }")
+			"globals { override_hostname = clone override_ip = "+ip+" }")
 	}
-	g.awaitLog("two hosts report under one address", "left", "right")
+	g.awaitLog("two addresses report under one name", "clone", "198.51.100.5", "198.51.100.6")
 }
 
 func TestACLsFailClosed(t *testing.T) {

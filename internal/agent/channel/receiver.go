@@ -61,6 +61,7 @@ func (r *Receiver) Open(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", r, err)
 	}
+	WarnOfLoopback(r.Log, r.Settings.Bind, e.local.Addr())
 	if granted := r.socket.bufferSize(); granted < r.Settings.Buffer {
 		r.Log.Warn("the kernel granted a smaller receive buffer than asked; raise net.core.rmem_max",
 			"channel", r.String(), "asked", r.Settings.Buffer, "granted", granted)
@@ -96,7 +97,7 @@ func (r *Receiver) close() {
 // Run hands datagrams to the handler until ctx ends, and then closes the socket.
 func (r *Receiver) Run(ctx context.Context) {
 	var backoff Backoff
-	var company company
+	var isolation isolationWatch
 	for ctx.Err() == nil {
 		if r.socket == nil {
 			if err := r.Open(ctx); err != nil {
@@ -106,7 +107,7 @@ func (r *Receiver) Run(ctx context.Context) {
 			}
 		}
 		// A silent group is joined again, since its interface or route may have changed.
-		err := r.read(ctx, &company)
+		err := r.read(ctx, &isolation)
 		r.close()
 		if ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			r.Log.Warn("cannot read a udp_recv_channel; opening it again", "channel", r.String(), "error", err)
@@ -116,7 +117,7 @@ func (r *Receiver) Run(ctx context.Context) {
 	r.close()
 }
 
-func (r *Receiver) read(ctx context.Context, company *company) error {
+func (r *Receiver) read(ctx context.Context, isolation *isolationWatch) error {
 	defer context.AfterFunc(ctx, r.socket.interrupt)()
 	for {
 		batch, dropped, err := r.socket.read()
@@ -126,7 +127,7 @@ func (r *Receiver) read(ctx context.Context, company *company) error {
 		if len(batch) > 0 {
 			r.Handle(batch, dropped)
 		}
-		if r.Settings.Group != "" && company.becameAlone(batch, r.Patience) {
+		if r.Settings.Group != "" && isolation.becameAlone(batch, r.Patience) {
 			r.Log.Warn("no other host is heard on the multicast group; unless this host is its whole cluster, "+
 				"multicast is blocked, so check firewalls, IGMP snooping, ttl and mcast_if, or use unicast",
 				"group", r.Settings.Group, "port", r.Settings.Port)

@@ -5,9 +5,11 @@ package channel
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -43,7 +45,20 @@ func LocalAddress(ctx context.Context, bind string, ipv6 bool) (netip.Addr, erro
 	if err != nil {
 		return netip.Addr{}, err
 	}
-	return addresses[0], nil
+	// A machine's own name is often on a loopback address as well as on its real one.
+	outer := slices.IndexFunc(addresses, func(address netip.Addr) bool { return !address.IsLoopback() })
+	return addresses[max(outer, 0)], nil
+}
+
+// WarnOfLoopback logs a bind setting that keeps a channel within this machine
+// without plainly saying so, and reports whether it did.
+func WarnOfLoopback(log *slog.Logger, bind string, address netip.Addr) bool {
+	if _, err := netip.ParseAddr(bind); err == nil || !address.IsLoopback() || strings.Contains(bind, "localhost") {
+		return false
+	}
+	log.Warn("a channel's bind name is on a loopback address, so no other machine is reached; correct /etc/hosts, or give an address",
+		"bind", bind, "address", address)
+	return true
 }
 
 // Network adds the family of an address to "udp" or "tcp".

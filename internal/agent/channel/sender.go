@@ -75,13 +75,7 @@ func (s *Sender) Connect(ctx context.Context) (moved bool, err error) {
 	if current != nil && slices.Contains(addresses, current.to.Addr()) {
 		to = current.to.Addr() // Round-robin DNS must not scatter one host's metrics.
 	}
-	bind := s.settings.Bind
-	if s.settings.BindHostname {
-		if bind, err = os.Hostname(); err != nil {
-			return false, err
-		}
-	}
-	from, err := LocalAddress(ctx, bind, to.Is6())
+	from, err := s.source(ctx, to)
 	if err != nil || current != nil && current.to.Addr() == to && current.from == from {
 		return false, err
 	}
@@ -95,6 +89,28 @@ func (s *Sender) Connect(ctx context.Context) (moved bool, err error) {
 	earlier := s.route
 	s.route = [2]netip.Addr{fresh.LocalAddr().(*net.UDPAddr).AddrPort().Addr(), to}
 	return s.route != earlier, nil
+}
+
+// source returns the address to send from.
+func (s *Sender) source(ctx context.Context, to netip.Addr) (netip.Addr, error) {
+	if !s.settings.BindHostname {
+		return LocalAddress(ctx, s.settings.Bind, to.Is6())
+	}
+	hostname, err := os.Hostname()
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	return addressOfName(ctx, hostname, to)
+}
+
+// addressOfName returns the machine's address for reaching a destination. Debian puts its
+// name on 127.0.1.1, from where nothing leaves the machine; then the routes must choose.
+func addressOfName(ctx context.Context, hostname string, to netip.Addr) (netip.Addr, error) {
+	from, err := LocalAddress(ctx, hostname, to.Is6())
+	if from.IsLoopback() && !to.IsLoopback() {
+		return LocalAddress(ctx, "", to.Is6())
+	}
+	return from, err
 }
 
 func (l *link) open(settings conf.SendChannel) (err error) {
@@ -163,10 +179,14 @@ func (s *Sender) doubt() {
 func (s *Sender) Maintain(ctx context.Context, log *slog.Logger, moved func()) {
 	defer s.Close()
 	var backoff Backoff
+	var warned bool
 	for {
 		fresh, err := s.Connect(ctx)
 		if fresh {
 			moved()
+		}
+		if l := s.link.Load(); l != nil && !warned && !l.to.Addr().IsLoopback() {
+			warned = WarnOfLoopback(log, s.settings.Bind, l.from)
 		}
 		var stale <-chan time.Time
 		if s.NeedsDNS() {

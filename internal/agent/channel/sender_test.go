@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"net/netip"
 	"testing"
 
 	"github.com/ganglion/ganglion/conf"
@@ -20,5 +21,13 @@ func TestReopeningTheSamePathIsNoNews(t *testing.T) {
 			t.Errorf("to %s: got %v, %v, want %v", step.host, moved, err, step.want)
 		}
 		s.Close()
+	}
+}
+
+func TestANameOnTheLoopbackIsPassedOver(t *testing.T) {
+	for to, want := range map[string]string{"239.2.11.71": "0.0.0.0", "192.0.2.1": "0.0.0.0", "127.0.0.1": "127.0.0.1"} {
+		if from, err := addressOfName(t.Context(), "localhost", netip.MustParseAddr(to)); err != nil || from.String() != want {
+			t.Errorf("to %s: from %v, %v", to, from, err)
+		}
 	}
 }

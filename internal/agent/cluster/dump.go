@@ -64,7 +64,7 @@ func (d *dump) openHost(h *host) (metrics []series, listed bool) {
 	t := d.table
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.expired(h, d.now) || !h.named && d.now < int64(h.created)+namePatience {
+	if h.removed || t.expired(h, d.now) || !h.named && d.now < int64(h.created)+namePatience {
 		return nil, false
 	}
 	heard := d.wall - model.Age(int64(h.heard), d.now)

@@ -33,8 +33,8 @@ func (t *Table) Sweep(now int64) {
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.order) > len(t.hosts) {
-		gone := func(h *host) bool { return t.hosts[h.ip] != h }
+	if len(t.order) > t.hostCount {
+		gone := func(h *host) bool { return h.removed }
 		t.order = slices.DeleteFunc(slices.Clone(t.order), gone)
 		t.unnamed = slices.DeleteFunc(t.unnamed, gone)
 	}
@@ -43,10 +43,9 @@ func (t *Table) Sweep(now int64) {
 func (t *Table) sweepHost(h *host, now int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	gone := t.expired(h, now)
+	gone := !h.removed && t.expired(h, now)
 	if gone {
-		delete(t.hosts, h.ip)
-		t.bytes -= h.bytes()
+		t.remove(h)
 	} else if !slices.ContainsFunc(h.series, func(s series) bool { return s.expired(now) }) {
 		return
 	}
@@ -56,10 +55,15 @@ func (t *Table) sweepHost(h *host, now int64) {
 			kept = append(kept, s)
 			continue
 		}
-		t.release(s.shape)
-		t.series--
-		t.bytes -= seriesBytes + s.longBytes()
+		t.drop(&s)
 	}
 	h.series, h.index = kept, nil
 	h.indexFrom(0)
+}
+
+// drop gives back the room of a series that no host holds any more.
+func (t *Table) drop(s *series) {
+	t.release(s.shape)
+	t.series--
+	t.bytes -= seriesBytes + s.longBytes()
 }

@@ -27,15 +27,15 @@ const (
 // offer lets other hosts borrow a description, unless it names a host.
 func (t *Table) offer(s *shape) {
 	if !slices.ContainsFunc(s.Extra, func(pair model.Pair) bool { return pair.Name == model.SpoofHost }) {
-		t.lenders[s.name] = s
+		t.lastDescribed[s.name] = s
 	}
 }
 
 // guess returns another host's description of the metric, or else stock's, or
 // else a provisional one. It returns nil if there is no room for that.
 func (t *Table) guess(name []byte, kind xdrproto.Kind, current *series) *shape {
-	if lender := t.lenders[string(name)]; lender != nil && suits(lender.Type, kind) {
-		return lender
+	if other := t.lastDescribed[string(name)]; other != nil && suits(other.Type, kind) {
+		return other
 	}
 	if current != nil && suits(current.shape.Type, kind) {
 		return current.shape

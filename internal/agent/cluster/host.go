@@ -1,29 +1,29 @@
 package cluster
 
 import (
-	"bytes"
 	"hash/crc32"
-	"net/netip"
 	"strconv"
 
-	"github.com/ganglion/ganglion/internal/gxml"
-	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/xdrproto"
 )
 
 const (
-	hostBytes   = 320 // a host and its place in the table, without text
-	clashPeriod = 600 // seconds between reports of one host's collision
+	hostBytes       = 512 // a host, its hostname and its places in the table, without other text
+	longestHostname = 64
+	clashPeriod     = 600 // seconds between reports of one host's collision
 )
 
 type host struct {
-	ip       string // the key; for a spoofed host it can be any bytes
+	key      string
+	ip       string // for a spoofed host it can be any bytes
 	name     string
+	hostname string // what its gmond calls it, which DNS may not
 	location string // as sent
 	spoof    string // the "ip:name" that created the host, if one did
 	created  uint32
 	heard    uint32
 	started  uint32
+	removed  bool
 
 	naming
 	beats       [2]uint32 // fingerprints of the last two distinct heartbeats, newest first
@@ -36,65 +36,28 @@ type host struct {
 	cursor int              // where the next packet's series probably is
 }
 
-func (h *host) bytes() int { return hostBytes + 4*len(h.spoof) + len(h.location) }
+func (h *host) bytes() int { return hostBytes + 6*len(h.spoof) + len(h.location) }
 
-// hostOf finds or makes the host that a packet is about.
-func (t *Table) hostOf(p *xdrproto.Packet, source netip.Addr, now uint32) (*host, Refusal) {
-	var ip, name []byte
-	if !p.Spoof {
-		t.key = source.WithZone("").AppendTo(t.key[:0])
-		ip, name = t.key, t.key
-	} else if ip, name = t.splitSpoof(p.Host); len(ip) == 0 || len(name) == 0 {
-		return nil, Nameless
+// startTime returns when a heartbeat says that its gmond started. It is 0 for
+// any other packet, for metadata, and for gmetric's heartbeat.
+func startTime(p *xdrproto.Packet) uint32 {
+	if !p.Kind.IsValue() || !isNamed(p, "heartbeat") {
+		return 0
 	}
-	if h := t.hosts[string(ip)]; h != nil {
-		return h, NotRefused
-	}
-	if len(t.hosts) >= t.settings.MaxHosts {
-		return nil, TooManyHosts
-	}
-	h := &host{ip: string(ip), name: gxml.Text(name), location: model.Unspecified, created: now}
-	if p.Spoof {
-		h.spoof, h.named = string(p.Host), true
-	}
-	if !t.reserve(h.bytes()) {
-		return nil, TooMuchMemory
-	}
-	t.hosts[h.ip] = h
-	t.order = append(t.order, h)
-	return h, NotRefused
-}
-
-// splitSpoof reads "ip:name". It splits at the first colon, as stock does, unless
-// that would cut an IPv6 address.
-func (t *Table) splitSpoof(spoof []byte) (ip, name []byte) {
-	ip, name, _ = bytes.Cut(spoof, []byte(":"))
-	last, middle := bytes.LastIndexByte(spoof, ':'), len(spoof)/2
-	switch {
-	case last <= len(ip):
-		return ip, name
-	case spoof[middle] == ':' && bytes.Equal(spoof[:middle], spoof[middle+1:]):
-		last = middle // the address is the name too
-	}
-	if t.hosts[string(spoof[:last])] == nil {
-		if _, err := netip.ParseAddr(string(spoof[:last])); err != nil {
-			return ip, name
-		}
-	}
-	return spoof[:last], spoof[last+1:]
-}
-
-// beat records a heartbeat, whose value is the time when its gmond started. It
-// reports whether an earlier gmond is back, which means that two are taking turns.
-func (h *host) beat(p *xdrproto.Packet) (clash bool) {
 	started := p.Number
 	if p.Kind == xdrproto.KindString {
 		started, _ = strconv.ParseFloat(string(p.Text), 64)
 	}
-	if !(started > 0 && started < 1<<32) { // metadata, or gmetric's "0"
-		return false
+	if !(started > 0 && started < 1<<32) {
+		return 0
 	}
-	h.started = uint32(started)
+	return uint32(started)
+}
+
+// beat records a gmond's heartbeat. It reports whether an earlier gmond is back,
+// which means that two are taking turns.
+func (h *host) beat(p *xdrproto.Packet, started uint32) (clash bool) {
+	h.started = started
 	fingerprint := crc32.Update(h.started, crc32.IEEETable, p.Host)
 	if fingerprint == h.beats[0] {
 		return false

@@ -1,6 +1,10 @@
 package cluster
 
-import "github.com/ganglion/ganglion/internal/gxml"
+import (
+	"cmp"
+
+	"github.com/ganglion/ganglion/internal/gxml"
+)
 
 // In seconds.
 const (
@@ -55,15 +59,17 @@ func (t *Table) Name(ip, name string, answered bool, now int64) {
 		h.lookupAt = uint32(now) + lookupPeriod
 	}
 	if name != "" {
+		t.releaseName(h)
 		h.name = gxml.Text([]byte(name))
 	}
+	t.mergeNamesakes(h)
 }
 
 // NameOf returns the name of the host with the given address, or "" if there is none.
 func (t *Table) NameOf(ip string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if h := t.hosts[ip]; h != nil {
+	if h := cmp.Or(t.hosts[ip], t.byAddress[ip]); h != nil {
 		return h.name
 	}
 	return ""

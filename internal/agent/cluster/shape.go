@@ -83,7 +83,7 @@ func (t *Table) release(s *shape) {
 	}
 	t.bytes -= s.bytes
 	delete(t.shapes, s.wire)
-	if t.lenders[s.name] == s {
-		delete(t.lenders, s.name)
+	if t.lastDescribed[s.name] == s {
+		delete(t.lastDescribed, s.name)
 	}
 }

@@ -40,6 +40,10 @@ type Outcome struct {
 	Unnamed bool
 	// Collision means that another machine reports under the same address.
 	Collision bool
+	// Namesake is the address of another machine that reports under the same name.
+	Namesake string
+	// Address is the host's own, if there is a Namesake.
+	Address string
 }
 
 // Size is how much a table holds.
@@ -49,17 +53,20 @@ type Size struct{ Hosts, Series, Bytes int }
 type Table struct {
 	stock map[string]*xdrproto.Metric
 
-	mu       sync.Mutex
-	settings *conf.Gmond
-	catalog  *gxml.Catalog
-	hosts    map[string]*host
+	mu        sync.Mutex
+	settings  *conf.Gmond
+	catalog   *gxml.Catalog
+	hosts     map[string]*host // by key, and by address for a gmond that overrides its name
+	hostCount int
+	byAddress map[string]*host // the first at each address
+	byName    map[string]*host // the latest to be heard under each name, in lower case
 	// order is only appended to or replaced, so a dump can keep it without the lock.
-	order   []*host
-	unnamed []*host
-	shapes  map[string]*shape // by wire
-	lenders map[string]*shape // by name: the latest that a sender really sent
-	series  int
-	bytes   int
+	order         []*host
+	unnamed       []*host
+	shapes        map[string]*shape // by wire
+	lastDescribed map[string]*shape // by name: the latest that a sender really sent
+	series        int
+	bytes         int
 
 	heartbeatAsked uint32
 	key, scratch   []byte
@@ -70,8 +77,8 @@ type Table struct {
 // that come without one.
 func New(settings *conf.Gmond, stock []*xdrproto.Metric) *Table {
 	t := &Table{
-		stock: map[string]*xdrproto.Metric{}, hosts: map[string]*host{},
-		shapes: map[string]*shape{}, lenders: map[string]*shape{},
+		stock: map[string]*xdrproto.Metric{}, hosts: map[string]*host{}, byName: map[string]*host{}, byAddress: map[string]*host{},
+		shapes: map[string]*shape{}, lastDescribed: map[string]*shape{},
 	}
 	for _, metric := range stock {
 		t.stock[metric.Name] = metric
@@ -103,7 +110,7 @@ func (t *Table) Configure(settings *conf.Gmond) {
 func (t *Table) Size() Size {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return Size{len(t.hosts), t.series, t.bytes}
+	return Size{t.hostCount, t.series, t.bytes}
 }
 
 // Accept stores a metadata or value packet. It keeps no reference to the packet.
@@ -118,12 +125,19 @@ func (t *Table) Accept(p *xdrproto.Packet, source netip.Addr, now int64) Outcome
 	if h == nil {
 		return Outcome{Refused: refusal}
 	}
-	h.heard = clock
 	outcome := Outcome{Host: h.name, Unnamed: t.queueLookup(h, clock)}
-	clash := p.Spoof && h.spoof != "" && h.spoof != string(p.Host)
+	if h.heard != clock {
+		if other := t.sharesName(h); other != nil && due(&h.clashLogged, clock, clashPeriod) {
+			outcome.Namesake, outcome.Address = other.ip, h.ip
+		}
+	}
+	h.heard = clock
 	switch {
 	case isNamed(p, "heartbeat"):
-		clash = h.beat(p) || clash
+		if started := startTime(p); started != 0 {
+			outcome.Collision = h.beat(p, started) && due(&h.clashLogged, clock, clashPeriod)
+			t.introduce(h, p, source)
+		}
 		outcome.Undescribed = t.wantsGreeting(h, p, clock)
 	case isNamed(p, "location"):
 		outcome.Refused = t.locate(h, p)
@@ -132,7 +146,6 @@ func (t *Table) Accept(p *xdrproto.Packet, source netip.Addr, now int64) Outcome
 	default:
 		outcome.Undescribed, outcome.Refused = t.update(h, p, clock)
 	}
-	outcome.Collision = clash && due(&h.clashLogged, clock, clashPeriod)
 	return outcome
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -94,7 +95,7 @@ func TestAgeing(t *testing.T) {
 	b.expect("!brief", "constant")
 	b.now += 970
 	b.expect("!<HOST")
-	if b.Sweep(b.now); b.Size() != (Size{}) || len(b.shapes)+len(b.lenders)+len(b.order) > 0 {
+	if b.Sweep(b.now); b.Size() != (Size{}) || len(b.shapes)+len(b.lastDescribed)+len(b.order)+len(b.hosts)+len(b.byName)+len(b.byAddress) > 0 {
 		t.Errorf("%+v and %d shapes remain", b.Size(), len(b.shapes))
 	}
 }
@@ -200,6 +201,95 @@ func TestCollisionIsNotARestart(t *testing.T) {
 			t.Errorf("heartbeat %d: collision is %v", i, got)
 		}
 	}
+}
+
+// listing gives the hosts in the XML with their metrics, as "a[m n] b[m]".
+func (b *bench) listing() string {
+	var document struct {
+		Hosts []struct {
+			Name    string `xml:"NAME,attr"`
+			Metrics []struct {
+				Name string `xml:"NAME,attr"`
+			} `xml:"METRIC"`
+		} `xml:"CLUSTER>HOST"`
+	}
+	if err := xml.Unmarshal([]byte(b.xml()), &document); err != nil {
+		b.t.Fatal(err)
+	}
+	var hosts []string
+	for _, h := range document.Hosts {
+		var names []string
+		for _, m := range h.Metrics {
+			names = append(names, m.Name)
+		}
+		slices.Sort(names)
+		hosts = append(hosts, fmt.Sprint(h.Name, names))
+	}
+	slices.Sort(hosts)
+	return strings.Join(hosts, " ")
+}
+
+func TestWhoAPacketIsAboutDoesNotDependOnOrder(t *testing.T) {
+	type event func(*bench)
+	spoof := func(name, metric string) event {
+		return func(b *bench) { b.number(spoofed("192.0.2.1:"+name, metric), 1) }
+	}
+	plain := func(metric string) event {
+		return func(b *bench) { b.number(&xdrproto.Metric{Name: metric, Type: "float"}, 1) }
+	}
+	gmond := func(host string, overrides bool) event {
+		return func(b *bench) {
+			b.number(&xdrproto.Metric{Host: host, Spoof: overrides, Name: "heartbeat", Type: "uint32"}, 100)
+		}
+	}
+	for want, events := range map[string][]event{
+		"n1.example[a] sw.one[b] sw.two[c]": {plain("a"), spoof("sw.one", "b"), spoof("sw.two", "c")},
+		"n1.example[a b c d]":               {plain("a"), spoof("N1", "a"), spoof("N1", "b"), spoof("n1.example", "c"), spoof("192.0.2.1", "d")},
+		"n1.example[a]":                     {gmond("inner", false), spoof("inner", "a")},
+		"web[hadoop own]":                   {gmond("192.0.2.1:web", true), plain("hadoop"), spoof("web", "own")},
+		"n1.example[] web[own]":             {gmond("192.0.2.1:web", true), gmond("n1", false), spoof("web", "own")},
+	} {
+		for range 2 {
+			b := newBench(t, "host_dmax = 60")
+			for _, happen := range events {
+				happen(b)
+				if ip, ok := b.NextUnnamed(); ok {
+					b.Name(ip, "n1.example", true, b.now)
+				}
+			}
+			if got := b.listing(); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+			if b.Sweep(b.now + 61); b.Size() != (Size{}) || len(b.hosts)+len(b.order) > 0 {
+				t.Errorf("%s: %+v remains", want, b.Size())
+			}
+			slices.Reverse(events)
+		}
+	}
+}
+
+func TestTwoMachinesUnderOneNameAreNotAMove(t *testing.T) {
+	b := newBench(t, "")
+	for i, host := range []string{"a:web", "a:web", "b:Web", "b:Web", "a:web", "a:web"} {
+		b.now++
+		if got := b.number(spoofed(host, "m"), 1).Namesake; (got == "b") != (i == 4) {
+			t.Errorf("packet %d: the namesake is %q", i, got)
+		}
+	}
+}
+
+func TestWithoutExtraData(t *testing.T) {
+	b := newBench(t, "allow_extra_data = no")
+	for _, group := range []string{"left", "right"} {
+		m := spoofed(group+":"+group, "m").With("GROUP", group)
+		b.describe(m)
+		b.number(m, 1)
+	}
+	b.expect("!EXTRA")
+	b.number(spoofed("a:a", "requests"), 5)
+	b.expect(`NAME="PROVISIONAL"`, "!GROUP")
+	b.Configure(newBench(t, "").settings)
+	b.expect(`NAME="GROUP" VAL="left"`, `NAME="GROUP" VAL="right"`)
 }
 
 func TestLimits(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/collect"
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 // Choice is a metric that a collection group names.
@@ -121,6 +122,9 @@ func (s *Scheduler) fill(g *group, chosen []Choice, owner func(*collect.Metric) 
 	previous := g.byMetric
 	g.entries, g.byMetric = nil, make(map[*collect.Metric]*entry, len(chosen))
 	g.period = seconds(g.TimeThreshold)
+	if s.Unheard && !g.polled {
+		g.period = min(g.period, unheardPeriod)
+	}
 	for _, p := range g.parts {
 		p.wanted = nil
 	}
@@ -132,10 +136,24 @@ func (s *Scheduler) fill(g *group, chosen []Choice, owner func(*collect.Metric) 
 		}
 		g.entries, g.byMetric[choice.Metric] = append(g.entries, e), e
 		e.part.wanted = append(e.part.wanted, choice.Metric)
-		if life := int64(choice.Metric.DMax); life > 0 && !g.polled {
-			g.period = max(min(g.period, life/2), 1)
+		if !g.polled {
+			g.period = min(g.period, longestSilence(choice.Metric))
 		}
 	}
+}
+
+// longestSilence is how long a metric can go unsent. A receiver forgets it at its
+// DMAX, and unless it is a constant, takes it to have stopped after its TMAX.
+func longestSilence(metric *collect.Metric) int64 {
+	const shortestTMax = 10
+	longest := int64(never)
+	if metric.DMax > 0 {
+		longest = max(int64(metric.DMax)/2, 1)
+	}
+	if metric.TMax > 0 && metric.Slope != model.SlopeZero {
+		longest = min(longest, max(int64(metric.TMax), shortestTMax))
+	}
+	return longest
 }
 
 func (s *Scheduler) warnUnmatched() {

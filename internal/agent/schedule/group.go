@@ -104,7 +104,7 @@ func (s *Scheduler) collected(r result) {
 	} else {
 		p.samples = r.samples
 	}
-	urgent := g.record(p, r.samples)
+	urgent := g.record(p, r.samples, s.now)
 	switch {
 	case g.polled:
 		s.sendPart(p, s.repeats())
@@ -117,12 +117,13 @@ func (s *Scheduler) collected(r result) {
 }
 
 // record stores a part's readings, and reports whether they must be sent at once.
-func (g *group) record(p *part, samples []collect.Sample) (urgent bool) {
+func (g *group) record(p *part, samples []collect.Sample, now int64) (urgent bool) {
+	lastChance := now+seconds(g.CollectEvery) > g.sendAt // The group is due before the next reading.
 	for _, sample := range samples {
 		if e := g.byMetric[sample.Metric]; e != nil {
 			moved := e.threshold >= 0 && e.Type != "string" && math.Abs(sample.Number-e.sample.Number) >= e.threshold
-			urgent = urgent || moved || !e.known
-			e.sample, e.fresh = sample, true
+			urgent = urgent || moved || !e.known || e.counter && (lastChance || !e.described)
+			e.sample, e.fresh, e.sendBy = sample, true, now+1 // The group may wait a second for another module.
 		}
 	}
 	for _, e := range g.entries {

@@ -48,10 +48,11 @@ func (s *Scheduler) answerRequests() {
 			g.owe(e)
 			// Whoever lacks this has missed our start, and would otherwise wait up to
 			// an hour for the constants.
-			if e.Name == "heartbeat" && s.now >= s.greetAt {
-				s.greetAt = s.now + greetingPeriod
-				s.oweEverything()
-			}
+			s.greetingOwed = s.greetingOwed || e.Name == "heartbeat"
 		}
+	}
+	if s.greetingOwed && s.now >= s.greetAt {
+		s.greetingOwed, s.greetAt = false, s.now+greetingPeriod
+		s.oweEverything()
 	}
 }

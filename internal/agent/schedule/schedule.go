@@ -23,6 +23,8 @@ const (
 	// Everything is sent again when a receiver has missed our start, but no more
 	// often than this. A stock gmond says so while any deaf host is in its group.
 	greetingPeriod = 300
+	// Everything is sent this often where a receiver that restarts cannot say so.
+	unheardPeriod = 60
 	// A module that keeps failing in the same way is logged this often.
 	complaintPeriod = 600
 )
@@ -53,12 +55,13 @@ type Scheduler struct {
 	now     int64
 	buffer  []byte
 
-	selected  bool // the groups have been matched to the modules' lists
-	relisted  bool // a list has changed since
-	warned    bool // of names that match nothing
-	outage    outage
-	greetAt   int64
-	reconnect atomic.Bool
+	selected     bool // the groups have been matched to the modules' lists
+	relisted     bool // a list has changed since
+	warned       bool // of names that match nothing
+	outage       outage
+	greetAt      int64
+	greetingOwed bool
+	reconnect    atomic.Bool
 
 	mu     sync.Mutex
 	byName map[string][]*entry

@@ -177,6 +177,8 @@ func TestSchedule(t *testing.T) {
 	}
 	expiring, appearing, passing := newFake(steady, "a"), newFake(steady, "disk_a", "DISK_b"), newFake(steady, "a", "b")
 	expiring.metrics[0].DMax = 60
+	prompt, counting := newFake(steady, "a"), newFake(steady, "a", "b")
+	prompt.metrics[0].TMax, prompt.metrics[0].Slope, counting.metrics[0].Slope = 70, model.SlopeBoth, model.SlopePositive
 	appearing.listed = func(second int) int { return min(1+second/50, 2) }
 	passing.listed = func(second int) int { return 1 + second/20%2 }
 	usual := func() []any { return []any{newFake(steady, "a", "b", "heartbeat")} }
@@ -186,9 +188,20 @@ func TestSchedule(t *testing.T) {
 			settings: slowly, modules: []any{newFake(jumping, "a"), newFake(steady, "b")}, seconds: 230,
 			want: map[string]string{"a": "*0 40 130 220", "b": "*0 40 130 220"},
 		},
-		"metadata is repeated each period when requests may not arrive": {
+		"a metric that varies is sent within its TMAX": {
+			settings: slowly, modules: []any{prompt}, seconds: 150, want: map[string]string{"a": "*0 70 140"},
+		},
+		"a counter is sent only as it is read": {
+			settings: "collection_group { collect_every = 30 time_threshold = 45 metric { name = a } }", modules: []any{counting}, seconds: 100,
+			want: map[string]string{"a": "*0 30 60 90"},
+		},
+		"a counter's reading is not sent twice": {
+			settings: "collection_group { collect_every = 30 time_threshold = 10 metric { name = a } metric { name = b } }", modules: []any{counting}, seconds: 40,
+			want: map[string]string{"a": "*0 30", "b": "*0 10 20 30 40"},
+		},
+		"all is repeated each minute when requests may not arrive": {
 			settings: slowly, modules: []any{newFake(jumping, "a", "b")}, unheard: true, seconds: 180,
-			want: map[string]string{"b": "*0 40 *90 *180"},
+			want: map[string]string{"b": "*0 40 *60 *120 *180"},
 		},
 		"send_metadata_interval": {
 			settings: heartbeat + "globals { send_metadata_interval = 50 }", modules: usual(), unheard: true, seconds: 120,

@@ -19,9 +19,13 @@ type entry struct {
 	threshold float64
 	value     xdrproto.Packet // as sent for a number that its type can hold
 
-	sample      collect.Sample
-	known       bool // the last collection read it
-	fresh       bool
+	sample collect.Sample
+	known  bool // the last collection read it
+	fresh  bool
+	// counter marks a running total. Its rate is worked out between the moments at
+	// which it is sent, so a reading is sent at once or not at all, and only once.
+	counter     bool
+	sendBy      int64 // for a counter
 	described   bool
 	describedAt int64
 	requested   atomic.Bool
@@ -52,7 +56,11 @@ func (s *Scheduler) newEntry(choice Choice, p *part) *entry {
 	if !wire.Spoof {
 		wire.Host, wire.Spoof = cmp.Or(s.Override, s.Hostname), s.Override != ""
 	}
-	e := &entry{Metric: wire, part: p, threshold: choice.Threshold, value: wire.Packet(xdrproto.KindOf(wire.Type))}
+	counter := choice.Metric.Slope.IsRate() && !p.group.polled
+	if counter {
+		wire.TMax = max(wire.TMax, uint32(seconds(p.group.CollectEvery)))
+	}
+	e := &entry{Metric: wire, part: p, counter: counter, threshold: choice.Threshold, value: wire.Packet(xdrproto.KindOf(wire.Type))}
 	e.value.Format = []byte(choice.Metric.Format)
 	if !safeFormat(choice.Metric.Format, e.value.Kind) {
 		e.value.Kind = xdrproto.KindString
@@ -110,6 +118,11 @@ func (s *Scheduler) send(e *entry, repeat bool) {
 	if !e.known {
 		return
 	}
+	if e.counter && s.now > e.sendBy {
+		e.described = e.described && !repeat
+		return
+	}
+	e.sendBy = -1
 	age, interval := s.now-e.describedAt, seconds(s.Settings.SendMetadataInterval)
 	// A stock receiver drops a metric whose metadata is older than its DMAX.
 	expiring := e.DMax > 0 && 2*(age+e.part.group.period) > int64(e.DMax)

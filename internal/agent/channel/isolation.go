@@ -7,17 +7,17 @@ import (
 	"time"
 )
 
-// company notices when a multicast group brings nothing but our own datagrams,
+// isolationWatch notices when a multicast group brings nothing but our own datagrams,
 // which the kernel loops back even if the network drops them.
-type company struct {
+type isolationWatch struct {
 	own     []netip.Addr
 	checked time.Time // when own was read
 	heard   time.Time // the last datagram from elsewhere, or the first call
 	alone   bool
 }
 
-// becameAlone reports, once for each such spell, that nobody else has been heard for a while.
-func (c *company) becameAlone(batch []Datagram, patience time.Duration) bool {
+// becameAlone reports, once each time, that nobody else has been heard for a while.
+func (c *isolationWatch) becameAlone(batch []Datagram, patience time.Duration) bool {
 	now := time.Now()
 	if c.heard.IsZero() {
 		c.heard = now
@@ -35,7 +35,9 @@ func (c *company) becameAlone(batch []Datagram, patience time.Duration) bool {
 	return true
 }
 
-func (c *company) isForeign(d Datagram) bool { return !slices.Contains(c.own, d.Source) }
+func (c *isolationWatch) isForeign(d Datagram) bool {
+	return !d.Source.IsLoopback() && !slices.Contains(c.own, d.Source)
+}
 
 func ownAddresses() []netip.Addr {
 	var own []netip.Addr

@@ -18,32 +18,32 @@ import (
 // values cannot make this gmond flood its channels.
 const requestRate = 200
 
-// voice is the sending side of the agent. A nil one says nothing.
-type voice struct {
+// transmitter is the sending side of the agent. A nil one sends nothing.
+type transmitter struct {
 	scheduler *schedule.Scheduler // nil if mute
 	requests  chan []byte
 	allowance *rate.Limiter
 }
 
-// speak starts the send channels, and unless mute, the scheduler. As in stock, a
+// startSending starts the send channels, and unless mute, the scheduler. As in stock, a
 // mute gmond still asks for metadata.
-func (a *Agent) speak(settings *conf.Gmond) {
+func (a *Agent) startSending(settings *conf.Gmond) {
 	fanout := channel.NewFanout(settings.SendChannels)
 	if len(fanout.Senders) == 0 {
-		a.voice.Store(nil)
+		a.transmitter.Store(nil)
 		return
 	}
-	v := &voice{requests: make(chan []byte, requestRate), allowance: rate.NewLimiter(requestRate, requestRate)}
+	t := &transmitter{requests: make(chan []byte, requestRate), allowance: rate.NewLimiter(requestRate, requestRate)}
 	moved := func() {}
 	if !settings.Mute {
 		hostname, _ := os.Hostname() // only collectd reads it
 		unicast := slices.ContainsFunc(fanout.Senders, func(s *channel.Sender) bool { return !s.Multicast() })
-		v.scheduler = schedule.New(schedule.Config{
+		t.scheduler = schedule.New(schedule.Config{
 			Settings: settings, Modules: a.scheduled(), Hostname: hostname, Override: channel.Override(settings),
 			Unheard: unicast || settings.Deaf || len(settings.RecvChannels) == 0,
 			Out:     &outbox{Agent: a, fanout: fanout}, Log: a.log, Counters: &a.counters.schedule,
 		})
-		moved = v.scheduler.Resend
+		moved = t.scheduler.Resend
 	}
 	for _, sender := range fanout.Senders {
 		if !sender.NeedsDNS() {
@@ -51,22 +51,22 @@ func (a *Agent) speak(settings *conf.Gmond) {
 		}
 		a.routine.run(func(ctx context.Context) { sender.Maintain(ctx, a.log, moved) })
 	}
-	if v.scheduler != nil {
-		a.routine.run(v.scheduler.Run)
+	if t.scheduler != nil {
+		a.routine.run(t.scheduler.Run)
 	}
-	a.routine.run(func(ctx context.Context) { v.sendRequests(ctx, &outbox{Agent: a, fanout: fanout}) })
-	a.voice.Store(v)
+	a.routine.run(func(ctx context.Context) { t.sendRequests(ctx, &outbox{Agent: a, fanout: fanout}) })
+	a.transmitter.Store(t)
 }
 
-func (v *voice) answer(request *xdrproto.Packet) {
-	if v != nil && v.scheduler != nil {
-		v.scheduler.Request(request)
+func (t *transmitter) answer(request *xdrproto.Packet) {
+	if t != nil && t.scheduler != nil {
+		t.scheduler.Request(request)
 	}
 }
 
 // ask requests the metadata of a value from the named host.
-func (v *voice) ask(value *xdrproto.Packet, host string) {
-	if v == nil || !v.allowance.Allow() {
+func (t *transmitter) ask(value *xdrproto.Packet, host string) {
+	if t == nil || !t.allowance.Allow() {
 		return
 	}
 	request := xdrproto.Packet{Kind: xdrproto.KindRequest, Host: value.Host, Name: value.Name, Spoof: value.Spoof}
@@ -74,17 +74,17 @@ func (v *voice) ask(value *xdrproto.Packet, host string) {
 		request.Host = []byte(host)
 	}
 	select {
-	case v.requests <- request.Append(nil):
+	case t.requests <- request.Append(nil):
 	default:
 	}
 }
 
-func (v *voice) sendRequests(ctx context.Context, out *outbox) {
+func (t *transmitter) sendRequests(ctx context.Context, out *outbox) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case request := <-v.requests:
+		case request := <-t.requests:
 			out.counters.requestsSent.Add(1)
 			_, _ = out.Write(request) // A later value asks again.
 		}
