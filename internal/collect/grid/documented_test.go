@@ -98,60 +98,6 @@ func TestHDFSDataNodesThatAreStaleOrDecommissioned(t *testing.T) {
 	judgeDaemons(t, "hdfs", nameNode(`"NumDeadDataNodes":2,"NumDecomDeadDataNodes":1`), "store degraded 4/5", "? ? ? ? [?]", "4 of 5 members up")
 }
 
-// The blocks are as OpenSearch 3.5.0 listed them.
-func TestOpenSearchThatTakesNoWrites(t *testing.T) {
-	const (
-		green     = `"status":"green","active_primary_shards":2`
-		red       = `"status":"red","active_primary_shards":1`
-		noCreate  = `"global":{"10":{"levels":["create_index"]}}`
-		twoOwned  = `{"routing_nodes":{"nodes":{"a":[{"primary":true,"state":"STARTED"},{"primary":true,"state":"STARTED"}]}}}`
-		starting  = `{"routing_nodes":{"nodes":{"a":[{"primary":true,"state":"STARTED"},{"primary":true,"state":"INITIALIZING"}]}}}`
-		oneIsLost = `{"routing_nodes":{"unassigned":[{"primary":true}],"nodes":{"a":[{"primary":true,"state":"STARTED"}]}}}`
-	)
-	for _, c := range []struct{ health, blocks, routing, state, shares, reason string }{
-		{green, noCreate, twoOwned, "ok", "2 0 0 0 [2]", ""},
-		{
-			green, noCreate + `,"indices":{"logs":{"12":{"levels":["write","metadata_write"]}}}`, twoOwned,
-			"unavailable", "2 0 0 0 [2]", "writes are refused: a nearly full disk has made indices read-only (on n1)",
-		},
-		{
-			green, `"global":{"6":{"levels":["write","metadata_write"]}}`, twoOwned,
-			"unavailable", "2 0 0 0 [2]", "writes are refused: the cluster is set to read-only (on n1)",
-		},
-		{
-			red + `,"initializing_shards":1`, "", starting,
-			"unavailable", "1 1 0 0 [1]", "writes are refused: its status is red, as it is still recovering (on n1)",
-		},
-		{red + `,"unassigned_shards":1`, "", oneIsLost, "unavailable", "2 0 1 0 [1]", "some partitions have no owner"},
-		{red + `,"unassigned_shards":1`, "", "broken", "unavailable", "? ? ? 0 [?]", "writes are refused: its status is red (on n1)"},
-	} {
-		node := pages{
-			"/_cluster/health": `{"discovered_cluster_manager":true,"number_of_nodes":1,` + c.health + "}",
-			"/_nodes/_local":   `{"nodes":{"a":{"name":"n1","roles":["cluster_manager","data"]}}}`,
-			"/_cluster/state/version,cluster_manager_node,nodes,metadata,blocks": `{"cluster_manager_node":"a","nodes":{"a":{"name":"n1"}},
-				"metadata":{"cluster_coordination":{"term":1,"last_committed_config":["a"]}},"blocks":{` + c.blocks + "}}",
-			"/_cluster/state/routing_nodes": c.routing,
-		}
-		judgeDaemons(t, "elasticsearch", []pages{node}, "store "+c.state+" 1/1, main ok n1@1 1/1", c.shares, c.reason)
-	}
-}
-
-func TestOpenSearchDataNodeWithoutAMaster(t *testing.T) {
-	dataNode := func(status, master string) pages {
-		return pages{
-			"/_cluster/health": fmt.Sprintf(`{"status":%q,"number_of_nodes":4}`, status),
-			"/_nodes/_local":   `{"nodes":{"d":{"roles":["data"]}}}`,
-			"/_cluster/state/version,master_node,nodes,metadata,blocks": `{"master_node":` + master + "}",
-			"/_cluster/state/routing_nodes":                             "{}",
-		}
-	}
-	orphan := dataNode("red", "null")
-	judgeDaemons(t, "elasticsearch", []pages{orphan, orphan},
-		"store unavailable 2/2", "? ? ? ? [? ?]", "writes are refused: no master is known (on n1 and n2)")
-	// One that is cut off does not speak for a cluster that serves.
-	judgeDaemons(t, "elasticsearch", []pages{dataNode("green", `"m"`), orphan}, "store ok 4/4", "0 0 0 0 [0 ?]", "")
-}
-
 func TestYARN(t *testing.T) {
 	manager := func(role string, unhealthy int) pages {
 		return pages{

@@ -3,215 +3,217 @@ package grid
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"net/url"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
 
-// routingAge is how long the routing table, which is costly for a node to
-// write out, is trusted while the health figures stay the same.
-const routingAge = time.Minute
+// esNodesAsked is how many other nodes each node asks every second, besides the voters.
+const esNodesAsked = 4
 
-// The numbers of two blocks.
-const esNotRecovered, esDiskFull = "1", "12"
-
-const esRecovering = "its status is red, as it is still recovering"
-
-// elasticsearch reads Elasticsearch and OpenSearch, always from the node's own
-// copy of the cluster state: other requests wait for a master.
-type elasticsearch struct {
-	*endpoint
-	routing struct {
-		health         esShards
-		at             time.Time
-		owned, orphans uint64 // started primaries here; primaries not started anywhere
+func elasticsearchSystem() system {
+	return system{
+		name: "elasticsearch", url: "http://127.0.0.1:9200", params: slices.Concat(loginParams(), tokenParams(), []string{"read_only_indices"}),
+		open: openElasticsearch, discover: discoverElasticsearch,
 	}
 }
 
-type esShards struct {
-	Status       string
-	Nodes        uint64 `json:"number_of_nodes"`
-	Primaries    uint64 `json:"active_primary_shards"`
-	Relocating   uint64 `json:"relocating_shards"`
-	Initializing uint64 `json:"initializing_shards"`
-	Unassigned   uint64 `json:"unassigned_shards"`
+// elasticsearch reads Elasticsearch and OpenSearch from the node's own copy of the
+// cluster state, since other requests wait for a master.
+//
+// That copy lists a silent node for half a minute, while every write to its shards
+// hangs. So the probe has the node ask others, over the connections that writes take.
+type elasticsearch struct {
+	*endpoint
+	node    atomic.Pointer[esLocal] // nil until known, and again after a failure
+	view    atomic.Pointer[esView]
+	shards  atomic.Pointer[esShards] // nil unless the last survey counted them
+	blocks  esBlocks
+	noShard map[string]bool // nodes that the probe knows to hold no data
 }
 
 type esNode struct {
-	Name  string
-	Roles []string
+	Name, Version string
+	Address       string `json:"transport_address"`
+	Roles         []string
 }
 
-type esState struct {
-	UUID     string `json:"cluster_uuid"`
-	Version  uint64
-	Master   string `json:"master_node"`
-	Manager  string `json:"cluster_manager_node"`
-	Nodes    map[string]esNode
-	Metadata struct {
-		Coordination struct {
-			Term   *uint64
-			Voters []string `json:"last_committed_config"`
-		} `json:"cluster_coordination"`
+func (n esNode) eligible() bool {
+	return slices.Contains(n.Roles, "master") || slices.Contains(n.Roles, "cluster_manager")
+}
+
+func (n esNode) holdsData() bool {
+	return slices.ContainsFunc(n.Roles, func(role string) bool { return strings.HasPrefix(role, "data") })
+}
+
+// esLocal is the local node, and the words that its version wants.
+type esLocal struct {
+	esNode
+	id     string
+	master string // the part of the cluster state that names the master
+	local  string // the parameter that keeps a request for the state on this node
+}
+
+func openElasticsearch(e *endpoint, given params) (reader, error) {
+	r := &elasticsearch{endpoint: e, noShard: map[string]bool{}}
+	return r, r.blocks.exempt(given["read_only_indices"])
+}
+
+func (r *elasticsearch) identify(ctx context.Context) (*esLocal, error) {
+	if node := r.node.Load(); node != nil {
+		return node, nil
 	}
-	Blocks struct { // by number
-		Global  map[string]esBlock
-		Indices map[string]map[string]esBlock
+	health, err := r.getHealth(ctx)
+	if err != nil {
+		return nil, err
 	}
+	var reply struct{ Nodes map[string]esNode }
+	if err := r.getJSON(ctx, "/_nodes/_local/_none", &reply); err != nil {
+		return nil, err
+	}
+	if len(reply.Nodes) != 1 {
+		return nil, unexpected("Elasticsearch's")
+	}
+	id := slices.Collect(maps.Keys(reply.Nodes))[0]
+	node := &esLocal{esNode: reply.Nodes[id], id: id, master: "master_node", local: "local=true&"}
+	var major, minor int
+	_, _ = fmt.Sscanf(node.Version, "%d.%d", &major, &minor)
+	switch {
+	case health.Manager != nil:
+		node.master = "cluster_manager_node"
+	case major > 9 || major == 9 && minor >= 2: // always local, and the parameter is deprecated
+		node.local = ""
+	}
+	r.node.Store(node)
+	return node, nil
 }
 
-type esBlock struct{ Levels []string }
-
-func elasticsearchSystem() system {
-	return system{name: "elasticsearch", url: "http://127.0.0.1:9200", params: append(loginParams(), tokenParams()...), open: openElasticsearch}
+// getState fetches parts of the node's own cluster state.
+func (r *elasticsearch) getState(ctx context.Context, node *esLocal, parts, filter string, into any) error {
+	return r.getJSON(ctx, "/_cluster/state/"+parts+"?"+node.local+"filter_path="+filter, into)
 }
 
-func openElasticsearch(e *endpoint, _ params) (reader, error) {
-	return &elasticsearch{endpoint: e}, nil
+// pulse is the cheapest question that shows whether the cluster state has changed.
+func (r *elasticsearch) pulse(ctx context.Context) (node *esLocal, pulse esPulse, err error) {
+	if node, err = r.identify(ctx); err == nil {
+		err = r.getState(ctx, node, "version,"+node.master, "version,"+node.master, &pulse)
+	}
+	return node, pulse, err
+}
+
+func (r *elasticsearch) probe(ctx context.Context, sheet *sheet) error {
+	node, pulse, err := r.pulse(ctx)
+	if err != nil {
+		return err
+	}
+	view := r.view.Load()
+	if view == nil || view.esPulse != pulse {
+		sheet.wantRead()
+	}
+	if pulse.leader() == "" {
+		if node.eligible() {
+			sheet.group(mainGroup).word(facts.GroupServing, facts.Refused)
+		}
+		return notServing(esNoMaster)
+	}
+	if view == nil || view.Nodes[pulse.leader()].Name == "" {
+		return errNoAnswerHere // until the cluster that it has just joined is read
+	}
+	asked := successors(slices.Collect(maps.Keys(view.Nodes)), node.id, esNodesAsked)
+	if node.eligible() {
+		asked = slices.Concat(asked, view.Voters, []string{pulse.leader()})
+	}
+	slices.Sort(asked)
+	asked = slices.DeleteFunc(slices.Compact(asked), func(id string) bool { return id == node.id || view.Nodes[id].Name == "" })
+	answered, silent, err := r.askNodes(ctx, asked)
+	if err != nil {
+		return err
+	}
+	if node.eligible() {
+		view.stateQuorum(pulse.leader(), append(answered, node.id), sheet.group(mainGroup))
+	}
+	maps.DeleteFunc(r.noShard, func(id string, _ bool) bool { return view.Nodes[id].Name == "" })
+	stalling := slices.IndexFunc(silent, func(id string) bool { return !r.noShard[id] })
+	switch {
+	case stalling < 0 || view.health.Primaries == 0:
+		return nil
+	case 2*len(silent) > len(asked):
+		return notServing("most of the other nodes do not answer it")
+	}
+	return partlyServing("data node " + view.Nodes[silent[stalling]].Name + " is still in the cluster, and does not answer")
+}
+
+// askNodes has the local node ask others for their names. One that has left the cluster is in neither list.
+func (r *elasticsearch) askNodes(ctx context.Context, ids []string) (answered, silent []string, err error) {
+	if len(ids) == 0 {
+		return nil, nil, nil
+	}
+	var reply struct {
+		Nodes   map[string]esNode
+		Outcome struct {
+			Failures []struct {
+				Node string `json:"node_id"`
+			}
+		} `json:"_nodes"`
+	}
+	escaped := make([]string, len(ids))
+	for i, id := range ids {
+		escaped[i] = url.PathEscape(id)
+	}
+	err = r.getJSON(ctx, fmt.Sprintf("/_nodes/%s/_none?timeout=%dms&filter_path=_nodes.failures.node_id,nodes.*.name,nodes.*.roles",
+		strings.Join(escaped, ","), peerPatience/time.Millisecond), &reply)
+	for id, other := range reply.Nodes {
+		answered, r.noShard[id] = append(answered, id), !other.holdsData()
+	}
+	for _, failure := range reply.Outcome.Failures {
+		silent = append(silent, failure.Node)
+	}
+	slices.Sort(silent)
+	return answered, silent, err
 }
 
 func (r *elasticsearch) read(ctx context.Context, sheet *sheet) error {
-	var health struct {
-		esShards
-		Manager *bool `json:"discovered_cluster_manager"` // OpenSearch 2 and later
-	}
-	var local struct{ Nodes map[string]esNode }
-	var state esState
-	if err := r.getJSON(ctx, "/_cluster/health?local=true", &health); err != nil {
+	last := r.view.Load()
+	node, view, err := r.refresh(ctx, last)
+	r.view.Store(view)
+	if err != nil {
+		r.node.Store(nil)
 		return err
 	}
-	if err := r.getJSON(ctx, "/_nodes/_local?filter_path=nodes.*.name,nodes.*.roles", &local); err != nil {
-		return err
+	if last == nil || last.health.esCounts != view.health.esCounts {
+		sheet.wantSurvey()
 	}
-	if health.Status == "" || len(local.Nodes) != 1 {
-		return unexpected("Elasticsearch's")
+	if view.UUID != "_na_" {
+		sheet.word(facts.System, view.UUID)
 	}
-	master := "master_node"
-	if health.Manager != nil {
-		master = "cluster_manager_node"
-	}
-	if err := r.getJSON(ctx, "/_cluster/state/version,"+master+",nodes,metadata,blocks?local=true"+
-		"&filter_path=cluster_uuid,version,"+master+",nodes.*.name,metadata.cluster_coordination"+
-		",blocks.global.*.levels,blocks.indices.*."+esDiskFull+".levels", &state); err != nil {
-		return err
-	}
-	sheet.safe(health.Status == "green")
-	if state.UUID != "_na_" {
-		sheet.word(facts.System, state.UUID)
-	}
-	for id, node := range local.Nodes {
-		state.coordination(id, node, sheet.group(mainGroup))
-		// Without a master, the counts are those of the last moment that had one.
-		if state.leader() != "" {
-			sheet.lapse = r.readShards(ctx, id, health.esShards, state.refusal(), sheet)
+	for id, other := range view.Nodes {
+		if id == node.id {
+			sheet.self(other.Address)
 		} else {
-			sheet.word(facts.Alarm, "no master is known")
+			sheet.peer(other.Address)
 		}
 	}
-	return nil
-}
-
-func (s esState) leader() string { return cmp.Or(s.Manager, s.Master) }
-
-// refusal says which block stops writes, if one does. The status stays green
-// meanwhile. Blocks that people put on single indices are left out.
-func (s esState) refusal() string {
-	if _, blocked := s.Blocks.Global[esNotRecovered]; blocked {
-		return esRecovering
+	sheet.word(facts.Phase, facts.Running)
+	if _, starting := view.Blocks.Global[esNotRecovered]; starting {
+		sheet.word(facts.Phase, facts.Starting)
 	}
-	for _, block := range s.Blocks.Global {
-		if slices.Contains(block.Levels, "write") {
-			return "the cluster is set to read-only"
-		}
+	view.stateRole(node, sheet.group(mainGroup))
+	// Without a master, the counts are those of the last moment that had one.
+	if view.leader() == "" {
+		sheet.word(facts.Alarm, esNoMaster)
+		sheet.safe(false)
+		return nil
 	}
-	for _, blocks := range s.Blocks.Indices {
-		if _, blocked := blocks[esDiskFull]; blocked {
-			return "a nearly full disk has made indices read-only"
-		}
-	}
-	return ""
-}
-
-func (s esState) coordination(id string, node esNode, raft groupSheet) {
-	voters := s.Metadata.Coordination.Voters
-	eligible := slices.Contains(node.Roles, "master") || slices.Contains(node.Roles, "cluster_manager")
-	switch {
-	case s.leader() == id:
-		raft.word(facts.Role, facts.Leader)
-	case !eligible:
-		return
-	case len(voters) > 0 && !slices.Contains(voters, id):
-		raft.word(facts.Role, facts.Learner)
-	case s.leader() == "":
-		raft.word(facts.Role, facts.Candidate)
-	default:
-		raft.word(facts.Role, facts.Follower)
-	}
-	if term := s.Metadata.Coordination.Term; term != nil {
-		raft.count(facts.Term, *term)
-	}
-	raft.count(facts.CommitIndex, s.Version)
-	if len(voters) > 0 {
-		raft.count(facts.Voters, uint64(len(voters)))
-	}
-	if s.leader() == "" {
-		raft.word(facts.LeaderName, facts.None)
-		return
-	}
-	raft.word(facts.LeaderName, cmp.Or(s.Nodes[s.leader()].Name, facts.Unnamed))
-	if len(voters) > 0 {
-		raft.count(facts.VotersUp, tally(voters, func(id string) bool { return s.Nodes[id].Name != "" }))
-	}
-}
-
-func (r *elasticsearch) readShards(ctx context.Context, id string, health esShards, alarm string, sheet *sheet) (err error) {
-	routing := &r.routing
-	if routing.health != health || time.Since(routing.at) > routingAge {
-		err = r.readRouting(ctx, id, health)
-	}
-	sheet.count(facts.Members, health.Nodes)
-	sheet.count(facts.Migrating, health.Relocating)
-	switch {
-	case health.Status != "red":
-		sheet.count(facts.Unavailable, 0)
-	case err != nil:
-		alarm = cmp.Or(alarm, "its status is red")
-	case routing.orphans == 0:
-		alarm = cmp.Or(alarm, esRecovering)
-	default:
-		// A new index's primaries are not started either, but only lost ones turn the status red.
-		sheet.count(facts.Unavailable, routing.orphans)
-	}
+	sheet.lapse = view.lapse
+	sheet.count(facts.Members, view.health.Nodes)
+	sheet.count(facts.Migrating, view.health.Relocating)
+	alarm := cmp.Or(view.refusal, r.stateStatus(view.health.Status, sheet))
 	sheet.trouble(facts.Alarm, alarm != "", alarm)
-	if err == nil {
-		missing := health.Unassigned + health.Initializing
-		sheet.count(facts.Owned, routing.owned)
-		sheet.count(facts.Partitions, health.Primaries+routing.orphans)
-		sheet.count(facts.UnderReplicated, missing-min(missing, routing.orphans))
-	}
-	return err
-}
-
-func (r *elasticsearch) readRouting(ctx context.Context, id string, health esShards) error {
-	type shard struct {
-		Primary bool
-		State   string
-	}
-	var reply struct {
-		Routing struct {
-			Unassigned []shard
-			Nodes      map[string][]shard
-		} `json:"routing_nodes"`
-	}
-	here := "routing_nodes.nodes." + url.QueryEscape(id)
-	if err := r.getJSON(ctx, "/_cluster/state/routing_nodes?local=true&filter_path=routing_nodes.unassigned.primary,"+
-		here+".primary,"+here+".state", &reply); err != nil {
-		return err
-	}
-	r.routing.health, r.routing.at = health, time.Now()
-	r.routing.owned = tally(reply.Routing.Nodes[id], func(s shard) bool { return s.Primary && s.State != "INITIALIZING" })
-	r.routing.orphans = tally(reply.Routing.Unassigned, func(s shard) bool { return s.Primary })
 	return nil
 }

@@ -73,6 +73,7 @@ func systems() []system {
 		consulSystem(),
 		hazelcastSystem(),
 		elasticsearchSystem(),
+		kafkaSystem(),
 		hbaseSystem(),
 		hdfsSystem(),
 		yarnSystem(),

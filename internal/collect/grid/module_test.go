@@ -19,7 +19,7 @@ import (
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
-var systems = []string{"etcd", "zookeeper", "consul", "hazelcast", "elasticsearch", "hbase", "hdfs", "yarn", "scaleout"}
+var systems = []string{"etcd", "zookeeper", "consul", "hazelcast", "elasticsearch", "kafka", "hbase", "hdfs", "yarn", "scaleout"}
 
 // poll returns a poll's values by metric name, with its error under "".
 func poll(t *testing.T, poller *grid.Poller) map[string]string {
@@ -101,7 +101,7 @@ func TestAMemberThatCannotBeReadIsUnknownAndLeaksNothing(t *testing.T) {
 			_, _ = io.WriteString(w, strings.NewReplacer("%v", password+string(body), "%q", `"`+password+`"`).Replace(reply.body))
 		})
 		for _, system := range systems {
-			if system == "zookeeper" || system == "hazelcast" { // an HTTP server only waits when spoken to in their protocols
+			if system == "zookeeper" || system == "hazelcast" || system == "kafka" { // an HTTP server only waits when spoken to in their protocols
 				continue
 			}
 			got := poll(t, module(t, system, "url", strings.Replace(url, "//", "//admin:hunter2@", 1)))

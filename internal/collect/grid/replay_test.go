@@ -71,6 +71,9 @@ func (r replay) serveHTTP(conn net.Conn, in *bufio.Reader) {
 }
 
 func (r replay) lookUp(path string) []byte {
+	if strings.HasPrefix(path, "/_") {
+		return r.openSearchPage(path)
+	}
 	// These come from the METADATA group, so they are the same on every node, and were captured on one.
 	if group, ok := strings.CutPrefix(path, "/hazelcast/rest/cp-subsystem/groups"); ok {
 		if group == "" {
@@ -81,10 +84,7 @@ func (r replay) lookUp(path string) []byte {
 	return r.file(map[string]string{
 		"/v3/maintenance/status": "status", "/v3/cluster/member/list": "member-list", "/metrics": "metrics",
 		"/v1/agent/self": "agent-self", "/v1/agent/members": "agent-members",
-		"/_cluster/health": "cluster-health-local", "/_nodes/_local": "nodes-local",
-		"/_cluster/state/version,cluster_manager_node,nodes,metadata,blocks": "cluster-state-local",
-		"/_cluster/state/routing_nodes":                                      "routing-nodes-local",
-		"/hazelcast/health":                                                  "health", "/hazelcast/rest/cluster": "cluster",
+		"/hazelcast/health": "health", "/hazelcast/rest/cluster": "cluster",
 		"/hazelcast/rest/cp-subsystem/members/local": "cp-members-local",
 	}[path])
 }
