@@ -23,7 +23,7 @@ func systems() []System {
 		[]System{},
 
 		// Kafka and OpenSearch
-		[]System{},
+		kafkaSystems(), []System{openSearchSystem()},
 	)
 }
 
