@@ -58,7 +58,7 @@ func runs() []run {
 			{name: "one-member-killed", want: "store degraded 4/5, METADATA degraded n1@2 2/3, default degraded n2@1 2/3, orders degraded n5@1 2/3", shares: "271 ? 0 0 [66 65 ? 75 65]"},
 			{name: "majority-lost", want: "store degraded 3/5, METADATA unavailable ?@2 1/3, default unavailable ?@1 1/3, orders degraded n5@1 2/3"},
 		}},
-		alone("hazelcast", hz5, 6, state{name: "migrating", want: "store degraded 6/6, METADATA ok n1@1 3/3, default ok n2@1 3/3, orders ok n3@1 3/3", shares: "271 ? 0 254 [47 53 54 54 51 19]"}),
+		alone("hazelcast", hz5, 6, state{name: "migrating", want: "store degraded 6/6, METADATA ok n1@1 3/3, default ok n2@1 3/3, orders ok n3@1 3/3", shares: "271 ? 0 255 [47 53 54 54 51 19]"}),
 		alone("hazelcast", hz5, 5, state{name: "majority-lost-stale-metrics", want: "store degraded 3/5, METADATA unavailable ?@2 1/3, default degraded n1@1 2/3, orders degraded ?@2 2/3"}),
 		alone("hazelcast", hz5, 1, state{name: "rest-disabled", want: "store ok 1/1"}),
 		alone("hazelcast", hz5, 1, state{name: "rest-default-groups", want: "store ok 1/1"}),

@@ -2,18 +2,12 @@ package grid_test
 
 import (
 	"bufio"
-	"bytes"
-	"compress/zlib"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -87,80 +81,4 @@ func (r replay) lookUp(path string) []byte {
 		"/hazelcast/health": "health", "/hazelcast/rest/cluster": "cluster",
 		"/hazelcast/rest/cp-subsystem/members/local": "cp-members-local",
 	}[path])
-}
-
-// nextMessage reads frames up to one flagged as the last.
-func nextMessage(in io.Reader) (message []byte) {
-	for {
-		header := make([]byte, 6)
-		if _, err := io.ReadFull(in, header); err != nil {
-			return nil
-		}
-		payload := make([]byte, binary.LittleEndian.Uint32(header)-6)
-		_, _ = io.ReadFull(in, payload)
-		if message = slices.Concat(message, header, payload); header[5]&0x20 != 0 {
-			return message
-		}
-	}
-}
-
-func (r replay) serveClient(conn net.Conn, in *bufio.Reader) {
-	_, _ = in.Discard(3)
-	login, captured := nextMessage(in), r.file("client.response")
-	if !bytes.Contains(login, []byte("grid")) {
-		captured = replay{"testdata/hazelcast-5.3.0-SNAPSHOT/rest-disabled", "n1"}.file("client-wrong-cluster-name.response")
-	} else if exported := r.file("metrics"); exported != nil {
-		accepted := nextMessage(bytes.NewReader(replay{filepath.Join(r.dir, "../healthy"), "n1"}.file("client.response")))
-		captured = slices.Concat(accepted, asClientReply(string(exported)))
-	}
-	if captured == nil {
-		return
-	}
-	replies := bytes.NewReader(captured)
-	_, _ = conn.Write(nextMessage(replies))
-	for metrics := nextMessage(replies); nextMessage(in) != nil; {
-		_, _ = conn.Write(metrics)
-	}
-}
-
-// asClientReply encodes the JMX exporter's page, for a state in which the client protocol was not captured.
-func asClientReply(page string) []byte {
-	be := binary.BigEndian
-	var words, metrics []byte
-	var wordCount, count uint32
-	word := func(text string) {
-		words = append(be.AppendUint32(words, wordCount), 0, byte(len(text)))
-		for _, char := range text {
-			words = be.AppendUint16(words, uint16(char))
-		}
-		metrics = be.AppendUint32(metrics, wordCount)
-		wordCount++
-	}
-	for _, line := range regexp.MustCompile(`(?m)^com_hazelcast_Metrics_(\w+)\{.*prefix="([\w.]+)"(.*)\} (\S+)`).FindAllStringSubmatch(page, -1) {
-		tags := regexp.MustCompile(`\\"(\w+)=(\w+)`).FindAllStringSubmatch(line[3], -1)
-		metrics = append(metrics, 0)
-		word(line[2])
-		word(line[1])
-		metrics = append(be.AppendUint64(metrics, 1<<64-1), 0, 0, byte(len(tags)))
-		for _, tag := range tags {
-			word(tag[1])
-			word(tag[2])
-		}
-		value, _ := strconv.ParseFloat(line[4], 64)
-		metrics, count = be.AppendUint64(append(metrics, 0), uint64(value)), count+1
-	}
-	deflate := func(data []byte) []byte {
-		var packed bytes.Buffer
-		w := zlib.NewWriter(&packed)
-		_, _ = w.Write(data)
-		w.Close()
-		return packed.Bytes()
-	}
-	dictionary := deflate(append(be.AppendUint32(nil, wordCount), words...))
-	blob := slices.Concat(be.AppendUint32([]byte{0, 1}, uint32(len(dictionary))), dictionary, be.AppendUint32(nil, count), deflate(metrics))
-	frame := func(flags byte, payload []byte) []byte {
-		return append(append(binary.LittleEndian.AppendUint32(nil, uint32(6+len(payload))), 0, flags), payload...)
-	}
-	head := append([]byte{1, 1, 0x20, 0}, make([]byte, 17)...)
-	return slices.Concat(frame(0xc0, head), frame(0x10, nil), frame(0, blob), frame(0x08, nil), frame(0x20, make([]byte, 8)))
 }

@@ -3,7 +3,6 @@ package hzclient
 import (
 	"bytes"
 	"compress/zlib"
-	"encoding/binary"
 	"io"
 	"unicode/utf16"
 )
@@ -23,27 +22,6 @@ type Metric struct {
 	Value        int64
 }
 
-// cursor reads big-endian fields. Past the end it gives zeros, and is spent.
-type cursor struct {
-	data  []byte
-	spent bool
-}
-
-func (c *cursor) take(size uint64) []byte {
-	if size > uint64(len(c.data)) {
-		c.data, c.spent = nil, true
-	}
-	taken := c.data[:min(size, uint64(len(c.data)))]
-	c.data = c.data[len(taken):]
-	return taken
-}
-
-func (c *cursor) number(size uint64) uint64 {
-	var padded [8]byte
-	copy(padded[8-size:], c.take(size))
-	return binary.BigEndian.Uint64(padded[:])
-}
-
 func inflate(packed []byte) *cursor {
 	reader, err := zlib.NewReader(bytes.NewReader(packed))
 	if err != nil {
@@ -55,7 +33,7 @@ func inflate(packed []byte) *cursor {
 
 // decodeBlob reads: uint16 version, int32 size, a zlib dictionary of that size,
 // int32 count, and that many metrics in zlib.
-func decodeBlob(blob []byte, wanted func(string) bool) ([]Metric, error) {
+func decodeBlob(blob []byte, wanted func(prefix, name string) bool) ([]Metric, error) {
 	c := &cursor{data: blob}
 	version, dictionary, count := c.number(2), c.take(c.number(4)), c.number(4)
 	if version != 1 || c.spent {
@@ -103,7 +81,7 @@ const (
 	fieldCount
 )
 
-func decodeMetrics(c *cursor, count uint64, words map[uint64]string, wanted func(string) bool) (metrics []Metric, err error) {
+func decodeMetrics(c *cursor, count uint64, words map[uint64]string, wanted func(prefix, name string) bool) (metrics []Metric, err error) {
 	var field [fieldCount]uint64
 	var kept uint64
 	for range count {
@@ -122,7 +100,7 @@ func decodeMetrics(c *cursor, count uint64, words map[uint64]string, wanted func
 		if c.spent || kept > maxWanted {
 			return nil, ErrMalformed
 		}
-		if isFloat != 0 || !wanted(words[field[fieldPrefix]]) {
+		if isFloat != 0 || !wanted(words[field[fieldPrefix]], words[field[fieldName]]) {
 			continue
 		}
 		metric := Metric{words[field[fieldPrefix]], words[field[fieldName]], map[string]string{}, int64(value)}

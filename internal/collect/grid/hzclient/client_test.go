@@ -2,137 +2,143 @@ package hzclient
 
 import (
 	"bytes"
-	"compress/zlib"
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"os"
-	"reflect"
-	"strings"
+	"slices"
 	"testing"
-	"time"
 )
 
-const healthy = "../testdata/hazelcast-5.3.0-SNAPSHOT/healthy/"
-
-// tape is a connection that plays recorded replies, and records requests.
-type tape struct {
-	net.Conn
-	replies  io.Reader
-	requests bytes.Buffer
+// recording is one connection to a real member; see testdata/README.md.
+type recording struct {
+	protocol            protocol
+	requests, responses []byte
 }
 
-func (t *tape) Read(p []byte) (int, error)  { return t.replies.Read(p) }
-func (t *tape) Write(p []byte) (int, error) { return t.requests.Write(p) }
-func (t *tape) SetDeadline(time.Time) error { return nil }
-func (t *tape) Close() error                { return nil }
-
-func play(replies []byte, wanted func(string) bool) ([]Metric, []byte, error) {
-	conn := &tape{replies: bytes.NewReader(replies)}
-	client := &Client{Dial: func(context.Context) (net.Conn, error) { return conn, nil }}
-	metrics, err := client.Metrics(context.Background(), Login{Cluster: "grid"}, wanted)
-	return metrics, conn.requests.Bytes(), err
-}
-
-func everything(string) bool { return true }
-
-func read(t testing.TB, name string) []byte {
-	content, err := os.ReadFile(healthy + name)
-	if err != nil {
+func recorded(t testing.TB, release string, speaks protocol) recording {
+	path := "../testdata/hazelcast-" + release + "/two-killed/n3_client."
+	requests, err1 := os.ReadFile(path + "request.bin")
+	responses, err2 := os.ReadFile(path + "response.bin")
+	if err := errors.Join(err1, err2); err != nil {
 		t.Fatal(err)
 	}
-	return content
+	return recording{speaks, requests, responses}
 }
 
-func deflate(data []byte) []byte {
-	var packed bytes.Buffer
-	w, _ := zlib.NewWriterLevel(&packed, zlib.BestSpeed)
-	_, _ = w.Write(data)
-	w.Close()
-	return packed.Bytes()
-}
-
-func blobOf(dictionary, metrics []byte, count uint32) []byte {
-	blob := append(binary.BigEndian.AppendUint32([]byte{0, 1}, uint32(len(dictionary))), dictionary...)
-	return append(binary.BigEndian.AppendUint32(blob, count), metrics...)
-}
-
-func TestAgreesWithAnIndependentDecoding(t *testing.T) {
-	var want []Metric
-	for line := range bytes.Lines(read(t, "n1_client.decoded.jsonl")) {
-		var m struct {
-			Metric
-			Name string `json:"metric"`
+// serve answers each request as the member did, if it is the one that the member was sent.
+// It then sends the remaining events once finish is closed, and hangs up.
+func (r recording) serve(t *testing.T, conn net.Conn, finish <-chan struct{}) {
+	defer conn.Close()
+	greeting := make([]byte, 3)
+	if _, _ = io.ReadFull(conn, greeting); string(greeting) != r.protocol.greeting() {
+		return
+	}
+	requests, responses := bytes.NewReader(r.requests[3:]), bytes.NewReader(r.responses)
+	for requests.Len() > 0 {
+		var got, want bytes.Buffer
+		request, _ := r.protocol.read(io.TeeReader(requests, &want))
+		_, _ = r.protocol.read(io.TeeReader(conn, &got))
+		if request.kind == typeAuthenticate { // the client's UUID is random
+			copy(got.Bytes()[frameHeader+eventHeader:], want.Bytes()[frameHeader+eventHeader:][:uuidSize])
 		}
-		if err := json.Unmarshal(line, &m); err != nil {
+		if !bytes.Equal(got.Bytes(), want.Bytes()) {
+			t.Errorf("sent %x\nwant %x", got.Bytes(), want.Bytes())
+			return
+		}
+		for {
+			if reply, err := r.protocol.read(io.TeeReader(responses, conn)); err != nil || !reply.event {
+				break
+			}
+		}
+	}
+	<-finish
+	_, _ = io.Copy(conn, responses)
+}
+
+func TestARecordedSession(t *testing.T) {
+	for release, speaks := range map[string]protocol{"5.4.0": version2{}, "3.12.13": version1{}} {
+		t.Run(release, func(t *testing.T) {
+			member, finish := recorded(t, release, speaks), make(chan struct{})
+			client := New(func(context.Context) (net.Conn, error) {
+				ours, theirs := net.Pipe()
+				go member.serve(t, theirs, finish)
+				return ours, nil
+			}, func() (Login, error) { return Login{Cluster: "dev"}, nil })
+			ctx := t.Context()
+			s, err := client.Session(ctx)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err := errors.Join(s.Ping(ctx), s.CallAll(ctx), s.ReadGroup(ctx, Group{Name: "METADATA"})); err != nil {
+				t.Fatal(err)
+			}
+			if !s.Legacy() {
+				checkManagement(t, s)
+			}
+			view := s.View()
+			if len(view.Members) != 3 || view.Members[view.Index(view.Self)].Address != "192.0.2.3:5701" {
+				t.Errorf("before: %+v", view)
+			}
+			close(finish)
+			<-s.ended
+			// The survivor owned 90 of the 271 partitions, and held the first backup of half the rest.
+			view = s.View()
+			if lost := view.CopiesLost; len(view.Members) != 1 || view.Departures != 2 || lost[0]+lost[1] != 181 || min(lost[0], lost[1]) != 90 {
+				t.Errorf("after: %+v", view)
+			}
+			if !s.Legacy() && (view.Partitions != 271 || view.Owned[view.Self] != 271) {
+				t.Errorf("it owns %v of %d", view.Owned, view.Partitions)
+			}
+		})
+	}
+}
+
+func checkManagement(t *testing.T, s *Session) {
+	if state, err := s.ClusterState(t.Context()); state != Active || err != nil {
+		t.Errorf("the state is %v, %v", state, err)
+	}
+	if voters, err := s.CPMembers(t.Context()); len(voters) != 3 || !slices.Contains(voters, s.View().Self) || err != nil {
+		t.Errorf("the CP members are %q, %v", voters, err)
+	}
+	if groups, err := s.Groups(t.Context()); len(groups) != 2 || groups[0] != (Group{Name: "METADATA"}) || groups[1].Name != "default" || err != nil {
+		t.Errorf("the groups are %v, %v", groups, err)
+	}
+}
+
+func TestAMemberThatHangsUpIsNotPestered(t *testing.T) {
+	dials := 0
+	client := New(func(context.Context) (net.Conn, error) {
+		dials++
+		ours, theirs := net.Pipe()
+		return ours, theirs.Close()
+	}, func() (Login, error) { return Login{}, nil })
+	for range 20 {
+		if _, err := client.Session(t.Context()); !errors.Is(err, ErrHungUp) {
 			t.Fatal(err)
 		}
-		m.Metric.Name = m.Name
-		want = append(want, m.Metric)
 	}
-	got, _, err := play(read(t, "n1_client.response.bin"), func(prefix string) bool {
-		return prefix == "cluster" || prefix == "partitions" || strings.HasPrefix(prefix, "raft")
-	})
-	if err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, %v\nwant %v", got, err, want)
+	if dials != 2*rejectionsAllowed {
+		t.Errorf("%d connections", dials)
 	}
 }
 
-func TestRequestsAreThoseThatAMemberAccepted(t *testing.T) {
-	_, got, _ := play(read(t, "n1_client.response.bin"), everything)
-	want := bytes.Replace(read(t, "n1_client.request.bin"), []byte("\x0d\x00\x00\x00\x00\x00monitor"), []byte("\x0b\x00\x00\x00\x00\x00gmond"), 1)
-	const clientUUID = 3 + frameHeader + 16 + 1
-	copy(want[clientUUID:clientUUID+16], got[clientUUID:])
-	if !bytes.Equal(got, want) {
-		t.Errorf("got  %x\nwant %x", got, want)
-	}
-}
-
-func TestATruncatedReplyIsAnError(t *testing.T) {
-	reply := read(t, "n1_client.response.bin")
-	for size := 0; size < len(reply); size += 7 {
-		if metrics, _, err := play(reply[:size], everything); err == nil {
-			t.Fatalf("%d bytes gave %d metrics", size, len(metrics))
-		}
-	}
-}
-
-func TestOversizeRepliesAreRefused(t *testing.T) {
-	if _, _, err := play([]byte("\xff\xff\xff\x7f\x00\xc0"), everything); !errors.Is(err, ErrMalformed) {
-		t.Errorf("a frame of 2 GB: %v", err)
-	}
-	empty, bomb := deflate(make([]byte, 4)), deflate(make([]byte, maxInflated+1))
-	if _, err := decodeBlob(blobOf(empty, empty, 0), everything); err != nil {
-		t.Errorf("an empty blob: %v", err)
-	}
-	for _, blob := range [][]byte{blobOf(bomb, empty, 0), blobOf(empty, bomb, 1), blobOf(empty, empty, 1<<31)} {
-		if _, err := decodeBlob(blob, everything); !errors.Is(err, ErrMalformed) {
-			t.Errorf("got %v", err)
-		}
-	}
-}
-
-func FuzzReply(f *testing.F) {
-	f.Add(read(f, "n1_client.response.bin"))
-	f.Fuzz(func(t *testing.T, replies []byte) {
-		if metrics, _, err := play(replies, everything); err != nil && metrics != nil {
-			t.Errorf("metrics with %v", err)
-		}
-	})
-}
-
-// FuzzBlob starts behind zlib, whose checksum would turn nearly every mutation away.
-func FuzzBlob(f *testing.F) {
-	f.Add([]byte("\x00\x00\x00\x02\x00\x00\x00\x00\x00\x01\x00a\x00\x00\x00\x01\x01\x01\x00b"),
-		append(append(make([]byte, 19), 1, 0, 0, 0, 0, 0, 0, 0, 1), make([]byte, 9)...), uint32(1))
-	f.Fuzz(func(t *testing.T, dictionary, data []byte, count uint32) {
-		words, _ := decodeWords(&cursor{data: dictionary})
-		metrics, _ := decodeMetrics(&cursor{data: data}, uint64(count), words, everything)
-		if len(metrics) > len(data)/10 {
-			t.Errorf("%d metrics from %d bytes", len(metrics), len(data))
+func FuzzMessages(f *testing.F) {
+	f.Add(recorded(f, "5.4.0", nil).responses[:4000])
+	f.Add(recorded(f, "3.12.13", nil).responses[:1000])
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		for _, speaks := range []protocol{version1{}, version2{}} {
+			var view View
+			in := bytes.NewReader(stream)
+			for m, err := speaks.read(in); err == nil; m, err = speaks.read(in) {
+				speaks.apply(m, &view)
+				speaks.failure(m)
+				_, _ = speaks.loggedIn(m)
+			}
+			if len(view.Members) > len(stream) {
+				t.Errorf("%d members from %d bytes", len(view.Members), len(stream))
+			}
 		}
 	})
 }

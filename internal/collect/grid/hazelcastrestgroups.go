@@ -10,20 +10,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/collect/grid/hzclient"
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
 
-const (
-	cpPath        = "/hazelcast/rest/cp-subsystem/"
-	metadataGroup = "METADATA"
-)
+const cpPath = "/hazelcast/rest/cp-subsystem/"
 
-// hazelcastCP follows CP groups through REST, which tells who is in each but
+// hazelcastRESTGroups follows CP groups through REST, which tells who is in each but
 // not who leads. The lists come from the METADATA group and hang when that has
 // no leader, so the last ones are kept.
-type hazelcastCP struct {
+type hazelcastRESTGroups struct {
 	groups    map[string][]string // members' UUIDs, by group; nil until first listed
-	pending   []string            // groups still to be read in this round
+	ids       map[string]int64
+	pending   []string // groups still to be read in this round
 	refreshed time.Time
 	hangs     int // polls in a row
 	offUntil  time.Time
@@ -31,7 +30,8 @@ type hazelcastCP struct {
 
 type hazelcastID struct{ UUID string }
 
-func (cp *hazelcastCP) read(ctx context.Context, e *endpoint, sheet *sheet) error {
+// read asks for the UUIDs of the live members too, unless it is given them.
+func (cp *hazelcastRESTGroups) read(ctx context.Context, e *endpoint, live map[string]bool, sheet *sheet) (err error) {
 	sheet.groupsUnknown = true
 	if time.Now().Before(cp.offUntil) {
 		return nil
@@ -49,9 +49,10 @@ func (cp *hazelcastCP) read(ctx context.Context, e *endpoint, sheet *sheet) erro
 		}
 		return nil
 	}
-	live, err := hazelcastMembers(ctx, e)
-	if err != nil {
-		return err
+	if len(live) == 0 {
+		if live, err = hazelcastMembers(ctx, e); err != nil {
+			return err
+		}
 	}
 	err = cp.refresh(ctx, e, live)
 	sheet.groupsUnknown = cp.groups == nil || len(cp.pending) > 0
@@ -74,8 +75,8 @@ func (cp *hazelcastCP) read(ctx context.Context, e *endpoint, sheet *sheet) erro
 	return err
 }
 
-// refresh reads the groups again if they are old, or hold a member that may have been replaced.
-func (cp *hazelcastCP) refresh(ctx context.Context, e *endpoint, live map[string]bool) error {
+// refresh reads the groups again if they are old, or are short of a member that may have been replaced.
+func (cp *hazelcastRESTGroups) refresh(ctx context.Context, e *endpoint, live map[string]bool) error {
 	ctx, cancel := halfOf(ctx)
 	defer cancel()
 	err := cp.list(ctx, e, live)
@@ -105,29 +106,46 @@ func (cp *hazelcastCP) refresh(ctx context.Context, e *endpoint, live map[string
 	return blind("its METADATA group does not answer", err)
 }
 
-func (cp *hazelcastCP) list(ctx context.Context, e *endpoint, live map[string]bool) error {
-	age := hazelcastRetry
+func (cp *hazelcastRESTGroups) list(ctx context.Context, e *endpoint, live map[string]bool) error {
+	age := hazelcastRetry / 4
 	for _, members := range cp.groups {
-		if slices.ContainsFunc(members, func(id string) bool { return !live[id] }) {
-			age = hazelcastRetry / 4
+		if len(members) < smallestHazelcastGroup || slices.ContainsFunc(members, func(id string) bool { return !live[id] }) {
+			age = surveyGap
 		}
 	}
 	if len(cp.pending) > 0 || time.Since(cp.refreshed) < age {
 		return nil
 	}
-	var listed []struct{ Name string }
-	if err := e.getJSON(ctx, cpPath+"groups", &listed); err != nil {
+	listed, err := listHazelcastGroups(ctx, e)
+	if err != nil {
 		return err
 	}
 	if cp.groups == nil {
 		cp.groups = map[string][]string{}
 	}
+	cp.ids = map[string]int64{}
 	for _, group := range listed {
-		cp.pending = append(cp.pending, group.Name)
+		cp.pending, cp.ids[group.Name] = append(cp.pending, group.Name), group.ID
 	}
 	maps.DeleteFunc(cp.groups, func(name string, _ []string) bool { return !slices.Contains(cp.pending, name) })
 	cp.refreshed = time.Now()
 	return nil
+}
+
+func listHazelcastGroups(ctx context.Context, e *endpoint) (groups []hzclient.Group, err error) {
+	err = e.getJSON(ctx, cpPath+"groups", &groups)
+	return groups, err
+}
+
+// identify returns the IDs of the named groups.
+func (cp *hazelcastRESTGroups) identify(names []string) map[string]int64 {
+	ids := map[string]int64{}
+	for _, name := range names {
+		if id, listed := cp.ids[name]; listed {
+			ids[name] = id
+		}
+	}
+	return ids
 }
 
 // hazelcastMembers returns the UUIDs of the cluster's members.
