@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 type spaceTotals struct{ gigabytes, freeGigabytes, fullestPercent float64 }
 
 // DiskSpace is stock's disk_module. A file system that has hung counts with its
-// last known figures, so that the totals do not dip.
+// last known figures, so that the totals do not dip. Without any they are unknown.
 func DiskSpace(storage Storage) table.Table {
 	all := &surveyor{storage: storage, choose: fillable}
 	read := func(ctx context.Context) (map[string]spaceTotals, error) {
@@ -51,6 +52,9 @@ func addSpace(probes map[string]*probe) (totals spaceTotals) {
 	pools := map[string]pool{}
 	for _, probe := range probes {
 		space, name := probe.last, poolOf(probe.mount)
+		if probe.missing {
+			totals.gigabytes, totals.freeGigabytes = math.NaN(), math.NaN()
+		}
 		if space.Bytes == 0 {
 			continue
 		}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ func (s *storage) Space(point string) (machine.Space, error) {
 	switch point {
 	case "/private":
 		return machine.Space{}, fs.ErrPermission
+	case "/broken":
+		return machine.Space{}, io.ErrUnexpectedEOF
 	case "/data":
 		s.asked.Add(1)
 		if hang := s.hang.Load(); hang != nil {
@@ -51,6 +54,15 @@ func mounted() *storage {
 
 func TestDiskSpace(t *testing.T) {
 	collecttest.Read(t, DiskSpace(mounted())).Check(t, collecttest.Want{"disk_total": 325, "disk_free": 160, "part_max_used": 90})
+}
+
+func TestTotalsAreWholeOrUnknown(t *testing.T) {
+	disks := mounted()
+	disks.mounts = append(disks.mounts, machine.Mount{Device: "/dev/e", Point: "/broken"})
+	reading, err := collecttest.Try(t, DiskSpace(disks))
+	if reading.Check(t, collecttest.Want{"disk_total": nil, "disk_free": nil, "part_max_used": 90}); err == nil {
+		t.Error("the failure is not reported")
+	}
 }
 
 // datasets is a ZFS pool, as the gigabytes that each dataset holds and sees as free.

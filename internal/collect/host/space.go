@@ -35,6 +35,7 @@ type probe struct {
 	pending chan answer   // nil unless a question is outstanding
 	last    machine.Space // the latest answer, however old
 	current bool          // last is from this reading
+	missing bool          // it should have been measured, and there is no figure for it
 }
 
 type answer struct {
@@ -52,7 +53,7 @@ func (s *surveyor) survey(ctx context.Context) (map[string]*probe, error) {
 	for _, mount := range s.choose(mounts) {
 		p := s.probes[mount.Point]
 		if p == nil || p.mount.Device != mount.Device {
-			p = &probe{}
+			p = &probe{missing: true}
 		}
 		p.mount = mount
 		probes[mount.Point], asked[mount.Point] = p, p.ask(s.storage, mount.Point)
@@ -96,7 +97,8 @@ func (p *probe) await(ctx context.Context, failures *error) bool {
 	}
 	p.pending, p.last, p.current = nil, got.space, got.space.Bytes > 0
 	// Mounts out of an ordinary user's reach, such as containers' volumes, are no fault.
-	if !errors.Is(got.err, fs.ErrPermission) && !errors.Is(got.err, fs.ErrNotExist) {
+	p.missing = got.err != nil && !errors.Is(got.err, fs.ErrPermission) && !errors.Is(got.err, fs.ErrNotExist)
+	if p.missing {
 		*failures = errors.Join(*failures, got.err)
 	}
 	return true

@@ -30,6 +30,7 @@ type linkInfo struct {
 	role   role
 	index  int
 	master string // the bridge, bond or synthetic adapter that it belongs to
+	parent string // the interface that it lies on, as a VLAN does
 }
 
 // Interfaces returns the counters of every network interface, in a new map.
@@ -71,17 +72,20 @@ func (m *Machine) links(interfaces map[string]Interface) map[string]linkInfo {
 
 // rolesOf corrects each interface's role for its place among the others.
 func rolesOf(links map[string]linkInfo, routes map[string]bool) map[string]role {
-	masters := map[string]bool{}
+	masters, hasRoute := map[string]bool{}, map[string]bool{}
 	for _, link := range links {
 		masters[link.master] = true
 	}
+	for name := range routes {
+		hasRoute[name], hasRoute[links[name].parent] = true, true
+	}
 	roles := make(map[string]role, len(links))
 	for name, link := range links {
-		_, hasRoute := routes[name]
 		switch {
 		case links[link.master].role == hardware, masters[name] && link.role != hardware:
 			roles[name] = internal
-		case link.role == peered && (hasRoute || routes[link.master]):
+		// The ports of a bridge lead to guests, unless the way out is through that bridge.
+		case link.role == peered && (hasRoute[name] || routes[link.master]):
 			roles[name] = routed
 		default:
 			roles[name] = link.role

@@ -60,6 +60,9 @@ func TestTrafficIsCountedAtTheEdge(t *testing.T) {
 		"a container that runs containers": {
 			viaEth0 + "cali1 0500000A 00000000 0005 0 0 0 FFFFFFFF\n", []string{"eth0", "cali1", "docker0 bridge", "veth1 master=docker0"}, "eth0",
 		},
+		"a container that is reached through a VLAN": {
+			"lan 0000000A 00000000 0001 0 0 0 00FFFFFF\n", []string{"eth0 ifindex=2 iflink=9", "lan lower_eth0 ifindex=3 iflink=2", "docker0 bridge", "veth1 master=docker0"}, "eth0",
+		},
 		"a container with an adapter too": {viaEth0, []string{"eth0", "net1 device"}, "eth0 net1"},
 		"a rootless container":            {"", []string{"lo", "tap0 tun_flags"}, "tap0"},
 	} {
@@ -82,7 +85,7 @@ func TestTheKernelsOwnDevices(t *testing.T) {
 			t.Errorf("%s has role %d", name, role)
 		}
 	}
-	if err != nil || roles["eth0"] != peered || links["near"].master != "lan" {
+	if err != nil || roles["eth0"] != peered || links["near"].master != "lan" || links["mac"].parent != "eth0" {
 		t.Errorf("got %v, %v", links, err)
 	}
 }

@@ -22,7 +22,7 @@ func netlinkLinks() (map[string]linkInfo, error) {
 		return nil, err
 	}
 	messages, err := syscall.ParseNetlinkMessage(dump)
-	names, masters, links := map[uint32]string{}, map[string]uint32{}, map[string]linkInfo{}
+	names, described, links := map[uint32]string{}, map[string]attributes{}, map[string]linkInfo{}
 	for _, message := range messages {
 		var header unix.IfInfomsg
 		size, short := binary.Decode(message.Data, binary.NativeEndian, &header)
@@ -31,11 +31,14 @@ func netlinkLinks() (map[string]linkInfo, error) {
 		}
 		link := parseAttributes(message.Data[size:])
 		name := link.text(unix.IFLA_IFNAME)
-		names[uint32(header.Index)], masters[name] = name, link.number(unix.IFLA_MASTER)
+		names[uint32(header.Index)], described[name] = name, link
 		links[name] = linkInfo{role: netlinkRole(header, link), index: int(header.Index)}
 	}
 	for name, link := range links {
-		link.master = names[masters[name]]
+		link.master = names[described[name].number(unix.IFLA_MASTER)]
+		if link.role == internal {
+			link.parent = names[described[name].number(unix.IFLA_LINK)]
+		}
 		links[name] = link
 	}
 	return links, err
@@ -88,7 +91,7 @@ func (a attributes) number(kind uint16) uint32 {
 
 // sysfsLinks describes the interfaces from /sys/class/net.
 func (m *Machine) sysfsLinks(interfaces map[string]Interface) map[string]linkInfo {
-	links, peers := make(map[string]linkInfo, len(interfaces)), map[int]int{}
+	links, names, peers := make(map[string]linkInfo, len(interfaces)), map[int]string{}, map[int]int{}
 	for name := range interfaces {
 		dir := "sys/class/net/" + name
 		link := linkInfo{role: m.sysfsRole(name, dir)}
@@ -97,13 +100,17 @@ func (m *Machine) sysfsLinks(interfaces map[string]Interface) map[string]linkInf
 		if master, err := os.Readlink(m.Path(dir + "/master")); err == nil {
 			link.master = filepath.Base(master)
 		}
-		links[name] = link
+		links[name], names[link.index] = link, name
 	}
 	for name, link := range links {
-		if peer := peers[link.index]; link.role == peered && peer != link.index && peers[peer] == link.index {
+		switch peer := peers[link.index]; {
+		case peer == link.index:
+		case link.role == internal:
+			link.parent = names[peer]
+		case link.role == peered && peers[peer] == link.index:
 			link.role = internal // Both ends of the pair are here.
-			links[name] = link
 		}
+		links[name] = link
 	}
 	return links
 }
