@@ -77,12 +77,6 @@ func (m *Machine) Start(name string, cmd *exec.Cmd) {
 	}
 }
 
-// StartAs is Start for a program that refuses to run as root. It sees itself as
-// the given user, and as the owner of root's files.
-func (m *Machine) StartAs(uid int, name string, cmd *exec.Cmd) {
-	m.Start(name, wrap(cmd, "unshare", fmt.Sprint("--map-user=", uid), fmt.Sprint("--map-group=", uid)))
-}
-
 func (m *Machine) launch(name string, cmd *exec.Cmd) *testbed.Process {
 	return testbed.StartLogging(m.lab.T, m.Command(cmd), filepath.Join(m.Dir, name+".log"))
 }
