@@ -37,19 +37,13 @@ func run(args []string) int {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
+	if o.discover {
+		return discover(settings, os.Stdout, os.Stderr)
+	}
 	if err := o.serve(settings, warnings); err != nil {
 		return daemon.Fail(o.Name, err)
 	}
 	return 0
-}
-
-func loadWithModules(path string) (*conf.Gmond, []conf.Warning, error) {
-	settings, warnings, err := conf.LoadGmond(path)
-	if err != nil {
-		return nil, warnings, err
-	}
-	more, err := agent.CheckModules(settings)
-	return settings, append(warnings, more...), err
 }
 
 // load reads the configuration and applies the options that override it.

@@ -9,7 +9,7 @@ type options struct {
 	cli.Command
 	path, location, pidFile, convert           string
 	debugLevel                                 int
-	foreground, check                          bool
+	foreground, check, discover                bool
 	printDefault, printMetrics, printBandwidth bool
 }
 
@@ -23,7 +23,8 @@ func newOptions() *options {
 			"SIGHUP reads the configuration again and keeps the values. SIGTERM stops it.",
 		Options: []cli.Option{
 			{Long: "conf", Short: "c", To: &o.path, Arg: "FILE", Help: "the configuration file"},
-			{Long: "check", To: &o.check, Added: true, Help: "check the configuration, open nothing, and exit"},
+			{Long: "check", To: &o.check, Added: true, Help: "check the configuration, open no socket, and exit"},
+			{Long: "discover", To: &o.discover, Added: true, Help: "find the grid systems on this machine, and print the modules that watch them"},
 			{Long: "foreground", Short: "f", To: &o.foreground, Help: "stay attached, and log to standard error"},
 			{Long: "debug", Short: "d", To: &o.debugLevel, Arg: "LEVEL", Help: "above 0, stay attached; above 1, log more"},
 			{Long: "location", Short: "l", To: &o.location, Arg: "RACK,RANK,PLANE", Help: "where this machine is, in place of the file's location"},
@@ -36,6 +37,7 @@ func newOptions() *options {
 		Examples: []cli.Example{
 			{Purpose: "Start a configuration from the built-in one", Line: "gmond -t > gmond.conf"},
 			{Purpose: "Check it, then run with it in the terminal", Line: "gmond --check -c gmond.conf && gmond -f -c gmond.conf"},
+			{Purpose: "Watch the etcd, Kafka or other member that runs here", Line: "sudo gmond --discover"},
 		},
 	}
 	return o

@@ -17,6 +17,13 @@ import (
 func (d *Daemon) DropPrivileges(name string) error {
 	if os.Geteuid() != 0 {
 		d.Log.Debug("not started as root, so the user stays the same")
+	}
+	return BecomeUser(name)
+}
+
+// BecomeUser is DropPrivileges for a command that only tries what a daemon would do.
+func BecomeUser(name string) error {
+	if os.Geteuid() != 0 {
 		return nil
 	}
 	uid, groups, err := lookupUser(name)

@@ -24,3 +24,6 @@ func isAlive(pid int) bool {
 	process, err := os.FindProcess(pid)
 	return err == nil && process.Release() == nil
 }
+
+// BecomeUser does nothing on Windows.
+func BecomeUser(string) error { return nil }

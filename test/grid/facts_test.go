@@ -121,6 +121,7 @@ func TestAModulesFactsCrossStockDaemons(t *testing.T) {
 			"/v3/maintenance/status":  `{"header":{"cluster_id":"1","member_id":"7"},"leader":"7","raftTerm":"` + hugeTerm + `"}`,
 			"/v3/cluster/member/list": `{"members":[{"ID":"7","name":"n1"}]}`,
 			"/metrics":                "etcd_server_has_leader 1\n",
+			"/v3/kv/range":            "{}",
 		}[r.URL.Path])
 	}))
 	defer etcd.Close()

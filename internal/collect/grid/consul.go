@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
@@ -16,24 +18,41 @@ const (
 	consulFailed = 4
 )
 
-// consul reads a Consul agent's own view. Autopilot's health report is no use:
-// it needs a leader, and is healthy again once a dead server has been dropped.
-type consul struct{ *endpoint }
+// consulMemberCost spaces out the member list, which has every client agent in it.
+// With a thousand members it is read every ten seconds.
+const consulMemberCost = 10 * time.Millisecond
+
+// consul reads a Consul agent's own view, and probes with a consistent read.
+// Autopilot's health report is no use: it needs a leader, and is healthy again
+// once a dead server has been dropped.
+type consul struct {
+	*endpoint
+	isServer  atomic.Bool
+	leader    string // the probe's last
+	members   []consulMember
+	membersAt time.Time
+}
+
+// consulServer is an entry in the Raft configuration.
+type consulServer struct {
+	address string
+	voter   bool
+}
 
 type consulMember struct {
 	Name   string
 	Addr   string
 	Status int
-	Tags   struct{ ID, Port, Role string }
+	Tags   struct{ Port, Role string }
 }
 
-// is reports whether a server has this Raft ID, which in old protocols is its address.
-func (m consulMember) is(id string) bool {
-	return m.Tags.Role == "consul" && (id == m.Tags.ID || id == net.JoinHostPort(m.Addr, m.Tags.Port))
+// is reports whether a member has this Raft address.
+func (m consulMember) is(address string) bool {
+	return m.Tags.Role == "consul" && address == net.JoinHostPort(m.Addr, m.Tags.Port)
 }
 
 func consulSystem() system {
-	return system{name: "consul", url: "http://127.0.0.1:8500", params: tokenParams(), voter: true, open: openConsul}
+	return system{name: "consul", url: "http://127.0.0.1:8500", params: tokenParams(), voter: true, open: openConsul, discover: discoverConsul}
 }
 
 func openConsul(e *endpoint, _ params) (reader, error) {
@@ -44,32 +63,83 @@ func openConsul(e *endpoint, _ params) (reader, error) {
 		}
 		return err
 	}
-	return consul{e}, nil
+	return &consul{endpoint: e}, nil
 }
 
-func (r consul) read(ctx context.Context, sheet *sheet) error {
+func (r *consul) probe(ctx context.Context, sheet *sheet) error {
+	if !r.isServer.Load() { // A site may have thousands of client agents, which would all ask the leader.
+		return errNoAnswerHere
+	}
+	var leader string
+	if err := r.getJSON(ctx, "/v1/status/leader", &leader); timedOut(err) {
+		return down("no answer") // This needs no other member.
+	} else if status(err) == http.StatusInternalServerError {
+		return notServing("it cannot name a leader")
+	} else if err != nil {
+		return err
+	}
+	if leader != r.leader {
+		r.leader = leader
+		sheet.wantRead()
+	}
+	if leader == "" {
+		return notServing("it has no leader")
+	}
+	// The leader answers only after a majority has confirmed it. ACLs filter the reply, and never refuse it.
+	err := hedged(ctx, func(ctx context.Context) error {
+		_, err := r.getBytes(ctx, "/v1/catalog/node/ganglion-probe?consistent", nil)
+		return err
+	})
+	if status(err) >= http.StatusInternalServerError {
+		return notServing("it cannot get an answer from a leader")
+	}
+	return err
+}
+
+// greet connects to a server's RPC port and hangs up. Consul logs a connection that
+// stays silent, and one that says the wrong thing, but not this.
+func (r *consul) greet(ctx context.Context, peer *endpoint) error {
+	conn, err := (&net.Dialer{Timeout: connectLimit - slack}).DialContext(ctx, "tcp", peer.base.Host)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err
+}
+
+func (r *consul) read(ctx context.Context, sheet *sheet) error {
 	var self struct {
 		Member consulMember
 		Stats  struct{ Raft, Consul map[string]string }
 	}
-	if err := r.getJSON(ctx, "/v1/agent/self", &self); err != nil {
+	if err := r.getJSON(ctx, "/v1/agent/self", &self); status(err) == http.StatusForbidden {
+		return blind("access denied; give token_file a token with agent:read and node:read", nil)
+	} else if err != nil {
 		return err
 	}
 	if self.Member.Name == "" {
 		return unexpected("Consul's")
 	}
 	stats := self.Stats.Raft
-	if stats == nil { // a client agent
+	if r.isServer.Store(stats != nil); stats == nil {
 		return nil
 	}
-	voters, leader := consulVoters(stats["latest_configuration"]), self.Stats.Consul["leader_addr"]
-	raft := sheet.group(mainGroup)
+	var voters []string
+	for _, server := range consulServers(stats["latest_configuration"]) {
+		if sheet.peer(server.address); server.voter {
+			voters = append(voters, server.address)
+		}
+	}
+	sheet.self(net.JoinHostPort(self.Member.Addr, self.Member.Tags.Port))
+	raft, leader := sheet.group(mainGroup), self.Stats.Consul["leader_addr"]
 	switch {
 	case stats["state"] == "Shutdown":
 		return down("its Raft has shut down")
 	case stats["state"] == "Leader":
 		raft.word(facts.Role, facts.Leader)
-	case len(voters) > 0 && !slices.ContainsFunc(voters, self.Member.is):
+	case len(voters) == 0: // It has neither been bootstrapped nor joined.
+		raft.word(facts.Role, facts.Candidate)
+		sheet.word(facts.Phase, facts.Starting)
+	case !slices.ContainsFunc(voters, self.Member.is):
 		raft.word(facts.Role, facts.Learner)
 	case leader == "":
 		raft.word(facts.Role, facts.Candidate)
@@ -84,38 +154,48 @@ func (r consul) read(ctx context.Context, sheet *sheet) error {
 	if len(voters) > 0 {
 		raft.count(facts.Voters, uint64(len(voters)))
 	}
-	sheet.lapse = r.readMembers(ctx, sheet, voters, leader)
+	if sheet.lapse = r.readMembers(ctx); sheet.lapse == nil {
+		r.stateMembers(sheet, voters, leader)
+	}
 	return nil
 }
 
-func (r consul) readMembers(ctx context.Context, sheet *sheet, voters []string, leader string) error {
-	var members []consulMember
-	if err := r.getJSON(ctx, "/v1/agent/members", &members); err != nil {
+func (r *consul) readMembers(ctx context.Context) error {
+	if len(r.members) > 100 && time.Since(r.membersAt) < time.Duration(len(r.members))*consulMemberCost {
+		return nil
+	}
+	r.members, r.membersAt = nil, time.Now()
+	if err := r.getJSON(ctx, "/v1/agent/members", &r.members); err != nil {
+		r.members = nil
 		return err
 	}
-	if len(members) == 0 { // ACLs filter the list rather than refuse it
+	if len(r.members) == 0 { // ACLs filter the list rather than refuse it
 		return blind("no member is listed; give the token node:read", nil)
-	}
-	sheet.count(facts.DeadMembers, tally(members, func(m consulMember) bool { return m.Status == consulFailed }))
-	alive := slices.DeleteFunc(members, func(m consulMember) bool { return m.Status != consulAlive })
-	sheet.count(facts.Members, uint64(len(alive)))
-	raft := sheet.group(mainGroup)
-	if len(voters) > 0 {
-		raft.count(facts.VotersUp, tally(voters, func(id string) bool {
-			return slices.ContainsFunc(alive, func(m consulMember) bool { return m.is(id) })
-		}))
-	}
-	if at := slices.IndexFunc(alive, func(m consulMember) bool { return leader != "" && m.is(leader) }); at >= 0 {
-		raft.word(facts.LeaderName, alive[at].Name)
 	}
 	return nil
 }
 
-// consulVoters finds the IDs in "[{Suffrage:Voter ID:a Address:b} ...]".
-func consulVoters(configuration string) (ids []string) {
-	for _, server := range strings.Split(configuration, "Suffrage:Voter ID:")[1:] {
-		id, _, _ := strings.Cut(server, " ")
-		ids = append(ids, id)
+func (r *consul) stateMembers(sheet *sheet, voters []string, leader string) {
+	sheet.count(facts.DeadMembers, tally(r.members, func(m consulMember) bool { return m.Status == consulFailed }))
+	sheet.count(facts.Members, tally(r.members, func(m consulMember) bool { return m.Status == consulAlive }))
+	living := func(address string) int {
+		return slices.IndexFunc(r.members, func(m consulMember) bool { return m.Status == consulAlive && m.is(address) })
 	}
-	return ids
+	raft := sheet.group(mainGroup)
+	if len(voters) > 0 {
+		raft.count(facts.VotersUp, tally(voters, func(address string) bool { return living(address) >= 0 }))
+	}
+	if at := slices.IndexFunc(r.members, func(m consulMember) bool { return m.is(leader) }); at >= 0 {
+		raft.word(facts.LeaderName, r.members[at].Name)
+	}
+}
+
+// consulServers reads "[{Suffrage:Voter ID:a Address:b} ...]".
+func consulServers(configuration string) (servers []consulServer) {
+	for _, entry := range strings.Split(configuration, "{Suffrage:")[1:] {
+		_, address, _ := strings.Cut(entry, " Address:")
+		address, _, _ = strings.Cut(address, "}")
+		servers = append(servers, consulServer{address, strings.HasPrefix(entry, "Voter ")})
+	}
+	return servers
 }

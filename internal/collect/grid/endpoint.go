@@ -35,6 +35,8 @@ type endpoint struct {
 	// authorize puts credentials on a request. Systems with their own way replace it.
 	authorize func(*http.Request) error
 	client    *outbound.Client
+	// bound is set if no url was given. It finds the address on which the member listens.
+	bound *boundAddress
 }
 
 func newEndpoint(given params, fallback string) (*endpoint, error) {
@@ -47,6 +49,9 @@ func newEndpoint(given params, fallback string) (*endpoint, error) {
 	e.base, urlErr = parseURL(cmp.Or(given["url"], fallback), fallback)
 	if err := cmp.Or(passwordErr, tokenErr, urlErr); err != nil {
 		return nil, err
+	}
+	if given["url"] == "" {
+		e.bound = &boundAddress{}
 	}
 	if user := e.base.User; user != nil {
 		e.username, e.base.User = user.Username(), nil
@@ -113,6 +118,9 @@ func (e *endpoint) dialTo(ctx context.Context, address string) (net.Conn, error)
 // dialFor offers the given protocols in the TLS handshake.
 func (e *endpoint) dialFor(ctx context.Context, address string, protocols []string) (net.Conn, error) {
 	dialer := &net.Dialer{Timeout: dialLimit}
+	if e.bound != nil && address == e.base.Host {
+		return e.bound.dial(ctx, dialer, address) // No default url has TLS.
+	}
 	if !e.secure() {
 		return dialer.DialContext(ctx, "tcp", address)
 	}
@@ -129,10 +137,12 @@ func (e *endpoint) dialFor(ctx context.Context, address string, protocols []stri
 
 // speaksTLS reports whether the member answers a TLS handshake, be it with a refusal.
 func (e *endpoint) speaksTLS(ctx context.Context) bool {
-	conn, err := (&tls.Dialer{}).DialContext(ctx, "tcp", e.base.Host)
-	if err == nil {
-		_ = conn.Close()
+	conn, err := e.dial(ctx)
+	if err != nil {
+		return false
 	}
+	defer conn.Close()
+	err = tls.Client(conn, &tls.Config{ServerName: e.base.Hostname()}).HandshakeContext(ctx)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	return err == nil || untrusted || tlsAlert(err)
 }

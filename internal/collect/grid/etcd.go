@@ -1,85 +1,242 @@
 package grid
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"io"
+	"errors"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
 
-// etcd reads etcd 3.4 and later. It leaves alone /health and the alarm list,
-// which go through Raft and hang without a quorum.
+// etcdLoginGap spaces out logins that fail. Each costs etcd a password hash and a line of log.
+const etcdLoginGap = time.Minute
+
+// etcd reads etcd 3.4 and later. Its probe is a linearizable read.
+//
+// With authentication on, newer releases give their status only after a login, some
+// only to root. A login needs a quorum, and learners refuse it. So nothing depends
+// on one: where the status is closed, the metrics page stands in for it.
 type etcd struct {
-	*endpoint
-	session string // the token that a login gave
+	*etcdRPC
+	view    atomic.Pointer[etcdView]
+	loginAt time.Time // when one may next be tried
+	refusal error     // of the last login
 }
 
-// etcdStatus is a reply in which numbers are strings, and zeros are left out.
-type etcdStatus struct {
-	Header struct {
-		ClusterID uint64 `json:"cluster_id,string"`
-		MemberID  uint64 `json:"member_id,string"`
-	}
-	Leader    uint64 `json:"leader,string"`
-	Term      uint64 `json:"raftTerm,string"`
-	Committed uint64 `json:"raftIndex,string"`
-	Applied   uint64 `json:"raftAppliedIndex,string"`
-	IsLearner bool
-	Errors    []string
+// etcdView is what the read tells the probe and the greetings.
+type etcdView struct {
+	access         etcdAccess
+	proposesHealth bool
+	learner        bool
+	members        etcdMemberList
 }
 
-type etcdMember struct {
-	ID        uint64 `json:"ID,string"`
-	Name      string
-	IsLearner bool
-}
+// etcdAccess is how much of the API is open to the agent.
+type etcdAccess int
+
+const (
+	statusOpen   etcdAccess = iota
+	statusClosed            // by authentication
+	metricsOnly             // the url is one of --listen-metrics-urls
+)
 
 func etcdSystem() system {
-	return system{name: "etcd", url: "http://127.0.0.1:2379", params: loginParams(), voter: true, open: openEtcd}
+	return system{name: "etcd", url: "http://127.0.0.1:2379", params: loginParams(), voter: true, open: openEtcd, discover: discoverEtcd}
 }
 
 func openEtcd(e *endpoint, _ params) (reader, error) {
-	r := &etcd{endpoint: e}
-	e.authorize = func(request *http.Request) error {
-		if r.session != "" {
-			request.Header.Set("Authorization", r.session)
-		}
-		return nil
-	}
+	r := &etcd{etcdRPC: newEtcdRPC(e)}
+	r.view.Store(&etcdView{})
 	return r, nil
 }
 
-func (r *etcd) read(ctx context.Context, sheet *sheet) error {
-	var status etcdStatus
-	if err := r.call(ctx, "/v3/maintenance/status", &status); err != nil {
+func (r *etcd) probe(ctx context.Context, sheet *sheet) error {
+	view := r.view.Load()
+	if view.access == metricsOnly {
+		return r.probeHealth(ctx, view, sheet)
+	}
+	if err := r.probeLocally(ctx, view, sheet); timedOut(err) {
+		return down("no answer") // This needs no other member.
+	} else if err != nil {
 		return err
 	}
-	if status.Header.MemberID == 0 {
-		return unexpected("etcd's")
+	switch err := hedged(ctx, r.linearizableRead); {
+	case denied(err): // etcd checks the permission only when a majority has agreed to the read.
+		return nil
+	case refusedFor(err, "learner"):
+		return errNoAnswerHere
+	case refusedFor(err, "no leader"):
+		return notServing("it has no leader")
+	case wraps[etcdRefusal](err):
+		return notServing("it refuses reads")
+	default:
+		return err
 	}
-	sheet.word(facts.System, strconv.FormatUint(status.Header.ClusterID, 16))
-	status.troubles(sheet)
-	raft := sheet.group(mainGroup)
-	raft.word(facts.Role, status.role())
-	raft.count(facts.Term, status.Term)
-	raft.count(facts.CommitIndex, status.Committed)
-	raft.count(facts.AppliedIndex, status.Applied)
-	raft.word(facts.LeaderName, facts.Unnamed)
-	if status.Leader == 0 {
-		raft.word(facts.LeaderName, facts.None)
+}
+
+// probeLocally finds the member's role and the alarms, which must not wait for the next read.
+func (r *etcd) probeLocally(ctx context.Context, view *etcdView, sheet *sheet) error {
+	if view.access == statusClosed {
+		if view.proposesHealth {
+			return nil
+		}
+		reason, err := r.etcdHealth(ctx, true)
+		if err == nil {
+			sheet.word(facts.Alarm, etcdAlarm(reason))
+		}
+		return err
 	}
-	if !status.IsLearner { // a learner refuses to list members
-		sheet.lapse = r.readPeers(ctx, status, raft)
+	status, err := r.status(ctx)
+	if denied(err) {
+		sheet.wantRead()
+		return nil
+	} else if err == nil {
+		status.state(sheet, view.members.Members)
 	}
+	return err
+}
+
+func (r *etcd) probeHealth(ctx context.Context, view *etcdView, sheet *sheet) error {
+	if view.proposesHealth || view.learner {
+		return errNoAnswerHere
+	}
+	var reason atomic.Value
+	err := hedged(ctx, func(ctx context.Context) error {
+		found, err := r.etcdHealth(ctx, false)
+		if err == nil {
+			reason.CompareAndSwap(nil, found)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	found, _ := reason.Load().(string)
+	sheet.word(facts.Alarm, etcdAlarm(found))
+	switch {
+	case found == "":
+		return nil
+	case strings.Contains(found, "NO LEADER"):
+		return notServing("it has no leader")
+	case etcdAlarm(found) != facts.None:
+		return notServing(etcdAlarm(found))
+	}
+	return notServing("it refuses reads")
+}
+
+func (r *etcd) read(ctx context.Context, sheet *sheet) error {
+	view := *r.view.Load()
+	var local etcdStatus
+	statusErr := r.loggedIn(ctx, func() (err error) {
+		local, err = r.status(ctx)
+		return err
+	})
+	switch {
+	case statusErr == nil:
+		view.access = statusOpen
+	case denied(statusErr):
+		view.access = statusClosed
+	case status(statusErr) == http.StatusNotFound:
+		view.access = metricsOnly
+	default:
+		return statusErr
+	}
+	metrics, metricsErr := r.etcdMetrics(ctx)
+	if statusErr != nil {
+		if local = metrics.status; metricsErr != nil {
+			return metricsErr
+		}
+	}
+	var listErr error
+	if view.access != metricsOnly && !local.IsLearner { // A learner refuses to list members.
+		listErr = r.readMembers(ctx, &view)
+	}
+	if view.access == statusClosed {
+		local.Header.ClusterID = view.members.Header.ClusterID
+		if listErr == nil && !local.IsLearner {
+			local.Term = view.members.Header.Term
+		}
+	}
+	view.proposesHealth, view.learner = metrics.proposesHealth, local.IsLearner
+	r.view.Store(&view)
+
+	local.state(sheet, view.members.Members)
+	view.members.state(sheet, local, metrics.inTouch, metricsErr == nil)
+	if status(metricsErr) == http.StatusNotFound { // --listen-client-http-urls has moved the page
+		metricsErr = nil
+	}
+	sheet.lapse = cmp.Or(r.refusal, listErr, metricsErr)
 	return nil
+}
+
+// readMembers keeps the last list if there is no new one.
+func (r *etcd) readMembers(ctx context.Context, view *etcdView) error {
+	err := r.loggedIn(ctx, func() error {
+		list, err := r.memberList(ctx)
+		if err == nil {
+			view.members = list
+		}
+		return err
+	})
+	switch {
+	case denied(err) && r.username == "":
+		return blind("it lists its members only after a login; give username and password_file", nil)
+	case denied(err):
+		return blind("it lists its members only after a login, which needs a quorum", nil)
+	}
+	return err
+}
+
+// loggedIn makes a call, and makes it again after a login if etcd asks for one.
+func (r *etcd) loggedIn(ctx context.Context, call func() error) error {
+	err := call()
+	if !needsLogin(err) {
+		r.refusal = nil
+		return err
+	}
+	if r.username == "" || time.Now().Before(r.loginAt) {
+		return err
+	}
+	deadline, _ := ctx.Deadline()
+	short, cancel := context.WithTimeout(ctx, time.Until(deadline)/2) // It hangs without a quorum.
+	defer cancel()
+	switch loginErr := r.logIn(short); {
+	case loginErr == nil:
+		r.refusal = nil
+		return call()
+	case refusedFor(loginErr, "authentication failed"):
+		r.loginAt, r.refusal = time.Now().Add(etcdLoginGap), blind("the login failed; check username and password", nil)
+	case setupMistake(loginErr) != "":
+		r.refusal = loginErr
+	case errors.Is(short.Err(), context.DeadlineExceeded):
+		r.loginAt = time.Now().Add(defaultInterval)
+	}
+	return err
+}
+
+func (s etcdStatus) state(sheet *sheet, members []etcdMember) {
+	sheet.word(facts.System, s.Header.cluster())
+	sheet.word(facts.Alarm, etcdAlarm(strings.Join(s.Errors, " ")))
+	raft := sheet.group(mainGroup)
+	raft.word(facts.Role, s.role())
+	if s.Term > 0 {
+		raft.count(facts.Term, s.Term)
+	}
+	raft.count(facts.CommitIndex, s.Committed)
+	raft.count(facts.AppliedIndex, s.Applied)
+	raft.word(facts.LeaderName, facts.Unnamed)
+	if s.Leader == 0 {
+		raft.word(facts.LeaderName, facts.None)
+	} else if at := slices.IndexFunc(members, func(m etcdMember) bool { return m.ID == s.Leader }); at >= 0 {
+		raft.word(facts.LeaderName, members[at].Name)
+	}
 }
 
 func (s etcdStatus) role() string {
@@ -94,81 +251,80 @@ func (s etcdStatus) role() string {
 	return facts.Follower
 }
 
-func (s etcdStatus) troubles(sheet *sheet) {
-	var alarm, warning string
-	for _, problem := range s.Errors {
-		switch {
-		case strings.Contains(problem, "NOSPACE"):
-			alarm = "etcd's database is full (alarm NOSPACE)"
-		case strings.Contains(problem, "CORRUPT"):
-			alarm = "etcd's database is corrupt (alarm CORRUPT)"
-		case !strings.Contains(problem, "no leader"):
-			warning = "etcd's status lists an error"
-		}
+// etcdAlarm finds an alarm in etcd's words for what is wrong.
+func etcdAlarm(trouble string) string {
+	switch {
+	case strings.Contains(trouble, "CORRUPT"):
+		return "etcd's database is corrupt (alarm CORRUPT)"
+	case strings.Contains(trouble, "NOSPACE"):
+		return "etcd's database is full (alarm NOSPACE)"
 	}
-	sheet.trouble(facts.Alarm, alarm != "", alarm)
-	sheet.trouble(facts.Warning, warning != "", warning)
+	return facts.None
 }
 
-func (r *etcd) readPeers(ctx context.Context, status etcdStatus, raft groupSheet) error {
-	var list struct{ Members []etcdMember }
-	if err := r.call(ctx, "/v3/cluster/member/list", &list); err != nil {
-		return err
+func (l etcdMemberList) state(sheet *sheet, local etcdStatus, inTouch map[uint64]bool, touchKnown bool) {
+	other := func(problem string) bool {
+		return etcdAlarm(problem) == facts.None && !strings.Contains(problem, "no leader")
 	}
-	voters := slices.DeleteFunc(list.Members, func(m etcdMember) bool { return m.IsLearner })
-	if len(voters) == 0 {
-		return unexpected("etcd's member list")
-	}
-	raft.count(facts.Voters, uint64(len(voters)))
-	if at := slices.IndexFunc(voters, func(m etcdMember) bool { return m.ID == status.Leader }); at >= 0 {
-		raft.word(facts.LeaderName, voters[at].Name)
-	}
-	return r.fetch(ctx, "/metrics", nil, func(page io.Reader) error {
-		active, err := etcdActivePeers(page)
-		if err == nil {
-			raft.count(facts.VotersUp, tally(voters, func(m etcdMember) bool { return active[m.ID] || m.ID == status.Header.MemberID }))
+	sheet.trouble(facts.Warning, slices.ContainsFunc(local.Errors, other), "etcd's status lists an error")
+	var voters, votersUp uint64
+	for _, m := range l.Members {
+		self := m.ID == local.Header.MemberID
+		if address := m.greetingURL(); address != nil && self {
+			sheet.self(address.Host)
+		} else if address != nil {
+			sheet.peer(address.Host)
 		}
-		return err
-	})
+		// A learner that has just been added is no loss, so it must have been connected once.
+		if connected, ever := inTouch[m.ID]; m.IsLearner && m.Name != "" && ever && !connected && local.role() == facts.Leader {
+			sheet.word(facts.Warning, "learner "+m.Name+" is out of touch")
+		}
+		if !m.IsLearner {
+			if voters++; self || inTouch[m.ID] {
+				votersUp++
+			}
+		}
+	}
+	if voters > 0 {
+		sheet.group(mainGroup).count(facts.Voters, voters)
+	}
+	if voters > 0 && touchKnown {
+		sheet.group(mainGroup).count(facts.VotersUp, votersUp)
+	}
 }
 
-// etcdActivePeers finds, on the metrics page, the peers that have a connection.
-func etcdActivePeers(page io.Reader) (map[uint64]bool, error) {
-	active, genuine := map[uint64]bool{}, false
-	lines := bufio.NewScanner(page)
-	for lines.Scan() {
-		genuine = genuine || bytes.HasPrefix(lines.Bytes(), []byte("etcd_server_has_leader"))
-		if !bytes.HasPrefix(lines.Bytes(), []byte("etcd_network_active_peers{")) {
-			continue
-		}
-		_, rest, _ := strings.Cut(lines.Text(), `Remote="`)
-		hex, _, _ := strings.Cut(rest, `"`)
-		if id, err := strconv.ParseUint(hex, 16, 64); err == nil {
-			active[id] = !strings.HasSuffix(rest, " 0")
+// greetingURL is where the other members' agents try this one, or nil if it has never
+// started. The peer port is sure to be open to them. With TLS it wants a peer's
+// certificate, though, where the agent has a client's.
+func (m etcdMember) greetingURL() *url.URL {
+	if m.Name == "" || len(m.PeerURLs) == 0 {
+		return nil
+	}
+	peer, err := url.Parse(m.PeerURLs[0])
+	if err != nil || peer.Port() == "" {
+		return nil
+	}
+	for _, text := range m.ClientURLs {
+		client, err := url.Parse(text)
+		if err == nil && peer.Scheme == "https" && client.Port() != "" && (isLocal(peer.Hostname()) || !isLocal(client.Hostname())) {
+			return client
 		}
 	}
-	if !genuine {
-		return nil, cmp.Or(lines.Err(), unexpected("etcd's metrics page"))
-	}
-	return active, lines.Err()
+	return peer
 }
 
-// call logs in only when refused, since a login needs a quorum.
-func (r *etcd) call(ctx context.Context, path string, into any) error {
-	err := r.postJSON(ctx, path, []byte("{}"), into)
-	if r.username == "" || status(err)/100 != 4 {
-		return err
+// isLocal reports whether a host means whichever machine it is used on.
+func isLocal(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+func (r *etcd) greet(ctx context.Context, peer *endpoint) error {
+	for _, m := range r.view.Load().members.Members {
+		if address := m.greetingURL(); address != nil && address.Host == peer.base.Host && address.Scheme != peer.base.Scheme {
+			peer.base.Scheme = address.Scheme
+		}
 	}
-	password, err := r.password.Reveal()
-	if err != nil {
-		return err
-	}
-	r.session = ""
-	credentials, _ := json.Marshal(map[string]string{"name": r.username, "password": password})
-	var login struct{ Token string }
-	if err := r.postJSON(ctx, "/v3/auth/authenticate", credentials, &login); err != nil {
-		return blind("the login failed; check username and password", err)
-	}
-	r.session = login.Token
-	return r.postJSON(ctx, path, []byte("{}"), into)
+	_, err := peer.getBytes(ctx, "/version", nil)
+	return err
 }

@@ -4,6 +4,7 @@ package grid_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -62,6 +63,9 @@ func TestLiveEtcd(t *testing.T) {
 	r.await("main ok n", "3/3")
 	learner.Kill()
 	r.await("main degraded n", "3/3", "n4 is down")
+	listed, _ := testbed.Peer(t, "etcdctl", "--endpoints", clients[0], "member", "list").Output()
+	id := regexp.MustCompile(`(\w+), started, n4`).FindSubmatch(listed)[1]
+	testbed.Eventually(t, time.Minute, func() error { return ctl("member", "remove", string(id)) })
 	r.judge.Retire("prod", "etcd", "n4", r.now)
 
 	_ = third.Cmd.Process.Signal(syscall.SIGSTOP)

@@ -106,7 +106,7 @@ func setupMistake(err error) string {
 		return "its certificate has expired or is not yet valid"
 	case wraps[*tls.CertificateVerificationError](err):
 		return "its certificate is not trusted; check ca_file"
-	case wraps[tls.RecordHeaderError](err):
+	case wraps[tls.RecordHeaderError](err), errors.Is(err, http.ErrSchemeMismatch):
 		return "it does not speak TLS; start url with http://"
 	case tlsAlert(err):
 		return "it refuses the TLS handshake; check cert_file and key_file"

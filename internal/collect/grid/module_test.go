@@ -211,3 +211,28 @@ func TestZooKeeperWithOnlySrvrAllowed(t *testing.T) {
 		t.Errorf("the advice is %q", got)
 	}
 }
+
+func TestEachMistakeInSettingUpHasItsOwnCause(t *testing.T) {
+	secure := httptest.NewUnstartedServer(http.NotFoundHandler())
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
+	secure.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	secure.StartTLS()
+	defer secure.Close()
+	authority := testbed.WriteFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	plain := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	for want, params := range map[string][]string{
+		"start url with https://": {"url", strings.Replace(secure.URL, "https", "http", 1)},
+		"start url with http://":  {"url", strings.Replace(plain, "http", "https", 1)},
+		"check ca_file":           {"url", secure.URL},
+		"set server_name":         {"url", secure.URL, "ca_file", authority, "server_name", "other.test"},
+		"ca_file does not exist":  {"url", secure.URL, "ca_file", authority + ".missing"},
+		"cannot use cert_file":    {"url", secure.URL, "cert_file", authority, "key_file", authority},
+		"access denied":           {"url", plain},
+	} {
+		for _, system := range []string{"etcd", "consul"} {
+			if got := poll(t, module(t, system, params...)); got["grid."+system+".state"] != "unknown" || !strings.Contains(got["grid."+system+".error"], want) {
+				t.Errorf("%s: want %q, got %v", system, want, got)
+			}
+		}
+	}
+}

@@ -22,6 +22,8 @@ const (
 	// The kernel accepts a connection at once, where a busy server takes time to reply.
 	connectLimit  = time.Second
 	greetingLimit = 2 * time.Second
+
+	rejectedGreetingGap = 10 * time.Minute
 )
 
 // peers tries the other members from this machine. That tells a dead process, whose
@@ -35,9 +37,17 @@ type peers struct {
 	chosenAt time.Time
 }
 
+// peer tries one other member.
 type peer struct {
 	lane
-	release func()
+	answeredOnce bool
+
+	// These belong to the lane's calls.
+	greeter    greeter
+	endpoint   *endpoint
+	idle       idleConnection
+	rejections int
+	greetAt    time.Time
 }
 
 // learn takes the addresses on a sheet. What is not learnt again stays as it was,
@@ -86,31 +96,50 @@ func (p *peers) choose() {
 }
 
 func (p *peers) newPeer(address string) *peer {
-	if p.greeter == nil {
-		idle := &idleConnection{address: address}
-		return &peer{lane{call: idle.check, limit: connectLimit}, idle.close}
+	other := &peer{greeter: p.greeter, endpoint: p.endpoint.at(address), idle: idleConnection{address: address}}
+	other.lane = lane{call: other.try, limit: greetingLimit}
+	return other
+}
+
+// try greets the peer. One that keeps rejecting the greeting may log each, so it is
+// then watched in silence for a while.
+func (p *peer) try(ctx context.Context, _ *sheet) error {
+	if p.greeter == nil || time.Now().Before(p.greetAt) {
+		return p.idle.check(ctx)
 	}
-	other := p.endpoint.at(address)
-	greet := func(ctx context.Context, _ *sheet) error { return p.greeter.greet(ctx, other) }
-	return &peer{lane{call: greet, limit: greetingLimit}, other.closeIdle}
+	p.idle.close()
+	err := p.greeter.greet(ctx, p.endpoint)
+	if p.rejections++; err == nil || status(err) != 0 || reach(err) != facts.Answers {
+		p.rejections = 0
+	} else if p.rejections >= rejectionsAllowed {
+		p.greetAt = time.Now().Add(rejectedGreetingGap)
+	}
+	return err
 }
 
 func (p *peers) start(ctx context.Context) {
+	p.finish(ended())
 	for _, other := range p.tried {
-		other.finish(ended())
-		// A peer that rejects the greeting may log each one, and is plainly alive.
-		if err := other.last.err; err != nil && reach(err) == facts.Answers && status(err) == 0 {
-			other.start(ctx, surveyGap)
-		} else {
-			other.start(ctx, 0)
-		}
+		other.start(ctx, 0)
 	}
 }
 
 func (p *peers) finish(wait context.Context) {
 	for _, other := range p.tried {
-		other.finish(wait)
+		if other.finish(wait) && other.last.err == nil {
+			other.answeredOnce = true
+		}
 	}
+}
+
+// majorityLost reports whether half or more of the voters have stopped answering.
+// One that has never answered may be behind a firewall, and does not count.
+func (p *peers) majorityLost(voters []string) bool {
+	lost := tally(voters, func(address string) bool {
+		other := p.tried[address]
+		return other != nil && other.answeredOnce && !agentsFault(other.last.err) && reach(other.last.err) != facts.Answers
+	})
+	return lost > 0 && 2*int(lost) >= len(voters)
 }
 
 // state puts the addresses on a sheet. They are longer than the words of a system may be.
@@ -135,7 +164,8 @@ func (p *peers) close() {
 
 func (p *peer) close() {
 	p.finish(context.Background())
-	p.release()
+	p.idle.close()
+	p.endpoint.closeIdle()
 }
 
 // agentsFault reports whether an error says nothing about the peer.
@@ -162,7 +192,7 @@ type idleConnection struct {
 	broken  chan struct{}
 }
 
-func (c *idleConnection) check(ctx context.Context, _ *sheet) error {
+func (c *idleConnection) check(ctx context.Context) error {
 	if c.conn != nil {
 		select {
 		case <-c.broken:
@@ -171,7 +201,10 @@ func (c *idleConnection) check(ctx context.Context, _ *sheet) error {
 			return nil
 		}
 	}
-	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: time.Second, Interval: time.Second, Count: 1}}
+	dialer := net.Dialer{
+		Timeout:         connectLimit - slack,
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: time.Second, Interval: time.Second, Count: 1},
+	}
 	conn, err := dialer.DialContext(ctx, "tcp", c.address)
 	if err != nil {
 		return err

@@ -116,18 +116,20 @@ func (p *Poller) Poll(ctx context.Context) ([]collect.Sample, error) {
 	p.finishProbe(now)
 	fresh := p.read.finish(now)
 	p.survey.finish(now)
-	if p.rejections < rejectionsAllowed {
-		p.probe.start(p.life, 0)
-	} else {
-		p.probe.start(p.life, rejectedGap)
+	if p.read.pending() { // The first read tells the probe what kind of member this is.
+		p.startRead()
+		if fresh = p.read.finish(wait); !fresh {
+			return nil, nil
+		}
 	}
+	p.startProbe()
 	p.peers.start(p.life)
 	p.startRead()
 	p.finishProbe(wait)
 	p.startRead() // the answer may have called for one
 	fresh = p.read.finish(wait) || fresh
 	p.peers.finish(wait)
-	if p.read.pending() || p.probe.pending() {
+	if p.probe.pending() {
 		return nil, nil
 	}
 	p.merge()
@@ -168,6 +170,9 @@ func (p *Poller) finishProbe(wait context.Context) {
 		return
 	}
 	latest := interpret(p.probe.last.err, p.everAnswered)
+	if latest.serving == facts.Served && p.peers.majorityLost(p.probe.last.sheet.voters) {
+		latest = answer{serving: facts.Refused, cause: "it cannot reach a majority"}
+	}
 	if latest != p.answer {
 		p.readWanted, p.surveyWanted = true, true
 	}
@@ -176,6 +181,14 @@ func (p *Poller) finishProbe(wait context.Context) {
 	if p.rejections++; latest.serving != facts.Unknown || timedOut(p.probe.last.err) {
 		p.rejections = 0
 	}
+}
+
+func (p *Poller) startProbe() {
+	var gap time.Duration
+	if p.rejections >= rejectionsAllowed {
+		gap = rejectedGap
+	}
+	p.probe.start(p.life, gap)
 }
 
 func (p *Poller) startRead() {

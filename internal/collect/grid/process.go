@@ -12,12 +12,13 @@ import (
 
 // process is a program that runs on this machine, as discovery sees it.
 type process struct {
-	pid     int32
-	name    string   // the base name of the program
-	args    []string // without the program
-	environ []string // empty if it cannot be read
-	dir     string   // its working directory
-	root    string   // where its file system is seen from here
+	pid      int32
+	name     string   // the base name of the program
+	args     []string // without the program
+	environ  []string // empty if it cannot be read
+	dir      string   // its working directory
+	root     string   // where its file system is seen from here
+	isolated bool     // it is in another network namespace
 	// listening returns the TCP ports on which it can be reached from here.
 	listening func() []netip.AddrPort
 }
@@ -27,6 +28,8 @@ type finding struct {
 	params params
 	// missing are full sentences on what the operator must do first.
 	missing []string
+	// otherwise is a lesser way to watch the member, for when params do not work.
+	otherwise params
 }
 
 func (p process) hasArg(arg string) bool { return slices.Contains(p.args, arg) }

@@ -51,6 +51,8 @@ func (r replay) serveHTTP(conn net.Conn, in *bufio.Reader) {
 	cp := strings.Contains(request.URL.Path, "cp-subsystem")
 	switch state := filepath.Base(r.dir); {
 	case body != nil:
+	case request.URL.Path == "/v3/kv/range":
+		code, body = http.StatusServiceUnavailable, []byte(`{"message":"etcdserver: no leader"}`)
 	case cp && state == "cp-disabled":
 		code = http.StatusInternalServerError
 	case cp && strings.HasSuffix(request.URL.Path, "local") && state == "migrating":
@@ -67,6 +69,15 @@ func (r replay) serveHTTP(conn net.Conn, in *bufio.Reader) {
 func (r replay) lookUp(path string) []byte {
 	if strings.HasPrefix(path, "/_") {
 		return r.openSearchPage(path)
+	}
+	// The captures lack the probes, which succeed wherever there is a quorum.
+	switch quorum := filepath.Base(r.dir) != "quorum-lost"; {
+	case path == "/v3/kv/range" && quorum, path == "/v1/catalog/node/ganglion-probe" && quorum:
+		return []byte("{}")
+	case path == "/v1/status/leader" && quorum:
+		return []byte(`"a leader"`)
+	case path == "/v1/status/leader":
+		return []byte(`""`)
 	}
 	// These come from the METADATA group, so they are the same on every node, and were captured on one.
 	if group, ok := strings.CutPrefix(path, "/hazelcast/rest/cp-subsystem/groups"); ok {

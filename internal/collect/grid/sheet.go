@@ -21,6 +21,7 @@ type sheet struct {
 	groupsUnknown bool
 	// ownAddresses and peerAddresses are host:port, as the system names its members.
 	ownAddresses, peerAddresses []string
+	voters                      []string
 	readWanted, surveyWanted    bool
 }
 
@@ -29,6 +30,10 @@ func (s *sheet) self(address string) { s.ownAddresses = append(s.ownAddresses, a
 
 // peer states the address of another member, dead or alive.
 func (s *sheet) peer(address string) { s.peerAddresses = append(s.peerAddresses, address) }
+
+// needsMajorityOf says that the probe's answer shows a serving system only while
+// most of these members, which include this one, can be reached from here.
+func (s *sheet) needsMajorityOf(voters []string) { s.voters = voters }
 
 // wantRead says that what the last read found may be out of date.
 func (s *sheet) wantRead() { s.readWanted = true }

@@ -4,36 +4,212 @@ import (
 	"context"
 	"io"
 	"math"
+	"net"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
 
-// maxZooKeeperReply is far above the few dozen kilobytes of mntr.
-const maxZooKeeperReply = 4 << 20
+const (
+	// maxZooKeeperReply is far above the few dozen kilobytes of mntr.
+	maxZooKeeperReply = 4 << 20
+	// A server that refuses sessions this often in a row is left alone for a while,
+	// as it does if it demands SASL, and logs each refusal.
+	zkRefusalsAllowed = 3
+	zkRefusedGap      = 10 * time.Minute
+)
 
-// zooKeeper reads ZooKeeper by four-letter words. Only srvr is needed; mntr adds
-// the leader's count of its followers. ruok is useless: it is imok without a quorum.
+// zooKeeper reads a server by four-letter words, of which only srvr is needed.
+//
+// Those are no probe: a follower whose leader has stopped calls itself a follower for
+// syncLimit ticks more. So the probe keeps a session, and has it sync with the leader.
 type zooKeeper struct {
 	*endpoint
-	observer bool // as of the last time that it was serving
+	ensemble atomic.Pointer[zkEnsemble] // from the probe
+
+	// These are the read's.
+	observer bool      // when it was last serving
+	mntrAt   time.Time // when to ask for mntr again, after a refusal
+
+	// These are the probe's.
+	session  *zkSession
+	mode     string // for as long as the session lasts
+	refusals int
+	retryAt  time.Time
+}
+
+// zkEnsemble is the membership, with each server as the address of its client port.
+type zkEnsemble struct {
+	self              string
+	voters, observers []string
 }
 
 func zooKeeperSystem() system {
-	return system{name: "zookeeper", url: "tcp://127.0.0.1:2181", voter: true, open: openZooKeeper}
+	return system{name: "zookeeper", url: "tcp://127.0.0.1:2181", voter: true, open: openZooKeeper, discover: discoverZooKeeper}
 }
 
-func openZooKeeper(e *endpoint, _ params) (reader, error) { return &zooKeeper{endpoint: e}, nil }
+func openZooKeeper(e *endpoint, _ params) (reader, error) {
+	r := &zooKeeper{endpoint: e}
+	r.ensemble.Store(&zkEnsemble{})
+	return r, nil
+}
+
+func (r *zooKeeper) close() {
+	if r.session != nil {
+		r.session.end()
+	}
+}
+
+func (r *zooKeeper) probe(ctx context.Context, sheet *sheet) error {
+	if r.session != nil {
+		if err := r.sync(ctx, sheet); r.session != nil {
+			return err
+		} else if timedOut(err) { // The session shows that it used to answer, also if it leads.
+			return &servingError{facts.Hangs, "it leaves a client's request unanswered"}
+		}
+		sheet.wantRead() // It has stopped, or changed its role.
+	}
+	if time.Now().Before(r.retryAt) {
+		sheet.lapse = blind("it gives no session without a login, so only its own view is known", nil)
+		return errNoAnswerHere
+	}
+	server, err := r.srvr(ctx)
+	switch {
+	case timedOut(err):
+		return down("no answer") // This needs no other member.
+	case err != nil:
+		return err
+	case !server.serving():
+		return notServing("it is not part of a quorum")
+	}
+	r.mode = server.mode
+	if r.session, err = openZKSession(ctx, r.endpoint); err == nil {
+		sheet.wantRead()
+		err = r.sync(ctx, sheet)
+	}
+	if r.session != nil || timedOut(err) {
+		return err
+	}
+	if r.refusals++; r.refusals >= zkRefusalsAllowed {
+		r.retryAt = time.Now().Add(zkRefusedGap)
+	}
+	return errNoAnswerHere
+}
+
+// sync drops the session if it fails.
+func (r *zooKeeper) sync(ctx context.Context, sheet *sheet) error {
+	var config string
+	err := r.session.sync(ctx)
+	if err == nil {
+		config, err = r.session.config(ctx)
+	}
+	if err != nil {
+		_ = r.session.conn.Close()
+		r.session = nil
+		return err
+	}
+	ensemble := parseZKEnsemble(config, r.session.serverID, r.base.Port())
+	r.ensemble.Store(ensemble)
+	r.refusals = 0
+	ensemble.state(sheet)
+	// A leader answers a sync without asking anyone, so its answer is no evidence
+	// of a quorum. A follower's shows two voters in touch, which is a majority of three.
+	switch {
+	case r.mode == "standalone" || len(ensemble.voters) == 1:
+	case r.mode != "follower":
+		return errNoAnswerHere
+	case len(ensemble.voters) > 3:
+		sheet.needsMajorityOf(ensemble.voters)
+	}
+	return nil
+}
+
+// parseZKEnsemble reads lines such as "server.1=n1:2888:3888:participant;0.0.0.0:2181".
+// A server whose line lacks the client port is taken to use the same one as this.
+func parseZKEnsemble(config string, ownID int, ownPort string) *zkEnsemble {
+	ensemble := &zkEnsemble{}
+	for key, line := range fields(config, "=") {
+		number, isServer := strings.CutPrefix(key, "server.")
+		id, err := strconv.ParseUint(number, 10, 64)
+		if !isServer || err != nil {
+			continue
+		}
+		quorum, client, _ := strings.Cut(line, ";")
+		client, _, _ = strings.Cut(client, ";") // A TLS port may follow.
+		host, port, err := net.SplitHostPort(client)
+		if err != nil {
+			port = ownPort
+		}
+		if err != nil || host == "" || isLocal(host) {
+			if host, _, _ = strings.Cut(quorum, ":"); strings.HasPrefix(quorum, "[") {
+				host, _, _ = strings.Cut(quorum[1:], "]")
+			}
+		}
+		address := net.JoinHostPort(host, port)
+		if int(id%256) == ownID {
+			ensemble.self = address
+		}
+		if strings.HasSuffix(quorum, ":observer") {
+			ensemble.observers = append(ensemble.observers, address)
+		} else {
+			ensemble.voters = append(ensemble.voters, address)
+		}
+	}
+	return ensemble
+}
+
+func (e *zkEnsemble) state(sheet *sheet) {
+	if len(e.voters) > 0 {
+		sheet.group(mainGroup).count(facts.Voters, uint64(len(e.voters)))
+	}
+	all := slices.Sorted(slices.Values(slices.Concat(e.voters, e.observers)))
+	// Servers that share a host cannot be told apart unless their lines give the client ports.
+	if e.self == "" || len(slices.Compact(slices.Clone(all))) < len(all) {
+		return
+	}
+	sheet.self(e.self)
+	for _, address := range all {
+		sheet.peer(address)
+	}
+}
+
+// zkServer is the reply to srvr.
+type zkServer struct {
+	mode string // empty if it serves nobody
+	zxid uint64
+}
+
+func (s zkServer) serving() bool { return s.mode != "" && s.mode != "read-only" }
+
+func (s zkServer) role() string {
+	return map[string]string{"leader": facts.Leader, "standalone": facts.Leader, "follower": facts.Follower, "observer": facts.Learner}[s.mode]
+}
+
+func (r *zooKeeper) srvr(ctx context.Context) (zkServer, error) {
+	reply, err := r.ask(ctx, "srvr")
+	if err != nil || strings.Contains(reply, "not currently serving requests") {
+		return zkServer{}, err
+	}
+	line := fields(reply, ":")
+	server := zkServer{mode: line["Mode"]}
+	if server.zxid, err = strconv.ParseUint(line["Zxid"], 0, 64); server.mode != "read-only" && (err != nil || server.role() == "") {
+		return server, unexpected("ZooKeeper's")
+	}
+	return server, nil
+}
 
 func (r *zooKeeper) read(ctx context.Context, sheet *sheet) error {
-	reply, err := r.ask(ctx, "srvr")
+	server, err := r.srvr(ctx)
 	if err != nil {
 		return err
 	}
-	server, raft := fields(reply, ":"), sheet.group(mainGroup)
-	mode := server["Mode"]
-	if mode == "read-only" || strings.Contains(reply, "not currently serving requests") {
+	ensemble, raft := r.ensemble.Load(), sheet.group(mainGroup)
+	ensemble.state(sheet)
+	if !server.serving() {
 		raft.word(facts.LeaderName, facts.None)
 		raft.word(facts.Role, facts.Candidate)
 		if r.observer {
@@ -41,25 +217,26 @@ func (r *zooKeeper) read(ctx context.Context, sheet *sheet) error {
 		}
 		return nil
 	}
-	role := map[string]string{"leader": facts.Leader, "standalone": facts.Leader, "follower": facts.Follower, "observer": facts.Learner}[mode]
-	zxid, err := strconv.ParseUint(server["Zxid"], 0, 64)
-	if role == "" || err != nil {
-		return unexpected("ZooKeeper's")
-	}
-	r.observer = role == facts.Learner
-	raft.word(facts.Role, role)
+	r.observer = server.role() == facts.Learner
+	raft.word(facts.Role, server.role())
 	raft.word(facts.LeaderName, facts.Unnamed)
-	raft.count(facts.Term, zxid>>32)
-	raft.count(facts.CommitIndex, zxid&math.MaxUint32)
-	if mode == "standalone" {
+	raft.count(facts.Term, server.zxid>>32)
+	raft.count(facts.CommitIndex, server.zxid&math.MaxUint32)
+	switch {
+	case server.mode == "standalone":
 		raft.count(facts.Voters, 1)
-		return nil
+	case len(ensemble.voters) == 0:
+		sheet.lapse = r.countVoters(ctx, raft)
+	case server.mode == "leader" && time.Now().After(r.mntrAt):
+		// The count of followers is welcome, but peers are tried anyway.
+		if wraps[*failure](r.countVoters(ctx, raft)) {
+			r.mntrAt = time.Now().Add(zkRefusedGap)
+		}
 	}
-	sheet.lapse = r.readPeers(ctx, raft)
 	return nil
 }
 
-func (r *zooKeeper) readPeers(ctx context.Context, raft groupSheet) error {
+func (r *zooKeeper) countVoters(ctx context.Context, raft groupSheet) error {
 	reply, err := r.ask(ctx, "mntr")
 	if err != nil {
 		return err
@@ -86,8 +263,7 @@ func (r *zooKeeper) ask(ctx context.Context, word string) (string, error) {
 		return "", err
 	}
 	defer conn.Close()
-	deadline, _ := ctx.Deadline()
-	_ = conn.SetDeadline(deadline)
+	defer bind(ctx, conn)()
 	if _, err := io.WriteString(conn, word); err != nil {
 		return "", err
 	}
