@@ -79,17 +79,12 @@ type history []health.Lane
 
 // history waits until gmetad has judged the whole interval.
 func (l *Lab) history(of interval) history {
-	type answer struct {
-		Lanes   []health.Lane
-		Last    int64
-		Settled *int64 // absent if --bin has a release whose history is final at once
-	}
-	var lanes answer
+	var lanes health.Lanes
 	l.Eventually(func() error {
-		lanes = answer{}
+		lanes = health.Lanes{}
 		err := getJSON(l.collector.httpClient(), fmt.Sprintf("%s/lanes?start=%d&end=%d&points=10000", healthAPI, of.from, of.to+1), &lanes)
-		if settled := *cmp.Or(lanes.Settled, &lanes.Last); err == nil && settled < of.to {
-			err = fmt.Errorf("history ends %d s too soon", of.to-settled)
+		if err == nil && lanes.Last < of.to {
+			err = fmt.Errorf("history ends %d s too soon", of.to-lanes.Last)
 		}
 		return err
 	})

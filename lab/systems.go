@@ -17,7 +17,7 @@ func systems() []System {
 		hazelcastSystems(),
 
 		// etcd, ZooKeeper and Consul
-		[]System{},
+		etcdSystems(), zooKeeperSystems(), consulSystems(),
 
 		// HDFS, YARN and HBase
 		[]System{},
