@@ -152,6 +152,9 @@ func compareDescriptions(t *testing.T, ours, stock *recorder) {
 		if !sent && (name == "cpu_speed" && stock.values[name][0].number == 0 || strings.HasPrefix(name, "io_") && ours.described["io_busymax"] == "") {
 			continue // this machine does not say, and stock sends 0
 		}
+		if !sent && strings.HasPrefix(name, "fs_") && !strings.HasSuffix(name, "_root") {
+			continue // stock also lists bind mounts, such as the one that holds the namespaces
+		}
 		if strings.HasPrefix(name, "fs_") || strings.HasPrefix(name, "multicpu_") {
 			want = strings.Replace(want, " dmax 0 ", " dmax 600 ", 1) // ours end when the device goes
 		}
