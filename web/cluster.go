@@ -5,12 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 // hostBytes is what it costs to list one host, or one metric, in an answer.

@@ -18,6 +18,8 @@ type HealthLog interface {
 	Incidents(ctx context.Context, r health.Range) (health.Incidents, error)
 	// Retire reports whether there was such a member.
 	Retire(health.Retirement) bool
+	// Acknowledge reports whether there was such a loss of data.
+	Acknowledge(health.Acknowledgement) bool
 }
 
 // clockSlack is how far ahead of ours a client's clock may be.
@@ -47,19 +49,20 @@ func (s *Server) health(c *endpoint.Call) (any, error) {
 	if c.Query.Text("at") != "" {
 		report, err = s.options.Health.At(c.Context(), at)
 	}
-	unwanted := func(of string, verdict health.Verdict) bool {
-		return (cluster != "" && of != cluster) || (onlyProblems && verdict.State == health.OK)
-	}
-	report.Nodes = without(report.Nodes, func(v health.Nodes) bool { return unwanted(v.Cluster, v.Verdict) })
-	report.Partitions = without(report.Partitions, func(v health.Partitions) bool { return unwanted(v.Cluster, v.Verdict) })
-	report.Raft = without(report.Raft, func(v health.Raft) bool { return unwanted(v.Cluster, v.Verdict) })
+	report = report.Only(func(of string, state health.State) bool {
+		return (cluster == "" || of == cluster) && (!onlyProblems || state != health.OK)
+	})
+	problems := report.Problems()
 	for i, nodes := range report.Nodes {
 		if !allHosts {
 			// In a cluster that cannot be seen, no host stands out.
-			report.Nodes[i].Hosts = without(nodes.Hosts, func(h health.Host) bool { return nodes.Up == nil || (h.State == health.Up && !h.Flapping) })
+			report.Nodes[i].Hosts = without(nodes.Hosts, func(h health.Host) bool { return nodes.Up == nil || (h.State == health.Up && !h.Flapping && !h.Stale) })
 		}
 	}
-	return report, err
+	return struct {
+		health.Report
+		Problems []health.Problem `json:"problems"`
+	}{report, problems}, err
 }
 
 // without filters a slice that others share.
@@ -114,6 +117,21 @@ func (s *Server) retire(c *endpoint.Call) (any, error) {
 		return nil, param.Bad("host", "name a host, an instance, or both")
 	case !s.options.Health.Retire(c.Context(), r):
 		return nil, param.NotFound("host", "the cluster %q expects no such member; give the names as api/v1/health shows them", r.Cluster)
+	}
+	return nil, nil
+}
+
+func (s *Server) acknowledge(c *endpoint.Call) (any, error) {
+	var a health.Acknowledgement
+	switch err := c.Decode(&a); {
+	case err != nil:
+		return nil, err
+	case a.Cluster == "":
+		return nil, param.Bad("cluster", "it is required")
+	case a.Instance == "":
+		return nil, param.Bad("instance", "it is required")
+	case !s.options.Health.Acknowledge(c.Context(), a):
+		return nil, param.NotFound("instance", "no loss of data in %q of the cluster %q awaits acknowledgement", a.Instance, a.Cluster)
 	}
 	return nil, nil
 }

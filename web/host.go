@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/param"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 type hostAnswer struct {

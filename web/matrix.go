@@ -4,13 +4,13 @@ import (
 	"errors"
 	"math"
 
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 	"github.com/ganglion/ganglion/web/rank"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 // matrixDigits is finer than a small graph or a colour can show, and takes at most matrixValueBytes.

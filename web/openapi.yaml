@@ -387,6 +387,17 @@ paths:
       responses:
         "200": {description: The incidents, content: {application/json: {schema: {$ref: "#/components/schemas/HealthIncidents"}}}}
         default: *error
+  /health/acknowledge:
+    post:
+      summary: Clear the news that a system may have lost data. `gmetad --acknowledge` does the same without a login.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [cluster, instance], properties: {cluster: {type: string}, instance: {type: string}}}
+      responses:
+        "204": {description: Acknowledged}
+        default: *error
   /health/retire:
     post:
       summary: Stop expecting a member that is gone for good. `gmetad --retire` does the same without a login.
@@ -437,12 +448,44 @@ components:
       type: array
       description: Files that could not be used
       items: {type: object, required: [file, error], properties: {file: {type: string}, error: {type: string}}}
-    HealthState: {type: string, enum: [ok, degraded, unavailable, split, unknown]}
+    HealthState: {type: string, enum: [ok, degraded, unavailable, split, unknown, data_loss]}
+    Causes:
+      type: array
+      description: Why a verdict is as it is. Its reason is their texts, joined. docs/grid-health.md lists the kinds.
+      items:
+        type: object
+        required: [kind, text]
+        properties:
+          kind: {type: string}
+          members: {type: array, items: {type: string}, description: The first 256 members or hosts}
+          count: {type: integer, description: Left out if 0}
+          of: {type: integer}
+          at_most: {type: boolean, description: The count is an upper bound}
+          fault: {type: string, description: What the members have in common}
+          detail: {type: string}
+          text: {type: string}
+    HealthProblem:
+      type: object
+      required: [kind, cluster, title, state, worst, reason, since]
+      properties:
+        kind: {type: string, enum: [host, nodes, partitions, raft, data_loss]}
+        cluster: {type: string}
+        instance: {type: string}
+        groups: {type: array, items: {type: string}}
+        title: {type: string}
+        state: {$ref: "#/components/schemas/HealthState"}
+        worst: {$ref: "#/components/schemas/HealthState"}
+        reason: {type: string}
+        causes: {$ref: "#/components/schemas/Causes"}
+        since: {type: integer}
+        hosts: {type: array, items: {type: string}}
+        host_list: {type: string, description: "As Slurm writes it: n[01-16,20]"}
+        consequences: {type: array, items: {$ref: "#/components/schemas/HealthProblem"}}
     Presence: {type: string, enum: [up, down, unknown]}
     Count: {type: integer, nullable: true}
     Health:
       type: object
-      required: [time, nodes, partitions, raft]
+      required: [time, nodes, partitions, raft, data_loss, networks, problems]
       properties:
         time: {type: integer}
         nodes:
@@ -454,13 +497,14 @@ components:
               cluster: &text {type: string}
               state: &healthState {$ref: "#/components/schemas/HealthState"}
               reason: *text
+              causes: &causes {$ref: "#/components/schemas/Causes"}
               since: &since {type: integer, description: When the state last changed}
               up: &count {$ref: "#/components/schemas/Count"}
               down: *count
               flapping: *count
               hosts:
                 type: array
-                items: {type: object, required: [name, state, since], properties: {name: *text, state: &presence {$ref: "#/components/schemas/Presence"}, since: {type: integer}, flapping: {type: boolean}}}
+                items: {type: object, required: [name, state, since], properties: {name: *text, state: &presence {$ref: "#/components/schemas/Presence"}, since: {type: integer}, flapping: {type: boolean}, stale: {type: boolean}}}
         partitions:
           type: array
           items:
@@ -471,6 +515,7 @@ components:
               instance: *text
               state: *healthState
               reason: *text
+              causes: *causes
               since: *since
               total: *count
               under_replicated: *count
@@ -482,7 +527,7 @@ components:
               skew: {type: number, nullable: true, description: The largest share of the partitions over the mean share}
               members:
                 type: array
-                items: {type: object, required: [name, cluster, host, state, owned], properties: {name: *text, cluster: *text, host: *text, state: *presence, note: *text, duty: *text, owned: *count}}
+                items: {type: object, required: [name, cluster, host, state, owned], properties: {name: *text, cluster: *text, host: *text, state: *presence, fault: *text, note: *text, duty: *text, owned: *count}}
         raft:
           type: array
           items:
@@ -494,6 +539,7 @@ components:
               group: *text
               state: *healthState
               reason: *text
+              causes: *causes
               since: *since
               leader: {type: string, nullable: true}
               term: *count
@@ -504,22 +550,56 @@ components:
               leader_hidden: {type: boolean, description: The system exposes neither leader nor term}
               members:
                 type: array
-                items: {type: object, required: [name, cluster, host, state, role, term, lag], properties: {name: *text, cluster: *text, host: *text, state: *presence, note: *text, role: *text, term: *count, lag: *count}}
+                items: {type: object, required: [name, cluster, host, state, role, term, lag], properties: {name: *text, cluster: *text, host: *text, state: *presence, fault: *text, note: *text, role: *text, term: *count, lag: *count}}
+        data_loss:
+          type: array
+          description: Systems that may have lost data, until that is acknowledged
+          items:
+            type: object
+            required: [cluster, instance, state, reason, since]
+            properties: {cluster: *text, instance: *text, state: *healthState, reason: *text, causes: *causes, since: *since}
+        networks:
+          type: array
+          description: Who can reach whom, in each system whose agents try their peers
+          items:
+            type: object
+            required: [cluster, instance, members, sides]
+            properties:
+              cluster: *text
+              instance: *text
+              members:
+                type: array
+                items:
+                  type: object
+                  required: [name, state, heard]
+                  properties:
+                    name: {type: string, description: "A member's name, or the address of a peer without an agent"}
+                    state: *presence
+                    heard: {type: boolean, description: gmetad hears its agent}
+                    answers: &memberNames {type: array, items: *text}
+                    refuses: *memberNames
+                    silent: *memberNames
+              sides:
+                type: array
+                description: The strongest first. A member that is neither heard nor reached is on none.
+                items: {type: object, required: [members, quorum, serving], properties: {members: *memberNames, quorum: {type: boolean}, serving: {type: boolean}}}
+        problems: {type: array, description: "The worst first, with consequences under their causes", items: {$ref: "#/components/schemas/HealthProblem"}}
     HealthLanes:
       type: object
-      required: [from, to, first, last, lanes, hosts, more_hosts]
+      required: [from, to, first, last, settled, lanes, hosts, more_hosts]
       properties:
         from: &whole {type: integer}
         to: *whole
         first: {type: integer, description: The start of all recorded history}
         last: {type: integer, description: Its end}
+        settled: {type: integer, description: "The first second whose verdicts may yet change, as evidence for it is on its way"}
         lanes:
           type: array
           items:
             type: object
             required: [kind, cluster, spans]
             properties:
-              kind: {type: string, enum: [nodes, partitions, raft]}
+              kind: {type: string, enum: [nodes, partitions, raft, data_loss]}
               cluster: *text
               instance: *text
               group: *text
@@ -534,6 +614,7 @@ components:
                     end: *whole
                     state: *healthState
                     reason: *text
+                    causes: *causes
                     merged: {type: integer, description: How many short spans this one stands for; it shows the worst}
                     mixed: {type: boolean, description: Some of those were less grave}
                     down: {type: array, items: *text, description: Members}
@@ -554,13 +635,16 @@ components:
           type: array
           items:
             type: object
-            required: [cluster, host, spans]
+            description: One host, or several that went down and came back together
+            required: [cluster, host, hosts, host_list, spans]
             properties:
               cluster: *text
-              host: *text
+              host: {type: string, description: The first}
+              hosts: *memberNames
+              host_list: *text
               spans: {type: array, items: {type: object, required: [start, end, state], properties: {start: *whole, end: *whole, state: *presence}}}
               reboots: {type: array, items: *whole}
-        more_hosts: {type: integer, description: Hosts in trouble beyond the 40 listed}
+        more_hosts: {type: integer, description: Hosts in trouble beyond those in the 40 lanes}
     HealthIncidents:
       type: object
       required: [from, to, incidents, omitted]
@@ -574,7 +658,7 @@ components:
             type: object
             required: [kind, cluster, start, end, state, text, count]
             properties:
-              kind: {type: string, enum: [host, reboot, nodes, partitions, backups, raft, election, gap]}
+              kind: {type: string, enum: [host, reboot, nodes, partitions, backups, raft, election, data_loss, gap]}
               cluster: *text
               instance: *text
               start: *whole
@@ -584,6 +668,8 @@ components:
               count: {type: integer, description: The groups or hosts that it befell}
               groups: {type: array, items: *text}
               hosts: {type: array, items: {$ref: "#/components/schemas/HostName"}}
+              host_list: {type: string, description: All the hosts that it befell}
+              causes: *causes
     Session:
       type: object
       required: [user, can_read, can_edit, limited, login, banner, version, time]
@@ -632,6 +718,9 @@ components:
         kind: {type: string, enum: [source_unreachable, source_warning, hosts_down, hosts_stale, gmetad]}
         severity: {type: string, enum: [critical, warning]}
         message: {type: string}
+        title: {type: string, description: "The message's first half, if it has two"}
+        detail: {type: string, description: Its second half}
+        host_list: {type: string, description: All the hosts affected}
         since: &time {$ref: "#/components/schemas/Time"}
         source: {type: string}
         cluster: {type: string}

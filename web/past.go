@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/param"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 // pastWindow returns the window of a request for totals, which without an end is about the present.

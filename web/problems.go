@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 // maxProblemHosts is how many of a problem's hosts are named.
@@ -21,6 +22,9 @@ type problem struct {
 	Kind     string        `json:"kind"`
 	Severity string        `json:"severity"`
 	Message  string        `json:"message"`
+	Title    string        `json:"title,omitempty"` // the message's two halves, if it has two
+	Detail   string        `json:"detail,omitempty"`
+	HostList string        `json:"host_list,omitempty"`
 	Since    *int64        `json:"since"`
 	Source   string        `json:"source,omitempty"`
 	Cluster  string        `json:"cluster,omitempty"`
@@ -87,7 +91,8 @@ func unreachable(grid *model.Grid, name string, origin model.Origin, last model.
 	}
 	for _, source := range grid.Sources {
 		if source.Label == origin.Source && !source.Reachable {
-			p.Message, p.Since = fmt.Sprintf("%s is unreachable: %s", name, source.Error), moment(source.Since)
+			p.Title, p.Detail, p.Since = name+" is unreachable", source.Error, moment(source.Since)
+			p.Message = p.Title + ": " + p.Detail
 		}
 	}
 	return p
@@ -103,33 +108,38 @@ func clusterProblems(grid *model.Grid, cluster *model.Cluster) []problem {
 		p.Cluster = cluster.Name
 		return []problem{p}
 	}
-	hosts := map[state.State][]problemHost{}
+	hosts := map[state.State][]health.Host{}
 	for _, host := range cluster.Hosts {
 		if condition, since := state.Of(cluster, host); condition != state.Up {
-			hosts[condition] = append(hosts[condition], problemHost{host.Name, since})
+			hosts[condition] = append(hosts[condition], health.Host{Name: host.Name, Since: since})
 		}
 	}
 	problems := []problem{}
-	if down := hosts[state.Down]; down != nil {
-		problems = append(problems, hostsProblem("hosts_down", severityCritical, "down", cluster.Name, down))
+	for _, outage := range health.Outages(hosts[state.Down]) {
+		problems = append(problems, hostsProblem("hosts_down", severityCritical, "down", cluster.Name, outage))
 	}
-	if stale := hosts[state.Stale]; stale != nil {
-		problems = append(problems, hostsProblem("hosts_stale", severityWarning, "sending heartbeats but no metrics", cluster.Name, stale))
+	for _, outage := range health.Outages(hosts[state.Stale]) {
+		problems = append(problems, hostsProblem("hosts_stale", severityWarning, "sending heartbeats but no metrics", cluster.Name, outage))
 	}
 	return problems
 }
 
-// hostsProblem dates from the host that has had the problem longest.
-func hostsProblem(kind, severity, condition, cluster string, hosts []problemHost) problem {
-	slices.SortStableFunc(hosts, func(a, b problemHost) int { return cmp.Compare(b.Since, a.Since) })
-	subject := hostsAre(len(hosts))
-	if len(hosts) == 1 {
-		subject = hosts[0].Name + " is"
+// hostsProblem is about hosts whose trouble began together, the latest first.
+func hostsProblem(kind, severity, condition, cluster string, outage []health.Host) problem {
+	p := problem{Kind: kind, Severity: severity, Cluster: cluster, Since: moment(outage[len(outage)-1].Since), Count: len(outage)}
+	names := make([]string, len(outage))
+	for i, host := range outage {
+		if names[i] = host.Name; i < maxProblemHosts {
+			p.Hosts = append(p.Hosts, problemHost{host.Name, host.Since})
+		}
 	}
-	return problem{
-		Kind: kind, Severity: severity, Cluster: cluster, Message: fmt.Sprintf("%s %s in %s", subject, condition, cluster),
-		Since: moment(hosts[len(hosts)-1].Since), Count: len(hosts), Hosts: hosts[:min(len(hosts), maxProblemHosts)],
+	slices.Sort(names)
+	subject := health.List(names, int64(len(names))) + " are"
+	if len(names) == 1 {
+		subject = names[0] + " is"
 	}
+	p.Message, p.HostList = fmt.Sprintf("%s %s in %s", subject, condition, cluster), health.HostList(names)
+	return p
 }
 
 func hostsAre(count int) string {

@@ -46,6 +46,7 @@ func (s *Server) apiRoutes() chi.Router {
 	r.Get("/health/lanes", run.History(s.withHealth(s.healthLanes)))
 	r.Get("/health/incidents", run.History(s.withHealth(s.healthIncidents)))
 	r.Post("/health/retire", run.Edit(s.withHealth(s.retire)))
+	r.Post("/health/acknowledge", run.Edit(s.withHealth(s.acknowledge)))
 
 	r.Get("/views", run.Read(s.listViews))
 	r.Get("/view", run.Read(s.getView))

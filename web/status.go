@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/version"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/jsonfile"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 func (s *Server) status(c *endpoint.Call) (any, error) {

@@ -99,6 +99,10 @@ func (h *visibleHealth) Incidents(ctx context.Context, r health.Range) (health.I
 	return privacy.Prune(viewer, incidents), err
 }
 
+func (h *visibleHealth) Acknowledge(ctx context.Context, a health.Acknowledgement) bool {
+	return !privacy.From(ctx).Hides(a.Cluster) && h.whole.Acknowledge(a)
+}
+
 func (h *visibleHealth) Retire(ctx context.Context, r health.Retirement) bool {
 	return !privacy.From(ctx).Hides(r.Cluster) && h.whole.Retire(r)
 }

@@ -14,12 +14,13 @@ import (
 )
 
 type options struct {
-	path       string
-	debugLevel int
-	pidFile    string
-	foreground bool
-	check      bool
-	retirement health.Retirement
+	path        string
+	debugLevel  int
+	pidFile     string
+	foreground  bool
+	check       bool
+	retirement  health.Retirement
+	acknowledge bool
 }
 
 func main() {
@@ -32,9 +33,12 @@ func main() {
 		os.Exit(daemon.Check(chosen.path, conf.LoadGmetad, os.Stdout, os.Stderr))
 	}
 	var err error
-	if c.Given("retire") || c.Given("cluster") || c.Given("instance") {
+	switch {
+	case chosen.acknowledge:
+		err = acknowledge(chosen.path, chosen.retirement)
+	case c.Given("retire") || c.Given("cluster") || c.Given("instance"):
 		err = retire(chosen.path, chosen.retirement)
-	} else {
+	default:
 		err = run(chosen)
 	}
 	if err != nil {
@@ -56,8 +60,9 @@ func command(chosen *options) *cli.Command {
 			{Long: "foreground", Short: "f", To: &chosen.foreground, Added: true, Help: "stay in the foreground and log to stderr"},
 			{Long: "check", To: &chosen.check, Added: true, Help: "check the configuration and exit, opening nothing"},
 			{Long: "retire", To: &chosen.retirement.Host, Arg: "HOST", Added: true, Help: "tell the running gmetad not to miss HOST any more, and exit; '*' is every member of the instance"},
-			{Long: "cluster", To: &chosen.retirement.Cluster, Arg: "NAME", Added: true, Help: "with --retire, the host's cluster"},
-			{Long: "instance", To: &chosen.retirement.Instance, Arg: "NAME", Added: true, Help: "with --retire, only in this grid system"},
+			{Long: "acknowledge", To: &chosen.acknowledge, Added: true, Help: "tell the running gmetad that a possible loss of data has been seen to, and exit"},
+			{Long: "cluster", To: &chosen.retirement.Cluster, Arg: "NAME", Added: true, Help: "with --retire or --acknowledge, the cluster"},
+			{Long: "instance", To: &chosen.retirement.Instance, Arg: "NAME", Added: true, Help: "with --retire or --acknowledge, the grid system"},
 		},
 		Examples: []cli.Example{
 			{Purpose: "Check a configuration", Line: "gmetad --check -c /etc/ganglia/gmetad.conf"},

@@ -30,3 +30,18 @@ func retire(path string, r health.Retirement) error {
 	}
 	return err
 }
+
+// acknowledge asks it to clear the news that a system may have lost data.
+func acknowledge(path string, names health.Retirement) error {
+	if names.Cluster == "" || names.Instance == "" || names.Host != "" {
+		return errors.New("write --acknowledge --cluster=NAME --instance=NAME")
+	}
+	settings, _, err := conf.LoadGmetad(path)
+	if err == nil {
+		err = timeline.RequestAcknowledgement(context.Background(), settings.StateDir, health.Acknowledgement{Cluster: names.Cluster, Instance: names.Instance})
+	}
+	if err == nil {
+		fmt.Println("Acknowledged.")
+	}
+	return err
+}

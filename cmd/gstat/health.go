@@ -91,19 +91,31 @@ func fetchHealth(frontend, cluster string) (report health.Report, err error) {
 type verdictLine struct {
 	health.Subject
 	health.Verdict
+	margin int64 // of a group
+	leader string
 }
 
 // printHealth writes the worst verdict with counts as performance data, and then a table.
 func printHealth(report health.Report, stdout io.Writer) int {
-	worstFirst := []health.State{health.Unavailable, health.Split, health.Degraded, health.Unknown, health.OK}
+	groups := map[health.Subject]health.Raft{}
+	for _, r := range report.Raft {
+		groups[health.Subject{Kind: health.KindRaft, Cluster: r.Cluster, Instance: r.Instance, Group: r.Group}] = r
+	}
 	var lines []verdictLine
 	counts := map[health.State]int{}
 	for subject, verdict := range report.Verdicts() {
-		lines = append(lines, verdictLine{subject, verdict})
+		line := verdictLine{Subject: subject, Verdict: verdict}
+		if group := groups[subject]; group.Leader != nil {
+			line.leader = "led by " + *group.Leader
+		}
+		if spare := groups[subject].CanLose; spare != nil && verdict.State != health.OK {
+			line.margin = *spare
+		}
+		lines = append(lines, line)
 		counts[verdict.State]++
 	}
 	slices.SortStableFunc(lines, func(a, b verdictLine) int {
-		return cmp.Compare(slices.Index(worstFirst, a.State), slices.Index(worstFirst, b.State))
+		return cmp.Or(b.State.Gravity()-a.State.Gravity(), cmp.Compare(a.margin, b.margin))
 	})
 	code, word := nagiosStatus(lines[0].State)
 	summary := fmt.Sprintf("%d of %d ok", counts[health.OK], len(lines))
@@ -111,20 +123,16 @@ func printHealth(report health.Report, stdout io.Writer) int {
 		summary = fmt.Sprintf("%s %s: %s (%s)", lines[0].Subject, lines[0].State, lines[0].Reason, summary)
 	}
 	fmt.Fprintf(stdout, "HEALTH %s: %s |", word, plain(summary))
-	for _, state := range worstFirst {
-		fmt.Fprintf(stdout, " %s=%d", state, counts[state])
+	for _, state := range slices.Backward(health.States()) {
+		if state != health.Lost || counts[state] > 0 {
+			fmt.Fprintf(stdout, " %s=%d", state, counts[state])
+		}
 	}
 	fmt.Fprintln(stdout)
 
-	leaders := map[health.Subject]string{}
-	for _, r := range report.Raft {
-		if r.Leader != nil {
-			leaders[health.Subject{Kind: health.KindRaft, Cluster: r.Cluster, Instance: r.Instance, Group: r.Group}] = "led by " + *r.Leader
-		}
-	}
 	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	for _, line := range lines {
-		detail := strings.Trim(line.Reason+"; "+leaders[line.Subject], "; ")
+		detail := strings.Trim(line.Reason+"; "+line.leader, "; ")
 		fmt.Fprintf(table, "%s\t%s\tfor %s", plain(string(line.State)), plain(line.String()), health.Duration(report.Time-line.Since))
 		if detail != "" {
 			fmt.Fprint(table, ": "+plain(detail))
@@ -143,7 +151,7 @@ func nagiosStatus(state health.State) (code int, word string) {
 		return nagiosOK, "OK"
 	case health.Degraded:
 		return nagiosWarning, "WARNING"
-	case health.Unavailable, health.Split:
+	case health.Unavailable, health.Split, health.Lost:
 		return nagiosCritical, "CRITICAL"
 	default:
 		return nagiosUnknown, "UNKNOWN"

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 
@@ -8,20 +9,15 @@ import (
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
 
-const (
-	// minFreshness spares senders with a tiny TMAX from every hiccup.
-	minFreshness = 10
-	// maxRelayDelay bounds the time that a gmetad between us and the gmond may add.
-	maxRelayDelay = 60
-	// maxCount keeps sums of counts far from overflow.
-	maxCount = 1 << 48
-)
+// maxCount keeps sums of counts far from overflow.
+const maxCount = 1 << 48
 
 // statement is what one member has said about itself, or about one group.
 type statement struct {
 	last  [facts.Count]string // however old
 	fresh [facts.Count]bool
-	at    int64 // when the newest fact was sent
+	sent  [facts.Count]int64
+	at    int64 // the latest moment for which it speaks
 }
 
 // text returns a fact that is fresh, or "".
@@ -79,7 +75,7 @@ func parseWhole(text string) (uint64, bool) {
 type claims struct {
 	statement
 	groups map[string]*statement
-	heard  int64 // when its newest fact of any kind was sent
+	heard  int64 // the latest moment for which any statement speaks
 	silent bool  // none of its facts is fresh
 }
 
@@ -97,55 +93,43 @@ func (c *claims) presence() Presence {
 	return Unseen
 }
 
-// memberID names a member within a cluster: its host, and its label there if any.
-type memberID struct{ host, label string }
-
-// readClaims gathers a cluster's facts, by instance and member.
-func readClaims(cluster *model.Cluster) map[string]map[memberID]*claims {
-	found := map[string]map[memberID]*claims{}
-	for _, host := range cluster.Hosts {
-		for i := range host.Metrics {
-			metric := &host.Metrics[i]
-			if !strings.HasPrefix(metric.Name, facts.Prefix) {
-				continue
-			}
-			name, ok := facts.Parse(metric.Name)
-			if !ok {
-				continue
-			}
-			if found[name.Instance] == nil {
-				found[name.Instance] = map[memberID]*claims{}
-			}
-			members, id := found[name.Instance], memberID{host.Name, name.Member}
-			if members[id] == nil {
-				members[id] = &claims{silent: true, groups: map[string]*statement{}}
-			}
-			age := dumpTime(cluster, host) - metric.Updated
-			members[id].add(name, metric, host.Up && age <= max(2*int64(metric.TMax), minFreshness))
-		}
+// group returns the statement about a group, or for "" about the member, and adds it if need be.
+func (c *claims) group(name string) *statement {
+	if name == "" {
+		return &c.statement
 	}
-	return found
+	if c.groups[name] == nil {
+		c.groups[name] = &statement{}
+	}
+	return c.groups[name]
 }
 
-// dumpTime is when, on our clock, the gmond gave out the host's facts. That is
-// before our poll if they came through another gmetad.
-func dumpTime(cluster *model.Cluster, host *model.Host) int64 {
-	if host.Reported == 0 || cluster.LocalTime < host.Reported {
-		return cluster.Polled
+func (c *claims) clone() *claims {
+	copied := *c
+	copied.groups = make(map[string]*statement, len(c.groups))
+	for name, said := range c.groups {
+		copied.groups[name] = new(*said)
 	}
-	dumped := host.Heard + cluster.LocalTime - host.Reported
-	return min(max(dumped, cluster.Polled-maxRelayDelay), cluster.Polled)
+	return &copied
 }
 
-func (c *claims) add(name facts.Name, metric *model.Metric, fresh bool) {
-	about := &c.statement
-	if name.Group != "" {
-		if c.groups[name.Group] == nil {
-			c.groups[name.Group] = &statement{}
-		}
-		about = c.groups[name.Group]
+// all lists the statements by group, with the member's own under "".
+func (c *claims) all(yield func(string, *statement) bool) {
+	if !yield("", &c.statement) {
+		return
 	}
-	about.last[name.Fact], about.fresh[name.Fact] = strings.TrimSpace(metric.Value), fresh
-	about.at = max(about.at, metric.Updated)
-	c.heard, c.silent = max(c.heard, metric.Updated), c.silent && !fresh
+	maps.All(c.groups)(yield)
+}
+
+// silenced returns the claims as they stand once the agent is no longer heard.
+func (c *claims) silenced() *claims {
+	if c.silent {
+		return c
+	}
+	stale := c.clone()
+	stale.silent = true
+	for _, said := range stale.all {
+		clear(said.fresh[:])
+	}
+	return stale
 }

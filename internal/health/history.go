@@ -1,18 +1,17 @@
 package health
 
-import (
-	"fmt"
-	"iter"
-)
+import "iter"
 
 // Kind says what a lane or an incident is about.
 type Kind string
 
-// The kinds. The first three are the lists of a report.
+// The kinds. The first five are the lists of a report.
 const (
 	KindNodes      Kind = "nodes"
 	KindPartitions Kind = "partitions"
 	KindRaft       Kind = "raft"
+	KindDataLoss   Kind = "data_loss"
+	KindNetwork    Kind = "network"
 	KindBackups    Kind = "backups"
 	KindHost       Kind = "host"
 	KindReboot     Kind = "reboot"
@@ -33,14 +32,14 @@ func (s Subject) String() string {
 	switch s.Kind {
 	case KindRaft:
 		return s.Cluster + " " + s.Instance + " group " + s.Group
-	case KindPartitions:
+	case KindPartitions, KindDataLoss:
 		return s.Cluster + " " + s.Instance
 	default:
 		return s.Cluster + " " + string(s.Kind)
 	}
 }
 
-// Verdicts lists the verdicts of all three kinds.
+// Verdicts lists the verdicts of every kind.
 func (r Report) Verdicts() iter.Seq2[Subject, Verdict] {
 	return func(yield func(Subject, Verdict) bool) {
 		for _, v := range r.Nodes {
@@ -58,27 +57,11 @@ func (r Report) Verdicts() iter.Seq2[Subject, Verdict] {
 				return
 			}
 		}
-	}
-}
-
-// Duration writes seconds as people say them: "40 s", "2 min 5 s", "47 min".
-func Duration(seconds int64) string {
-	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
-	pair := func(large int64, largeUnit string, small int64, smallUnit string) string {
-		if rest := seconds % large / small; rest > 0 && seconds < 10*large {
-			return fmt.Sprintf("%d %s %d %s", seconds/large, largeUnit, rest, smallUnit)
+		for _, v := range r.DataLoss {
+			if !yield(Subject{Kind: KindDataLoss, Cluster: v.Cluster, Instance: v.Instance}, v.Verdict) {
+				return
+			}
 		}
-		return fmt.Sprintf("%d %s", seconds/large, largeUnit)
-	}
-	switch {
-	case seconds < minute:
-		return fmt.Sprintf("%d s", max(0, seconds))
-	case seconds < hour:
-		return pair(minute, "min", 1, "s")
-	case seconds < day:
-		return pair(hour, "h", minute, "min")
-	default:
-		return pair(day, "d", hour, "h")
 	}
 }
 
@@ -92,10 +75,12 @@ type Range struct {
 // Lanes is history to be drawn on one time axis.
 type Lanes struct {
 	// First and Last are the ends of all recorded history.
-	First int64      `json:"first"`
-	Last  int64      `json:"last"`
-	Lanes []Lane     `json:"lanes"`
-	Hosts []HostLane `json:"hosts"` // those that were down or rebooted
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
+	// Settled is the first second whose verdicts may yet change, as evidence for it is still on its way.
+	Settled int64      `json:"settled"`
+	Lanes   []Lane     `json:"lanes"`
+	Hosts   []HostLane `json:"hosts"` // those that were down or rebooted
 	// MoreHosts counts such hosts beyond the ones listed.
 	MoreHosts int `json:"more_hosts"`
 }
@@ -109,10 +94,11 @@ type Lane struct {
 // Span is a time in which a verdict did not change. Figures that do not apply,
 // or were not known, are left out.
 type Span struct {
-	Start  int64  `json:"start"`
-	End    int64  `json:"end"`
-	State  State  `json:"state"`
-	Reason string `json:"reason,omitempty"`
+	Start  int64   `json:"start"`
+	End    int64   `json:"end"`
+	State  State   `json:"state"`
+	Reason string  `json:"reason,omitempty"`
+	Causes []Cause `json:"causes,omitempty"`
 	// Merged counts the spans that this one stands for, if they were too short
 	// to tell apart. It then shows the worst of them.
 	Merged int      `json:"merged,omitempty"`
@@ -142,11 +128,13 @@ type HostName struct {
 	Host    string `json:"host"`
 }
 
-// HostLane is the history of one host.
+// HostLane is the history of one host, or of several that went down and came back together.
 type HostLane struct {
-	HostName
-	Spans   []HostSpan `json:"spans"`
-	Reboots []int64    `json:"reboots,omitempty"`
+	HostName            // the first
+	Hosts    []string   `json:"hosts"`
+	HostList string     `json:"host_list"`
+	Spans    []HostSpan `json:"spans"`
+	Reboots  []int64    `json:"reboots,omitempty"`
 }
 
 // HostSpan is a time in which a host was up, down or unseen. A host is down from
@@ -185,12 +173,14 @@ type Incident struct {
 	Instance string `json:"instance,omitempty"`
 	Start    int64  `json:"start"`
 	// End is nil if it still lasts, and Start for a moment.
-	End    *int64     `json:"end"`
-	State  State      `json:"state"`
-	Text   string     `json:"text"`
-	Count  int        `json:"count"`            // the groups or hosts that it befell
-	Groups []string   `json:"groups,omitempty"` // the first few
-	Hosts  []HostName `json:"hosts,omitempty"`  // the first few whose graphs may tell why
+	End      *int64     `json:"end"`
+	State    State      `json:"state"`
+	Text     string     `json:"text"`
+	Count    int        `json:"count"`               // the groups or hosts that it befell
+	Groups   []string   `json:"groups,omitempty"`    // the first few
+	Hosts    []HostName `json:"hosts,omitempty"`     // the first few whose graphs may tell why
+	HostList string     `json:"host_list,omitempty"` // all the hosts that it befell
+	Causes   []Cause    `json:"causes,omitempty"`
 }
 
 // Retirement names a member that is gone for good. Without an Instance it is the
@@ -199,4 +189,10 @@ type Retirement struct {
 	Cluster  string `json:"cluster"`
 	Instance string `json:"instance"`
 	Host     string `json:"host"`
+}
+
+// Acknowledgement names a system whose possible loss of data someone has seen to.
+type Acknowledgement struct {
+	Cluster  string `json:"cluster"`
+	Instance string `json:"instance"`
 }

@@ -24,6 +24,8 @@ type Judge struct {
 	outside  map[string]Verdict // on child grids and on sources never heard
 	groups   int                // in the last report
 	refused  int64
+	replayed []Report
+	settled  int64
 }
 
 // cluster is what the Judge knows of one Ganglia cluster.
@@ -32,32 +34,55 @@ type cluster struct {
 	snapshot     *model.Cluster // the one last judged
 	visible      bool
 	judged       bool // false when it must be judged again, whatever the snapshot
-	roll         roll
-	sites        []*site // by instance
+	roster       hostRoster
+	parts        []*systemPart // by instance
 }
 
-// Observe judges a snapshot. It looks only into clusters whose pointer changed.
+// Observe judges a snapshot, and returns the latest verdicts. It looks only into
+// clusters whose pointer changed.
 func (j *Judge) Observe(grid *model.Grid, now int64) Report {
 	j.track(grid)
-	report := Report{Time: now, Nodes: make([]Nodes, 0, len(j.order)), Partitions: []Partitions{}, Raft: make([]Raft, 0, j.groups)}
+	j.replayed, j.settled = nil, now+1
+	report := NewReport(now)
+	report.Nodes, report.Raft = make([]Nodes, 0, len(j.order)), make([]Raft, 0, j.groups)
 	for _, c := range j.order {
-		j.refresh(c, grid.Cluster(c.name), now)
-		report.Nodes = append(report.Nodes, c.roll.verdict)
+		j.refresh(c, grid, now)
+		report.Nodes = append(report.Nodes, c.roster.verdict)
 	}
 	j.addOutside(&report, grid, now)
-	for _, sites := range j.systems() {
-		head := sites[0]
-		if slices.ContainsFunc(sites, func(s *site) bool { return s.changed }) || head.joined != len(sites) {
-			judgeSystem(sites, now)
+	for _, parts := range j.systems() {
+		j.replay(parts, now)
+		head := parts[0]
+		if head.timed {
+			j.settled = min(j.settled, cmp.Or(head.unsettledSince(), head.cursor+1))
 		}
-		if head.storeVerdict != nil {
-			report.Partitions = append(report.Partitions, *head.storeVerdict)
+		if head.isStore {
+			report.Partitions = append(report.Partitions, head.store.verdict)
 		}
-		report.Raft = append(report.Raft, head.groupVerdicts...)
+		for _, g := range head.order {
+			report.Raft = append(report.Raft, g.verdict)
+		}
+		if head.network != nil {
+			report.Networks = append(report.Networks, *head.network)
+		}
+	}
+	for _, c := range j.order {
+		for _, p := range c.parts {
+			if p.loss.pending != nil {
+				report.DataLoss = append(report.DataLoss, p.loss.verdict(p))
+			}
+		}
 	}
 	j.groups = len(report.Raft)
 	return report
 }
+
+// Replayed returns the verdicts on systems that the last Observe gave, each in a
+// report of the second from which it holds. Those on one subject are in order of time.
+func (j *Judge) Replayed() []Report { return j.replayed }
+
+// Settled returns the first second for which a later Observe may yet give a verdict.
+func (j *Judge) Settled() int64 { return j.settled }
 
 // Stats counts what the Judge has refused.
 func (j *Judge) Stats() []model.Stat {
@@ -84,7 +109,7 @@ func (j *Judge) track(grid *model.Grid) {
 		}
 		for name, c := range j.clusters {
 			_, configured := awaited[c.source]
-			if grid.Cluster(name) == nil && (!configured || !awaited[c.source] && len(c.sites) == 0) {
+			if grid.Cluster(name) == nil && (!configured || !awaited[c.source] && len(c.parts) == 0) {
 				delete(j.clusters, name)
 				changed = true
 			}
@@ -104,9 +129,13 @@ func current(origin model.Origin, now int64) bool {
 	return origin.Reachable && now-origin.Polled <= 4*origin.Step+60
 }
 
-func (j *Judge) refresh(c *cluster, snapshot *model.Cluster, now int64) {
+func (j *Judge) refresh(c *cluster, grid *model.Grid, now int64) {
+	snapshot := grid.Cluster(c.name)
 	visible := snapshot != nil && current(snapshot.Origin, now)
 	if c.judged && snapshot == c.snapshot && visible == c.visible {
+		if snapshot == nil {
+			c.roster.blind(c.name, unpolled(grid, c.source), now)
+		}
 		return
 	}
 	c.snapshot, c.visible, c.judged = snapshot, visible, true
@@ -114,75 +143,72 @@ func (j *Judge) refresh(c *cluster, snapshot *model.Cluster, now int64) {
 		c.source = snapshot.Source
 	}
 	if !visible {
-		c.roll.blind(c.name, snapshot, now)
-		for _, s := range c.sites {
-			s.blind()
+		why := SourceDown
+		if snapshot == nil {
+			why = unpolled(grid, c.source)
+		}
+		c.roster.blind(c.name, why, now)
+		for _, p := range c.parts {
+			p.visible, p.changed = false, true
 		}
 		return
 	}
-	c.roll.call(snapshot, now)
-	found := readClaims(snapshot)
+	c.roster.update(snapshot, now)
+	found := readFacts(snapshot)
 	for _, instance := range slices.Sorted(maps.Keys(found)) {
-		at, known := c.findSite(instance)
-		if !known && len(c.sites) >= maxInstances {
+		at, known := c.findPart(instance)
+		if !known && len(c.parts) >= maxInstances {
 			j.refused++
 		} else if !known {
-			c.sites = slices.Insert(c.sites, at, newSite(c.name, instance))
+			c.parts = slices.Insert(c.parts, at, newSystemPart(c.name, instance))
 		}
 	}
-	c.sites = slices.DeleteFunc(c.sites, func(s *site) bool {
-		j.refused += s.hear(found[s.instance], now)
-		return s.abandoned(now)
+	c.parts = slices.DeleteFunc(c.parts, func(p *systemPart) bool {
+		j.refused += p.hear(snapshot, found[p.instance], now)
+		return p.abandoned(now)
 	})
 }
 
-func (c *cluster) findSite(instance string) (int, bool) {
-	return slices.BinarySearchFunc(c.sites, instance, func(s *site, instance string) int {
-		return cmp.Compare(s.instance, instance)
+// unpolled says why a cluster that is remembered from an earlier run has not been seen in this one.
+func unpolled(grid *model.Grid, label string) CauseKind {
+	if slices.ContainsFunc(grid.Sources, func(s model.Source) bool { return s.Label == label && s.Since != 0 && !s.Reachable }) {
+		return SourceDown
+	}
+	return NotPolledYet
+}
+
+func (c *cluster) findPart(instance string) (int, bool) {
+	return slices.BinarySearchFunc(c.parts, instance, func(p *systemPart, instance string) int {
+		return cmp.Compare(p.instance, instance)
 	})
 }
 
-// systems groups the sites that are parts of one system, in report order.
-func (j *Judge) systems() [][]*site {
-	systems := make([][]*site, 0, len(j.order))
+// systems groups the parts of each system, in report order.
+func (j *Judge) systems() [][]*systemPart {
+	systems := make([][]*systemPart, 0, len(j.order))
 	place := map[[2]string]int{}
 	for _, c := range j.order {
-		for i, s := range c.sites {
-			if s.partial() {
-				key := [2]string{s.instance, s.identity}
+		for i, p := range c.parts {
+			if p.partial() {
+				key := [2]string{p.instance, p.identity}
 				if at, ok := place[key]; ok {
-					systems[at] = append(systems[at], s)
+					systems[at] = append(systems[at], p)
 					continue
 				}
 				place[key] = len(systems)
 			}
-			systems = append(systems, c.sites[i:i+1:i+1])
+			systems = append(systems, c.parts[i:i+1:i+1])
 		}
 	}
 	return systems
 }
 
 // become changes a verdict, and keeps its Since if the state stays.
-func (v *Verdict) become(state State, reason string, now int64) {
-	if v.State != state {
-		v.Since = now
+func (v *Verdict) become(state State, why causes, now int64) {
+	if v.State == state {
+		now = v.Since
 	}
-	v.State, v.Reason = state, reason
-}
-
-// spell times how long a condition has held.
-type spell struct {
-	on    bool
-	since int64
-}
-
-// held records whether the condition holds now, and reports whether it has for so many seconds.
-func (s *spell) held(condition bool, seconds, now int64) bool {
-	if condition && !s.on {
-		s.since = now
-	}
-	s.on = condition
-	return condition && now-s.since >= seconds
+	*v = NewVerdict(state, now, why...)
 }
 
 func optional[T any](value T, known bool) *T {

@@ -17,42 +17,43 @@ type progress struct {
 
 // measure sets each member's lag: its distance from the leader, less what the
 // log may have grown between their samples. The leader's own is what it has yet to apply.
-func (p *progress) measure(t *tally, sys *system) {
+func (p *progress) measure(c *voteCount, view *systemView) {
 	earlier := p.behind
 	p.behind = nil
-	if t.claimant == nil {
+	if c.claimant == nil {
 		return
 	}
-	head, ok := t.claimant.says.index(facts.CommitIndex)
+	head, ok := c.claimant.says.index(facts.CommitIndex)
 	if !ok {
 		return
 	}
-	p.advance(t.term, head, t.claimant.says.at, sys.delay)
-	for _, s := range t.seats {
-		position, ok := s.says.index(facts.AppliedIndex)
+	sampled := c.claimant.says.sent[facts.CommitIndex]
+	p.advance(c.term, head, sampled, view.delay)
+	for _, r := range c.replicas {
+		position, ok := r.says.index(facts.AppliedIndex)
 		if !ok {
-			position, ok = s.says.index(facts.CommitIndex)
+			position, ok = r.says.index(facts.CommitIndex)
 		}
 		// ZooKeeper's counter restarts with each epoch, so only one term's indexes compare.
-		if !ok || s.Term != nil && s.term() != t.term {
+		if !ok || r.Term != nil && r.term() != c.term {
 			continue
 		}
-		slack := p.rate * float64(max(t.claimant.says.at-s.says.at, 0)+1+sys.delay)
-		s.Lag = new(max(int64(min(head-min(position, head), maxCount))-int64(min(slack, maxCount)), 0))
-		if *s.Lag <= farBehind {
+		slack := p.rate * float64(max(sampled-max(r.says.sent[facts.AppliedIndex], r.says.sent[facts.CommitIndex]), 0)+1+view.delay)
+		r.Lag = new(max(int64(min(head-min(position, head), maxCount))-int64(min(slack, maxCount)), 0))
+		if *r.Lag <= farBehind {
 			continue
 		}
 		// One look is not enough: a burst of writes outruns the average rate.
-		since, again := earlier[s.Name]
+		since, again := earlier[r.Name]
 		if !again {
-			since = sys.now
+			since = sampled
 		}
 		if p.behind == nil {
 			p.behind = map[string]int64{}
 		}
-		if p.behind[s.Name] = since; sys.now-since > sys.delay && s.Note == "" {
-			if s.Note = "is far behind the leader"; s == t.claimant {
-				s.Note = "leads, but is far behind in applying its log"
+		if p.behind[r.Name] = since; sampled-since > view.delay && r.Fault == "" {
+			if r.mark(Up, FarBehind); r == c.claimant {
+				r.Note = "leads, but is far behind in applying its log"
 			}
 		}
 	}

@@ -7,47 +7,76 @@ import (
 )
 
 // MemoryVersion is the version of Memory that this release writes.
-const MemoryVersion = 1
+// Version 2 only added fields, so version 1 reads as it is.
+const MemoryVersion = 2
+
+// longAgo stands for a time that was not kept.
+const longAgo = 1
 
 // Memory is whom a Judge expects, in a form to keep as JSON across restarts.
-// It changes only with membership and leadership.
+// It changes only with membership, leadership and losses of data.
 type Memory struct {
 	Version  int             `json:"version"`
 	Clusters []clusterMemory `json:"clusters"`
 }
 
 type clusterMemory struct {
-	Name    string       `json:"name"`
-	Source  string       `json:"source"`
-	Hosts   []string     `json:"hosts,omitempty"`
-	Retired []string     `json:"retired,omitempty"`
-	Systems []siteMemory `json:"systems,omitempty"`
+	Name    string   `json:"name"`
+	Source  string   `json:"source"`
+	Hosts   []string `json:"hosts,omitempty"`
+	Retired []string `json:"retired,omitempty"`
+	// RetiredAt has the hosts that were retired while they seemed up.
+	RetiredAt map[string]int64 `json:"retired_at,omitempty"`
+	Systems   []systemMemory   `json:"systems,omitempty"`
 }
 
-type siteMemory struct {
-	Instance    string                 `json:"instance"`
-	Identity    string                 `json:"identity,omitempty"`
-	Size        int64                  `json:"size,omitempty"`
-	Partitioned bool                   `json:"partitioned,omitempty"`
-	Largest     int64                  `json:"largest,omitempty"`
-	Members     []memberMemory         `json:"members"`
-	Groups      map[string]groupMemory `json:"groups,omitempty"`
+type systemMemory struct {
+	Instance    string `json:"instance"`
+	Identity    string `json:"identity,omitempty"`
+	Size        int64  `json:"size,omitempty"`
+	Partitioned bool   `json:"partitioned,omitempty"`
+	sizeMemory
+	Loss    *lossMemory            `json:"loss,omitempty"`
+	Members []memberMemory         `json:"members"`
+	Groups  map[string]groupMemory `json:"groups,omitempty"`
+}
+
+type sizeMemory struct {
+	Largest int64 `json:"largest,omitempty"`
+	Stated  int64 `json:"stated,omitempty"`
+	Retired int64 `json:"retired,omitempty"`
+}
+
+func (m sizeMemory) restore() expectedSize { return expectedSize{m.Largest, m.Stated, m.Retired} }
+
+func (e expectedSize) memory() sizeMemory { return sizeMemory{e.largest, e.stated, e.retired} }
+
+type lossMemory struct {
+	Pending  []Cause `json:"pending,omitempty"`
+	Since    int64   `json:"since,omitempty"`
+	Reported string  `json:"reported,omitempty"`
+	Backups  int64   `json:"backups,omitempty"`
+	Holders  int64   `json:"holders,omitempty"`
 }
 
 type memberMemory struct {
-	Host    string          `json:"host"`
-	Label   string          `json:"label,omitempty"`
-	Duty    string          `json:"duty,omitempty"`
-	Votes   map[string]bool `json:"votes,omitempty"`
-	Retired int64           `json:"retired,omitempty"`
+	Host          string          `json:"host"`
+	Label         string          `json:"label,omitempty"`
+	Duty          string          `json:"duty,omitempty"`
+	Votes         map[string]bool `json:"votes,omitempty"`
+	Retired       int64           `json:"retired,omitempty"`
+	Addresses     []string        `json:"addresses,omitempty"`
+	Reached       bool            `json:"reached,omitempty"`
+	Holder        bool            `json:"holder,omitempty"`
+	RetiringUntil int64           `json:"retiring_until,omitempty"`
 }
 
 type groupMemory struct {
-	Configured int64  `json:"configured,omitempty"`
-	Largest    int64  `json:"largest,omitempty"`
-	Term       uint64 `json:"term,omitempty"`
-	Leader     string `json:"leader,omitempty"`
-	Elections  int64  `json:"elections,omitempty"`
+	Configured int64 `json:"configured,omitempty"`
+	sizeMemory
+	Term      uint64 `json:"term,omitempty"`
+	Leader    string `json:"leader,omitempty"`
+	Elections int64  `json:"elections,omitempty"`
 }
 
 // NewJudge returns a Judge that expects what an earlier one did. The zero Memory expects nothing.
@@ -56,11 +85,17 @@ func NewJudge(saved Memory) *Judge {
 	for _, memory := range saved.Clusters {
 		c := &cluster{name: memory.Name, source: memory.Source}
 		for i, name := range slices.Concat(memory.Hosts, memory.Retired) {
-			c.roll.hosts = append(c.roll.hosts, &node{Host: Host{Name: name}, retired: i >= len(memory.Hosts)})
+			h := &expectedHost{Host: Host{Name: name}, retired: i >= len(memory.Hosts)}
+			if h.retiredAt = memory.RetiredAt[name]; h.retiredAt != 0 {
+				h.known = Up
+			} else if h.retired {
+				h.retiredAt = longAgo
+			}
+			c.roster.hosts = append(c.roster.hosts, h)
 		}
-		slices.SortFunc(c.roll.hosts, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(c.roster.hosts, func(a, b *expectedHost) int { return cmp.Compare(a.Name, b.Name) })
 		for _, system := range memory.Systems {
-			c.sites = append(c.sites, system.restore(c.name))
+			c.parts = append(c.parts, system.restore(c.name))
 		}
 		j.clusters[c.name] = c
 	}
@@ -68,21 +103,30 @@ func NewJudge(saved Memory) *Judge {
 	return j
 }
 
-func (memory siteMemory) restore(cluster string) *site {
-	s := newSite(cluster, memory.Instance)
+func (memory systemMemory) restore(cluster string) *systemPart {
+	s := newSystemPart(cluster, memory.Instance)
 	s.identity, s.size = memory.Identity, memory.Size
-	s.store = store{partitioned: memory.Partitioned, largest: memory.Largest}
+	s.store = store{partitioned: memory.Partitioned, size: memory.sizeMemory.restore(), startup: startup{over: true}}
+	s.established = true
+	if l := memory.Loss; l != nil {
+		s.loss = dataLoss{pending: l.Pending, since: l.Since, reported: l.Reported, backups: l.Backups, holders: l.Holders}
+	}
 	for _, m := range memory.Members {
 		id := memberID{m.Host, m.Label}
 		if m.Retired != 0 {
 			s.retired[id] = m.Retired
 			continue
 		}
-		s.members[id] = &member{duty: m.Duty, groups: map[string]bool{}}
+		s.members[id] = &member{
+			duty: m.Duty, groups: map[string]bool{}, hasRun: true,
+			addresses: m.Addresses, reached: m.Reached, holder: m.Holder, retiringUntil: m.RetiringUntil,
+		}
 		maps.Copy(s.members[id].groups, m.Votes)
 	}
 	for name, g := range memory.Groups {
-		s.groups[name] = &group{configured: g.Configured, largest: g.Largest, term: g.Term, leader: g.Leader, elections: g.Elections}
+		s.groups[name] = &group{
+			configured: g.Configured, size: g.restore(), term: g.Term, leader: g.Leader, elections: g.Elections, startup: startup{over: true},
+		}
 	}
 	return s
 }
@@ -92,14 +136,20 @@ func (j *Judge) Memory() Memory {
 	saved := Memory{Version: MemoryVersion}
 	for _, c := range j.order {
 		memory := clusterMemory{Name: c.name, Source: c.source}
-		for _, n := range c.roll.hosts {
+		for _, n := range c.roster.hosts {
 			if n.retired {
 				memory.Retired = append(memory.Retired, n.Name)
 			} else {
 				memory.Hosts = append(memory.Hosts, n.Name)
 			}
+			if n.retiredAt != 0 && n.known == Up {
+				if memory.RetiredAt == nil {
+					memory.RetiredAt = map[string]int64{}
+				}
+				memory.RetiredAt[n.Name] = n.retiredAt
+			}
 		}
-		for _, s := range c.sites {
+		for _, s := range c.parts {
 			memory.Systems = append(memory.Systems, s.memory())
 		}
 		saved.Clusters = append(saved.Clusters, memory)
@@ -107,13 +157,19 @@ func (j *Judge) Memory() Memory {
 	return saved
 }
 
-func (s *site) memory() siteMemory {
-	memory := siteMemory{
+func (s *systemPart) memory() systemMemory {
+	memory := systemMemory{
 		Instance: s.instance, Identity: s.identity, Size: s.size,
-		Partitioned: s.store.partitioned, Largest: s.store.largest, Groups: map[string]groupMemory{},
+		Partitioned: s.store.partitioned, sizeMemory: s.store.size.memory(), Groups: map[string]groupMemory{},
+	}
+	if l := s.loss; l.pending != nil || l.reported != "" || l.holders > 0 {
+		memory.Loss = &lossMemory{slices.Clone(l.pending), l.since, l.reported, l.backups, l.holders}
 	}
 	for id, m := range s.members {
-		memory.Members = append(memory.Members, memberMemory{Host: id.host, Label: id.label, Duty: m.duty, Votes: maps.Clone(m.groups)})
+		memory.Members = append(memory.Members, memberMemory{
+			Host: id.host, Label: id.label, Duty: m.duty, Votes: maps.Clone(m.groups),
+			Addresses: m.addresses, Reached: m.reached, Holder: m.holder, RetiringUntil: m.retiringUntil,
+		})
 	}
 	for id, since := range s.retired {
 		memory.Members = append(memory.Members, memberMemory{Host: id.host, Label: id.label, Retired: since})
@@ -122,34 +178,7 @@ func (s *site) memory() siteMemory {
 		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Label, b.Label))
 	})
 	for name, g := range s.groups {
-		memory.Groups[name] = groupMemory{g.configured, g.largest, g.term, g.leader, g.elections}
+		memory.Groups[name] = groupMemory{g.configured, g.size.memory(), g.term, g.leader, g.elections}
 	}
 	return memory
-}
-
-// Retire stops expecting a member, and takes its system's size afresh from the
-// present. The member is a host, or host@member. Without an instance the host
-// is retired from the cluster and all its systems; without a member, all of the
-// instance's members are. Whoever reports as up afterwards is expected again.
-// Retire reports whether it found anyone, and shows in the next Observe.
-func (j *Judge) Retire(cluster, instance, member string, now int64) (found bool) {
-	c := j.clusters[cluster]
-	if c == nil || instance == "" && member == "" {
-		return false
-	}
-	if at, listed := c.roll.find(member); listed && instance == "" {
-		c.roll.hosts[at].retired, found = true, true
-	}
-	for _, sites := range j.systems() {
-		for _, s := range sites {
-			if s.cluster == cluster && (instance == "" || instance == s.instance) && s.retire(member, now) {
-				found = true
-				for _, part := range sites {
-					part.relearn()
-				}
-			}
-		}
-	}
-	c.judged = c.judged && !found
-	return found
 }

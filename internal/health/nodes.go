@@ -2,9 +2,9 @@ package health
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -14,92 +14,114 @@ const (
 	flapWindow  = 15 * 60
 	// returnGrace is the time that hosts get to reappear in a gmond that restarted.
 	returnGrace = 80
-
-	notPolled = "its data source does not answer"
 )
 
-// roll is the hosts expected in a cluster.
-type roll struct {
-	hosts   []*node // by name
-	dmax    uint32  // the gmond's host_dmax
-	verdict Nodes
+// hostRoster is the hosts expected in a cluster.
+type hostRoster struct {
+	hosts     []*expectedHost // by name
+	dmax      uint32          // the gmond's host_dmax
+	verdict   Nodes
+	amendment *amendment // nil when it must be worked out again
 }
 
-type node struct {
+type expectedHost struct {
 	Host
 	known   Presence // the last state that was not Unseen
 	heard   int64
-	missing spell
+	missing timer
 	changes []int64
-	retired bool
+	// retiredAt is when it was retired, or 0. That is in effect unless it is still heard.
+	retiredAt int64
+	retired   bool
 }
 
-func (r *roll) find(name string) (int, bool) {
-	return slices.BinarySearchFunc(r.hosts, name, func(n *node, name string) int { return cmp.Compare(n.Name, name) })
+func (r *hostRoster) retire(name string, now int64) bool {
+	at, listed := slices.BinarySearchFunc(r.hosts, name, func(h *expectedHost, name string) int { return cmp.Compare(h.Name, name) })
+	if listed {
+		r.hosts[at].retiredAt, r.hosts[at].retired = now, true
+	}
+	return listed
 }
 
-// call takes the roll from a poll that succeeded.
-func (r *roll) call(snapshot *model.Cluster, now int64) {
+// update takes in a poll that succeeded.
+func (r *hostRoster) update(snapshot *model.Cluster, now int64) {
 	expected := r.hosts
-	r.hosts = make([]*node, 0, len(snapshot.Hosts))
+	r.hosts = make([]*expectedHost, 0, len(snapshot.Hosts))
 	for _, host := range snapshot.Hosts {
 		for ; len(expected) > 0 && expected[0].Name < host.Name; expected = expected[1:] {
 			r.miss(expected[0], now)
 		}
-		var n *node
+		var h *expectedHost
 		if len(expected) > 0 && expected[0].Name == host.Name {
-			n, expected = expected[0], expected[1:]
+			h, expected = expected[0], expected[1:]
 		} else {
-			n = &node{Host: Host{Name: host.Name}}
+			h = &expectedHost{Host: Host{Name: host.Name}}
 		}
-		n.heard, n.missing, n.retired = host.Heard, spell{}, n.retired && !host.Up
-		if host.Up {
-			n.become(Up, now)
-		} else {
-			n.become(Down, now)
-		}
-		r.hosts, r.dmax = append(r.hosts, n), host.DMax
+		h.hear(snapshot, host, now)
+		r.hosts, r.dmax = append(r.hosts, h), host.DMax
 	}
-	for _, n := range expected {
-		r.miss(n, now)
+	for _, h := range expected {
+		r.miss(h, now)
 	}
 	r.judge(snapshot.Name, now)
 }
 
-// miss keeps a host that the gmond no longer lists, until its host_dmax passes.
-func (r *roll) miss(n *node, now int64) {
-	n.heard = cmp.Or(n.heard, now)
-	if n.retired || model.Expired(now-n.heard, cmp.Or(r.dmax, forgetAfter)) {
+func (h *expectedHost) hear(cluster *model.Cluster, host *model.Host, now int64) {
+	h.heard, h.missing = host.Heard, timer{}
+	if h.retiredAt != 0 {
+		h.retired = !host.Up || host.Heard <= h.retiredAt+jitter
+		if !h.retired && (h.known != Up || host.Heard > h.retiredAt+retireWindow) {
+			h.retiredAt = 0 // it has come back, or was never stopped
+		}
+	}
+	condition, since := state.Of(cluster, host)
+	if !condition.Live() {
+		h.become(Down, now)
 		return
 	}
-	if n.missing.held(true, returnGrace, now) || n.known == Down {
-		n.become(Down, now)
+	wasStale := h.Stale
+	h.become(Up, now)
+	if h.Stale = condition == state.Stale; h.Stale && !wasStale {
+		h.Since = since
+	} else if wasStale && !h.Stale {
+		h.Since = now
+	}
+}
+
+// miss keeps a host that the gmond no longer lists, until its host_dmax passes.
+func (r *hostRoster) miss(h *expectedHost, now int64) {
+	h.heard = cmp.Or(h.heard, now)
+	if h.retiredAt != 0 || model.Expired(now-h.heard, cmp.Or(r.dmax, forgetAfter)) {
+		return
+	}
+	if h.missing.held(true, returnGrace, now) || h.known == Down {
+		h.become(Down, now)
 	} else {
-		n.become(Unseen, now)
+		h.become(Unseen, now)
 	}
-	r.hosts = append(r.hosts, n)
+	r.hosts = append(r.hosts, h)
 }
 
-func (n *node) become(state Presence, now int64) {
-	if state != n.State {
-		n.State, n.Since = state, now
-		if state == Down {
-			n.Since = n.heard
+func (h *expectedHost) become(presence Presence, now int64) {
+	if presence != h.State {
+		h.State, h.Since, h.Stale = presence, now, false
+		if presence == Down {
+			h.Since = h.heard
 		}
 	}
-	if state != Unseen && state != n.known {
-		if n.known != "" {
-			n.changes = append(n.changes[max(0, len(n.changes)-flapChanges+1):], now)
+	if presence != Unseen && presence != h.known {
+		if h.known != "" {
+			h.changes = append(h.changes[max(0, len(h.changes)-flapChanges+1):], now)
 		}
-		n.known = state
+		h.known = presence
 	}
-	n.Flapping = len(n.changes) == flapChanges && now-n.changes[0] <= flapWindow
+	h.Flapping = len(h.changes) == flapChanges && now-h.changes[0] <= flapWindow
 }
 
-func (r *roll) judge(cluster string, now int64) {
+func (r *hostRoster) judge(cluster string, now int64) {
 	r.publish(cluster)
 	var up int64
-	var down, unseen, flapping []string
+	var down, unseen, flapping, stale []string
 	for _, host := range r.verdict.Hosts {
 		switch host.State {
 		case Up:
@@ -112,43 +134,42 @@ func (r *roll) judge(cluster string, now int64) {
 		if host.Flapping {
 			flapping = append(flapping, host.Name)
 		}
+		if host.Stale {
+			stale = append(stale, host.Name)
+		}
 	}
 	r.verdict.Up, r.verdict.Down, r.verdict.Flapping = &up, new(int64(len(down))), new(int64(len(flapping)))
-	reason := sentence(are(down, "silent"), are(flapping, "flapping"), are(unseen, "no longer listed"))
+	why := naming(HostsSilent, down, "").and(naming(HostsStale, stale, ""), naming(HostsFlapping, flapping, ""), naming(HostsUnlisted, unseen, ""))
 	switch {
 	case up == 0:
-		r.verdict.become(Unknown, sentence("its gmond answers but hears no host", reason), now)
-	case len(down)+len(flapping) > 0:
-		r.verdict.become(Degraded, reason, now)
+		r.verdict.become(Unknown, causes{{Kind: NoHostHeard, Detail: "gmond"}}.and(why), now)
+	case len(down)+len(flapping)+len(stale) > 0:
+		r.verdict.become(Degraded, why, now)
 	case len(unseen) > 0:
-		r.verdict.become(Unknown, reason, now)
+		r.verdict.become(Unknown, why, now)
 	default:
-		r.verdict.become(OK, "", now)
+		r.verdict.become(OK, nil, now)
 	}
 }
 
-// blind records that the cluster cannot be seen. The snapshot is its last, or nil.
-func (r *roll) blind(cluster string, snapshot *model.Cluster, now int64) {
-	for _, n := range r.hosts {
-		n.missing = spell{}
-		n.become(Unseen, now)
+// blind records that the cluster cannot be seen.
+func (r *hostRoster) blind(cluster string, why CauseKind, now int64) {
+	for _, h := range r.hosts {
+		h.missing = timer{}
+		h.become(Unseen, now)
 	}
 	r.publish(cluster)
 	r.verdict.Up, r.verdict.Down, r.verdict.Flapping = nil, nil, nil
-	reason := notPolled
-	if snapshot == nil {
-		reason = "it has not been polled since gmetad started"
-	}
-	r.verdict.become(Unknown, reason, now)
+	r.verdict.become(Unknown, because(why), now)
 }
 
 // publish lists the hosts in the verdict, in the same slice as before if nothing changed.
-func (r *roll) publish(cluster string) {
-	r.verdict.Cluster = cluster
+func (r *hostRoster) publish(cluster string) {
+	r.verdict.Cluster, r.amendment = cluster, nil
 	hosts := make([]Host, 0, len(r.hosts))
-	for _, n := range r.hosts {
-		if !n.retired {
-			hosts = append(hosts, n.Host)
+	for _, h := range r.hosts {
+		if !h.retired {
+			hosts = append(hosts, h.Host)
 		}
 	}
 	if !slices.Equal(hosts, r.verdict.Hosts) {
@@ -161,12 +182,12 @@ func (r *roll) publish(cluster string) {
 func (j *Judge) addOutside(report *Report, grid *model.Grid, now int64) {
 	earlier := j.outside
 	j.outside = map[string]Verdict{}
-	add := func(nodes Nodes, state State, reason string) {
+	add := func(nodes Nodes, state State, why causes) {
 		if _, taken := j.outside[nodes.Cluster]; taken || j.clusters[nodes.Cluster] != nil {
 			return
 		}
 		nodes.Verdict = earlier[nodes.Cluster]
-		nodes.become(state, reason, now)
+		nodes.become(state, why, now)
 		j.outside[nodes.Cluster] = nodes.Verdict
 		report.Nodes = append(report.Nodes, nodes)
 	}
@@ -175,19 +196,19 @@ func (j *Judge) addOutside(report *Report, grid *model.Grid, now int64) {
 		counted := Nodes{Cluster: child.Name, Up: &up, Down: &down}
 		switch {
 		case !current(child.Origin, now):
-			add(Nodes{Cluster: child.Name}, Unknown, notPolled)
+			add(Nodes{Cluster: child.Name}, Unknown, because(SourceDown))
 		case up == 0:
-			add(counted, Unknown, "its gmetad answers but hears no host")
+			add(counted, Unknown, causes{{Kind: NoHostHeard, Detail: "gmetad"}})
 		case down > 0:
-			add(counted, Degraded, fmt.Sprintf("%d of %d hosts silent", down, up+down))
+			add(counted, Degraded, counting(HostsSilent, down, up+down))
 		default:
-			add(counted, OK, "")
+			add(counted, OK, nil)
 		}
 	}
 	for _, source := range grid.Sources {
 		neverHeard := source.Since != 0 && source.Polled == 0
 		if neverHeard && !slices.ContainsFunc(j.order, func(c *cluster) bool { return c.source == source.Label }) {
-			add(Nodes{Cluster: source.Label}, Unknown, "this data source has never answered")
+			add(Nodes{Cluster: source.Label}, Unknown, because(NeverPolled))
 		}
 	}
 	if len(j.outside) > 0 {

@@ -1,8 +1,6 @@
 package health
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
@@ -11,149 +9,191 @@ import (
 // electionGrace is how long a quorum may name no leader before it counts as having none.
 const electionGrace = 30
 
-// group is what is remembered of a consensus group between looks.
+// group is what is remembered of a consensus group.
 type group struct {
 	name       string
 	configured int64 // its voters, as it last stated
-	largest    int64 // the most that it has had
-	term       uint64
-	leader     string // of that term
-	elections  int64
-	electing   spell
-	progress   progress
-	verdict    Verdict
+	size       expectedSize
+	// While new voters are on their way in: how many there were before, and when they were added.
+	grownFrom, grownAt int64
+
+	term      uint64
+	leader    string // of that term
+	elections int64
+	electing  timer
+	progress  progress
+
+	startup  startup
+	debounce debounce
+	verdict  Raft
+	// outage is why it does not serve at the second being judged, if it does not.
+	outage causes
 }
 
-func (g *group) judge(sys *system, name string, seats []*seat) Raft {
+// judge renews the verdict, and returns the second from which that holds, unless it is not yet believed.
+func (g *group) judge(view *systemView, name string, replicas []*replicaState) (int64, bool) {
 	g.name = name
-	t := &tally{seats: seats}
-	t.findLeader()
-	t.size(g, sys)
-	t.checkClaim()
-	t.count()
-	t.split = cmp.Or(sys.estranged(), t.split)
-	t.release(g, sys)
+	c := &voteCount{replicas: replicas}
+	for _, r := range replicas {
+		c.service.add(r.member, r.serving)
+	}
+	c.findLeader()
+	c.size(g, view)
+	c.checkClaim()
+	c.count()
+	c.trustService()
+	if estranged := view.estranged(); estranged != nil {
+		c.split = estranged
+	}
+	c.release(g, view)
 
-	verdict := Raft{Cluster: sys.head.cluster, Instance: sys.head.instance, Group: name, Voters: &t.expected}
-	verdict.LeaderHidden = t.hidesLeader()
-	if t.exact() {
-		verdict.VotersUp, verdict.CanLose = &t.most, new(max(t.most-t.quorum(), 0))
+	raft := Raft{Cluster: view.head.cluster, Instance: view.head.instance, Group: name, Voters: &c.expected, LeaderHidden: c.hidesLeader()}
+	if c.split == nil && c.led() && c.least >= c.quorum() && (c.service.served || c.service.outage() == nil) {
+		leader := g.follow(c)
+		raft.Leader = optional(leader, leader != "")
+		g.progress.measure(c, view)
 	}
-	if t.split == "" && t.led() && t.least >= t.quorum() {
-		leader := g.follow(t)
-		verdict.Leader = optional(leader, leader != "")
-		g.progress.measure(t, sys)
-	}
-	for _, s := range t.seats {
-		verdict.Members = append(verdict.Members, s.Replica)
-		if s.Term != nil && (t.term == 0 || s.term() == t.term) && (verdict.Term == nil || s.term() > *verdict.Term) {
-			verdict.Term = s.Term
+	for _, r := range c.replicas {
+		raft.Members = append(raft.Members, r.Replica)
+		if r.Term != nil && (c.term == 0 || r.term() == c.term) && (raft.Term == nil || r.term() > *raft.Term) {
+			raft.Term = r.Term
 		}
 	}
-	state, reason := g.rule(t, sys)
-	g.verdict.become(state, reason, sys.now)
-	verdict.Verdict, verdict.Elections = g.verdict, g.elections
-	return verdict
+	state, why := g.rule(c, view)
+	g.outage = why.when(state == Unavailable)
+	verdict, second, believed := view.conclude(state, why, &g.startup, &g.debounce)
+	if !believed {
+		return 0, false
+	}
+	raft.Verdict, raft.Elections = verdict, g.elections
+	switch {
+	case verdict.Has(Starting):
+		raft.Voters = optional(c.expected, g.configured > 0)
+	case c.exact():
+		raft.VotersUp, raft.CanLose = &c.most, new(max(c.most-c.quorum(), 0))
+	}
+	if verdict.State == Unavailable {
+		raft.CanLose = new(int64)
+	}
+	g.verdict = raft
+	return second, true
 }
 
-// release gives up the seats of voters that have been replaced or have left.
-func (t *tally) release(g *group, sys *system) {
-	full := t.alive >= t.expected && (g.configured > 0 || sys.expected > 0)
-	t.seats = slices.DeleteFunc(t.seats, func(s *seat) bool {
-		gone := s.votes && s.State != Up && full || s.vacated && (!s.votes || t.least >= t.expected)
+// release gives up the places of voters that have been replaced or have left.
+func (c *voteCount) release(g *group, view *systemView) {
+	full := c.alive >= c.expected && (g.configured > 0 || view.expected > 0)
+	c.replicas = slices.DeleteFunc(c.replicas, func(r *replicaState) bool {
+		gone := r.votes && r.State != Up && full || r.vacated && (!r.votes || c.least >= c.expected)
 		if gone {
-			delete(s.witness.groups, g.name)
+			delete(r.member.groups, g.name)
 		}
 		return gone
 	})
 }
 
-func (t *tally) hidesLeader() bool {
-	return !t.led() && slices.ContainsFunc(t.seats, func(s *seat) bool { return s.Role == facts.Voter })
+func (c *voteCount) hidesLeader() bool {
+	return !c.led() && slices.ContainsFunc(c.replicas, func(r *replicaState) bool { return r.Role == facts.Voter })
 }
 
 // follow counts elections in a group that is serving, and names its leader if it can.
-func (g *group) follow(t *tally) string {
+func (g *group) follow(c *voteCount) string {
 	var leader string
-	if t.claimant != nil {
-		leader = t.claimant.Name
+	if c.claimant != nil {
+		leader = c.claimant.Name
 	}
 	switch {
-	case t.term > g.term && g.term > 0:
-		g.elections += int64(min(t.term-g.term, maxCount))
-	case leader != "" && (t.term < g.term || g.leader != "" && leader != g.leader):
+	case c.term > g.term && g.term > 0:
+		g.elections += int64(min(c.term-g.term, maxCount))
+	case leader != "" && (c.term < g.term || g.leader != "" && leader != g.leader):
 		g.elections++ // it was rebuilt and its terms began again, or it has no terms
 	}
-	if t.term > g.term || leader != "" {
-		g.term, g.leader = t.term, leader
+	if c.term > g.term || leader != "" {
+		g.term, g.leader = c.term, leader
 	}
-	if leader != "" || t.headless() {
+	if leader != "" || c.headless() {
 		return leader
 	}
-	for _, s := range t.seats {
-		if s.Name == g.leader && s.State == Unseen {
+	for _, r := range c.replicas {
+		if r.Name == g.leader && r.State == Unseen {
 			return g.leader
 		}
-		if s.follows() && s.term() == t.term && s.says.word(facts.LeaderName) != facts.Unnamed {
-			leader = s.says.text(facts.LeaderName)
+		if r.follows() && r.term() == c.term && r.says.word(facts.LeaderName) != facts.Unnamed {
+			leader = r.says.text(facts.LeaderName)
 		}
 	}
 	return leader
 }
 
 // rule gives the state, from the worst down.
-func (g *group) rule(t *tally, sys *system) (State, string) {
+func (g *group) rule(c *voteCount, view *systemView) (State, causes) {
 	var members []Member
-	var faults []string
-	for _, s := range t.seats {
-		members = append(members, s.Member)
-		if s.State == Up && s.Note != "" && len(faults) < maxNamed {
-			faults = append(faults, s.Name+" "+s.Note)
+	for _, r := range c.replicas {
+		if r.State == Down || !r.member.settling(view.moment) {
+			members = append(members, r.Member)
 		}
 	}
-	alarm, warning := "", when(sys.schism != "", "its members may be on different sides of a split brain")
-	if !sys.isStore {
-		alarm, warning = sys.troubles(facts.Alarm), sys.troubles(facts.Warning)
+	absent, fault := absences(members), faults(members).and(because(InSplitStore).when(view.splitBrain != nil))
+	if !view.isStore {
+		fault = fault.and(view.linksDown, view.troubles(facts.Warning, Warned))
 	}
-	absent, fault := absences(members), sentence(append(faults, warning)...)
-	headcount := fmt.Sprintf("%d of %d voters up", t.most, t.expected)
-	if !t.exact() {
-		headcount = "at most " + headcount
+	headless := c.headless() && !c.hidesLeader()
+	electing := because(Electing).when(headless)
+	if c.split != nil {
+		return Split, c.split
 	}
-	headless := t.headless() && !t.hidesLeader()
-	stuck := g.electing.held(headless, electionGrace+sys.delay, sys.now)
-
+	if outage := g.findOutage(c, view, headless); outage != nil {
+		return Unavailable, outage.and(absent)
+	}
+	doubt := counting(VotersInDoubt, c.least, c.expected).and(absent, counting(VotersNoAgent, c.unwatched, 0).when(c.unwatched > 0))
 	switch {
-	case t.split != "":
-		return Split, t.split
-	case t.most < t.quorum():
-		return Unavailable, sentence("no quorum: "+headcount, absent)
-	case stuck || t.deserted || !t.led() && t.adrift > 0 && t.adrift == t.alive && t.hasLeaderless():
-		return Unavailable, sentence("no leader", when(t.exact() && t.most < t.expected, headcount), absent)
-	case alarm != "":
-		return Unavailable, sentence("writes are refused: "+alarm, absent)
-	case t.least < t.quorum():
-		return Unknown, t.doubt(absent)
-	case t.most < t.expected:
-		return Degraded, sentence(headcount, t.margin(), absent, when(headless, "no leader reported yet"), fault)
-	case headless || fault != "" || slices.ContainsFunc(members, func(m Member) bool { return m.State == Down }):
-		return Degraded, sentence(when(headless, "no leader reported yet"), absent, fault)
-	case !t.exact() || !t.led() && !t.hidesLeader():
-		return Unknown, t.doubt(absent)
+	case c.least < c.quorum():
+		return Unknown, doubt
+	case c.most < c.required:
+		return Degraded, c.headcount(VotersShort).and(c.margin(), absent, electing, fault)
+	case headless || len(fault) > 0 || slices.ContainsFunc(members, func(m Member) bool { return m.State == Down }):
+		return Degraded, electing.and(absent, fault)
+	case c.least < c.required || !c.led() && !c.hidesLeader() && !c.service.served:
+		return Unknown, doubt
+	case c.service.unproven() != nil:
+		return Unknown, c.service.unproven()
+	case c.least < c.expected:
+		return OK, because(Joining)
 	}
-	return OK, when(absent != "", sentence("every voter is in touch with its peers", absent))
+	return OK, because(VotersVouched).when(len(absent) > 0).and(absent, because(NoMargin).when(c.most == c.quorum()))
 }
 
-func (t *tally) hasLeaderless() bool { return slices.ContainsFunc(t.seats, (*seat).leaderless) }
-
-func (t *tally) doubt(absent string) string {
-	return sentence(fmt.Sprintf("%d of %d voters known to be up", t.least, t.expected), absent,
-		when(t.unwatched > 0, fmt.Sprintf("no agent reports on %d", t.unwatched)))
+// findOutage gives the best explanation of why the group does not serve, or nil if nothing shows that.
+func (g *group) findOutage(c *voteCount, view *systemView, headless bool) causes {
+	stuck := g.electing.held(headless, electionGrace+view.delay, view.now)
+	leaderless := stuck || c.deserted ||
+		!c.led() && c.adrift > 0 && c.adrift == c.alive && slices.ContainsFunc(c.replicas, (*replicaState).leaderless)
+	alarm := view.troubles(facts.Alarm, WritesRefused).when(!view.isStore)
+	switch {
+	case c.most < c.quorum():
+		return c.headcount(NoQuorum)
+	case leaderless && !c.service.served:
+		return because(NoLeader).and(c.headcount(VotersShort).when(c.exact() && c.most < c.expected))
+	case alarm != nil:
+		return alarm
+	case len(c.service.outage()) > 0:
+		return c.service.outage()
+	}
+	var voters []*memberState
+	for _, r := range c.replicas {
+		if r.votes {
+			voters = append(voters, r.member)
+		}
+	}
+	return majoritySilent(voters, c.configured).when(c.least < c.quorum())
 }
 
-func (t *tally) margin() string {
-	if spare := t.most - t.quorum(); spare > 0 {
-		return fmt.Sprintf("can lose %d more", spare)
+func (c *voteCount) headcount(kind CauseKind) causes {
+	return causes{{Kind: kind, Count: c.most, Of: c.expected, AtMost: !c.exact()}}
+}
+
+func (c *voteCount) margin() causes {
+	if spare := c.most - c.quorum(); spare > 0 {
+		return counting(Margin, spare, 0)
 	}
-	return "one more failure loses quorum"
+	return because(NoMargin)
 }

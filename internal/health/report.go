@@ -6,6 +6,8 @@
 // changes only when the situation does. A number that is not known is nil.
 package health
 
+import "slices"
+
 // State is a verdict.
 type State string
 
@@ -16,7 +18,23 @@ const (
 	Unavailable State = "unavailable" // not serving
 	Split       State = "split"       // members disagree about who is in the system
 	Unknown     State = "unknown"     // the monitoring cannot see it
+	// Lost is the state of a DataLoss, and of nothing else.
+	Lost State = "data_loss"
 )
+
+// Gravity ranks states: the graver, the higher. One that this release does not know ranks as Unknown.
+func (s State) Gravity() int {
+	if rank := slices.Index(States(), s); rank >= 0 {
+		return rank
+	}
+	return Unknown.Gravity()
+}
+
+// States lists the states from the best to the worst. The history stores a state as its place here.
+func States() []State { return []State{OK, Unknown, Degraded, Split, Unavailable, Lost} }
+
+// Critical reports whether the state should wake somebody.
+func (s State) Critical() bool { return s.Gravity() >= Split.Gravity() }
 
 // Presence is the condition of one host or member.
 type Presence string
@@ -35,13 +53,35 @@ type Report struct {
 	Nodes      []Nodes      `json:"nodes"`
 	Partitions []Partitions `json:"partitions"`
 	Raft       []Raft       `json:"raft"`
+	DataLoss   []DataLoss   `json:"data_loss"`
+	Networks   []Network    `json:"networks"`
+}
+
+// NewReport returns a report without verdicts.
+func NewReport(time int64) Report {
+	return Report{Time: time, Nodes: []Nodes{}, Partitions: []Partitions{}, Raft: []Raft{}, DataLoss: []DataLoss{}, Networks: []Network{}}
+}
+
+// Only returns the report without the entries that keep refuses. A network is offered as OK.
+func (r Report) Only(keep func(cluster string, state State) bool) Report {
+	r.Nodes = kept(r.Nodes, func(v Nodes) bool { return keep(v.Cluster, v.State) })
+	r.Partitions = kept(r.Partitions, func(v Partitions) bool { return keep(v.Cluster, v.State) })
+	r.Raft = kept(r.Raft, func(v Raft) bool { return keep(v.Cluster, v.State) })
+	r.DataLoss = kept(r.DataLoss, func(v DataLoss) bool { return keep(v.Cluster, v.State) })
+	r.Networks = kept(r.Networks, func(v Network) bool { return keep(v.Cluster, OK) })
+	return r
+}
+
+func kept[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(append([]T{}, items...), func(item T) bool { return !keep(item) })
 }
 
 // Verdict is what every entry of a report has.
 type Verdict struct {
-	State  State  `json:"state"`
-	Reason string `json:"reason"` // may be empty when OK
-	Since  int64  `json:"since"`  // when State last changed
+	State  State   `json:"state"`
+	Reason string  `json:"reason"` // the Causes in words; may be empty when OK
+	Causes []Cause `json:"causes,omitempty"`
+	Since  int64   `json:"since"` // when State last changed
 }
 
 // Nodes is the verdict on the hosts of a cluster. A child grid, and a source
@@ -59,7 +99,8 @@ type Nodes struct {
 type Host struct {
 	Name     string   `json:"name"`
 	State    Presence `json:"state"`
-	Since    int64    `json:"since"` // for a host that is down, when it was last heard
+	Since    int64    `json:"since"`           // if it is down, when it was last heard; if stale, its last metric
+	Stale    bool     `json:"stale,omitempty"` // heartbeats arrive, but metrics do not
 	Flapping bool     `json:"flapping,omitempty"`
 }
 
@@ -71,7 +112,8 @@ type Member struct {
 	Cluster string   `json:"cluster"`
 	Host    string   `json:"host"`
 	State   Presence `json:"state"`
-	Note    string   `json:"note,omitempty"` // why it is not up, or what is wrong with it
+	Fault   Fault    `json:"fault,omitempty"`
+	Note    string   `json:"note,omitempty"` // the Fault in words, or its agent's
 }
 
 // Partitions is the verdict on a partitioned store, or on any system that has
@@ -110,7 +152,7 @@ type Raft struct {
 	Term     *uint64 `json:"term"`
 	Voters   *int64  `json:"voters"` // expected, including any that the system has dropped
 	VotersUp *int64  `json:"voters_up"`
-	CanLose  *int64  `json:"can_lose"`
+	CanLose  *int64  `json:"can_lose"` // 0 while it does not serve
 	// Elections counts the terms begun since the group was first seen, so it
 	// includes elections between two polls. It never falls.
 	Elections int64 `json:"elections"`
@@ -127,4 +169,38 @@ type Replica struct {
 	Role string  `json:"role"`
 	Term *uint64 `json:"term"`
 	Lag  *int64  `json:"lag"` // log entries behind the leader
+}
+
+// DataLoss says that a system may have lost data. It stays until it is acknowledged.
+type DataLoss struct {
+	Cluster  string `json:"cluster"`
+	Instance string `json:"instance"`
+	Verdict
+}
+
+// Network is who can reach whom in a system whose agents try their members' peers.
+type Network struct {
+	Cluster  string `json:"cluster"`
+	Instance string `json:"instance"`
+	Members  []Peer `json:"members"`
+	// Sides are the sets of members that the network joins, the strongest first. A
+	// member that is neither heard nor reached is on none.
+	Sides []Side `json:"sides"`
+}
+
+// Peer is a member, and what its agent found on trying the others.
+type Peer struct {
+	Name    string   `json:"name"` // its address, if it has no agent
+	State   Presence `json:"state"`
+	Heard   bool     `json:"heard"` // gmetad hears its agent
+	Answers []string `json:"answers,omitempty"`
+	Refuses []string `json:"refuses,omitempty"`
+	Silent  []string `json:"silent,omitempty"`
+}
+
+// Side is a set of members that can reach each other.
+type Side struct {
+	Members []string `json:"members"`
+	Quorum  bool     `json:"quorum"` // it holds a majority of the largest group's voters, or else of the members
+	Serving bool     `json:"serving"`
 }

@@ -103,7 +103,7 @@ func (w *world) do(line string) error {
 		}
 		w.judge = health.NewJudge(saved)
 	case "retire":
-		if !w.judge.Retire("prod", strings.Trim(words[1], "-"), strings.Trim(words[2], "-"), w.now) {
+		if !w.judge.Retire(health.Retirement{Cluster: "prod", Instance: strings.Trim(words[1], "-"), Host: strings.Trim(words[2], "-")}, w.now) {
 			return fmt.Errorf("nobody to retire")
 		}
 	case "lack":

@@ -57,6 +57,15 @@ type Host struct {
 	// Lingering counts the Metrics, at the end, that the last poll no longer
 	// listed. They stay until their DMAX passes.
 	Lingering int
+	// Poll is the last that listed the host. Its cluster may join sources that are polled at other moments.
+	Poll HostPoll
+}
+
+// HostPoll is a poll of the source that a host is taken from.
+type HostPoll struct {
+	Time      int64 // on our clock
+	LocalTime int64 // on the source's
+	Step      int64
 }
 
 // Current returns the metrics that the last poll listed, if the host was up.

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/param"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 func ok(message any) map[string]any { return map[string]any{"status": "ok", "message": message} }

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/param"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 // The words that stock's shell wrappers turn into exit codes.

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/param"
-	"github.com/ganglion/ganglion/web/state"
 )
 
 // onHosts runs a check of the live hosts that hreg matches. The others start it

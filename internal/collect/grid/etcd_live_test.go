@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
@@ -66,7 +67,7 @@ func TestLiveEtcd(t *testing.T) {
 	listed, _ := testbed.Peer(t, "etcdctl", "--endpoints", clients[0], "member", "list").Output()
 	id := regexp.MustCompile(`(\w+), started, n4`).FindSubmatch(listed)[1]
 	testbed.Eventually(t, time.Minute, func() error { return ctl("member", "remove", string(id)) })
-	r.judge.Retire("prod", "etcd", "n4", r.now)
+	r.judge.Retire(health.Retirement{Cluster: "prod", Instance: "etcd", Host: "n4"}, r.now)
 
 	_ = third.Cmd.Process.Signal(syscall.SIGSTOP)
 	r.await("main degraded n", "2/3", "n3 is down (no answer)")

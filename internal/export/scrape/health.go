@@ -11,6 +11,10 @@ func writeHealth(p *page, report health.Report, foldHostCase bool) {
 	writeNodes(p, report.Nodes, foldHostCase)
 	writePartitions(p, report.Partitions)
 	writeRaft(p, report.Raft)
+	p.family("ganglion_data_loss", gauge, "1 for a system that may have lost data, until that is acknowledged.")
+	for _, loss := range report.DataLoss {
+		p.sample(1, "cluster", loss.Cluster, "system", loss.Instance)
+	}
 }
 
 // table writes families over one list of a report.

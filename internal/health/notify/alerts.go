@@ -50,7 +50,7 @@ type alerts map[identity]*alert
 func inherit(earlier health.Report) alerts {
 	all := alerts{}
 	for subject, verdict := range earlier.Verdicts() {
-		if verdict.State != health.OK {
+		if alarming(verdict) {
 			id := identity{subject, verdict.State}
 			all[id] = &alert{identity: id, reason: verdict.Reason, phase: inherited, start: verdict.Since, hold: firstHold}
 		}
@@ -58,11 +58,32 @@ func inherit(earlier health.Report) alerts {
 	return all
 }
 
+func alarming(verdict health.Verdict) bool {
+	return verdict.State != health.OK && !verdict.Has(health.Starting)
+}
+
+// replay applies verdicts that held for a while between two polls, so that a brief trouble is told, with its true end.
+func (all alerts) replay(past health.Report) {
+	for subject, verdict := range past.Verdicts() {
+		if verdict.State == health.Unknown {
+			continue
+		}
+		if alarming(verdict) {
+			all.raise(identity{subject, verdict.State}, verdict, past.Time)
+		}
+		for _, state := range health.States() {
+			if a := all[identity{subject, state}]; a != nil && state != verdict.State && a.end == 0 {
+				a.end = past.Time
+			}
+		}
+	}
+}
+
 // update applies a report, and says whether the receiver is owed anything.
 func (all alerts) update(report health.Report) (news bool) {
 	states := map[health.Subject]health.State{}
 	for subject, verdict := range report.Verdicts() {
-		if verdict.State != health.OK {
+		if alarming(verdict) {
 			states[subject] = verdict.State
 			all.raise(identity{subject, verdict.State}, verdict, report.Time)
 		}

@@ -49,12 +49,13 @@ type messageAlert struct {
 func (id identity) labels() prom.LabelSet {
 	names := map[health.Kind]prom.LabelValue{
 		health.KindNodes: "GanglionNodes", health.KindPartitions: "GanglionPartitions", health.KindRaft: "GanglionRaft",
+		health.KindDataLoss: "GanglionDataLoss",
 	}
 	labels := prom.LabelSet{
 		"alertname": names[id.Kind], "severity": "warning", "state": prom.LabelValue(id.state),
 		"cluster": prom.LabelValue(id.Cluster), "instance": prom.LabelValue(id.Instance), "group": prom.LabelValue(id.Group),
 	}
-	if id.state == health.Unavailable || id.state == health.Split {
+	if id.state.Critical() {
 		labels["severity"] = "critical"
 	}
 	maps.DeleteFunc(labels, func(_ prom.LabelName, value prom.LabelValue) bool { return value == "" })

@@ -80,9 +80,12 @@ func New(options Options, earlier health.Report) (*Notifier, error) {
 	return n, nil
 }
 
-// Update takes the latest report.
-func (n *Notifier) Update(report health.Report) {
+// Update takes the latest report, and the verdicts that held between it and the one before.
+func (n *Notifier) Update(report health.Report, between ...health.Report) {
 	n.mu.Lock()
+	for _, past := range between {
+		n.alerts.replay(past)
+	}
 	news := n.alerts.update(report)
 	n.mu.Unlock()
 	if news {

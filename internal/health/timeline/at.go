@@ -10,7 +10,9 @@ import (
 	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
 )
 
-const notWatching = "gmetad was not running"
+func notWatching(since int64) health.Verdict {
+	return health.NewVerdict(health.Unknown, since, health.Cause{Kind: health.NotWatching})
+}
 
 // moment collects the values of one second.
 type moment struct {
@@ -61,9 +63,15 @@ func sorted(entries []entry) []entry {
 
 // unwatched is the report on the given subjects for a time in a gap.
 func unwatched(last []entry, gapStart, time int64) health.Report {
-	entries := make([]entry, len(last))
-	for i, e := range last {
-		entries[i] = unknownEntry(e.Subject, health.Verdict{State: health.Unknown, Reason: notWatching, Since: gapStart})
+	var entries []entry
+	for _, e := range last {
+		switch e.Kind {
+		case health.KindNetwork:
+		case health.KindDataLoss: // nobody can have acknowledged it
+			entries = append(entries, e)
+		default:
+			entries = append(entries, unknownEntry(e.Subject, notWatching(gapStart)))
+		}
 	}
 	return reportOf(time, sorted(entries))
 }
@@ -80,7 +88,7 @@ func hostsByCluster(m moment) map[string][]health.Host {
 		if m.inGap || cluster.state != health.Up {
 			record = hostRecord{state: health.Unseen, since: cluster.since}
 		}
-		byCluster[name.Cluster] = append(byCluster[name.Cluster], health.Host{Name: name.Host, State: record.state, Since: record.since, Flapping: record.flapping})
+		byCluster[name.Cluster] = append(byCluster[name.Cluster], health.Host{Name: name.Host, State: record.state, Since: record.since, Flapping: record.flapping, Stale: record.stale})
 	}
 	return byCluster
 }

@@ -36,7 +36,7 @@ func roughYear(b *testing.B) *world {
 			for g := range 100 {
 				report.Raft = append(report.Raft, roughGroup(g, w.now, []health.State{health.Degraded, health.Unavailable, health.OK}[second/240]))
 			}
-			w.current.Store(new(w.verdicts.record(report)))
+			w.current.Store(new(w.verdicts.record([]health.Report{report}, report)))
 		}
 		w.verdicts.Commit(w.now)
 		w.Tracker.hosts.Commit(w.now)

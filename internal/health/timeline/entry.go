@@ -30,7 +30,7 @@ func subjectOf(key string) health.Subject {
 type entry struct {
 	health.Subject
 	*health.Verdict
-	body any // *health.Nodes, *health.Partitions or *health.Raft
+	body any // *health.Nodes, *health.Partitions, *health.Raft, *health.DataLoss or *health.Network
 }
 
 func nodesEntry(v health.Nodes) entry {
@@ -45,6 +45,15 @@ func raftEntry(v health.Raft) entry {
 	return entry{health.Subject{Kind: health.KindRaft, Cluster: v.Cluster, Instance: v.Instance, Group: v.Group}, &v.Verdict, &v}
 }
 
+func lossEntry(v health.DataLoss) entry {
+	return entry{health.Subject{Kind: health.KindDataLoss, Cluster: v.Cluster, Instance: v.Instance}, &v.Verdict, &v}
+}
+
+// networkEntry is logged like a verdict that is always OK.
+func networkEntry(v health.Network) entry {
+	return entry{health.Subject{Kind: health.KindNetwork, Cluster: v.Cluster, Instance: v.Instance}, &health.Verdict{State: health.OK}, &v}
+}
+
 func entriesOf(report health.Report) []entry {
 	entries := make([]entry, 0, len(report.Nodes)+len(report.Partitions)+len(report.Raft))
 	for _, v := range report.Nodes {
@@ -56,11 +65,17 @@ func entriesOf(report health.Report) []entry {
 	for _, v := range report.Raft {
 		entries = append(entries, raftEntry(v))
 	}
+	for _, v := range report.DataLoss {
+		entries = append(entries, lossEntry(v))
+	}
+	for _, v := range report.Networks {
+		entries = append(entries, networkEntry(v))
+	}
 	return entries
 }
 
 func reportOf(time int64, entries []entry) health.Report {
-	report := health.Report{Time: time, Nodes: []health.Nodes{}, Partitions: []health.Partitions{}, Raft: []health.Raft{}}
+	report := health.NewReport(time)
 	for _, e := range entries {
 		switch v := e.body.(type) {
 		case *health.Nodes:
@@ -69,6 +84,10 @@ func reportOf(time int64, entries []entry) health.Report {
 			report.Partitions = append(report.Partitions, *v)
 		case *health.Raft:
 			report.Raft = append(report.Raft, *v)
+		case *health.DataLoss:
+			report.DataLoss = append(report.DataLoss, *v)
+		case *health.Network:
+			report.Networks = append(report.Networks, *v)
 		}
 	}
 	return report
@@ -81,6 +100,10 @@ func unknownEntry(s health.Subject, verdict health.Verdict) entry {
 		return partitionsEntry(health.Partitions{Cluster: s.Cluster, Instance: s.Instance, Verdict: verdict})
 	case health.KindRaft:
 		return raftEntry(health.Raft{Cluster: s.Cluster, Instance: s.Instance, Group: s.Group, Verdict: verdict})
+	case health.KindDataLoss:
+		return lossEntry(health.DataLoss{Cluster: s.Cluster, Instance: s.Instance, Verdict: verdict})
+	case health.KindNetwork:
+		return networkEntry(health.Network{Cluster: s.Cluster, Instance: s.Instance})
 	default:
 		return nodesEntry(health.Nodes{Cluster: s.Cluster, Verdict: verdict})
 	}
@@ -104,41 +127,43 @@ func (e entry) members() []health.Member {
 // digest is the part of a logged verdict that a scan needs. It lies before the
 // JSON, so that a year is scanned without parsing any that is not shown.
 type digest struct {
-	state health.State
+	state  health.State
+	margin byte // 1 more than what a group can lose, up to maxMargin; 0 if that is not known
 	onsets
-	elections uint32 // the count, which may wrap
-	reign     uint32 // a hash of leader and term; 0 without a leader
+	elections  uint32 // the count, which may wrap
+	leadership uint32 // a hash of leader and term; 0 without a leader
 }
 
 // onsets are when the troubles in a verdict began.
 type onsets struct {
-	began   int64 // when the state or the gist of the reason last changed
+	began   int64 // when the trouble began; 0 for a start, which is none
 	exposed int64 // since when backups are missing; 0 if they are not
 }
 
-const digestSize = 25
+const (
+	digestSize = 25
+	// The state is in the low half of the first byte, and the margin in the high half.
+	maxMargin = 15
+)
 
-// splitReason parts what a store's figures say of its backups from the rest of its
-// reason. Missing backups have a beginning and an end of their own, whatever else is wrong.
-func (e entry) splitReason() (rest, backups string) {
-	if store, ok := e.body.(*health.Partitions); ok {
-		backups = store.Backups()
+// partCauses parts the causes about a store's backups from the rest. Missing backups
+// have a beginning and an end of their own, whatever else is wrong.
+func (e entry) partCauses() (rest, backups []health.Cause) {
+	for _, cause := range e.Causes {
+		if cause.OfBackups() {
+			backups = append(backups, cause)
+		} else {
+			rest = append(rest, cause)
+		}
 	}
-	if backups == "" {
-		return e.Reason, ""
-	}
-	clauses := slices.DeleteFunc(strings.Split(e.Reason, "; "), func(clause string) bool { return clause == backups })
-	return strings.Join(clauses, "; "), backups
+	return rest, backups
 }
 
-// stateCodes gives each state its byte in the log, and is in order of gravity.
-func stateCodes() []health.State {
-	return []health.State{health.OK, health.Unknown, health.Degraded, health.Split, health.Unavailable}
+func wordsOf(causes []health.Cause) string {
+	return health.NewVerdict("", 0, slices.Clone(causes)...).Reason
 }
 
-func gravity(state health.State) int { return slices.Index(stateCodes(), state) }
-
-func (e entry) reign() uint32 {
+func (e entry) leadership() uint32 {
 	if v, ok := e.body.(*health.Raft); ok && v.Leader != nil {
 		return crc32.ChecksumIEEE(fmt.Append(nil, *v.Leader, separator, valueOf(v.Term))) | 1
 	}
@@ -147,6 +172,7 @@ func (e entry) reign() uint32 {
 
 func (e entry) encode(times onsets) []byte {
 	var elections uint32
+	var margin int64
 	body := e.body
 	switch v := body.(type) {
 	case *health.Nodes:
@@ -154,30 +180,37 @@ func (e entry) encode(times onsets) []byte {
 		withoutHosts.Hosts, body = nil, &withoutHosts
 	case *health.Raft:
 		elections = uint32(v.Elections)
+		if v.CanLose != nil {
+			margin = min(*v.CanLose+1, maxMargin)
+		}
 	}
-	value := binary.LittleEndian.AppendUint64([]byte{byte(gravity(e.State))}, uint64(times.began))
+	value := binary.LittleEndian.AppendUint64([]byte{byte(e.State.Gravity()) | byte(margin<<4)}, uint64(times.began))
 	value = binary.LittleEndian.AppendUint64(value, uint64(times.exposed))
-	value = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(value, elections), e.reign())
+	value = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(value, elections), e.leadership())
 	text, _ := json.Marshal(body) // a failure leaves a value that reads as unknown
 	return append(value, text...)
 }
 
 func digestOf(value []byte) digest {
-	if len(value) < digestSize || int(value[0]) >= len(stateCodes()) {
+	if len(value) < digestSize || int(value[0]&0xf) >= len(health.States()) {
 		return digest{state: health.Unknown}
 	}
 	return digest{
-		state:     stateCodes()[value[0]],
-		onsets:    onsets{int64(binary.LittleEndian.Uint64(value[1:])), int64(binary.LittleEndian.Uint64(value[9:]))},
-		elections: binary.LittleEndian.Uint32(value[17:]),
-		reign:     binary.LittleEndian.Uint32(value[21:]),
+		state:      health.States()[value[0]&0xf],
+		margin:     value[0] >> 4,
+		onsets:     onsets{int64(binary.LittleEndian.Uint64(value[1:])), int64(binary.LittleEndian.Uint64(value[9:]))},
+		elections:  binary.LittleEndian.Uint32(value[17:]),
+		leadership: binary.LittleEndian.Uint32(value[21:]),
 	}
 }
 
 func decodeEntry(key string, value []byte) entry {
 	e := unknownEntry(subjectOf(key), health.Verdict{})
 	if len(value) < digestSize || json.Unmarshal(value[digestSize:], e.body) != nil {
-		return unknownEntry(e.Subject, health.Verdict{State: health.Unknown, Reason: "its record cannot be read"})
+		return unknownEntry(e.Subject, health.NewVerdict(health.Unknown, 0, health.Cause{Kind: health.Recorded, Detail: "its record cannot be read"}))
+	}
+	if e.Causes == nil && e.Reason != "" {
+		e.Causes = causesOfVersion1(e)
 	}
 	return e
 }

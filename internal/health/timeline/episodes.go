@@ -9,9 +9,9 @@ import (
 
 const (
 	mostIncidents = 300
-	mostNames     = 8
-	// together is how close in time hosts must fail to make one incident.
-	together = 60
+	mostNames     = 8 // that an incident lists
+	// mostMerged is how many names an episode keeps, for a host list.
+	mostMerged = 4096
 )
 
 // ending says how much is known of an episode's end.
@@ -29,7 +29,7 @@ type episode struct {
 	state          health.State
 	start, end     int64
 	ending         ending
-	value          []byte
+	value          []byte // the verdict that lasted longest
 	before         []byte // for an election, the verdict under the last leader
 	name           string // of the group or host
 	count          int
@@ -44,7 +44,7 @@ func compareEpisodes(a, b *episode) int {
 // kindOrder puts causes before their effects.
 func kindOrder(kind health.Kind) int {
 	return slices.Index([]health.Kind{health.KindGap, health.KindHost, health.KindReboot, health.KindNodes,
-		health.KindBackups, health.KindPartitions, health.KindElection, health.KindRaft}, kind)
+		health.KindBackups, health.KindPartitions, health.KindElection, health.KindRaft, health.KindDataLoss}, kind)
 }
 
 // episodes gathers episodes, and makes one of those that are alike.
@@ -57,14 +57,18 @@ type likeness struct {
 	kind              health.Kind
 	cluster, instance string
 	state             health.State
+	margin            byte
 	ending            ending
 	start, end        int64
 }
 
 func (all *episodes) file(e episode) {
-	like := likeness{e.Kind, e.Cluster, e.Instance, e.state, e.ending, e.start, e.end}
-	if e.Kind == health.KindHost || e.Kind == health.KindReboot {
-		like.start, like.end = e.start/together, e.end/together
+	like := likeness{e.Kind, e.Cluster, e.Instance, e.state, 0, e.ending, e.start, e.end}
+	switch e.Kind {
+	case health.KindHost, health.KindReboot:
+		like = all.nearest(like)
+	case health.KindRaft:
+		like.margin = digestOf(e.value).margin
 	}
 	first := all.recent[like]
 	if first == nil {
@@ -79,7 +83,25 @@ func (all *episodes) file(e episode) {
 	}
 	first.start, first.end = min(first.start, e.start), max(first.end, e.end)
 	first.count++
-	if i, _ := slices.BinarySearch(first.names, e.name); e.name != "" && i < mostNames {
-		first.names = slices.Insert(first.names, i, e.name)[:min(len(first.names)+1, mostNames)]
+	if e.name != "" && len(first.names) < mostMerged {
+		i, _ := slices.BinarySearch(first.names, e.name)
+		first.names = slices.Insert(first.names, i, e.name)
 	}
+}
+
+// nearest rounds the times of what befell a host. It takes a neighbouring
+// round time if others are filed there, so that no boundary parts a rack.
+func (all *episodes) nearest(exact likeness) likeness {
+	own := exact
+	own.start, own.end = exact.start/health.Together, exact.end/health.Together
+	for _, start := range []int64{0, -1, 1} {
+		for _, end := range []int64{0, -1, 1} {
+			like := own
+			like.start, like.end = own.start+start, own.end+end
+			if e := all.recent[like]; e != nil && exact.start <= e.start+health.Together && exact.start >= e.start-health.Together && max(exact.end-e.end, e.end-exact.end) <= health.Together {
+				return like
+			}
+		}
+	}
+	return own
 }

@@ -14,7 +14,9 @@ import (
 const (
 	mostEvents    = 2000
 	mostHostLanes = 40
-	stripPoints   = 2000
+	// mostHostStrips is how many hosts are read to find those whose lanes are alike.
+	mostHostStrips = 2000
+	stripPoints    = 2000
 )
 
 // hostQuery selects a cluster or one host. It reads on past the range, since
@@ -114,10 +116,55 @@ func (t *Tracker) hostLanes(ctx context.Context, r health.Range, resolution int6
 	keys := slices.SortedFunc(maps.Keys(troubled), func(a, b string) int {
 		return cmp.Or(cmp.Compare(troubled[b], troubled[a]), cmp.Compare(a, b))
 	})
-	keys = keys[:min(len(keys), mostHostLanes)]
-	slices.Sort(keys)
-	lanes, err = t.stripsOf(ctx, r, resolution, keys)
-	return lanes, len(troubled) - len(keys), err
+	lanes, err = t.stripsOf(ctx, r, resolution, keys[:min(len(keys), mostHostStrips)])
+	lanes, more = mergeLanes(lanes, max(resolution, health.Together)), len(troubled)
+	for i, lane := range lanes {
+		slices.Sort(lane.Hosts)
+		lanes[i].Host, lanes[i].HostList, more = lane.Hosts[0], health.HostList(lane.Hosts), more-len(lane.Hosts)
+	}
+	slices.SortFunc(lanes, func(a, b health.HostLane) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Host, b.Host))
+	})
+	return lanes, more, err
+}
+
+// mergeLanes makes one lane of hosts that went down and came back together, as a
+// rack does, and keeps the first mostHostLanes. A merged lane is down while any of its hosts is.
+func mergeLanes(all []health.HostLane, slack int64) (merged []health.HostLane) {
+	near := func(a, b int64) bool { return max(a-b, b-a) <= slack }
+	var firsts []health.HostLane
+	for _, lane := range all {
+		at := slices.IndexFunc(firsts, func(first health.HostLane) bool {
+			return first.Cluster == lane.Cluster && slices.EqualFunc(first.Reboots, lane.Reboots, near) &&
+				slices.EqualFunc(first.Spans, lane.Spans, func(a, b health.HostSpan) bool {
+					return a.State == b.State && near(a.Start, b.Start) && a.Start < b.End && b.Start < a.End
+				})
+		})
+		if at >= 0 {
+			merged[at].Hosts = append(merged[at].Hosts, lane.Host)
+			widen(merged[at].Spans, lane.Spans)
+		} else if len(merged) < mostHostLanes {
+			firsts = append(firsts, lane)
+			lane.Hosts, lane.Spans = []string{lane.Host}, slices.Clone(lane.Spans)
+			merged = append(merged, lane)
+		}
+	}
+	return merged
+}
+
+// widen stretches the spans in which hosts were down to cover another host's.
+func widen(spans, other []health.HostSpan) {
+	for i := 1; i < len(spans); i++ {
+		edge := spans[i].Start
+		if spans[i].State == health.Down {
+			edge = max(min(edge, other[i].Start), spans[i-1].Start)
+		} else if spans[i-1].State == health.Down {
+			edge = min(max(edge, other[i].Start), spans[i].End)
+		}
+		if spans[i-1].End == spans[i].Start {
+			spans[i-1].End, spans[i].Start = edge, edge
+		}
+	}
 }
 
 func (t *Tracker) stripsOf(ctx context.Context, r health.Range, resolution int64, keys []string) ([]health.HostLane, error) {

@@ -31,12 +31,17 @@ func hostOf(key string) health.HostName {
 type hostRecord struct {
 	state    health.Presence // empty if there is no record
 	flapping bool
+	stale    bool
 	since    int64
 	boot     int64 // boottime, on the host's clock
 	rebooted int64 // the last reboot that was seen
 }
 
-const hostRecordSize = 26
+const (
+	hostRecordSize = 26
+	flappingBit    = 1
+	staleBit       = 2
+)
 
 func presenceCodes() []health.Presence {
 	return []health.Presence{health.Up, health.Unseen, health.Down}
@@ -53,7 +58,10 @@ func (r hostRecord) rebootSince(before hostRecord) int64 {
 func (r hostRecord) encode() []byte {
 	value := append(make([]byte, 0, hostRecordSize), byte(slices.Index(presenceCodes(), r.state)), 0)
 	if r.flapping {
-		value[1] = 1
+		value[1] |= flappingBit
+	}
+	if r.stale {
+		value[1] |= staleBit
 	}
 	for _, time := range []int64{r.since, r.boot, r.rebooted} {
 		value = binary.LittleEndian.AppendUint64(value, uint64(time))
@@ -66,7 +74,7 @@ func decodeHost(value []byte) hostRecord {
 		return hostRecord{}
 	}
 	time := func(offset int) int64 { return int64(binary.LittleEndian.Uint64(value[offset:])) }
-	return hostRecord{presenceCodes()[value[0]], value[1] == 1, time(2), time(10), time(18)}
+	return hostRecord{presenceCodes()[value[0]], value[1]&flappingBit != 0, value[1]&staleBit != 0, time(2), time(10), time(18)}
 }
 
 // hostLog logs hosts going up and down, and reboots.
@@ -142,9 +150,9 @@ func (l *hostLog) recordHost(cluster *model.Cluster, host health.Host, lastSeen,
 	key := hostKey(cluster.Name, host.Name)
 	old := decodeHost(l.Get(key))
 	record := old
-	record.state, record.flapping = host.State, host.Flapping
+	record.state, record.flapping, record.stale = host.State, host.Flapping, host.Stale
 	// A host that is down, but was heard since it last was, has been up unseen.
-	if old.state != host.State || (host.State == health.Down && host.Since > old.since+jitter) {
+	if old.state != host.State || old.stale != host.Stale || (host.State == health.Down && host.Since > old.since+jitter) {
 		record.since = host.Since
 	}
 	if old.state != health.Up {

@@ -19,12 +19,12 @@ func (t *Tracker) Incidents(ctx context.Context, r health.Range) (health.Inciden
 		return answer, nil
 	}
 	all := &episodes{latest[*episode]{limit: mostIncidents, compare: compareEpisodes}, map[likeness]*episode{}}
-	hosts := hostTeller{teller: newTeller(all, r), hasHosts: map[string]bool{}}
-	if err := hosts.tell(ctx, t.hosts.Log, t.hostQuery(r, ""), &hosts); err != nil {
+	hosts := hostScan{episodeScan: newEpisodeScan(all, r), hasHosts: map[string]bool{}}
+	if err := hosts.run(ctx, t.hosts.Log, t.hostQuery(r, ""), &hosts); err != nil {
 		return answer, err
 	}
-	verdicts := verdictTeller{teller: newTeller(all, r), hasHosts: hosts.hasHosts, reigns: map[string][]byte{}}
-	if err := verdicts.tell(ctx, t.verdicts.Log, verdictQuery(r), &verdicts); err != nil {
+	verdicts := verdictScan{episodeScan: newEpisodeScan(all, r), hasHosts: hosts.hasHosts, lastLed: map[string][]byte{}}
+	if err := verdicts.run(ctx, t.verdicts.Log, verdictQuery(r), &verdicts); err != nil {
 		return answer, err
 	}
 	for _, e := range all.trim() {
@@ -34,29 +34,54 @@ func (t *Tracker) Incidents(ctx context.Context, r health.Range) (health.Inciden
 	return answer, nil
 }
 
-// teller follows the episodes in one log from their start to their end.
-type teller struct {
+// episodeScan follows the episodes in one log from their start to their end.
+type episodeScan struct {
 	*episodes
 	health.Range
-	open     map[strand]episode
+	open     map[topic]*openEpisode
 	gapStart int64
 	finished func() // ends the scan; set once it is past the range
 }
 
-// strand is what can have one episode at a time.
-type strand struct {
-	key     string
-	backups bool
+// topic is what can have one episode at a time.
+type topic struct {
+	key    string
+	aspect aspect
 }
 
-func newTeller(all *episodes, r health.Range) teller {
-	return teller{episodes: all, Range: r, open: map[strand]episode{}}
+type aspect uint8
+
+const (
+	ofTrouble aspect = iota
+	ofBackups
+	ofSight
+)
+
+// openEpisode is an episode whose end has not been reached.
+type openEpisode struct {
+	episode
+	hidden int64 // since when its subject is out of sight, or 0
+	// The latest verdict and when it came, and how long the episode's own lasted.
+	latest         []byte
+	since, longest int64
 }
 
-func (t *teller) Gap(start, _ int64) { t.gapStart = start }
+// change notes that the latest verdict ends, and which follows.
+func (e *openEpisode) change(time int64, next []byte) {
+	if time-e.since > e.longest {
+		e.value, e.longest = e.latest, time-e.since
+	}
+	e.latest, e.since = next, time
+}
 
-// tell scans the range, and then reads on for as long as episodes from it last.
-func (t *teller) tell(ctx context.Context, log *statelog.Log, query statelog.Query, visitor statelog.Visitor) error {
+func newEpisodeScan(all *episodes, r health.Range) episodeScan {
+	return episodeScan{episodes: all, Range: r, open: map[topic]*openEpisode{}}
+}
+
+func (t *episodeScan) Gap(start, _ int64) { t.gapStart = start }
+
+// run scans the range, and then reads on for as long as episodes from it last.
+func (t *episodeScan) run(ctx context.Context, log *statelog.Log, query statelog.Query, visitor statelog.Visitor) error {
 	if err := log.Scan(ctx, query, visitor); err != nil {
 		return err
 	}
@@ -77,12 +102,14 @@ func (t *teller) tell(ctx context.Context, log *statelog.Log, query statelog.Que
 	return ctx.Err()
 }
 
-// follow ends the strand's episode unless the change continues it, and opens
+// follow ends the topic's episode unless the change continues it, and opens
 // the next. A start of 0 means that there is none.
-func (t *teller) follow(s strand, c statelog.Change, start int64, how ending, next func() episode) {
+func (t *episodeScan) follow(s topic, c statelog.Change, start int64, how ending, next func() episode) {
 	if e, ok := t.open[s]; ok {
 		switch {
 		case e.start == start:
+			e.hidden = 0
+			e.change(c.Time, c.New)
 			return
 		case c.Unseen:
 			t.close(s, t.gapStart, unseen)
@@ -93,26 +120,39 @@ func (t *teller) follow(s strand, c statelog.Change, start int64, how ending, ne
 	if start != 0 && start < t.To && t.finished == nil {
 		e := next()
 		e.start = start
-		t.open[s] = e
+		t.open[s] = &openEpisode{episode: e, latest: e.value, since: c.Time}
 	}
 }
 
-func (t *teller) close(s strand, end int64, how ending) {
+// hide notes that a topic's subject has passed out of sight. Its episode goes on if it is found unchanged.
+func (t *episodeScan) hide(s topic, c statelog.Change) {
+	if e := t.open[s]; e != nil && e.hidden == 0 {
+		if e.hidden = c.Time; c.Unseen {
+			e.hidden = t.gapStart
+		}
+	}
+}
+
+func (t *episodeScan) close(s topic, end int64, how ending) {
 	e := t.open[s]
 	delete(t.open, s)
+	if e.hidden != 0 {
+		end, how = e.hidden, unseen
+	}
+	e.change(end, nil)
 	e.end, e.ending = max(e.start, end), how
-	t.file(e)
+	t.file(e.episode)
 	if len(t.open) == 0 && t.finished != nil {
 		t.finished()
 	}
 }
 
-type hostTeller struct {
-	teller
+type hostScan struct {
+	episodeScan
 	hasHosts map[string]bool // by cluster
 }
 
-func (h *hostTeller) Change(c statelog.Change) {
+func (h *hostScan) Change(c statelog.Change) {
 	name, before, after := hostOf(c.Key), decodeHost(c.Old), decodeHost(c.New)
 	if name.Host == "" {
 		h.hasHosts[name.Cluster] = true
@@ -128,7 +168,7 @@ func (h *hostTeller) Change(c statelog.Change) {
 	case health.Up:
 		how = exact
 	}
-	h.follow(strand{key: c.Key}, c, start, how, func() episode { return about(health.KindHost, health.Degraded) })
+	h.follow(topic{key: c.Key}, c, start, how, func() episode { return about(health.KindHost, health.Degraded) })
 	if at := after.rebootSince(before); at >= h.From && at < h.To && h.finished == nil {
 		e := about(health.KindReboot, health.OK)
 		e.start, e.end = at, at
@@ -136,43 +176,51 @@ func (h *hostTeller) Change(c statelog.Change) {
 	}
 }
 
-type verdictTeller struct {
-	teller
+type verdictScan struct {
+	episodeScan
 	hasHosts map[string]bool
-	reigns   map[string][]byte // the last verdict that had a leader
+	lastLed  map[string][]byte // the last verdict that had a leader
 }
 
-func (v *verdictTeller) Gap(start, end int64) {
+func (v *verdictScan) Gap(start, end int64) {
 	v.gapStart = start
 	if end-start > briefGap && v.finished == nil {
 		v.file(episode{Subject: health.Subject{Kind: health.KindGap}, state: health.Unknown, start: start, end: end})
 	}
 }
 
-func (v *verdictTeller) Change(c statelog.Change) {
+func (v *verdictScan) Change(c statelog.Change) {
 	subject, after := subjectOf(c.Key), digestOf(c.New)
 	about := func(kind health.Kind) episode {
 		e := episode{Subject: subject, state: after.state, value: c.New, name: subject.Group}
 		e.Kind = cmp.Or(kind, e.Kind)
 		return e
 	}
+	verdict, exposure, blindness := topic{c.Key, ofTrouble}, topic{c.Key, ofBackups}, topic{c.Key, ofSight}
+	if after.state == health.Unknown && len(c.New) > 0 {
+		v.hide(verdict, c)
+		v.hide(exposure, c)
+		v.follow(blindness, c, after.began, exact, func() episode { return about("") })
+		return
+	}
+	v.follow(blindness, c, 0, exact, nil)
 	start, how := after.began, exact
-	toldByHost := subject.Kind == health.KindNodes && after.state == health.Degraded && v.hasHosts[subject.Cluster]
-	if after.state == health.OK || toldByHost || (after.exposed != 0 && onlyExposed(c)) {
+	coveredByHosts := subject.Kind == health.KindNodes && after.state == health.Degraded && v.hasHosts[subject.Cluster]
+	if after.state == health.OK || coveredByHosts || (after.exposed != 0 && onlyExposed(c)) {
 		start = 0
 	}
-	if after.state == health.Unknown && digestOf(c.Old).state != health.Unknown {
+	if len(c.New) == 0 && subject.Kind != health.KindDataLoss {
 		how = unseen
 	}
 	// Two states in one second begin at the same time.
-	if e, ok := v.open[strand{key: c.Key}]; ok && e.state != after.state {
-		v.follow(strand{key: c.Key}, c, 0, how, nil)
+	if e, ok := v.open[verdict]; ok && e.state != after.state {
+		v.follow(verdict, c, 0, how, nil)
 	}
-	v.follow(strand{key: c.Key}, c, start, how, func() episode { return about("") })
+	v.follow(verdict, c, start, how, func() episode { return about("") })
 	if subject.Kind == health.KindPartitions {
-		v.follow(strand{c.Key, true}, c, after.exposed, how, func() episode { return about(health.KindBackups) })
+		v.follow(exposure, c, after.exposed, how, func() episode { return about(health.KindBackups) })
 	}
-	if before := v.formerReign(c, after); before != nil && v.finished == nil {
+	if before := v.formerLeader(c, after); before != nil && v.finished == nil {
 		e := about(health.KindElection)
 		e.state, e.start, e.end, e.before = health.OK, c.Time, c.Time, before
 		if c.Unseen {
@@ -183,23 +231,23 @@ func (v *verdictTeller) Change(c statelog.Change) {
 }
 
 func onlyExposed(c statelog.Change) bool {
-	rest, _ := decodeEntry(c.Key, c.New).splitReason()
-	return rest == ""
+	rest, _ := decodeEntry(c.Key, c.New).partCauses()
+	return rest == nil
 }
 
-// formerReign returns the verdict before an election, if the change is one.
-func (v *verdictTeller) formerReign(c statelog.Change, after digest) []byte {
+// formerLeader returns the verdict before an election, if the change is one.
+func (v *verdictScan) formerLeader(c statelog.Change, after digest) []byte {
 	if len(c.New) == 0 {
-		delete(v.reigns, c.Key)
+		delete(v.lastLed, c.Key)
 	}
-	if after.reign == 0 {
+	if after.leadership == 0 {
 		return nil
 	}
-	before := v.reigns[c.Key]
+	before := v.lastLed[c.Key]
 	if before == nil && digestOf(c.Old).state == health.Unavailable { // the range began without a leader
 		before = c.Old
 	}
-	if v.reigns[c.Key] = c.New; digestOf(before).reign == after.reign {
+	if v.lastLed[c.Key] = c.New; digestOf(before).leadership == after.leadership {
 		return nil
 	}
 	return before

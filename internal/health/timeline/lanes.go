@@ -27,23 +27,22 @@ func (t *Tracker) recorded(r health.Range) health.Range {
 	return r
 }
 
+// verdictQuery selects the verdicts of a range, which leaves out the networks.
 func verdictQuery(r health.Range) statelog.Query {
-	query := statelog.Query{From: r.From, To: r.To}
-	if r.Cluster != "" {
-		prefix := []byte(r.Cluster + separator)
-		query.Match = func(key []byte) bool {
-			_, names, _ := bytes.Cut(key, []byte(separator))
-			return bytes.HasPrefix(names, prefix)
-		}
-	}
-	return query
+	prefix := []byte(r.Cluster + separator)
+	return statelog.Query{From: r.From, To: r.To, Match: func(key []byte) bool {
+		kind, names, _ := bytes.Cut(key, []byte(separator))
+		return string(kind) != string(health.KindNetwork) && (r.Cluster == "" || bytes.HasPrefix(names, prefix))
+	}}
 }
 
 // Lanes returns the history of each verdict, and of the hosts that were in
 // trouble. A span keeps its exact times unless its neighbours too are too short to see.
 func (t *Tracker) Lanes(ctx context.Context, r health.Range) (health.Lanes, error) {
 	answer := health.Lanes{Lanes: []health.Lane{}, Hosts: []health.HostLane{}}
+	settled := t.settled.Load() // before the log is read, which then has all that came before it
 	answer.First, answer.Last = t.verdicts.Extent()
+	answer.Settled = min(settled, answer.Last)
 	if r = t.recorded(r); r.From == r.To {
 		return answer, nil
 	}
@@ -101,7 +100,7 @@ func (s *strip) add(p piece) {
 }
 
 // rank says which of several verdicts a merged span shows.
-func (d digest) rank() int { return 2*gravity(d.state) + int(min(max(d.exposed, 0), 1)) }
+func (d digest) rank() int { return 2*d.state.Gravity() + int(min(max(d.exposed, 0), 1)) }
 
 type lane struct {
 	strip
@@ -150,7 +149,7 @@ func (l *lane) finish(key string, end int64) []health.Span {
 	l.reach(end)
 	spans := make([]health.Span, len(l.pieces))
 	for i, p := range l.pieces {
-		span := health.Span{State: health.Unknown, Reason: notWatching}
+		span := spanOf(entry{Verdict: new(notWatching(0))})
 		if p.value != nil {
 			span = spanOf(decodeEntry(key, p.value))
 		}
@@ -161,7 +160,7 @@ func (l *lane) finish(key string, end int64) []health.Span {
 }
 
 func spanOf(e entry) health.Span {
-	span := health.Span{State: e.State, Reason: e.Reason}
+	span := health.Span{State: e.State, Reason: e.Reason, Causes: e.Causes}
 	for _, member := range e.members() {
 		if member.State == health.Down && len(span.Down) < mostDown {
 			span.Down = append(span.Down, member.Name)
@@ -172,7 +171,8 @@ func spanOf(e entry) health.Span {
 		span.HostsUp, span.HostsDown = v.Up, v.Down
 	case *health.Partitions:
 		span.UnderReplicated, span.Unavailable, span.Migrating = v.UnderReplicated, v.Unavailable, v.Migrating
-		_, span.Backups = e.splitReason()
+		_, backups := e.partCauses()
+		span.Backups = wordsOf(backups)
 		span.Total, span.Owned = v.Total, map[string]int64{}
 		for _, owner := range v.Members {
 			if owner.Owned != nil && len(v.Members) <= mostOwners {

@@ -3,70 +3,56 @@ package timeline
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ganglion/ganglion/internal/health"
 )
 
-// soleGroup is the name of the group in a system that has only one.
-const soleGroup = "main"
-
-// Sentences hold no time of day, since only the reader knows the zone.
+// Sentences hold no time of day, since only the reader knows the zone, and no length that still grows.
 
 func (e *episode) incident() health.Incident {
 	incident := health.Incident{Kind: e.Kind, Cluster: e.Cluster, Instance: e.Instance, Start: e.start, State: e.state, Count: e.count}
+	named := e.names[:min(len(e.names), mostNames)]
 	if e.ending != ongoing {
 		incident.End = &e.end
 	}
 	switch e.Kind {
 	case health.KindGap:
-		incident.Text = fmt.Sprintf("%s for %s, so that time is unknown.", notWatching, health.Duration(e.end-e.start))
+		incident.Text = fmt.Sprintf("%s for %s, so that time is unknown.", notWatching(0).Reason, health.Duration(e.end-e.start))
 	case health.KindHost:
-		incident.Text, incident.Hosts = e.list()+" "+e.lasted("down")+".", e.ownHosts()
+		incident.Text, incident.Hosts = e.list()+" "+e.lasted("down")+".", e.ownHosts(named)
+		incident.HostList = health.HostList(e.names)
 	case health.KindReboot:
-		incident.Text, incident.Hosts = e.list()+" rebooted.", e.ownHosts()
+		incident.Text, incident.Hosts = e.list()+" rebooted.", e.ownHosts(named)
+		incident.HostList = health.HostList(e.names)
 	case health.KindElection:
-		incident.Groups = e.names
+		incident.Groups = named
 		incident.Text, incident.Hosts = e.election()
 	default:
-		incident.Groups = e.names
-		incident.Text, incident.Hosts = e.trouble()
+		incident.Groups = named
+		incident.Text, incident.Causes, incident.Hosts = e.trouble()
 	}
 	return incident
 }
 
-func (e *episode) ownHosts() []health.HostName {
-	hosts := make([]health.HostName, len(e.names))
-	for i, name := range e.names {
+func (e *episode) ownHosts(names []string) []health.HostName {
+	hosts := make([]health.HostName, len(names))
+	for i, name := range names {
 		hosts[i] = health.HostName{Cluster: e.Cluster, Host: name}
 	}
 	return hosts
 }
 
-// list names up to three of those concerned, or two and how many more.
-func (e *episode) list() string {
-	switch last := len(e.names) - 1; {
-	case e.count > 3:
-		return fmt.Sprintf("%s and %d more", strings.Join(e.names[:min(2, last+1)], ", "), e.count-2)
-	case last > 0:
-		return strings.Join(e.names[:last], ", ") + " and " + e.names[last]
-	default:
-		return strings.Join(e.names, "")
-	}
-}
+func (e *episode) list() string { return health.List(e.names, int64(e.count)) }
 
 // who is the subject of a sentence about a verdict.
 func (e *episode) who() string {
 	switch {
 	case e.Kind == health.KindNodes:
 		return e.Cluster
-	case e.Group == "" || (e.count == 1 && e.Group == soleGroup):
+	case len(e.names) == 0:
 		return e.Instance
-	case e.count == 1:
-		return e.Instance + " group " + e.Group
-	default:
-		return e.Instance + " groups " + e.list()
 	}
+	return health.GroupsName(e.Instance, e.names, int64(e.count))
 }
 
 func (e *episode) lasted(condition string) string {
@@ -77,7 +63,7 @@ func (e *episode) lasted(condition string) string {
 	length := health.Duration(e.end - e.start)
 	switch e.ending {
 	case ongoing:
-		return fmt.Sprintf("%s been %s ever since (%s)", has, condition, length)
+		return fmt.Sprintf("%s been %s ever since", has, condition)
 	case exact:
 		return fmt.Sprintf("%s %s for %s", was, condition, length)
 	default:
@@ -85,29 +71,35 @@ func (e *episode) lasted(condition string) string {
 	}
 }
 
-func (e *episode) trouble() (string, []health.HostName) {
+func (e *episode) trouble() (string, []health.Cause, []health.HostName) {
 	subject, condition := e.Subject, string(e.state)
 	if e.Kind == health.KindBackups {
 		subject.Kind = health.KindPartitions
 	}
 	verdict := decodeEntry(keyOf(subject), e.value)
-	reason, backups := verdict.splitReason()
+	causes, backups := verdict.partCauses()
 	switch {
 	case e.Kind == health.KindBackups:
-		condition, reason = "short of backups", backups
+		condition, causes = "short of backups", backups
 	case e.state == health.Unknown:
 		condition = "out of sight"
 	}
 	text := e.who() + " " + e.lasted(condition)
-	if reason != "" {
-		text += ": " + reason
+	if e.Kind == health.KindDataLoss {
+		text = e.who()
+	}
+	if causes != nil {
+		text += ": " + wordsOf(causes)
+	}
+	if e.Kind == health.KindDataLoss && e.ending != ongoing {
+		text += ". That was acknowledged after " + health.Duration(e.end-e.start)
 	}
 	members := verdict.members()
 	suspects := slices.DeleteFunc(slices.Clone(members), func(m health.Member) bool { return m.State == health.Up && m.Note == "" })
 	if len(suspects) == 0 {
 		suspects = members
 	}
-	return text + ".", hostsOf(suspects)
+	return text + ".", causes, hostsOf(suspects)
 }
 
 func (e *episode) election() (string, []health.HostName) {
@@ -135,7 +127,7 @@ func (e *episode) election() (string, []health.HostName) {
 		}
 	}
 	if e.ending == unseen {
-		text += ", while " + notWatching
+		text += ", while " + notWatching(0).Reason
 	}
 	return text + ".", hosts
 }

@@ -27,6 +27,8 @@ import (
 const (
 	// maxSilence is the most seconds between two observations that is not a gap.
 	maxSilence = 5 * 60
+	// maxLateness is what the judge needs, with room for a change of state to be confirmed.
+	maxLateness = health.MaxLateness + 30
 	// firstPolls is how long a new run waits for its sources before it logs them as unknown.
 	firstPolls = 30
 
@@ -45,10 +47,12 @@ type Options struct {
 
 // Tracker is the health of one grid, now and in the past.
 type Tracker struct {
-	dir     string
-	logger  *slog.Logger
-	current atomic.Pointer[health.Report]
-	writer  writer
+	dir        string
+	logger     *slog.Logger
+	current    atomic.Pointer[health.Report]
+	amendments atomic.Pointer[health.Amendments]
+	settled    atomic.Int64
+	writer     writer
 
 	mu       sync.Mutex // guards what follows, except that logs may be read freely
 	judge    *health.Judge
@@ -101,6 +105,7 @@ func open(stateDir string, options Options) (*Tracker, error) {
 		MaxBytes:     maxLogBytes,
 		MaxUnwritten: maxUnwrittenBytes,
 		MaxSilence:   maxSilence,
+		MaxLateness:  maxLateness,
 	}
 	var logs [2]*statelog.Log
 	for i, name := range []string{"verdicts", "hosts"} {
@@ -113,10 +118,12 @@ func open(stateDir string, options Options) (*Tracker, error) {
 	t.judge = health.NewJudge(t.loadMemory())
 
 	var earlier []entry
-	for _, before := range t.verdicts.earlier {
+	for _, before := range t.verdicts.interrupted {
 		earlier = append(earlier, before.entry)
 	}
-	t.current.Store(new(unwatched(earlier, t.verdicts.earlierEnd, t.verdicts.earlierEnd)))
+	_, end := t.verdicts.Extent()
+	t.current.Store(new(unwatched(earlier, end, end)))
+	t.amendments.Store(new(health.Amendments))
 	if err := t.setWebhook(options, reportOf(0, earlier)); err != nil {
 		return nil, err
 	}
@@ -158,17 +165,22 @@ func (t *Tracker) Observe(grid *model.Grid, now int64) {
 	t.logging = t.logging || now-t.started >= firstPolls ||
 		!slices.ContainsFunc(grid.Sources, func(s model.Source) bool { return s.Since == 0 && !s.Reachable })
 	if t.logging {
-		report = t.verdicts.record(report)
+		report = t.verdicts.record(t.judge.Replayed(), report)
 		t.hosts.record(grid, report)
 		t.verdicts.Commit(now)
 		t.hosts.Commit(now)
 		t.writer.nudge()
 		if t.notifier != nil {
-			t.notifier.Update(report)
+			t.notifier.Update(report, t.judge.Replayed()...)
 		}
 	}
 	t.current.Store(&report)
+	t.amendments.Store(new(t.judge.Amendments()))
+	t.settled.Store(t.judge.Settled())
 }
+
+// Amend returns a grid with the hosts that the verdicts count: without those retired, and with those missed.
+func (t *Tracker) Amend(grid *model.Grid) *model.Grid { return t.amendments.Load().Apply(grid) }
 
 // Current returns the latest report.
 func (t *Tracker) Current() health.Report { return *t.current.Load() }
@@ -178,9 +190,23 @@ func (t *Tracker) Current() health.Report { return *t.current.Load() }
 func (t *Tracker) Retire(r health.Retirement) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	known := t.judge.Retire(r.Cluster, r.Instance, r.Host, t.Current().Time)
+	known := t.judge.Retire(r, t.Current().Time)
 	if known {
 		t.logger.Info("retired from health", "cluster", r.Cluster, "instance", r.Instance, "host", r.Host)
+		t.writer.memoryChanged.Store(true)
+		t.writer.nudge()
+	}
+	return known
+}
+
+// Acknowledge clears the news that a system may have lost data, and reports whether
+// there was any. It shows from the next observation on.
+func (t *Tracker) Acknowledge(a health.Acknowledgement) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known := t.judge.Acknowledge(a)
+	if known {
+		t.logger.Info("acknowledged a possible loss of data", "cluster", a.Cluster, "instance", a.Instance)
 		t.writer.memoryChanged.Store(true)
 		t.writer.nudge()
 	}

@@ -33,11 +33,11 @@ func TestBadNightInSentences(t *testing.T) {
 	w := newWorld(t, "METADATA")
 	badNight(w)
 	w.expect(w.sentences(w.all()),
-		"600 n3 has been down ever since (19 min).",
+		"600 n3 has been down ever since.",
 		"600 hz was short of backups for 40 s: ",
-		"600 hz has been degraded ever since (19 min): 2 of 3 members up",
+		"600 hz has been degraded ever since: 2 of 3 members up",
 		"600 hz group METADATA elected n1 in place of n3, in term 3, after 2 elections.",
-		"600 hz group METADATA has been degraded ever since (19 min): 2 of 3 voters up; one more failure loses quorum")
+		"600 hz group METADATA has been degraded ever since: 2 of 3 voters up; one more failure loses quorum")
 	w.run(1800, 10)
 	w.hosts[2].died = 0
 	w.run(100, 10)
@@ -55,7 +55,7 @@ func TestManyGroupsMakeOneIncident(t *testing.T) {
 	w.run(20, 10)
 	w.hosts[2].died, w.leader, w.term = w.now, "n1", 2
 	w.run(20, 10)
-	w.expect(w.sentences(w.all()), "20 hz has been", "20 hz groups g00, g01 and 98 more held elections.", "20 hz groups g00, g01 and 98 more have been degraded")
+	w.expect(w.sentences(w.all()), "20 hz has been", "20 hz groups g[00-99] held elections.", "20 hz groups g[00-99] have been degraded")
 }
 
 func (w *world) lane(kind health.Kind, r health.Range) (lines []string) {
@@ -176,7 +176,7 @@ func TestGapIsUnknownAndSinceIsTruthful(t *testing.T) {
 				t.Errorf("%s since %d, want degraded since %d", got.State, got.Since-epoch, test.since)
 			}
 			gap := must(w.At(t.Context(), epoch+1830)).Raft[0]
-			if want := (health.Verdict{State: health.Unknown, Reason: notWatching, Since: epoch + 1791}); gap.Verdict != want || gap.Leader != nil || gap.CanLose != nil {
+			if want := notWatching(epoch + 1791); !cmp.Equal(gap.Verdict, want) || gap.Leader != nil || gap.CanLose != nil {
 				t.Errorf("in the gap: %+v", gap)
 			}
 		})

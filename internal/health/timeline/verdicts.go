@@ -3,7 +3,6 @@ package timeline
 import (
 	"cmp"
 	"reflect"
-	"regexp"
 	"slices"
 	"time"
 
@@ -27,14 +26,19 @@ const (
 type verdictLog struct {
 	*statelog.Log
 	tracks map[string]*track
-	// earlier holds the last run's verdicts until this run has seen their subjects.
-	earlier    map[string]logged
-	earlierEnd int64
+	// interrupted holds the verdicts that passed out of sight, by a restart or
+	// otherwise, until their subjects are seen again.
+	interrupted map[string]interruption
 }
 
 type logged struct {
 	entry
 	onsets
+}
+
+type interruption struct {
+	logged
+	at int64
 }
 
 type track struct {
@@ -45,22 +49,32 @@ type track struct {
 }
 
 func newVerdictLog(log *statelog.Log) *verdictLog {
-	l := &verdictLog{Log: log, tracks: map[string]*track{}, earlier: map[string]logged{}}
-	_, l.earlierEnd = log.Extent()
+	l := &verdictLog{Log: log, tracks: map[string]*track{}, interrupted: map[string]interruption{}}
+	_, end := log.Extent()
 	for key, value := range log.All() {
-		l.earlier[key] = logged{decodeEntry(key, value), digestOf(value).onsets}
+		l.interrupted[key] = interruption{logged{decodeEntry(key, value), digestOf(value).onsets}, end}
 	}
 	return l
 }
 
-// record logs a report, and returns it with each since as far back as is known.
-func (l *verdictLog) record(report health.Report) health.Report {
+// record logs the replayed verdicts where they belong, and then what else the
+// report has. It returns the report with each since as far back as is known.
+func (l *verdictLog) record(replayed []health.Report, report health.Report) health.Report {
+	for _, past := range replayed {
+		for _, e := range entriesOf(past) {
+			l.recordEntry(keyOf(e.Subject), e, past.Time, report.Nodes)
+		}
+	}
 	entries := entriesOf(report)
 	present := make(map[string]bool, len(entries))
 	for _, e := range entries {
 		key := keyOf(e.Subject)
 		present[key] = true
-		l.recordEntry(key, e, report)
+		if t := l.tracks[key]; t == nil || e.Kind == health.KindNodes {
+			l.recordEntry(key, e, report.Time, report.Nodes)
+		} else {
+			t.backdate(e)
+		}
 	}
 	for key := range l.All() {
 		if !present[key] {
@@ -71,65 +85,87 @@ func (l *verdictLog) record(report health.Report) health.Report {
 	return reportOf(report.Time, entries)
 }
 
-func (l *verdictLog) recordEntry(key string, e entry, report health.Report) {
+func (t *track) backdate(e entry) {
+	if e.Since == t.judged && t.since != 0 {
+		e.Since = t.since
+	}
+}
+
+func (l *verdictLog) recordEntry(key string, e entry, second int64, nodes []health.Nodes) {
 	t := l.tracks[key]
 	if t == nil {
 		t = &track{drift: rate.NewLimiter(rate.Every(driftRefill), driftBurst)}
 		l.tracks[key] = t
 	}
 	previous := t.logged
-	if before, ok := l.earlier[key]; ok {
-		if continues(before.entry, e, l.earlierEnd, report) {
-			t.judged, t.since, previous = e.Since, min(e.Since, before.Since), before
+	if t.body != nil && e.State == health.Unknown && t.State.Gravity() > e.State.Gravity() {
+		l.interrupted[key] = interruption{previous, second}
+	}
+	if before, ok := l.interrupted[key]; ok {
+		if before.continues(e, second, nodes) {
+			t.judged, t.since, previous = e.Since, min(e.Since, before.Since), before.logged
 		}
 		if e.State != health.Unknown || before.State == health.Unknown {
-			delete(l.earlier, key)
+			delete(l.interrupted, key)
 		}
 	}
-	if e.Since == t.judged && t.since != 0 {
-		e.Since = t.since
-	}
-	same := t.body != nil && *t.Verdict == *e.Verdict && reflect.DeepEqual(shape(t.entry), shape(e))
-	if !same || (drifted(t.entry, e) && t.drift.AllowN(time.Unix(report.Time, 0), 1)) {
-		t.logged = logged{e, previous.onsetsOf(e, report.Time)}
-		l.Set(key, e.encode(t.onsets))
+	t.backdate(e)
+	same := t.body != nil && t.State == e.State && t.Since == e.Since && t.Reason == e.Reason && reflect.DeepEqual(shape(t.entry), shape(e))
+	if !same || (drifted(t.entry, e) && t.drift.AllowN(time.Unix(second, 0), 1)) {
+		t.logged = logged{e, previous.onsetsOf(e, second)}
+		l.SetAt(second, key, e.encode(t.onsets))
 	}
 }
 
 // onsetsOf dates the troubles of the verdict that follows this one.
 func (l logged) onsetsOf(next entry, now int64) onsets {
+	if next.Has(health.Starting) {
+		return onsets{}
+	}
 	times := onsets{began: now}
-	if l.body != nil && l.State == next.State && gist(l.entry) == gist(next) {
+	if l.body != nil && l.began != 0 && sameTrouble(l.entry, next) {
 		times.began = l.began
 	}
-	if _, backups := next.splitReason(); backups != "" {
+	if _, backups := next.partCauses(); backups != nil {
 		times.exposed = cmp.Or(l.exposed, now)
 	}
 	return times
 }
 
-var numbers = regexp.MustCompile(`\b\d+\b`)
-
-// gist is a reason without its counts: 90 hosts silent and then 60 are one trouble.
-func gist(e entry) string {
-	rest, _ := e.splitReason()
-	return numbers.ReplaceAllString(rest, "")
+// sameTrouble reports whether one verdict only carries on what another began. An outage is
+// one while anybody stays to blame, and a lesser trouble while nobody new is: 90 hosts silent and then 60 are one.
+func sameTrouble(before, after entry) bool {
+	was, is := before.Culprits(), after.Culprits()
+	blamedBefore := func(name string) bool { return slices.Contains(was, name) }
+	wasRest, _ := before.partCauses()
+	isRest, _ := after.partCauses()
+	switch {
+	case before.State != after.State:
+		return false
+	case after.State != health.Degraded:
+		return len(was) == 0 || len(is) == 0 || slices.ContainsFunc(is, blamedBefore)
+	case len(wasRest) == 0 || len(isRest) == 0:
+		return len(wasRest) == len(isRest)
+	case len(was) > 0 && len(is) > 0:
+		return !slices.ContainsFunc(is, func(name string) bool { return !blamedBefore(name) })
+	}
+	return slices.ContainsFunc(isRest, func(c health.Cause) bool { return before.Has(c.Kind) })
 }
 
-// continues reports whether a state can be taken to have held while gmetad was
-// down. There must have been no election, and either the gap was brief or a host
+// continues reports whether a state can be taken to have held while it was out of
+// sight. There must have been no election, and either the gap was brief or a host
 // that the verdict depends on was silent all through.
-func continues(before, after entry, gapStart int64, report health.Report) bool {
-	if before.State != after.State || before.reign() != after.reign() {
+func (i interruption) continues(after entry, now int64, clusters []health.Nodes) bool {
+	if i.State != after.State || i.leadership() != after.leadership() {
 		return false
 	}
-	if after.State == health.Unknown || report.Time-gapStart <= maxSilence {
+	if after.State == health.Unknown || after.State == health.Lost || now-i.at <= maxSilence {
 		return true
 	}
 	members := after.members()
-	for _, nodes := range report.Nodes {
+	for _, nodes := range clusters {
 		for _, host := range nodes.Hosts {
-			if host.State != health.Down || host.Since > gapStart {
+			if host.State != health.Down || host.Since > i.at {
 				continue
 			}
 			named := slices.ContainsFunc(members, func(m health.Member) bool { return m.Cluster == nodes.Cluster && m.Host == host.Name })
@@ -160,11 +196,12 @@ func shape(e entry) any {
 			s.Members[i].Lag = nil
 		}
 		return s
-	default:
-		s := *e.body.(*health.Nodes)
+	case *health.Nodes:
+		s := *v
 		s.Verdict, s.Hosts = health.Verdict{}, nil
 		return s
 	}
+	return e.body
 }
 
 func sign(count *int64) *int64 {

@@ -37,7 +37,7 @@ func (r *Recorder) Observe(at time.Time, values map[Name]string) {
 		}
 	}
 	for name, value := range values {
-		if value != "" && name.Fact.changed(r.values[name], value) {
+		if value != "" && name.Fact.Changed(r.values[name], value) {
 			r.record(name, at, value)
 			r.values[name] = value
 		}
@@ -50,15 +50,17 @@ func (r *Recorder) Observe(at time.Time, values map[Name]string) {
 	}
 }
 
-// changed reports whether a new value is worth a place among the changes.
-func (f Fact) changed(from, to string) bool {
-	switch f {
-	case Changes, CommitIndex, AppliedIndex, Partitions, Owned:
-		return false
-	case UnderReplicated, UnderMinimum, Unavailable, Migrating:
+// Timed reports whether the fact's changes are recorded. The others move all the time.
+func (f Fact) Timed() bool {
+	return f != Changes && f != CommitIndex && f != AppliedIndex && f != Partitions && f != Owned
+}
+
+// Changed reports whether a new value is worth a place among the changes.
+func (f Fact) Changed(from, to string) bool {
+	if f == UnderReplicated || f == UnderMinimum || f == Unavailable || f == Migrating {
 		return from == "" || (from == "0") != (to == "0")
 	}
-	return from != to
+	return f.Timed() && from != to
 }
 
 func (r *Recorder) record(name Name, at time.Time, value string) {

@@ -24,7 +24,7 @@ const (
 // Open reads the history in a directory, which the first Flush creates. The
 // latest values are those that the last run left.
 func Open(dir string, limits Limits) (*Log, error) {
-	l := &Log{dir: dir, limits: limits, values: map[string][]byte{}, damaged: map[string]error{}}
+	l := &Log{dir: dir, limits: limits, values: map[string][]byte{}, changedAt: map[string]int64{}, damaged: map[string]error{}}
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -75,12 +75,12 @@ func salvageHeader(file io.Reader) (header, error) {
 	frames, err := io.ReadAll(file)
 	var h header
 	for rest := frames; ; {
-		time, _, after, damage := cutFrame(rest, nil)
+		f, after, damage := cutFrame(rest)
 		if damage != nil {
 			return h, err
 		}
 		rest = after
-		h = header{end: time + 1, size: int64(headerSize + len(frames) - len(rest))}
+		h = header{end: max(h.end, f.time+1), size: int64(headerSize + len(frames) - len(rest))}
 	}
 }
 
@@ -88,14 +88,13 @@ func (l *Log) restoreValues() {
 	for _, s := range slices.Backward(l.segments) {
 		known := l.replay(*s, s.end, func(_ int64, records []byte) {
 			for key, value := range eachRecord(records) {
-				l.Set(string(key), bytes.Clone(value))
+				setValue(l.values, string(key), bytes.Clone(value))
 			}
 		})
 		if known > s.start {
 			break
 		}
 	}
-	l.changes = nil
 }
 
 // Flush writes what is committed, and deletes what is past the limits. After an

@@ -13,7 +13,7 @@ import (
 // The bytes of a segment file are described in docs/health-history.md.
 const (
 	magic           = "GHLG"
-	formatVersion   = 1
+	formatVersion   = 2 // in version 1, frames were in order of time
 	headerSize      = 28
 	frameHeaderSize = 16
 	// maxExpansion is above what Snappy can achieve, so a frame that claims
@@ -45,7 +45,7 @@ func decodeHeader(data []byte) (header, error) {
 		checksum(data[:24]) != binary.LittleEndian.Uint32(data[24:]) {
 		return header{}, errDamaged
 	}
-	if version := binary.LittleEndian.Uint32(data[4:]); version != formatVersion {
+	if version := binary.LittleEndian.Uint32(data[4:]); version > formatVersion {
 		return header{}, fmt.Errorf("it has format %d, from a later release", version)
 	}
 	h := header{end: int64(binary.LittleEndian.Uint64(data[8:])), size: int64(binary.LittleEndian.Uint64(data[16:]))}
@@ -94,21 +94,32 @@ func appendFrame(data []byte, time int64, records []byte) []byte {
 	return data
 }
 
-// cutFrame reads the first frame. The records go into the buffer if they fit.
-func cutFrame(data, buffer []byte) (time int64, records, rest []byte, err error) {
+// frame is the packed records of one moment.
+type frame struct {
+	time   int64
+	packed []byte
+}
+
+// cutFrame checks the first frame, and returns it and what follows.
+func cutFrame(data []byte) (frame, []byte, error) {
 	if len(data) < frameHeaderSize {
-		return 0, nil, nil, errDamaged
+		return frame{}, nil, errDamaged
 	}
 	size := frameHeaderSize + int64(binary.LittleEndian.Uint32(data[4:]))
 	if size > int64(len(data)) || checksum(data[4:size]) != binary.LittleEndian.Uint32(data) {
-		return 0, nil, nil, errDamaged
+		return frame{}, nil, errDamaged
 	}
-	packed := data[frameHeaderSize:size]
-	if unpacked, err := snappy.DecodedLen(packed); err != nil || unpacked > maxExpansion*len(packed) {
-		return 0, nil, nil, errDamaged
+	return frame{int64(binary.LittleEndian.Uint64(data[8:])), data[frameHeaderSize:size]}, data[size:], nil
+}
+
+// records unpacks the frame, into the buffer if they fit.
+func (f frame) records(buffer []byte) ([]byte, error) {
+	if unpacked, err := snappy.DecodedLen(f.packed); err != nil || unpacked > maxExpansion*len(f.packed) {
+		return nil, errDamaged
 	}
-	if records, err = snappy.Decode(buffer[:cap(buffer)], packed); err != nil {
-		return 0, nil, nil, errDamaged
+	records, err := snappy.Decode(buffer[:cap(buffer)], f.packed)
+	if err != nil {
+		return nil, errDamaged
 	}
-	return int64(binary.LittleEndian.Uint64(data[8:])), records, data[size:], nil
+	return records, nil
 }

@@ -6,14 +6,18 @@
 // there is nothing to repair after a crash, and time that no segment covers is a
 // gap. Damage to a file turns the rest of that file into a gap.
 //
-// One goroutine calls Set and Commit, which do no I/O. Another calls Flush. Any
-// may call Scan, which sees what is committed, whether or not it is on disk.
+// A change may be learned late, and dated up to MaxLateness before its Commit.
+//
+// One goroutine calls Set, SetAt and Commit, which do no I/O. Another calls Flush.
+// Any may call Scan, which sees what is committed, whether or not it is on disk.
 package statelog
 
 import (
 	"bytes"
 	"iter"
 	"maps"
+	"math"
+	"slices"
 	"sync"
 )
 
@@ -32,6 +36,7 @@ type Limits struct {
 	MaxBytes     int64 // on disk; the oldest segments go first
 	MaxUnwritten int64 // bytes held in memory while the disk refuses them
 	MaxSilence   int64 // seconds between commits that still count as watching
+	MaxLateness  int64 // seconds by which a change may be dated before its Commit
 }
 
 // Log is an open history.
@@ -40,7 +45,10 @@ type Log struct {
 	limits Limits
 
 	values  map[string][]byte
-	changes []byte // records since the last Commit
+	changes []change // since the last Commit
+	// recent are the committed changes that a late one may still come before, and changedAt their times by key.
+	recent    []change
+	changedAt map[string]int64
 
 	mu       sync.Mutex
 	segments []*segment // in order of creation
@@ -48,6 +56,12 @@ type Log struct {
 	serial   int        // the highest in use
 	dropped  int
 	damaged  map[string]error // by path
+}
+
+type change struct {
+	time       int64
+	key        string
+	old, value []byte
 }
 
 // segment's fields are guarded by the log's mutex.
@@ -68,22 +82,28 @@ func (l *Log) Get(key string) []byte { return l.values[key] }
 // All lists the latest values. Set may be called meanwhile.
 func (l *Log) All() iter.Seq2[string, []byte] { return maps.All(l.values) }
 
-// Set gives a key a value, which the log keeps; an empty one removes the key.
-// Setting the value that it already has records nothing.
-func (l *Log) Set(key string, value []byte) {
-	if bytes.Equal(l.values[key], value) {
-		return
+// Set gives a key a value from the next Commit, and keeps the slice. An empty
+// value removes the key. Setting the value that it already has records nothing.
+func (l *Log) Set(key string, value []byte) { l.SetAt(math.MaxInt64, key, value) }
+
+// SetAt is Set for a change at an earlier second. It is never dated before the key's last change.
+func (l *Log) SetAt(time int64, key string, value []byte) {
+	if old := l.values[key]; !bytes.Equal(old, value) {
+		l.changes = append(l.changes, change{time, key, old, value})
+		setValue(l.values, key, value)
 	}
+}
+
+func setValue(values map[string][]byte, key string, value []byte) {
 	if len(value) == 0 {
-		delete(l.values, key)
+		delete(values, key)
 	} else {
-		l.values[key] = value
+		values[key] = value
 	}
-	l.changes = appendRecord(l.changes, key, value)
 }
 
 // Commit records that the values are as set at the given second, and that they
-// were unchanged until then.
+// were otherwise unchanged until then.
 func (l *Log) Commit(now int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -91,20 +111,45 @@ func (l *Log) Commit(now int64) {
 	l.changes = nil
 	active := l.active
 	if active == nil || max(now-active.end, active.end-now) > l.limits.MaxSilence {
-		l.beginSegment(now)
+		l.recent = nil
+		clear(l.changedAt)
+		l.beginSegment(now, now)
 		return
 	}
 	now = max(now, active.end-1) // a small step back of the clock must not reorder changes
+	settled := max(now-l.limits.MaxLateness, active.start)
+	l.forgetBefore(settled)
+	for i := range changes {
+		c := &changes[i]
+		c.time = max(min(c.time, now), settled, l.changedAt[c.key])
+		l.changedAt[c.key] = c.time
+	}
+	l.recent = append(l.recent, changes...)
+	// The next segment begins early enough to take any late change.
 	full := active.changeBytes > max(segmentBytes, segmentToValues*active.valueBytes)
-	if now >= active.end && (full || now-active.start >= min(segmentSeconds, l.limits.Retention)) {
-		active.end = now
-		l.beginSegment(now)
+	if now >= active.end && settled > active.start && (full || settled-active.start >= min(segmentSeconds, l.limits.Retention)) {
+		active.end = settled
+		l.beginSegment(settled, now)
 		return
 	}
 	active.end = now + 1
-	if len(changes) > 0 {
-		active.changeBytes += len(changes)
-		active.add(now, changes)
+	active.addChanges(changes)
+}
+
+func (l *Log) forgetBefore(time int64) {
+	l.recent = slices.DeleteFunc(l.recent, func(c change) bool { return c.time < time })
+	maps.DeleteFunc(l.changedAt, func(_ string, changed int64) bool { return changed < time })
+}
+
+// addChanges adds a frame for each second.
+func (s *segment) addChanges(changes []change) {
+	bySecond := map[int64][]byte{}
+	for _, c := range changes {
+		bySecond[c.time] = appendRecord(bySecond[c.time], c.key, c.value)
+	}
+	for _, second := range slices.Sorted(maps.Keys(bySecond)) {
+		s.changeBytes += len(bySecond[second])
+		s.add(second, bySecond[second])
 	}
 }
 
@@ -113,14 +158,25 @@ func (s *segment) add(now int64, records []byte) {
 	s.size = headerSize + int64(len(s.frames))
 }
 
-func (l *Log) beginSegment(now int64) {
+// beginSegment opens one with the values as they were at its start, and the changes since.
+func (l *Log) beginSegment(start, now int64) {
+	values := maps.Clone(l.values)
+	var since []change
+	for _, c := range slices.Backward(l.recent) {
+		if c.time > start {
+			setValue(values, c.key, c.old)
+			since = append(since, c)
+		}
+	}
+	slices.Reverse(since)
 	var records []byte
-	for key, value := range l.values {
+	for key, value := range values {
 		records = appendRecord(records, key, value)
 	}
 	l.serial++
-	l.active = &segment{serial: l.serial, start: now, header: header{end: now + 1}, valueBytes: len(records)}
-	l.active.add(now, records)
+	l.active = &segment{serial: l.serial, start: start, header: header{end: now + 1}, valueBytes: len(records)}
+	l.active.add(start, records)
+	l.active.addChanges(since)
 	l.segments = append(l.segments, l.active)
 	l.shedUnwritten()
 }

@@ -122,7 +122,7 @@ func TestDamageBecomesAGap(t *testing.T) {
 		"flipped bit":  {func(b []byte) []byte { b[len(b)-1]++; return b }, "100~a 110=b gap:111-140", 1},
 		"cut short":    {func(b []byte) []byte { return b[:len(b)-3] }, "100~a 110=b gap:111-140", 1},
 		"later release": {func(b []byte) []byte {
-			b[4] = 2
+			b[4] = formatVersion + 1
 			binary.LittleEndian.PutUint32(b[24:], checksum(b[:24]))
 			return b
 		}, "gap:100-140", 1},

@@ -103,41 +103,53 @@ func (l *Log) inOrder() []segment {
 	return ordered
 }
 
-// replay visits a segment's frames before the given time, and returns the time
-// until which it could be read.
+// replay visits a segment's frames before the given time, in order of time, and
+// returns the time until which it could be read.
 func (l *Log) replay(s segment, until int64, visit func(time int64, records []byte)) int64 {
 	if until <= s.start {
 		return s.start
 	}
-	frames, err := l.framesOf(s)
-	known := s.start
+	frames, known, err := l.readFrames(s, until)
 	var records []byte
-	for read := int64(headerSize); err == nil && read < s.size; {
-		var time int64
-		var rest []byte
-		if time, records, rest, err = cutFrame(frames, records); err != nil {
+	for _, f := range frames {
+		var damage error
+		if records, damage = f.records(records); damage != nil {
+			known, err = f.time, damage
 			break
 		}
-		if time < max(s.start, known-1) || (known == s.start && time != s.start) {
-			err = errors.New("its times are out of order")
-			break
-		}
-		if time >= until {
-			return until
-		}
-		visit(time, records)
-		read += int64(len(frames) - len(rest))
-		known, frames = time+1, rest
+		visit(f.time, records)
 	}
-	if err == nil {
-		return until
-	}
-	if !errors.Is(err, fs.ErrNotExist) { // it expired meanwhile, or its owner removed it
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // it expired meanwhile, or its owner removed it
 		l.mu.Lock()
 		l.damaged[l.path(&s)] = err
 		l.mu.Unlock()
 	}
 	return known
+}
+
+// readFrames returns the frames before the given time, sorted, and until when they are known to be all.
+func (l *Log) readFrames(s segment, until int64) (frames []frame, known int64, err error) {
+	data, err := l.framesOf(s)
+	known = s.start
+	for read := int64(headerSize); err == nil && read < s.size && known <= until+l.limits.MaxLateness; {
+		var f frame
+		if f, data, err = cutFrame(data); err != nil {
+			break
+		}
+		if f.time < max(s.start, known-1-l.limits.MaxLateness) || (known == s.start && f.time != s.start) {
+			err = errors.New("its times are out of order")
+			break
+		}
+		if f.time < until {
+			frames = append(frames, f)
+		}
+		read, known = read+frameHeaderSize+int64(len(f.packed)), max(known, f.time+1)
+	}
+	if err == nil {
+		known = until
+	}
+	slices.SortStableFunc(frames, func(a, b frame) int { return cmp.Compare(a.time, b.time) })
+	return frames, min(known, until), err
 }
 
 func (l *Log) framesOf(s segment) ([]byte, error) {

@@ -1,4 +1,4 @@
-// Package state says how far a host's values can be believed.
+// Package state decides a host's state, for the health verdicts and for every page.
 package state
 
 import (

@@ -18,17 +18,27 @@ import (
 )
 
 // A request is a file in the tracker's directory, and the answer is its new
-// name. So whoever may write there may retire members, with no login.
+// name. So whoever may write there may make one, with no login.
 const (
-	requestSuffix = ".retire"
-	doneSuffix    = ".done"
-	refusedSuffix = ".refused"
-	answerWithin  = 15 * time.Second
+	retireSuffix      = ".retire"
+	acknowledgeSuffix = ".acknowledge"
+	doneSuffix        = ".done"
+	refusedSuffix     = ".refused"
+	answerWithin      = 15 * time.Second
 )
 
 // RequestRetirement asks the gmetad that runs on a state directory to retire a
 // member, and waits for its answer.
 func RequestRetirement(ctx context.Context, stateDir string, r health.Retirement) error {
+	return request(ctx, stateDir, retireSuffix, r, "gmetad expects no such member; give the names as `gstat --health` shows them")
+}
+
+// RequestAcknowledgement does the same for a possible loss of data.
+func RequestAcknowledgement(ctx context.Context, stateDir string, a health.Acknowledgement) error {
+	return request(ctx, stateDir, acknowledgeSuffix, a, "gmetad knows of no loss of data there; give the names as `gstat --health` shows them")
+}
+
+func request(ctx context.Context, stateDir, requestSuffix string, body any, refusal string) error {
 	dir := directory(stateDir)
 	if _, err := os.Stat(dir); err != nil {
 		return fmt.Errorf("no health history here; run this beside gmetad, as its user or root and with its configuration: %w", err)
@@ -39,9 +49,9 @@ func RequestRetirement(ctx context.Context, stateDir string, r health.Retirement
 			_ = os.Remove(path + suffix)
 		}
 	}()
-	request, _ := json.Marshal(r) // three strings
+	text, _ := json.Marshal(body) // only strings
 	// gmetad must be able to read it, whatever root's umask.
-	if err := disk.Replace(path+requestSuffix, request, renameio.IgnoreUmask()); err != nil {
+	if err := disk.Replace(path+requestSuffix, text, renameio.IgnoreUmask()); err != nil {
 		return fmt.Errorf("%w; this needs gmetad's user or root, and room on the disk", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
@@ -56,7 +66,7 @@ func RequestRetirement(ctx context.Context, stateDir string, r health.Retirement
 			return nil
 		}
 		if _, err := os.Stat(path + refusedSuffix); err == nil {
-			return errors.New("gmetad expects no such member; give the names as `gstat --health` shows them")
+			return errors.New(refusal)
 		}
 	}
 }
@@ -64,17 +74,22 @@ func RequestRetirement(ctx context.Context, stateDir string, r health.Retirement
 func (t *Tracker) answerRequests() {
 	files, _ := os.ReadDir(t.dir) // a directory that cannot be read holds no request
 	for _, file := range files {
-		path, isRequest := strings.CutSuffix(filepath.Join(t.dir, file.Name()), requestSuffix)
-		if !isRequest || !file.Type().IsRegular() {
+		path, suffix := filepath.Join(t.dir, file.Name()), filepath.Ext(file.Name())
+		if suffix != retireSuffix && suffix != acknowledgeSuffix || !file.Type().IsRegular() {
 			continue
 		}
-		var r health.Retirement
 		answer := refusedSuffix
-		if data, err := os.ReadFile(path + requestSuffix); err == nil && json.Unmarshal(data, &r) == nil && t.Retire(r) {
+		if suffix == retireSuffix && grant(path, t.Retire) || suffix == acknowledgeSuffix && grant(path, t.Acknowledge) {
 			answer = doneSuffix
 		}
-		if err := os.Rename(path+requestSuffix, path+answer); err != nil {
-			t.logger.Warn("cannot answer a request to retire a member", "error", err)
+		if err := os.Rename(path, strings.TrimSuffix(path, suffix)+answer); err != nil {
+			t.logger.Warn("cannot answer a request from the command line", "error", err)
 		}
 	}
+}
+
+func grant[T any](path string, do func(T) bool) bool {
+	var body T
+	data, err := os.ReadFile(path)
+	return err == nil && json.Unmarshal(data, &body) == nil && do(body)
 }

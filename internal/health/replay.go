@@ -1,0 +1,129 @@
+package health
+
+import "slices"
+
+const (
+	// MaxLateness is the most seconds by which a verdict is dated before the poll that brought it.
+	MaxLateness = 240
+	// heartbeatWait is the longest that a host which is up says nothing, by default.
+	heartbeatWait = 25
+)
+
+// system is what is remembered of a whole grid system.
+type system struct {
+	parts  int   // when it was last judged
+	cursor int64 // the last second judged
+	timed  bool  // it was then judged from timed changes
+	// established is set once it has been through its start.
+	established bool
+
+	store   store
+	groups  map[string]*group
+	order   []*group // by name
+	loss    dataLoss
+	isStore bool
+	network *Network
+}
+
+// moment is a second to be judged.
+type moment struct {
+	now    int64
+	polled int64 // the present
+	last   bool  // of this replay
+	timed  bool
+	// abrupt is set when no second before this one is known, so that verdicts hold at once.
+	abrupt      bool
+	established bool
+}
+
+// replay judges a system at each second since the last replay at which something
+// changed, as far as every member's evidence is in. Without timed changes that is the present alone.
+func (j *Judge) replay(parts []*systemPart, now int64) {
+	head := parts[0]
+	changed := head.parts != len(parts) || slices.ContainsFunc(parts, func(p *systemPart) bool { return p.changed })
+	horizon, timed := evidenceEnds(parts, now)
+	if head.cursor > now { // the clock was put back
+		head.cursor, head.timed = 0, false
+	}
+	if !changed && (!timed || horizon <= head.cursor) {
+		return
+	}
+	horizon = max(horizon, head.cursor)
+	at := moment{now: horizon, polled: now, timed: timed, abrupt: !timed || !head.timed}
+	if !at.abrupt {
+		at.now = min(max(head.cursor+1, now-MaxLateness), horizon)
+	}
+	for {
+		at.last, at.established = at.now == horizon, head.established
+		j.judgeSystem(parts, at)
+		if at.last {
+			break
+		}
+		at.now = nextChange(parts, at.now, horizon)
+	}
+	for _, p := range parts {
+		p.changed, p.parts = false, 0
+	}
+	head.parts, head.cursor, head.timed = len(parts), horizon, timed
+}
+
+// evidenceEnds returns the last second of which all that will be known is known.
+func evidenceEnds(parts []*systemPart, now int64) (horizon int64, timed bool) {
+	// A question that hangs is dated from when it was asked, so the newest seconds may still change.
+	horizon = now - jitter
+	for _, p := range parts {
+		for _, m := range p.members {
+			if m.poll == nil || !m.poll.timed {
+				continue
+			}
+			if timed = true; !p.inSight(m, now) {
+				continue
+			}
+			horizon = min(horizon, m.poll.dumped-jitter)
+			// Whether a silence is the member's alone shows with the next heartbeat of another host.
+			undecided := p.hosts > len(p.members) && !p.heardWithout(m.poll) && m.poll.dumped-m.poll.pulse <= heartbeatWait
+			if !m.poll.silent || undecided {
+				horizon = min(horizon, m.poll.pulse)
+			}
+		}
+	}
+	if !timed {
+		return now, false
+	}
+	return max(horizon, now-MaxLateness), true
+}
+
+func nextChange(parts []*systemPart, after, limit int64) int64 {
+	if parts[0].unsettledSince() != 0 || parts[0].loss.confirming(after) {
+		return after + 1
+	}
+	for _, p := range parts {
+		for _, m := range p.members {
+			if m.poll != nil {
+				limit = m.poll.nextChange(after, limit)
+			}
+		}
+	}
+	return limit
+}
+
+// unsettledSince returns when the oldest change of state began that is not yet confirmed, or 0.
+func (s *system) unsettledSince() (since int64) {
+	if s.isStore {
+		since = s.store.debounce.began
+	}
+	for _, g := range s.groups {
+		if began := g.debounce.began; began != 0 && (since == 0 || began < since) {
+			since = began
+		}
+	}
+	return since
+}
+
+// dated returns the replayed report for a second, to add verdicts to.
+func (j *Judge) dated(second int64) *Report {
+	if n := len(j.replayed); n == 0 || j.replayed[n-1].Time != second {
+		j.replayed = append(j.replayed, Report{Time: second})
+	}
+	return &j.replayed[len(j.replayed)-1]
+}
