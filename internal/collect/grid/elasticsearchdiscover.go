@@ -2,11 +2,13 @@ package grid
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 )
 
 func discoverElasticsearch(p process) []finding {
@@ -18,7 +20,10 @@ func discoverElasticsearch(p process) []finding {
 	}
 	// Without the file the defaults are tried, and the trial says what is wrong with them.
 	content, _ := p.readFile(filepath.Join(dir, file))
-	config := yamlScalars(string(content))
+	var tree map[string]any
+	_ = yaml.Unmarshal(content, &tree)
+	config := map[string]string{}
+	flattenSettings("", tree, config)
 	setting := func(key string) string {
 		return cmp.Or(lastValue(p.args, "-E"+key+"="), lastValue(p.flags("E"), key+"="), p.env(key), config[key])
 	}
@@ -62,19 +67,13 @@ func esHTTPAddress(p process, ports string) string {
 	return p.address(port)
 }
 
-// yamlScalars reads the plain values of a settings file by their dotted keys,
-// however the keys are divided between dots and indentation.
-func yamlScalars(text string) map[string]string {
-	type level struct {
-		indent int
-		prefix string
+// flattenSettings files each value under its dotted key, however the file divides that between dots and nesting.
+func flattenSettings(prefix string, tree map[string]any, into map[string]string) {
+	for key, value := range tree {
+		if branch, nested := value.(map[string]any); nested {
+			flattenSettings(prefix+key+".", branch, into)
+		} else {
+			into[prefix+key] = fmt.Sprint(value)
+		}
 	}
-	values, parents := map[string]string{}, []level{{indent: -1}}
-	for _, line := range regexp.MustCompile(`(?m)^\x{feff}?( *)([\w.]+) *:(?: +["']?([^\s"'#]*)|\r?$)`).FindAllStringSubmatch(text, -1) {
-		indent := len(line[1])
-		parents = slices.DeleteFunc(parents, func(l level) bool { return l.indent >= indent })
-		key := parents[len(parents)-1].prefix + line[2]
-		values[key], parents = line[3], append(parents, level{indent, key + "."})
-	}
-	return values
 }

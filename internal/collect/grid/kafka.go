@@ -24,6 +24,7 @@ import (
 const (
 	kafkaTopicDenied   = 29
 	kafkaClusterDenied = 31
+	kafkaInvalid       = 42
 )
 
 func kafkaSystem() system {
@@ -47,10 +48,12 @@ type kafka struct {
 	cutOff     atomic.Bool                     // the broker's metadata may be out of date
 
 	// The probe's own.
-	asker                *kafkaclient.Client
-	brokers, controllers kafkaPeers
-	voters               map[int32]string // as the leader last listed them
-	forwards             bool             // the broker has passed on a question to the controller
+	asker       *kafkaclient.Client
+	brokers     kafkaPeers[*kmsg.MetadataResponse]
+	controllers kafkaPeers[*kmsg.DescribeQuorumResponse]
+	relay       kafkaPeers[*kmsg.DescribeQuorumResponse] // the local broker, where the controllers cannot be asked
+	leader      string                                   // its address, if it answered the last probe
+	voters      map[int32]string                         // as the leader last listed them
 	// The connections of read. A forwarded request can hang, and holds up its connection.
 	reader, forwarder *kafkaclient.Client
 }
@@ -64,6 +67,7 @@ type kafkaNode struct {
 
 func openKafka(e *endpoint, given params) (reader, error) {
 	r := &kafka{endpoint: e}
+	r.brokers.ask, r.controllers.ask, r.relay.ask = kafkaListBrokers, kafkaDescribeQuorum, kafkaDescribeQuorum
 	name, hasToken := strings.ToUpper(given["sasl_mechanism"]), e.token.Given()
 	switch {
 	case e.username != "" && hasToken:
@@ -98,13 +102,14 @@ func (r *kafka) close() {
 	r.forwarder.Close()
 	r.brokers.keepOnly(nil)
 	r.controllers.keepOnly(nil)
+	r.relay.keepOnly(nil)
 }
 
 func (r *kafka) probe(ctx context.Context, sheet *sheet) error {
 	node, err := r.identify(ctx, r.asker)
 	var cluster *kmsg.MetadataResponse
 	if err == nil && node.broker {
-		cluster, err = kafkaMetadata(ctx, r.asker, []kmsg.MetadataRequestTopic{})
+		cluster, err = kafkaListBrokers(ctx, r.asker)
 	} else if err == nil {
 		err = kafkaAlive(ctx, r.asker)
 	}
@@ -203,6 +208,8 @@ func kafkaNodeConfig(ctx context.Context, client *kafkaclient.Client, id string)
 		return described, unexpected("Kafka's")
 	case reply.Resources[0].ErrorCode == kafkaClusterDenied:
 		return described, blind("access denied; allow DescribeConfigs on the cluster", nil)
+	case reply.Resources[0].ErrorCode != 0 && reply.Resources[0].ErrorCode != kafkaInvalid:
+		return described, blind(fmt.Sprintf("it gives error %d for its own settings, and may still be starting", reply.Resources[0].ErrorCode), nil)
 	}
 	return reply.Resources[0], nil
 }

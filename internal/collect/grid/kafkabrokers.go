@@ -6,9 +6,7 @@ import (
 
 	"fmt"
 	"maps"
-	"net"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -18,50 +16,6 @@ import (
 
 // kafkaBrokersAsked bounds the questions that a broker gets from others' agents each second.
 const kafkaBrokersAsked = 8
-
-// kafkaPeers holds a connection to each of some other nodes, by address.
-type kafkaPeers map[string]*kafkaPeer
-
-type kafkaPeer struct {
-	kafkaclient.Client
-	answered bool // ever
-}
-
-func (peers *kafkaPeers) keepOnly(addresses []string) {
-	maps.DeleteFunc(*peers, func(address string, peer *kafkaPeer) bool {
-		drop := !slices.Contains(addresses, address)
-		if drop {
-			peer.Close()
-		}
-		return drop
-	})
-}
-
-// askAll puts a question to all the addresses at once, and returns their errors in the same order.
-func (peers *kafkaPeers) askAll(addresses []string, connect func(address string) kafkaclient.Client, ask func(int, *kafkaclient.Client) error) []error {
-	peers.keepOnly(addresses)
-	if *peers == nil {
-		*peers = kafkaPeers{}
-	}
-	errs := make([]error, len(addresses))
-	var asking sync.WaitGroup
-	for i, address := range addresses {
-		if slices.Index(addresses, address) < i {
-			errs[i] = blind("two nodes advertise "+address, nil)
-			continue
-		}
-		if (*peers)[address] == nil {
-			(*peers)[address] = &kafkaPeer{Client: connect(address)}
-		}
-		peer := (*peers)[address]
-		asking.Go(func() {
-			errs[i] = kafkaFailure(ask(i, &peer.Client))
-			peer.answered = peer.answered || errs[i] == nil
-		})
-	}
-	asking.Wait()
-	return errs
-}
 
 // askBrokers tells whether writes can succeed. They wait for every in-sync replica,
 // so one silent broker that the cluster still counts on stalls all of its partitions.
@@ -76,26 +30,22 @@ func (r *kafka) askBrokers(ctx context.Context, node *kafkaNode, cluster *kmsg.M
 	for i, id := range asked {
 		addresses[i] = listed[id]
 	}
-	listsUs := make([]bool, len(asked))
-	errs := r.brokers.askAll(addresses, r.brokerClient, func(i int, client *kafkaclient.Client) error {
-		reply, err := kafkaMetadata(ctx, client, []kmsg.MetadataRequestTopic{})
-		listsUs[i] = kafkaBrokers(reply)[node.id] != ""
-		return err
-	})
+	r.brokers.keepOnly(addresses)
+	answers := r.brokers.askAll(ctx, addresses, r.peerClient)
 
 	var stalled, doubt error
 	var silent, disowning int
-	for i, err := range errs {
+	for i, answer := range answers {
 		state, cause := facts.Up, ""
-		if err != nil {
-			state, cause = diagnose(err)
+		if answer.err != nil {
+			state, cause = diagnose(answer.err)
 		}
 		needed := partitions == nil || partitions.inSync[asked[i]]
 		switch {
-		case state == facts.Up && !listsUs[i]:
+		case state == facts.Up && kafkaBrokers(answer.reply)[node.id] == "":
 			disowning++
 		case state == facts.Up:
-		case state == facts.Down && r.brokers[addresses[i]].answered:
+		case state == facts.Down && r.brokers.byAddress[addresses[i]].answered:
 			if silent++; needed {
 				stalled = partlyServing(fmt.Sprintf("broker %d holds in-sync replicas, and does not answer", asked[i]))
 			}
@@ -118,8 +68,9 @@ func (r *kafka) askBrokers(ctx context.Context, node *kafkaNode, cluster *kmsg.M
 	return cmp.Or(stalled, doubt)
 }
 
-func (r *kafka) brokerClient(address string) kafkaclient.Client {
-	return kafkaclient.Client{Login: r.login, Dial: func(ctx context.Context) (net.Conn, error) { return r.dialTo(ctx, address) }}
+// kafkaListBrokers asks for the metadata of no topic.
+func kafkaListBrokers(ctx context.Context, client *kafkaclient.Client) (*kmsg.MetadataResponse, error) {
+	return kafkaMetadata(ctx, client, []kmsg.MetadataRequestTopic{})
 }
 
 // kafkaBrokers gives the addresses of the brokers that are not fenced, by number.

@@ -20,6 +20,7 @@ const kafkaPartitionPause = time.Millisecond
 // kafkaPartitions sums up one reading of all the topics.
 type kafkaPartitions struct {
 	at      time.Time
+	cluster string
 	brokers map[int32]string
 	inSync  map[int32]bool // the brokers that some write has to wait for
 	moves   kafkaMoves
@@ -43,18 +44,12 @@ func (p *kafkaPartitions) due() bool {
 }
 
 func (r *kafka) readPartitions(ctx context.Context, node *kafkaNode, sheet *sheet) error {
-	cluster, err := kafkaMetadata(ctx, r.reader, []kmsg.MetadataRequestTopic{})
+	p, err := r.currentPartitions(ctx, node)
 	if err != nil {
 		return err
 	}
-	p := r.partitions.Load()
-	if p == nil || p.due() || !maps.Equal(p.brokers, kafkaBrokers(cluster)) {
-		if p, err = r.countPartitions(ctx, node, p); err != nil {
-			return err
-		}
-		r.partitions.Store(p)
-	}
-	sheet.word(facts.System, kafkaText(cluster.ClusterID))
+	r.partitions.Store(p)
+	sheet.word(facts.System, p.cluster)
 	kafkaIntroduce(node, p.brokers, sheet)
 	if r.cutOff.Load() || p.brokers[node.id] == "" {
 		sheet.safe(false) // its own replicas are out of sync, and its counts may be old
@@ -73,12 +68,23 @@ func (r *kafka) readPartitions(ctx context.Context, node *kafkaNode, sheet *shee
 	return nil
 }
 
+// currentPartitions returns the last reading if that will still do.
+func (r *kafka) currentPartitions(ctx context.Context, node *kafkaNode) (*kafkaPartitions, error) {
+	last := r.partitions.Load()
+	if last != nil && !last.due() {
+		if cluster, err := kafkaListBrokers(ctx, r.reader); err != nil || maps.Equal(last.brokers, kafkaBrokers(cluster)) {
+			return last, err
+		}
+	}
+	return r.countPartitions(ctx, node, last)
+}
+
 func (r *kafka) countPartitions(ctx context.Context, node *kafkaNode, last *kafkaPartitions) (*kafkaPartitions, error) {
 	cluster, err := kafkaMetadata(ctx, r.reader, nil)
 	if err != nil {
 		return nil, err
 	}
-	p := &kafkaPartitions{at: time.Now(), brokers: kafkaBrokers(cluster), inSync: map[int32]bool{}}
+	p := &kafkaPartitions{at: time.Now(), cluster: kafkaText(cluster.ClusterID), brokers: kafkaBrokers(cluster), inSync: map[int32]bool{}}
 	short, catchingUp := p.shortTopics(cluster)
 	var minimums map[string]int
 	if len(short) > 0 {

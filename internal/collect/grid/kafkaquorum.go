@@ -27,41 +27,20 @@ type kafkaQuorum struct {
 	doubt     error                        // why a leader might have been missed
 }
 
-// askQuorum asks every controller. Asking through the broker is the second choice,
+// askQuorum asks the controllers. Asking through the broker is the second choice,
 // since a broker waits 30 s for a leader that has gone silent before it tries the new one.
 func (r *kafka) askQuorum(ctx context.Context, node *kafkaNode) (q kafkaQuorum) {
 	listener := ""
 	if names := splitList(node.config["controller.listener.names"]); len(names) > 0 {
 		listener = names[0]
 	}
-	addresses := r.controllerAddresses(node)
-	connect, doubt := r.controllerClient(node, listener)
-	replies, errs := make([]kmsg.DescribeQuorumResponse, len(addresses)), []error{doubt}
-	if doubt == nil {
-		errs = r.controllers.askAll(addresses, connect, func(i int, client *kafkaclient.Client) error {
-			return kafkaDescribeQuorum(ctx, client, &replies[i])
-		})
-	}
-	for i, err := range errs {
-		if err == nil {
-			q.answering++
-			q.consider(&replies[i])
-		} else if state, cause := diagnose(err); state != facts.Down {
-			q.doubt = blind("cannot ask the controllers: "+cause, nil)
-		}
+	if connect, doubt := r.controllerClient(node, listener); doubt == nil {
+		q = r.findLeader(ctx, r.controllerAddresses(node), connect)
+	} else {
+		q.doubt = doubt
 	}
 	if q.leader == nil && q.doubt != nil {
-		var forwarded kmsg.DescribeQuorumResponse
-		switch err := kafkaDescribeQuorum(ctx, r.asker, &forwarded); {
-		case err == nil:
-			q.consider(&forwarded)
-			r.forwards = true
-		case !timedOut(err):
-			q.doubt = kafkaFailure(err)
-		case r.forwards: // it used to be answered
-			q.doubt = nil
-		}
-		q.answering = 0
+		q = r.askThroughBroker(ctx, q.doubt)
 	}
 	if q.leader != nil {
 		r.voters = kafkaVoters(q.leader, listener)
@@ -71,6 +50,46 @@ func (r *kafka) askQuorum(ctx context.Context, node *kafkaNode) (q kafkaQuorum) 
 		q.addresses = kafkaStaticVoters(node)
 	}
 	return q
+}
+
+// findLeader asks the last leader, and the other controllers only if that one does not have a quorum.
+func (r *kafka) findLeader(ctx context.Context, addresses []string, connect func(string) *kafkaclient.Client) (q kafkaQuorum) {
+	r.controllers.keepOnly(addresses)
+	if slices.Contains(addresses, r.leader) {
+		// Half of the time is kept for the others.
+		ctx, cancel := context.WithTimeout(ctx, peerPatience/2)
+		defer cancel()
+		if answer := r.controllers.askAll(ctx, []string{r.leader}, connect)[0]; answer.err == nil && kafkaHasQuorum(kafkaLog(answer.reply)) {
+			return kafkaQuorum{leader: answer.reply}
+		}
+	}
+	r.leader = ""
+	for i, answer := range r.controllers.askAll(ctx, addresses, connect) {
+		if answer.err != nil {
+			if state, cause := diagnose(answer.err); state != facts.Down {
+				q.doubt = blind("cannot ask the controllers: "+cause, nil)
+			}
+			continue
+		}
+		q.answering++
+		// A deposed leader goes on answering for some seconds.
+		if log := kafkaLog(answer.reply); log != nil && (q.leader == nil || log.LeaderEpoch > kafkaLog(q.leader).LeaderEpoch) {
+			q.leader, r.leader = answer.reply, addresses[i]
+		}
+	}
+	return q
+}
+
+func (r *kafka) askThroughBroker(ctx context.Context, doubt error) kafkaQuorum {
+	switch answer := r.relay.askAll(ctx, []string{r.base.Host}, r.peerClient)[0]; {
+	case answer.err == nil && kafkaLog(answer.reply) != nil:
+		return kafkaQuorum{leader: answer.reply}
+	case answer.err != nil && !timedOut(answer.err):
+		return kafkaQuorum{doubt: answer.err}
+	case r.relay.byAddress[r.base.Host].answered:
+		return kafkaQuorum{}
+	}
+	return kafkaQuorum{doubt: doubt}
 }
 
 // controllerAddresses prefers the leader's last list of voters to the configuration, which may name only some.
@@ -84,9 +103,9 @@ func (r *kafka) controllerAddresses(node *kafkaNode) []string {
 }
 
 // controllerClient says how to connect to a controller, whose listener may be secured otherwise than the one in url.
-func (r *kafka) controllerClient(node *kafkaNode, listener string) (func(string) kafkaclient.Client, error) {
+func (r *kafka) controllerClient(node *kafkaNode, listener string) (func(string) *kafkaclient.Client, error) {
 	if !node.broker {
-		return r.brokerClient, nil
+		return r.peerClient, nil
 	}
 	protocol := kafkaProtocol(node.config["listener.security.protocol.map"], listener)
 	secure := strings.HasSuffix(protocol, "SSL")
@@ -100,8 +119,8 @@ func (r *kafka) controllerClient(node *kafkaNode, listener string) (func(string)
 	if secure && !r.secure() {
 		return nil, blind("their listener speaks TLS, and url does not", nil)
 	}
-	return func(address string) kafkaclient.Client {
-		return kafkaclient.Client{Login: login, Dial: func(ctx context.Context) (net.Conn, error) {
+	return func(address string) *kafkaclient.Client {
+		return &kafkaclient.Client{Login: login, Dial: func(ctx context.Context) (net.Conn, error) {
 			if secure {
 				return r.dialTo(ctx, address)
 			}
@@ -110,14 +129,15 @@ func (r *kafka) controllerClient(node *kafkaNode, listener string) (func(string)
 	}, nil
 }
 
-func kafkaDescribeQuorum(ctx context.Context, client *kafkaclient.Client, reply *kmsg.DescribeQuorumResponse) error {
+func kafkaDescribeQuorum(ctx context.Context, client *kafkaclient.Client) (*kmsg.DescribeQuorumResponse, error) {
+	reply := new(kmsg.DescribeQuorumResponse)
 	err := client.Ask(ctx, &kmsg.DescribeQuorumRequest{Topics: []kmsg.DescribeQuorumRequestTopic{{
 		Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{Partition: 0}},
 	}}}, reply)
 	if err == nil && reply.ErrorCode == kafkaClusterDenied {
-		return blind("access denied; allow Describe on the cluster", nil)
+		return nil, blind("access denied; allow Describe on the cluster", nil)
 	}
-	return err
+	return reply, err
 }
 
 // kafkaLog gives the leader's account of the metadata log, or nil if the reply is not a leader's.
@@ -128,11 +148,22 @@ func kafkaLog(reply *kmsg.DescribeQuorumResponse) *kmsg.DescribeQuorumResponseTo
 	return &reply.Topics[0].Partitions[0]
 }
 
-// consider keeps the reply of the latest leader. A deposed one goes on answering for some seconds.
-func (q *kafkaQuorum) consider(reply *kmsg.DescribeQuorumResponse) {
-	if log := kafkaLog(reply); log != nil && (q.leader == nil || log.LeaderEpoch > kafkaLog(q.leader).LeaderEpoch) {
-		q.leader = reply
+type kafkaReplica = kmsg.DescribeQuorumResponseTopicPartitionReplicaState
+
+// kafkaInTouch returns a test of whether the leader has heard from a replica lately.
+func kafkaInTouch(log *kmsg.DescribeQuorumResponseTopicPartition) func(kafkaReplica) bool {
+	// The leader gives the time by its own clock as its last fetch.
+	var now int64
+	for _, voter := range log.CurrentVoters {
+		now = max(now, voter.LastFetchTimestamp)
 	}
+	return func(r kafkaReplica) bool {
+		return r.ReplicaID == log.LeaderID || now-r.LastFetchTimestamp <= kafkaFetchAge
+	}
+}
+
+func kafkaHasQuorum(log *kmsg.DescribeQuorumResponseTopicPartition) bool {
+	return log != nil && 2*tally(log.CurrentVoters, kafkaInTouch(log)) > uint64(len(log.CurrentVoters))
 }
 
 func kafkaVoters(reply *kmsg.DescribeQuorumResponse, listener string) map[int32]string {
@@ -189,18 +220,10 @@ func (q kafkaQuorum) state(node *kafkaNode, sheet *sheet) {
 }
 
 func kafkaStateLog(node *kafkaNode, log *kmsg.DescribeQuorumResponseTopicPartition, raft groupSheet) {
-	type replica = kmsg.DescribeQuorumResponseTopicPartitionReplicaState
-	// The leader gives the time by its own clock as its last fetch.
-	var now int64
-	for _, voter := range log.CurrentVoters {
-		now = max(now, voter.LastFetchTimestamp)
-	}
-	inTouch := func(r replica) bool { return r.ReplicaID == log.LeaderID || now-r.LastFetchTimestamp <= kafkaFetchAge }
-	isLocal := func(r replica) bool { return r.ReplicaID == node.id }
-	voters, up := uint64(len(log.CurrentVoters)), tally(log.CurrentVoters, inTouch)
-	raft.count(facts.Voters, voters)
+	inTouch, isLocal := kafkaInTouch(log), func(r kafkaReplica) bool { return r.ReplicaID == node.id }
+	raft.count(facts.Voters, uint64(len(log.CurrentVoters)))
 	raft.word(facts.GroupServing, facts.Refused)
-	if 2*up > voters {
+	if kafkaHasQuorum(log) {
 		raft.word(facts.GroupServing, facts.Served)
 	}
 	votes := slices.ContainsFunc(log.CurrentVoters, isLocal)
@@ -222,7 +245,7 @@ func kafkaStateLog(node *kafkaNode, log *kmsg.DescribeQuorumResponseTopicPartiti
 		return
 	}
 	raft.word(facts.LeaderName, "node "+strconv.Itoa(int(log.LeaderID)))
-	raft.count(facts.VotersUp, up)
+	raft.count(facts.VotersUp, tally(log.CurrentVoters, inTouch))
 	raft.count(facts.Term, uint64(log.LeaderEpoch))
 	if committed := min(log.HighWatermark, replicas[at].LogEndOffset); committed >= 0 {
 		raft.count(facts.CommitIndex, uint64(committed))
