@@ -170,7 +170,9 @@ func TestSearch(t *testing.T) {
 	s.write("view_load.json", `{"view_name": "Load watch", "items": []}`)
 	s.get("/api/v1/search?q=LOAD").has("results.*.kind", `["metric", "metric", "view"]`)
 	s.get("/api/v1/search?q=web").has("results.*.name", `["web"]`)
-	s.get("/api/v1/search?q=stu+load").has("results", `[{"kind": "metric", "name": "load_one", "cluster": "web", "host": "stuck"}]`)
+	s.get("/api/v1/search?q=web+stu+load").has("results.*.host", `["stuck"]`).has("results.0.name", `"load_one"`).
+		has("results.0.metric.stale", `true`).has("results.0.metric.updated", `1799999100`)
+	s.get("/api/v1/search?q=stu+os_name").has("results.0.metric.value", `"Linux"`).has("results.0.metric.stale", `null`)
 	s.get("/api/v1/search?q=a&limit=1").has("results.0", `{"kind": "host", "name": "a", "cluster": "web", "detail": "192.0.2.1", "state": "up"}`).has("more", `true`)
 }
 

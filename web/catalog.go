@@ -16,6 +16,7 @@ type catalogEntry struct {
 	*model.Descriptor
 	hosts     int
 	firstHost string
+	stored    bool // no host reports it now
 }
 
 // catalogs lists each cluster's metrics, once for each poll.
@@ -41,6 +42,32 @@ func (c *catalogs) of(cluster *model.Cluster) []catalogEntry {
 	c.mu.Unlock()
 	defer runtime.KeepAlive(cluster)
 	return list()
+}
+
+// known returns a cluster's metrics by name, with those that only history has.
+func (c *catalogs) known(grid *model.Grid, cluster string) []catalogEntry {
+	var live []catalogEntry
+	if reported := grid.Cluster(cluster); reported != nil {
+		live = c.of(reported)
+	}
+	entries := slices.Clip(live)
+	for _, metric := range grid.StoredCluster(cluster).Metrics {
+		if _, reported := findEntry(live, metric.Name); !reported {
+			entries = append(entries, catalogEntry{metric.Descriptor, metric.Hosts, metric.FirstHost, true})
+		}
+	}
+	if len(entries) > len(live) {
+		slices.SortFunc(entries, func(a, b catalogEntry) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return entries
+}
+
+func findEntry(entries []catalogEntry, name string) (catalogEntry, bool) {
+	i, found := slices.BinarySearchFunc(entries, name, func(entry catalogEntry, name string) int { return cmp.Compare(entry.Name, name) })
+	if !found {
+		return catalogEntry{}, false
+	}
+	return entries[i], true
 }
 
 func listMetrics(cluster *model.Cluster) []catalogEntry {

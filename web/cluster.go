@@ -64,9 +64,6 @@ func storedCluster(grid *model.Grid, name string) *model.Cluster {
 	for _, host := range grid.StoredCluster(name).Hosts {
 		cluster.Hosts = append(cluster.Hosts, &model.Host{Name: host.Name, Heard: host.Heard})
 	}
-	for _, metric := range grid.StoredCluster(name).Metrics {
-		cluster.Hosts[0].Metrics = append(cluster.Hosts[0].Metrics, model.Metric{Descriptor: metric.Descriptor})
-	}
 	return cluster
 }
 
@@ -75,7 +72,7 @@ func (s *Server) cluster(c *endpoint.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	catalog, metrics := s.catalogs.of(cluster), []clusterMetric{}
+	catalog, metrics := s.catalogs.known(c.Grid, cluster.Name), []clusterMetric{}
 	if err := memory.Reserve(c.Context(), (len(cluster.Hosts)+len(catalog))*hostBytes); err != nil {
 		return nil, err
 	}

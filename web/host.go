@@ -2,6 +2,8 @@ package web
 
 import (
 	"cmp"
+	"math"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -9,23 +11,26 @@ import (
 	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
+	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/param"
 )
 
 type hostAnswer struct {
-	Name     string       `json:"name"`
-	Cluster  string       `json:"cluster"`
-	Time     int64        `json:"time"`
-	State    state.State  `json:"state"`
-	Heard    *int64       `json:"heard"`
-	Started  *int64       `json:"started"`
-	Booted   *int64       `json:"booted"`
-	IP       string       `json:"ip"`
-	Location string       `json:"location"`
-	Tags     string       `json:"tags"`
-	Step     int64        `json:"step"`
-	Reports  []string     `json:"reports"`
-	Metrics  []hostMetric `json:"metrics"`
+	Name    string      `json:"name"`
+	Cluster string      `json:"cluster"`
+	Time    int64       `json:"time"`
+	State   state.State `json:"state"`
+	Heard   *int64      `json:"heard"`
+	// LastValue is when history ends, for a host that was not heard by this gmetad.
+	LastValue *int64       `json:"last_value"`
+	Started   *int64       `json:"started"`
+	Booted    *int64       `json:"booted"`
+	IP        string       `json:"ip"`
+	Location  string       `json:"location"`
+	Tags      string       `json:"tags"`
+	Step      int64        `json:"step"`
+	Reports   []string     `json:"reports"`
+	Metrics   []hostMetric `json:"metrics"`
 }
 
 type hostMetric struct {
@@ -39,6 +44,7 @@ type hostMetric struct {
 	Constant    bool     `json:"constant,omitempty"`
 	Counter     bool     `json:"counter,omitempty"`
 	Stale       bool     `json:"stale,omitempty"`
+	Stored      bool     `json:"stored,omitempty"`
 	Updated     int64    `json:"updated,omitempty"`
 }
 
@@ -51,81 +57,135 @@ func hostMetricOf(metric model.Metric) hostMetric {
 }
 
 func (s *Server) host(c *endpoint.Call) (any, error) {
-	answer := hostAnswer{Cluster: c.Query.Required("c"), Name: c.Query.Required("h"), Time: c.Now.Unix(), Metrics: []hostMetric{}}
+	answer := hostAnswer{Time: c.Now.Unix(), Metrics: []hostMetric{}}
+	answer.Cluster, answer.Name = c.Grid.Spelling(c.Query.Required("c"), c.Query.Required("h"))
 	if err := c.Query.Err(); err != nil {
 		return nil, err
 	}
 	cluster := cmp.Or(c.Grid.Cluster(answer.Cluster), &model.Cluster{})
-	if host := findHost(cluster, answer.Name); host != nil {
-		answer.describe(cluster, host)
-	} else {
-		answer.State = state.Retired
-	}
-	// Only history remembers what a dead host sent before a restart, or with a DMAX.
+	host := model.KnownHost{Live: cluster.Host(answer.Name), Stored: c.Grid.StoredCluster(answer.Cluster).Host(answer.Name)}
+	condition, since := stateOfKnown(c.Grid, answer.Cluster, host)
+	answer.State, answer.Heard = condition, moment(since)
+	answer.describe(host)
+	// The inventory may be hours behind files that were copied in.
 	if !answer.State.Live() {
-		if err := s.addStoredMetrics(c, cluster, &answer); err != nil {
+		if err := s.addStoredMetrics(c, &answer); err != nil && host.Live == nil && host.Stored == nil {
 			return nil, err
 		}
 	}
-	if condition, abroad := state.Abroad(c.Grid, answer.Cluster); abroad {
-		answer.State = condition
+	slices.SortFunc(answer.Metrics, func(a, b hostMetric) int { return cmp.Compare(a.Name, b.Name) })
+	if answer.Heard == nil {
+		answer.LastValue = moment(s.endOfHistory(c, &answer))
 	}
 	answer.Step, answer.Reports = cluster.Step, s.pages.Reports(answer.Cluster, answer.Name)
-	slices.SortFunc(answer.Metrics, func(a, b hostMetric) int { return cmp.Compare(a.Name, b.Name) })
 	return answer, nil
 }
 
-// findHost also accepts a name in other letter case, as in a link made from the RRD tree.
-func findHost(cluster *model.Cluster, name string) *model.Host {
-	if host := cluster.Host(name); host != nil {
-		return host
+// stateOfKnown is state.Of for a host that perhaps only history knows.
+func stateOfKnown(grid *model.Grid, clusterName string, host model.KnownHost) (condition state.State, since int64) {
+	cluster := grid.Cluster(clusterName)
+	if host.Live != nil {
+		condition, since = state.Of(cluster, host.Live)
+	} else if condition = state.Retired; host.Stored != nil {
+		since = host.Stored.Heard
 	}
-	if i := slices.IndexFunc(cluster.Hosts, func(host *model.Host) bool { return strings.EqualFold(host.Name, name) }); i >= 0 {
-		return cluster.Hosts[i]
+	if abroad, ok := state.Abroad(grid, clusterName); ok {
+		return abroad, since
 	}
-	return nil
+	// After a restart in an outage, the host may well be running.
+	if cluster == nil && slices.ContainsFunc(grid.Sources, func(source model.Source) bool { return source.Polled == 0 }) {
+		return state.Unreachable, since
+	}
+	return condition, since
 }
 
-func (a *hostAnswer) describe(cluster *model.Cluster, host *model.Host) {
-	condition, since := state.Of(cluster, host)
-	booted, _ := host.Number("boottime")
-	a.Name, a.State, a.Heard, a.Started, a.Booted = host.Name, condition, moment(since), moment(host.Started), moment(int64(booted))
-	a.IP, a.Location, a.Tags = host.IP, specified(host.Location), specified(host.Tags)
-	for i, metric := range host.Metrics {
+func (a *hostAnswer) describe(host model.KnownHost) {
+	reported := 0
+	if live := host.Live; live != nil {
+		booted, _ := live.Number("boottime")
+		a.Started, a.Booted, reported = moment(live.Started), moment(int64(booted)), len(live.Metrics)
+		a.IP, a.Location, a.Tags = live.IP, specified(live.Location), specified(live.Tags)
+	}
+	for metric := range host.Metrics() {
+		if reported--; reported < 0 {
+			a.addStored(metric.Descriptor)
+			continue
+		}
 		listed := hostMetricOf(metric)
-		listed.Stale = condition.Live() && (i >= len(host.Current()) || state.Overdue(cluster, metric))
+		listed.Stale = a.State.Live() && stopped(metric, a.State)
 		a.Metrics = append(a.Metrics, listed)
 	}
 }
 
-func (s *Server) addStoredMetrics(c *endpoint.Call, cluster *model.Cluster, answer *hostAnswer) error {
+// stopped reports whether a value that a host lists is only the last that was seen.
+func stopped(metric model.Metric, host state.State) bool {
+	return metric.Stale || host != state.Up && !state.Constant(metric.Descriptor) && !strings.HasPrefix(metric.Name, state.AgentPrefix)
+}
+
+// addStored lists a metric that only history has. A constant's history shows nothing.
+func (a *hostAnswer) addStored(descriptor *model.Descriptor) {
+	if !state.Constant(descriptor) {
+		listed := hostMetricOf(model.Metric{Descriptor: descriptor})
+		listed.Stored = true
+		a.Metrics = append(a.Metrics, listed)
+	}
+}
+
+func (s *Server) addStoredMetrics(c *endpoint.Call, answer *hostAnswer) error {
 	names, err := s.options.History.Stored(c.Context(), answer.Cluster, answer.Name)
-	if (err != nil || len(names) == 0) && answer.State == state.Retired {
+	if err != nil {
+		return param.Refuse(http.StatusServiceUnavailable, "history cannot be read: %v; see the status page", err)
+	}
+	if len(names) == 0 {
 		return param.NotFound("h", "the cluster %q has no host %q, and no history of one", answer.Cluster, answer.Name)
 	}
-	catalog, listed := s.catalogs.of(cluster), map[string]bool{}
+	catalog, listed := s.catalogs.known(c.Grid, answer.Cluster), map[string]bool{}
 	for _, metric := range answer.Metrics {
 		listed[metric.Name] = true
 	}
 	for _, name := range names {
-		metric := storedMetric(name)
-		if i, ok := slices.BinarySearchFunc(catalog, name, func(entry catalogEntry, name string) int { return cmp.Compare(entry.Name, name) }); ok {
-			metric.Descriptor = catalog[i].Descriptor
-		}
-		if !listed[name] && !state.Constant(metric.Descriptor) {
-			answer.Metrics = append(answer.Metrics, hostMetricOf(metric))
+		if peer, _ := findEntry(catalog, name); !listed[name] {
+			answer.addStored(cmp.Or(peer.Descriptor, model.NameOnly(name)))
 		}
 	}
 	return nil
 }
 
-// storedMetric is a metric of which nothing is known but that it has history.
-func storedMetric(name string) model.Metric {
-	return model.Metric{Descriptor: &model.Descriptor{Name: name, Type: "double", Slope: model.SlopeBoth}}
+// endOfHistory returns about when a few of a host's metrics last had a value, or 0.
+// It finds the last row of two years, and then looks inside that row. The graphs report a failed read.
+func (s *Server) endOfHistory(c *endpoint.Call, host *hostAnswer) (end int64) {
+	const sampled, rows, years = 8, 500, 2 * 365 * 24 * 3600
+	var series []model.Series
+	for _, metric := range host.Metrics {
+		if !metric.Constant && (len(series) < sampled || metric.Name == "load_one") {
+			series = append(series, model.Series{Cluster: host.Cluster, Host: host.Name, Metric: metric.Name})
+		}
+	}
+	now := c.Now.Unix()
+	window := param.Window{From: now - years, To: now}
+	for range 2 {
+		table, err := graph.Fetch(c.Context(), s.options.History, series, window, rows)
+		if err != nil {
+			return 0
+		}
+		end = 0
+		for _, values := range table.Values {
+			for row, value := range values {
+				if !math.IsNaN(value) {
+					end = max(end, min(table.End(row), now))
+				}
+			}
+		}
+		// The newest values may not have filled a long row yet.
+		last := cmp.Or(end, now)
+		window = param.Window{From: last - table.Step, To: min(last+table.Step, now)}
+	}
+	return end
 }
 
 func (s *Server) spans(c *endpoint.Call) (any, error) {
-	cluster, host, window := c.Query.Required("c"), c.Query.Required("h"), c.Window()
+	cluster, host := c.Grid.Spelling(c.Query.Required("c"), c.Query.Required("h"))
+	window := c.Window()
 	var spans []health.HostSpan
 	err := c.Query.Err()
 	if err == nil && s.options.Hosts != nil {

@@ -1,11 +1,15 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
 	"image/png"
+	"slices"
 	"testing"
+
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 // The values and wording that agree with stock are compared with stock itself in test/web.
@@ -113,4 +117,30 @@ func TestScriptsEditThroughTheOldAPI(t *testing.T) {
 	ask("events.php?action=list").has("", `[]`)
 	s.do("GET /api/events.php?action=add&summary=x&start_time=someday", annLogin).status(400).says("start_time")
 	ask("host.php?action=get&c=web&h=retired").has("message.graph.4.graph_url", `"graph.php?c=web&h=retired&m=mem_free&r=hour&z=default"`)
+}
+
+func TestWhatStockIgnoresIsIgnored(t *testing.T) {
+	s := newTestSite(t)
+	for _, extra := range []string{"vl=%", "title=100%+of+%zz", "x=undefined&n=NaN&warn=high", "width=auto&height=100%", "width=9000.5", "lw=thick&ts=undefined&image_format=gif"} {
+		s.get("/graph.php?c=web&h=a&m=load_one&" + extra).image()
+		s.get("/stacked.php?c=web&m=load_one&" + extra).image()
+	}
+	s.get("/graph.php?c=web&h=a&m=load_one&image_format=svg&title=5%+of%20it").says("5% of it")
+	s.get("/graph.php?aggregate=1&hl=a|web,B|web&mreg[]=%5Eload_one%24&json=1").has("*.datapoints.0.0", `[1, 3]`)
+}
+
+func TestOldURLsDoNotHideAFailedRead(t *testing.T) {
+	s := newTestSite(t)
+	s.history.err = &model.UnreadableError{Indexes: []int{0}, Cause: errors.New("too many open files")}
+	for _, query := range []string{"graph.php?c=web&h=a&m=load_one", "graph.php?c=web&g=load_report&csv=1", "stacked.php?c=web&m=load_one"} {
+		s.do("GET /" + query).status(503).says("too many open files")
+	}
+}
+
+func TestScriptsAreNotGivenAStoppedValue(t *testing.T) {
+	s := newTestSite(t)
+	metrics := s.grid.Cluster("web").Host("b").Metrics
+	metrics[slices.IndexFunc(metrics, func(m model.Metric) bool { return m.Name == "load_one" })].Stale = true
+	s.get("/api/metrics.php?host=b&metric_name=load_one").has("status", `"error"`).says("stopped at 2027-01-15T07:59:55Z")
+	s.get("/api/v1/host?c=web&h=b").has("metrics.1.name", `"load_one"`).has("metrics.1.stale", `true`).has("metrics.0.stale", `null`)
 }

@@ -202,7 +202,7 @@ paths:
         default: *error
   /search:
     get:
-      summary: Clusters, hosts, metrics and views whose names hold every word. "n12 load" finds a host's metrics.
+      summary: Clusters, hosts, metrics and views whose names hold every word, with those that only history has. "n12 load" finds a host's metrics.
       parameters:
         - {name: q, in: query, required: true, schema: {type: string}}
         - {name: limit, in: query, description: Of each kind, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
@@ -228,6 +228,7 @@ paths:
                         host: {type: string, description: Set on a metric of one host}
                         detail: {type: string, description: "A host's address, or a metric's title"}
                         state: {$ref: "#/components/schemas/State"}
+                        metric: {$ref: "#/components/schemas/Host/properties/metrics/items"}
         default: *error
   /changes:
     get:
@@ -781,13 +782,14 @@ components:
                 value: {type: array, description: "Current value of `m` (a counter's rate); null if it has stopped", items: *number}
     Host:
       type: object
-      required: [name, cluster, time, state, heard, started, booted, ip, location, tags, step, reports, metrics]
+      required: [name, cluster, time, state, heard, last_value, started, booted, ip, location, tags, step, reports, metrics]
       properties:
         name: {type: string}
         cluster: {type: string}
         time: {type: integer}
         state: {$ref: "#/components/schemas/State"}
         heard: *time
+        last_value: {type: integer, nullable: true, description: "About when its history ends, if `heard` is not known"}
         started: {type: integer, nullable: true, description: When its gmond started}
         booted: *time
         ip: {type: string}
@@ -803,6 +805,7 @@ components:
             required: [name]
             properties:
               name: {type: string}
+              stored: {type: boolean, description: It is no longer sent; only its history is left}
               value: {type: string, description: "The sender's own text, in `units`; a counter's running total"}
               type: {type: string}
               units: {type: string, description: The sender's own}

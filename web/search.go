@@ -24,6 +24,8 @@ type searchResult struct {
 	Host    string      `json:"host,omitempty"`
 	Detail  string      `json:"detail,omitempty"`
 	State   state.State `json:"state,omitempty"`
+	// Metric is set for a metric of one host, or one that only history has.
+	Metric *hostMetric `json:"metric,omitempty"`
 
 	distance int
 }
@@ -48,16 +50,22 @@ func (s *Server) search(c *endpoint.Call) (any, error) {
 		found.offer(searchResult{Kind: "grid", Name: child.Name})
 	}
 	budget := maxSearchedMetrics
-	for _, cluster := range c.Grid.Clusters {
-		found.offer(searchResult{Kind: "cluster", Name: cluster.Name})
-		for _, entry := range s.catalogs.of(cluster) {
-			result := searchResult{Kind: "metric", Name: entry.Name, Cluster: cluster.Name, Detail: entry.Lookup("TITLE")}
+	for _, cluster := range c.Grid.KnownClusters() {
+		found.offer(searchResult{Kind: "cluster", Name: cluster})
+		for _, entry := range s.catalogs.known(c.Grid, cluster) {
+			result := searchResult{Kind: "metric", Name: entry.Name, Cluster: cluster, Detail: entry.Lookup("TITLE")}
 			if entry.hosts == 1 || !entry.Numeric() {
 				result.Host = entry.firstHost
 			}
-			found.offer(result, result.Detail, cluster.Name)
+			if entry.stored {
+				result.Metric = &hostMetric{Name: entry.Name, Stored: true}
+			}
+			found.offer(result, result.Detail, cluster)
 		}
-		budget = found.offerHosts(cluster, budget)
+		budget = found.offerHosts(c.Grid, cluster, budget)
+	}
+	for i := range found.best["metric"] {
+		found.best["metric"][i].describeMetric(c.Grid)
 	}
 	views, _ := s.views.List(c.Context())
 	for _, view := range views {
@@ -67,26 +75,45 @@ func (s *Server) search(c *endpoint.Call) (any, error) {
 	return map[string]any{"results": orEmpty(results), "more": found.more}, nil
 }
 
+// describeMetric adds what one host's metric stands at.
+func (r *searchResult) describeMetric(grid *model.Grid) {
+	if r.Host == "" {
+		return
+	}
+	r.Metric = &hostMetric{Name: r.Name, Stored: true}
+	if cluster := grid.Cluster(r.Cluster); cluster != nil && cluster.Host(r.Host) != nil {
+		host := cluster.Host(r.Host)
+		if metric, reported := host.Metric(r.Name); reported {
+			r.State, _ = stateOfKnown(grid, r.Cluster, model.KnownHost{Live: host})
+			*r.Metric = hostMetricOf(metric)
+			r.Metric.Stale = stopped(metric, r.State)
+		}
+	}
+}
+
 // offerHosts offers each host, or if it has only some of the words, its metrics.
-func (s *searcher) offerHosts(cluster *model.Cluster, budget int) int {
-	for _, host := range cluster.Hosts {
-		result := searchResult{Kind: "host", Name: host.Name, Cluster: cluster.Name, Detail: host.IP}
-		if s.matches(host.Name, host.IP, cluster.Name) {
-			result.State, _ = state.Of(cluster, host)
-			s.offer(result, host.IP, cluster.Name)
+func (s *searcher) offerHosts(grid *model.Grid, cluster string, budget int) int {
+	for host := range grid.KnownHosts(cluster) {
+		result := searchResult{Kind: "host", Name: host.Name, Cluster: cluster}
+		if host.Live != nil {
+			result.Detail = host.Live.IP
+		}
+		if s.matches(host.Name, result.Detail, cluster) {
+			result.State, _ = stateOfKnown(grid, cluster, host)
+			s.offer(result, result.Detail, cluster)
 			continue
 		}
 		name := strings.ToLower(host.Name)
-		if len(s.words) == 1 || budget < 0 || !slices.ContainsFunc(s.words, func(word string) bool { return strings.Contains(name, word) }) {
+		if len(s.words) == 1 || budget < 0 || !slices.ContainsFunc(s.words, func(word string) bool { return strings.Contains(name, word) && !strings.EqualFold(word, cluster) }) {
 			continue
 		}
-		budget -= len(host.Metrics)
-		s.more = s.more || budget < 0
-		for _, metric := range host.Metrics {
-			if title := metric.Lookup("TITLE"); s.matches(metric.Name, title, host.Name) && !s.matches(metric.Name, title, cluster.Name) {
-				s.offer(searchResult{Kind: "metric", Name: metric.Name, Cluster: cluster.Name, Host: host.Name, Detail: title}, title, host.Name)
+		for metric := range host.Metrics() {
+			budget--
+			if title := metric.Lookup("TITLE"); s.matches(metric.Name, title, host.Name, cluster) && !s.matches(metric.Name, title, cluster) {
+				s.offer(searchResult{Kind: "metric", Name: metric.Name, Cluster: cluster, Host: host.Name, Detail: title}, title, host.Name, cluster)
 			}
 		}
+		s.more = s.more || budget < 0
 	}
 	return budget
 }

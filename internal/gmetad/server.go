@@ -17,6 +17,7 @@ import (
 	"github.com/ganglion/ganglion/internal/aggregate/ports"
 	"github.com/ganglion/ganglion/internal/health/timeline"
 	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/inventory"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web"
 )
@@ -37,6 +38,7 @@ type Server struct {
 	tree       *history.Tree // nil with write_rrds off
 	aggregator *aggregate.Aggregator
 	tracker    *timeline.Tracker
+	inventory  *inventory.Inventory
 	ports      *ports.Server
 	trust      trust
 	exports    exports
@@ -68,6 +70,7 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 	if err := s.openExports(settings); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.openInventory(settings)
 	return s, nil
 }
 
@@ -79,6 +82,7 @@ func (s *Server) Start() error {
 	s.trust.changed = make(chan struct{}, 1)
 	s.running.Go(func() { s.aggregator.Run(s.ctx) })
 	s.running.Go(s.watchHealth)
+	s.running.Go(func() { s.inventory.Run(s.ctx) })
 	s.running.Go(s.resolveTrustedNames)
 	return nil
 }

@@ -31,7 +31,7 @@ type StoredMetric struct {
 
 // NameOnly describes a metric of which nothing is known but that it has history.
 func NameOnly(name string) *Descriptor {
-	return &Descriptor{Name: name, Type: "double", Slope: SlopeBoth}
+	return &Descriptor{Name: name, Type: "double", Slope: SlopeBoth, Provisional: true}
 }
 
 // StoredCluster returns what only history knows of a cluster, which may be nothing.
@@ -51,8 +51,8 @@ func (h *StoredHost) index(metric string) (int, bool) {
 	return slices.BinarySearchFunc(h.Metrics, metric, func(d *Descriptor, name string) int { return strings.Compare(d.Name, name) })
 }
 
-// StoredDescriptor describes a series that is no longer reported, or returns nil.
-// A sum takes the descriptor of one of its hosts.
+// StoredDescriptor describes a series that is no longer reported, or returns nil if only
+// its name is known. A sum takes the descriptor of one of its hosts.
 func (g *Grid) StoredDescriptor(series Series) *Descriptor {
 	clusters := g.Stored
 	if series.Cluster != "" {
@@ -60,11 +60,11 @@ func (g *Grid) StoredDescriptor(series Series) *Descriptor {
 	}
 	for _, cluster := range clusters {
 		if host := cluster.Host(series.Host); host != nil {
-			if i, ok := host.index(series.Metric); ok {
+			if i, ok := host.index(series.Metric); ok && !host.Metrics[i].Provisional {
 				return host.Metrics[i]
 			}
 		}
-		if i, ok := slices.BinarySearchFunc(cluster.Metrics, series.Metric, func(m StoredMetric, name string) int { return strings.Compare(m.Name, name) }); ok {
+		if i, ok := slices.BinarySearchFunc(cluster.Metrics, series.Metric, func(m StoredMetric, name string) int { return strings.Compare(m.Name, name) }); ok && !cluster.Metrics[i].Provisional {
 			return cluster.Metrics[i].Descriptor
 		}
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
+const annsPassword = "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n"
+
 var (
 	hosts  = []string{"n1", "n2", "n10"}
 	levels = map[string]float64{
@@ -30,6 +32,7 @@ var (
 // site is both frontends over one cluster with 26 hours of history, which has a gap.
 type site struct {
 	ours  string
+	conf  string // views and events
 	stock *testbed.StockWeb
 	end   int64 // a whole hour, well inside the history
 }
@@ -38,13 +41,13 @@ func startSite(t *testing.T) *site {
 	s := &site{end: time.Now().Unix()/3600*3600 - 3600}
 	rrds := t.TempDir()
 	s.writeHistory(t, rrds)
-	conf := t.TempDir()
+	s.conf = t.TempDir()
 	gmetad := testbed.StartGmetad(t, testbed.Ganglion(), rrds, fmt.Sprintf(`data_source "web" %s
 gridname "site"
 http_prefix /ganglia
 http_htpasswd %q
-web_conf_dir %q`, testbed.ServeXML(t, clusterXML), testbed.WriteFile(t, "htpasswd", "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n"), conf))
-	s.stock, s.ours = testbed.StartStockWeb(t, gmetad, conf), "http://"+gmetad.HTTP+"/ganglia/"
+web_conf_dir %q`, testbed.ServeXML(t, clusterXML), testbed.WriteFile(t, "htpasswd", annsPassword), s.conf))
+	s.stock, s.ours = testbed.StartStockWeb(t, gmetad, s.conf, `$conf["show_stacked_graphs"] = 1;`), "http://"+gmetad.HTTP+"/ganglia/"
 	testbed.Eventually(t, time.Minute, func() error {
 		_, err := fetch(s.ours + "api/v1/cluster?c=web")
 		return err
@@ -92,7 +95,7 @@ func clusterXML() string {
 				`<EXTRA_DATA><EXTRA_ELEMENT NAME="GROUP" VAL="all"/></EXTRA_DATA></METRIC>`, name, value, kind, units)
 		}
 		for name, level := range levels {
-			metric(name, fmt.Sprintf("%.2f", level*float64(1+i)), "double", map[string]string{"disk_free": "GB", "load_one": " "}[name])
+			metric(name, fmt.Sprintf("%.2f", level*float64(1+i)), "double", map[string]string{"disk_free": "GB", "cpu_idle": "%", "load_one": " "}[name])
 		}
 		metric("os_name", "Linux", "string", "")
 		metric("boottime", "1700000000", "uint32", "s")

@@ -20,6 +20,7 @@ func TestBesideTheStockFrontend(t *testing.T) {
 	t.Run("exports agree", s.exportsAgree)
 	t.Run("scripts get the same answers", s.scriptsAgree)
 	t.Run("each opens what the other saved", s.filesAreShared)
+	t.Run("every graph that its pages link to is drawn", s.linksAreReplayed)
 }
 
 func (s *site) stockRenders(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
@@ -90,6 +91,9 @@ func metricValue(c *endpoint.Call) (any, error) {
 		return nil, param.NotFound("metric_name", "%s - %s", name, noSuchMetric)
 	}
 	condition, _ := state.Of(host.cluster, host.Host)
+	if metric.Stale {
+		return nil, param.NotFound("metric_name", "%s - its sender stopped at %s", name, time.Unix(metric.Updated, 0).UTC().Format(time.RFC3339))
+	}
 	return ok(map[string]any{"metric_value": metric.Value, "units": metric.Units, "host_state": condition}), nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ganglion/ganglion/web/chart"
 	"github.com/ganglion/ganglion/web/endpoint"
@@ -48,6 +49,12 @@ func request(q *param.Reader) graph.Request {
 	if q.Has("aggregate") {
 		q.Set("c")
 		q.Set("h")
+		if names := q.List("mreg"); q.Text("hl") != "" && len(names) > 0 { // Compare Hosts anchors a plain name
+			for i, name := range names {
+				names[i] = strings.NewReplacer("^", "", "$", "").Replace(name)
+			}
+			q.Set("mreg", names...)
+		}
 	} else {
 		q.Set("hreg")
 		q.Set("mreg")

@@ -41,8 +41,8 @@ func (f *Frontend) AddRoutes(r chi.Router) {
 	} {
 		r.Get("/"+script, redirectTo(page))
 	}
-	r.Get("/graph.php", f.Run.History(f.graph))
-	r.Get("/stacked.php", f.Run.History(f.stacked))
+	r.Get("/graph.php", f.Run.History(lenient(f.graph)))
+	r.Get("/stacked.php", f.Run.History(lenient(f.stacked)))
 	r.Get("/get_overlay_events.php", f.Run.Read(f.overlayEvents))
 
 	for script, answer := range map[string]endpoint.Func{

@@ -2,6 +2,7 @@ package privacy
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -36,6 +37,7 @@ func (h History) Fetch(ctx context.Context, series []model.Series, window model.
 	}
 	var visible []model.Series
 	var indexes []int
+	var unreadable model.UnreadableError
 	for i, s := range series {
 		switch {
 		case s.Cluster != "" && !v.Hides(s.Cluster):
@@ -43,17 +45,27 @@ func (h History) Fetch(ctx context.Context, series []model.Series, window model.
 		case s.Cluster == "" && s.IsSummary():
 			rows, err := h.gridSum(ctx, v.Grid(), s.Metric, window)
 			if err != nil {
-				return err
-			}
-			if rows.Values != nil {
+				unreadable.Indexes, unreadable.Cause = append(unreadable.Indexes, i), err
+			} else if rows.Values != nil {
 				visit(i, rows)
 			}
 		}
 	}
-	if visible == nil {
-		return nil
+	var err error
+	if visible != nil {
+		err = h.Whole.Fetch(ctx, visible, window, func(i int, rows model.Rows) { visit(indexes[i], rows) })
 	}
-	return h.Whole.Fetch(ctx, visible, window, func(i int, rows model.Rows) { visit(indexes[i], rows) })
+	if some, ok := errors.AsType[*model.UnreadableError](err); ok {
+		for _, i := range some.Indexes {
+			unreadable.Indexes = append(unreadable.Indexes, indexes[i])
+		}
+		unreadable.Cause, err = some.Cause, nil
+	}
+	if err == nil && unreadable.Indexes != nil {
+		slices.Sort(unreadable.Indexes)
+		return &unreadable
+	}
+	return err
 }
 
 // gridSum adds up a metric over a grid's clusters and child grids.

@@ -1,0 +1,56 @@
+package legacy
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/web/endpoint"
+	"github.com/ganglion/ganglion/web/param"
+)
+
+// lenient reads a graph's URL as stock does. Its pages and people's scripts send
+// such things as vl=%, x=undefined and width=auto, which only concern the look.
+// What chooses the data or the time is still refused if it makes no sense.
+func lenient(f endpoint.Func) endpoint.Func {
+	return func(c *endpoint.Call) (any, error) {
+		q := param.Parse(escapeStrayPercents(c.URL.RawQuery))
+		for _, name := range []string{"x", "n", "warn", "crit", "scale", "js"} {
+			if _, ok := model.ParseNumber(strings.TrimSpace(q.Text(name))); !ok {
+				q.Set(name)
+			}
+		}
+		for name, limits := range map[string][2]float64{
+			"width": {20, 4000}, "height": {20, 2000}, "lw": {0, 5}, "maxrows": {1, 100_000}, "step": {1, 1 << 30}, "trendhistory": {1, 120}, "trendrange": {0, 120},
+		} {
+			if number, ok := model.ParseNumber(strings.TrimSpace(q.Text(name))); ok && (number > 0 || limits[0] == 0) {
+				q.Set(name, strconv.Itoa(int(min(max(math.Round(number), limits[0]), limits[1]))))
+			} else {
+				q.Set(name)
+			}
+		}
+		for _, name := range []string{"ts", "trend", "show_total", "lgnd_xh", "sortit"} {
+			if !slices.Contains([]string{"0", "1", "false", "true", "no", "yes", "off", "on"}, strings.ToLower(q.Text(name))) {
+				q.Set(name)
+			}
+		}
+		if !strings.EqualFold(q.Text("image_format"), "svg") {
+			q.Set("image_format")
+		}
+		c.Query = q
+		return f(c)
+	}
+}
+
+// escapeStrayPercents makes a % that begins no escape stand for itself, as in PHP.
+func escapeStrayPercents(query string) string {
+	parts := strings.Split(query, "%")
+	for i, part := range parts[1:] {
+		if len(part) < 2 || strings.Trim(part[:2], "0123456789abcdefABCDEF") != "" {
+			parts[i+1] = "25" + part
+		}
+	}
+	return strings.Join(parts, "%")
+}
