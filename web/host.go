@@ -152,9 +152,8 @@ func (s *Server) addStoredMetrics(c *endpoint.Call, answer *hostAnswer) error {
 }
 
 // endOfHistory returns about when a few of a host's metrics last had a value, or 0.
-// It finds the last row of two years, and then looks inside that row. The graphs report a failed read.
-func (s *Server) endOfHistory(c *endpoint.Call, host *hostAnswer) (end int64) {
-	const sampled, rows, years = 8, 500, 2 * 365 * 24 * 3600
+func (s *Server) endOfHistory(c *endpoint.Call, host *hostAnswer) int64 {
+	const sampled, hour, day = 8, 3600, 24 * 3600
 	var series []model.Series
 	for _, metric := range host.Metrics {
 		if !metric.Constant && (len(series) < sampled || metric.Name == "load_one") {
@@ -162,25 +161,30 @@ func (s *Server) endOfHistory(c *endpoint.Call, host *hostAnswer) (end int64) {
 		}
 	}
 	now := c.Now.Unix()
-	window := param.Window{From: now - years, To: now}
-	for range 2 {
-		table, err := graph.Fetch(c.Context(), s.options.History, series, window, rows)
-		if err != nil {
-			return 0
+	for _, back := range []int64{hour, day, 730 * day} {
+		if end, step := s.lastRow(c, series, now-back, now); end != 0 {
+			closer, _ := s.lastRow(c, series, end-step, min(end+step, now))
+			return cmp.Or(closer, end)
 		}
-		end = 0
-		for _, values := range table.Values {
-			for row, value := range values {
-				if !math.IsNaN(value) {
-					end = max(end, min(table.End(row), now))
-				}
+	}
+	return 0
+}
+
+// lastRow returns the end and length of the last row that has a value. A failed read is for the graphs to report.
+func (s *Server) lastRow(c *endpoint.Call, series []model.Series, from, to int64) (end, step int64) {
+	const rows = 4000
+	table, err := graph.Fetch(c.Context(), s.options.History, series, param.Window{From: from, To: to}, rows)
+	if err != nil {
+		return 0, 0
+	}
+	for _, values := range table.Values {
+		for row, value := range values {
+			if !math.IsNaN(value) {
+				end = max(end, min(table.End(row), to))
 			}
 		}
-		// The newest values may not have filled a long row yet.
-		last := cmp.Or(end, now)
-		window = param.Window{From: last - table.Step, To: min(last+table.Step, now)}
 	}
-	return end
+	return end, table.Step
 }
 
 func (s *Server) spans(c *endpoint.Call) (any, error) {

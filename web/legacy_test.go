@@ -132,8 +132,10 @@ func TestWhatStockIgnoresIsIgnored(t *testing.T) {
 func TestOldURLsDoNotHideAFailedRead(t *testing.T) {
 	s := newTestSite(t)
 	s.history.err = &model.UnreadableError{Indexes: []int{0}, Cause: errors.New("too many open files")}
-	for _, query := range []string{"graph.php?c=web&h=a&m=load_one", "graph.php?c=web&g=load_report&csv=1", "stacked.php?c=web&m=load_one"} {
-		s.do("GET /" + query).status(503).says("too many open files")
+	s.do("GET /graph.php?c=web&h=a&m=load_one").status(503).image()
+	s.do("GET /stacked.php?c=web&m=load_one").status(503)
+	for _, query := range []string{"graph.php?c=web&h=a&m=load_one&image_format=svg", "graph.php?c=web&g=load_report&csv=1"} {
+		s.do("GET /" + query).status(503).says("history cannot be read")
 	}
 }
 
