@@ -144,6 +144,9 @@ func TestWhoSeesAPrivateCluster(t *testing.T) {
 	s.do("GET /api/v1/session", annLogin).has("limited", `false`)
 	s.do("GET /api/v1/grid", "Authorization: Basic YW5uOndyb25n").status(401)
 
+	cookie, _, _ := strings.Cut(s.do(`POST /api/v1/session {"user": "ann", "password": "secret"}`).has("limited", `false`).Header().Get("Set-Cookie"), ";")
+	s.do("DELETE /api/v1/session", "Cookie: "+cookie).has("user", `""`).has("limited", `true`)
+
 	rules := privacy.Rules{"*": {"ann"}, "web": {"*"}, "café": nil}
 	for asked, want := range map[[2]string]bool{
 		{"", "web"}: true, {"bob", "Web"}: false, {"bob", "db"}: true, {"ann", "db"}: false, {"ann", "CAFÉ"}: true, {"ann", "cafÃ©"}: true,

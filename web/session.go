@@ -22,7 +22,7 @@ func (s *Server) describeSession(c *endpoint.Call, user string) any {
 		Banner  string `json:"banner"`
 		Version string `json:"version"`
 		Time    int64  `json:"time"`
-	}{user, user != "" || !s.options.Access.RequireLogin, user != "", limited, s.guard.Method(), s.options.Banner, version.Number, c.Now.Unix()}
+	}{user, user != "" || s.guard.CheckRead(c.Request) == nil, user != "", limited, s.guard.Method(), s.options.Banner, version.Number, c.Now.Unix()}
 }
 
 func (s *Server) login(c *endpoint.Call) (any, error) {
@@ -38,5 +38,6 @@ func (s *Server) login(c *endpoint.Call) (any, error) {
 
 func (s *Server) logout(c *endpoint.Call) (any, error) {
 	s.guard.Logout(c.Reply, c.Request)
+	c.Request = s.guard.Identify(c.Request) // The user that it came with is gone.
 	return s.session(c)
 }

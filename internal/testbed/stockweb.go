@@ -21,7 +21,7 @@ var php8Repairs = []struct{ file, pattern, replacement string }{
 	{"dwoo/Dwoo/Compiler.php", `\(\$funcCompiler, \$params\)`, `($$funcCompiler, array_values($$params))`},
 	{"cluster_view.php", `\[LOCALTIME\]`, `["LOCALTIME"]`},
 	{"cluster_view.php", `\(\$avg_cpu_num == 0\)`, `((float) $$avg_cpu_num == 0)`},
-	{"mobile_helper.php", `\[([A-Z]+)\]`, `["$1"]`},
+	{"mobile_helper.php", `\[VAL\]`, `["VAL"]`},
 	{"meta_view.php", `\(\$avg_cpu_num == 0\)`, `((float) $$avg_cpu_num == 0)`},
 	{"graph.php", `(?m)^if \(\$range == "month"\)`, `if (false)`},
 	{"stacked.php", `(?m)^\$command = sanitize\(\$command\);`, ``},

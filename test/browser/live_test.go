@@ -25,6 +25,11 @@ func TestGmetad(t *testing.T) {
 		"pages follow the grid":          pagesFollow,
 		"an empty site says what to do":  emptySite,
 		"reading can need a login":       loginToRead,
+		"two people edit one event":      eventConflicts,
+		"two people edit one view":       viewConflicts,
+		"a login ends":                   loginsEnd,
+		"a private cluster":              privateCluster,
+		"what has stopped says when":     pastAndStopped,
 		"a huge cluster and a huge host": hugeShapes,
 	} {
 		t.Run(name, func(t *testing.T) { run(t, chromium) })

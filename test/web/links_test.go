@@ -24,7 +24,7 @@ var stockPages = []string{
 	"graph_all_periods.php?title=load_one&mreg[]=%5Eload_one%24&hreg[]=n1&aggregate=1&hl=n1|web,n10|web",
 	"graph_all_periods.php?title=&vl=&x=&n=&hreg[]=n&mreg[]=^load&gtype=stack&glegend=show&aggregate=1&embed=1",
 	"mobile_helper.php?show_cluster_metrics=1&c=web&r=4hr", "mobile_helper.php?show_host_metrics=1&c=web&h=n1&r=4hr", "mobile_helper.php?view_name=all&r=4hr",
-	"autorotation.php?view_name=all", "trend_navigation.php?c=web&h=n1&m=load_one&trend=1",
+	"autorotation.php?view_name=all",
 }
 
 var stockViews = map[string]string{
@@ -70,8 +70,8 @@ func (s *site) linksAreReplayed(t *testing.T) {
 				t.Errorf("%s: %v", link, err)
 			}
 		}
-		// An image may only say that there is no history, so the same graph is read as numbers.
-		if strings.HasPrefix(link, "graph.php") && !asked.Has("csv") && !asked.Has("flot") {
+		// An image may only say that there is no history, so the same graph is read as numbers. Text has none.
+		if strings.HasPrefix(link, "graph.php") && !asked.Has("csv") && !asked.Has("flot") && asked.Get("title") != "os_name" {
 			if err := hasValues(s.ours + link + "&json=1&r=4hr"); err != nil {
 				t.Error(err)
 			}

@@ -5,8 +5,9 @@ import { connection } from "../lib/api.js";
 import { html, useErrorBoundary, useLayoutEffect, useRef, useState } from "../lib/dom.js";
 import { pageOf } from "../lib/query.js";
 import { href, useQuery } from "../lib/router.js";
-import { useSession } from "../lib/session.js";
+import { lapsed, logouts, useSession } from "../lib/session.js";
 import { useStore } from "../lib/store.js";
+import { LoginDialog } from "./login-dialog.js";
 import { pages } from "./pages.js";
 import { TopBar } from "./top-bar.js";
 
@@ -44,10 +45,12 @@ function LazyPage({ name }) {
 
 export function App() {
   const query = useQuery();
-  const { banner } = useSession();
+  const { banner, user } = useSession();
   const link = useStore(connection);
-  const name = link === "login" ? "login" : pageOf(query);
-  const subject = JSON.stringify([name, ...["c", "h", "G"].map((param) => query.get(param))]);
+  // A page whose login has ended stays, under a dialog that asks for another.
+  const wasLoggedIn = useStore(lapsed) || user;
+  const name = link === "login" && !wasLoggedIn ? "login" : pageOf(query);
+  const subject = JSON.stringify([name, useStore(logouts), ...["c", "h", "G"].map((param) => query.get(param))]);
   const main = useRef(/** @type {HTMLElement | null} */ (null));
   const first = useRef(true);
 
@@ -74,5 +77,6 @@ export function App() {
       <p id="graph-keys" hidden>
         Left and right arrows move the cursor. Shift with an arrow selects, and Enter zooms in. Plus and minus zoom.
       </p>
-    </main>`;
+    </main>
+    <${LoginDialog} />`;
 }

@@ -1,5 +1,6 @@
 // Instant search over clusters, hosts, metrics and views.
 import { Finder } from "../components/finder.js";
+import { Stopped, valueText } from "../components/metric-value.js";
 import { State } from "../components/state.js";
 import { html } from "../lib/dom.js";
 import { exactly } from "../lib/pattern.js";
@@ -21,15 +22,27 @@ function pageFor({ kind, name, cluster, host }) {
   return cluster ? { c: cluster, h: host, m: name } : { page: "explore", mreg: exactly(name) };
 }
 
+/**
+ * A host's state if it is not up, or what a metric of one host stands at.
+ * @param {{found: Found}} props
+ */
+function Standing({ found: { state, metric } }) {
+  if (state && state !== "up" && !(metric && state === "stale")) return html`<${State} state=${state} />`;
+  if (metric?.stale || metric?.stored) return html`<${Stopped} metric=${metric} />`;
+  // A counter's running total is not what its graph shows.
+  if (!metric || metric.counter) return null;
+  return html`<span class="truncate finder-value">${valueText(metric)}</span>`;
+}
+
 /** @param {{text: string, onText: (text: string) => void, limit: number, onPicked?: () => void}} props */
 export function Search({ text, onText, limit, onPicked }) {
   const q = useDebounced(text.trim(), 60);
-  const { data, error, loading } = useApi(q ? "search" : null, { q, limit }, { keep: true, once: true });
+  const { data, error, loading } = useApi(q ? "search" : null, { q, limit }, { keep: true });
   const choices = /** @type {Found[]} */ (data?.results ?? []).map((found) => ({
     kind: found.kind,
     name: found.name,
     detail: [found.host, found.cluster, found.detail].filter(Boolean).join(" · "),
-    badge: found.state && found.state !== "up" && html`<${State} state=${found.state} />`,
+    badge: html`<${Standing} found=${found} />`,
     href: href(pageFor(found)),
   }));
   let note = data?.more && "There are more. Add a word to narrow it down.";
@@ -43,6 +56,9 @@ export function Search({ text, onText, limit, onPicked }) {
     choices=${choices}
     pending=${loading || q !== text.trim()}
     note=${note}
-    onPicked=${onPicked}
+    onPicked=${() => {
+      onPicked?.();
+      scrollTo(0, 0); // What was picked may be at the top of the page that is already open.
+    }}
   />`;
 }

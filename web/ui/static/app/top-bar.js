@@ -1,4 +1,5 @@
 import { IconButton } from "../components/icon.js";
+import { Limited } from "../components/limited.js";
 import { html } from "../lib/dom.js";
 import { href, useQuery } from "../lib/router.js";
 import { logOut, useSession } from "../lib/session.js";
@@ -32,6 +33,7 @@ export function TopBar({ current }) {
       )}
     </nav>
     <div class="top-tools">
+      <${Limited} />
       <${SearchButton} />
       <${IconButton} icon="theme" label=${theme === "dark" ? "Light theme" : "Dark theme"} onClick=${toggleTheme} />
       <${Account} />

@@ -13,12 +13,12 @@ export const valueOf = (event) => /** @type {HTMLInputElement} */ (event.current
 
 /**
  * Makes a submit handler that gets the form's fields by name.
- * @param {(fields: Record<string, string>) => void} handle
+ * @param {(fields: Record<string, string>, form: HTMLFormElement) => void} handle
  */
 export const onSubmit = (handle) => (/** @type {SubmitEvent} */ event) => {
   event.preventDefault();
-  const fields = new FormData(/** @type {HTMLFormElement} */ (event.currentTarget));
-  handle(/** @type {Record<string, string>} */ (Object.fromEntries(fields)));
+  const form = /** @type {HTMLFormElement} */ (event.currentTarget);
+  handle(/** @type {Record<string, string>} */ (Object.fromEntries(new FormData(form))), form);
 };
 
 /**

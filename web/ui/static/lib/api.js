@@ -13,10 +13,12 @@ export class ApiError extends Error {
   /**
    * @param {number} status
    * @param {string} message
+   * @param {string} [parameter] the one at fault
    */
-  constructor(status, message) {
+  constructor(status, message, parameter = "") {
     super(message);
     this.status = status;
+    this.parameter = parameter;
   }
 }
 
@@ -32,7 +34,7 @@ export const apiUrl = (path, params = {}) => `api/v1/${path}?${toQuery(params)}`
 /** @param {Response} response */
 async function refusal(response) {
   const body = await response.json().catch(() => null);
-  if (body?.error) return new ApiError(response.status, body.error);
+  if (body?.error) return new ApiError(response.status, body.error, body.parameter);
   // Only a proxy in front of gmetad answers in any other form.
   if (response.status >= 502) connection.set("lost");
   return new ApiError(response.status, `The server answered with status ${response.status}.`);

@@ -5,7 +5,7 @@
 /** @typedef {{file: string, error: string}} BrokenFile */
 
 /**
- * @typedef {{user: string, can_read: boolean, can_edit: boolean, login: "none" | "password" | "proxy",
+ * @typedef {{user: string, can_read: boolean, can_edit: boolean, limited: boolean, login: "none" | "password" | "proxy",
  *   banner: string}} Session
  */
 
@@ -34,11 +34,11 @@
 
 /**
  * @typedef {{name: string, value?: string, type?: string, units?: string, title?: string, description?: string,
- *   groups?: string[], constant?: boolean, counter?: boolean, stale?: boolean, updated?: number}} Metric
+ *   groups?: string[], constant?: boolean, counter?: boolean, stale?: boolean, stored?: boolean, updated?: number}} Metric
  */
 
 /**
- * @typedef {{name: string, cluster: string, time: number, state: HostState, heard: number | null,
+ * @typedef {{name: string, cluster: string, time: number, state: HostState, heard: number | null, last_value: number | null,
  *   booted: number | null, ip: string, location: string, tags: string, reports: string[], metrics: Metric[]}} Host
  */
 
@@ -69,7 +69,7 @@
 
 /**
  * @typedef {{kind: "cluster" | "grid" | "host" | "metric" | "view", name: string, cluster?: string, host?: string,
- *   detail?: string, state?: HostState}} Found
+ *   detail?: string, state?: HostState, metric?: Metric}} Found
  */
 
 /**
@@ -92,7 +92,7 @@
 
 /**
  * @typedef {{id: string, kind: "user" | "reboot" | "down", start: number, end: number | null, summary: string,
- *   description?: string, cluster?: string, host?: string, host_regex?: string, color?: string}} GridEvent
+ *   description?: string, cluster?: string, host?: string, host_regex?: string, color?: string, revision?: string}} GridEvent
  */
 
 /**

@@ -8,6 +8,7 @@ import { Icon } from "../../components/icon.js";
 import { Page, Section } from "../../components/page.js";
 import { State } from "../../components/state.js";
 import { foldEvents } from "../../graphs/events.js";
+import { longestRange } from "../../lib/calendar.js";
 import { useNow, useRange } from "../../lib/clock.js";
 import { html, useState } from "../../lib/dom.js";
 import { formatCount, formatDuration, formatTime } from "../../lib/format.js";
@@ -63,7 +64,7 @@ function EventRow({ event, onEdit }) {
         html`<button type="button" class="link" onClick=${() => onEdit({ event })}>Edit</button>
         <button type="button" class="link" onClick=${() => onEdit({ event, deleting: true })}>Delete</button>`
       }
-      <a href=${changesHref(start, Math.max(end, Math.min(start + context, now)), { c, h, hreg: event.host_regex })}>What changed?</a>
+      ${start < now && html`<a href=${changesHref(start, Math.max(end, Math.min(start + context, now)), { c, h, hreg: event.host_regex })}>What changed?</a>`}
     </div>
   </li>`;
 }
@@ -74,17 +75,36 @@ export default function EventsPage() {
   const editable = useSession().can_edit;
   const [editing, setEditing] = useState(/** @type {Editing | null} */ (null));
   const result = useHistory("events", { c: query.get("c"), h: query.get("h"), limit: 5000 });
+  const later = useHistory(
+    range.past ? null : "events",
+    { c: query.get("c"), h: query.get("h") },
+    { range: { ...range, start: range.end + 1, end: range.end + longestRange } },
+  );
   const kind = query.get("kind") ?? "";
   const pattern = readPattern(query.get("filter") ?? "");
 
+  /** @param {GridEvent} event */
+  const isWanted = (event) =>
+    (!kind || event.kind === kind) &&
+    [event.summary, event.description, event.cluster].some((text) => pattern?.test(text ?? "") ?? true);
+  /** @param {FoldedEvent[]} rows */
+  const table = (rows) => html`<ul class="card flush events">
+    ${rows.slice(0, mostRows).map((event) => html`<${EventRow} key=${event.id} event=${event} onEdit=${editable ? setEditing : undefined} />`)}
+  </ul>`;
+  const upcoming = foldEvents(
+    /** @type {GridEvent[]} */ (later.data?.events ?? []).filter((event) => event.start > range.end && isWanted(event)),
+  );
+
+  /** Makes sure that the list has an event that was just saved. @param {GridEvent} event */
+  function reveal(event) {
+    const [before, after] = [(event.end ?? event.start) < range.start, range.past && event.start > range.end];
+    if (before || after) setQuery(spanParams(event.start - context, (event.end ?? event.start) + context));
+    if (!isWanted(event)) setQuery({ kind: null, filter: null });
+  }
+
   /** @param {{events: GridEvent[], more: boolean, broken: BrokenFile[]}} answer */
   function list({ events, more, broken }) {
-    const wanted = events.filter(
-      (event) =>
-        (!kind || event.kind === kind) &&
-        [event.summary, event.description, event.cluster].some((text) => pattern?.test(text ?? "") ?? true),
-    );
-    const rows = foldEvents(wanted).reverse();
+    const rows = foldEvents(events.filter(isWanted)).reverse();
     return html`<${BrokenFiles} files=${broken} />
       ${(more || rows.length > mostRows) && html`<${Notice}>Only the newest ${formatCount(Math.min(rows.length, mostRows))} are listed. Choose a shorter range to see the others.<//>`}
       ${
@@ -92,9 +112,7 @@ export default function EventsPage() {
           ? html`<${Empty} title=${events.length ? "No event matches" : "No events in this range"}>
             Outages and reboots are added by themselves. Add a note for anything else that explains a graph, such as a release.
           <//>`
-          : html`<ul class="card flush events">
-            ${rows.slice(0, mostRows).map((event) => html`<${EventRow} key=${event.id} event=${event} onEdit=${editable ? setEditing : undefined} />`)}
-          </ul>`
+          : table(rows)
       }`;
   }
 
@@ -103,7 +121,8 @@ export default function EventsPage() {
     <${Segmented} label="Kind" options=${kinds} value=${kind} onChange=${(/** @type {string} */ value) => setQuery({ kind: value })} />
     <button type="button" class="button" onClick=${add}><${Icon} name="plus" />Add an event</button>`;
   return html`<${Page} title="Events">
+    ${upcoming.length > 0 && html`<${Section} title="Upcoming">${table(upcoming)}<//>`}
     <${Section} title="Newest first" tools=${tools}><${Loaded} result=${result} what="the events">${list}<//><//>
-    ${editing && html`<${editing.deleting ? DeleteEvent : EventDialog} event=${editing.event} onClose=${() => setEditing(null)} />`}
+    ${editing && html`<${editing.deleting ? DeleteEvent : EventDialog} event=${editing.event} onSaved=${reveal} onClose=${() => setEditing(null)} />`}
   <//>`;
 }

@@ -1,22 +1,11 @@
+import { Stopped, valueText } from "../../components/metric-value.js";
 import { Section } from "../../components/page.js";
 import { html } from "../../lib/dom.js";
-import { formatCount, formatTime, formatValue } from "../../lib/format.js";
+import { formatCount } from "../../lib/format.js";
 
 /** @import { Metric } from "../../lib/types.js" */
 
 const mostRows = 200;
-const timeNames = ["boottime", "sys_clock"];
-
-/**
- * A constant as its sender wrote it, unless it is a time or has a unit in which it reads better.
- * @param {Metric} metric
- */
-function constantText({ name, type, value = "", units = "" }) {
-  const number = value.trim() ? Number(value) : NaN;
-  if (type === "string" || !Number.isFinite(number)) return `${value} ${units}`;
-  if (type === "timestamp" || timeNames.includes(name)) return Math.abs(number) < 1e11 ? formatTime(number) : value;
-  return /^([KMG]?B|bytes|MHz)$/i.test(units) ? formatValue(number, units) : `${value} ${units}`;
-}
 
 /** @param {{metrics: Metric[]}} props */
 export function Constants({ metrics }) {
@@ -29,7 +18,7 @@ export function Constants({ metrics }) {
       ${metrics.slice(0, mostRows).map(
         (metric) => html`<div>
           <dt title=${metric.title}>${metric.name}</dt>
-          <dd title=${metric.value}>${constantText(metric)}</dd>
+          <dd title=${metric.value}>${valueText(metric)} ${metric.stale && html`<${Stopped} metric=${metric} />`}</dd>
         </div>`,
       )}
     </dl>

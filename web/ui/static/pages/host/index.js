@@ -1,27 +1,18 @@
-import { Loaded, Notice } from "../../components/feedback.js";
+import { Loaded } from "../../components/feedback.js";
+import { valueText } from "../../components/metric-value.js";
 import { Page } from "../../components/page.js";
-import { Since, State } from "../../components/state.js";
+import { State } from "../../components/state.js";
 import { GraphCard, Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
-import { html } from "../../lib/dom.js";
+import { html, useEffect, useRef } from "../../lib/dom.js";
 import { formatDuration, formatValue } from "../../lib/format.js";
 import { href, useQuery } from "../../lib/router.js";
 import { useApi } from "../../lib/use-api.js";
-import { MetricSection } from "./metric-section.js";
+import { MetricSection, subtitleOf } from "./metric-section.js";
+import { Trouble, useLeadUp } from "./trouble.js";
 import { UptimeStrip } from "./uptime-strip.js";
 
-/** @import { Host } from "../../lib/types.js" */
-
-const troubles = {
-  down: ["This host is down.", "The graphs show what led up to it."],
-  stale: [
-    "This host’s metrics are stale.",
-    "Its gmond sends heartbeats but no values. Check its log for a hung module.",
-  ],
-  unreachable: ["This host’s cluster is unreachable.", "gmetad cannot poll it, so the host may be up or down."],
-  elsewhere: ["Another gmetad polls this host.", "Only its history is shown here."],
-  retired: ["This host is retired.", "No source reports it any more, and only its history is left."],
-};
+/** @import { GridEvent, Host } from "../../lib/types.js" */
 
 /** @param {{host: Host}} props */
 function Facts({ host }) {
@@ -42,29 +33,42 @@ function Facts({ host }) {
   return html`<dl class="card facts">${known.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`;
 }
 
+/**
+ * The metric that the address names: its graph, or its value if it has no history to draw.
+ * @param {{host: Host, name: string, events: GridEvent[]}} props
+ */
+function Chosen({ host, name, events }) {
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  useEffect(() => ref.current?.scrollIntoView({ block: "nearest" }), []);
+  const metric = host.metrics.find((one) => one.name === name);
+  const subtitle = metric && subtitleOf(host, metric);
+  return html`<div ref=${ref} class="chosen-metric">
+    ${
+      metric?.constant
+        ? html`<dl class="card facts"><div><dt>${name} ${subtitle && html`· ${subtitle}`}</dt><dd>${valueText(metric)}</dd></div></dl>`
+        : html`<${GraphCard} params=${{ c: host.cluster, h: host.name, m: name }} subtitle=${subtitle} height=${170} points=${600} events=${events} />`
+    }
+  </div>`;
+}
+
 export default function HostPage() {
   const query = useQuery();
   const scope = { c: query.get("c") ?? "", h: query.get("h") ?? "" };
   const m = query.get("m");
   const result = useApi("host", scope);
   const events = useEvents(scope);
+  const back = useLeadUp(result.data);
   const trail = [
-    { label: "Grid", href: href({}) },
-    { label: scope.c, href: href({ c: scope.c, m }) },
+    { label: "Grid", href: href(back) },
+    { label: result.data?.cluster ?? scope.c, href: href({ c: scope.c, m, ...back }) },
   ];
 
-  return html`<${Page} title=${scope.h} trail=${trail} badge=${result.data && html`<${State} state=${result.data.state} />`}>
+  return html`<${Page} title=${result.data?.name ?? scope.h} trail=${trail} badge=${result.data && html`<${State} state=${result.data.state} />`}>
     <${Loaded} result=${result} what="the host">
       ${(/** @type {Host} */ host) =>
-        html`${
-          host.state !== "up" &&
-          html`<${Notice} state=${host.state}>
-            <b>${troubles[host.state][0]}</b> ${troubles[host.state][1]}${" "}
-            ${host.state !== "stale" && host.heard && html`Not heard from <${Since} time=${host.heard} />`}
-          <//>`
-        }
+        html`<${Trouble} host=${host} />
           <div class="host-head"><${Facts} host=${host} /><${UptimeStrip} scope=${scope} /></div>
-          ${m && html`<${GraphCard} key=${m} params=${{ ...scope, m }} subtitle=${host.metrics.find(({ name }) => name === m)?.title} height=${170} points=${600} events=${events} />`}
+          ${m && html`<${Chosen} key=${m} host=${host} name=${m} events=${events} />`}
           <${Reports} names=${host.reports} scope=${scope} events=${events} />
           <${MetricSection} host=${host} events=${events} />`}
     <//>

@@ -1,8 +1,8 @@
 import { Select } from "../../components/controls.js";
 import { Empty } from "../../components/feedback.js";
 import { FilterField } from "../../components/filter-field.js";
+import { Stopped } from "../../components/metric-value.js";
 import { Section } from "../../components/page.js";
-import { State } from "../../components/state.js";
 import { VirtualGrid } from "../../components/virtual-grid.js";
 import { GraphCard } from "../../graphs/graph-card.js";
 import { html, useMemo } from "../../lib/dom.js";
@@ -13,6 +13,16 @@ import { Constants } from "./constants.js";
 import { filterMetrics, groupMetrics } from "./metrics.js";
 
 /** @import { GridEvent, Host, Metric } from "../../lib/types.js" */
+
+/**
+ * A metric's title, or on a running host that it has stopped.
+ * @param {Host} host
+ * @param {Metric} metric
+ */
+export function subtitleOf(host, metric) {
+  const stopped = metric.stale || (metric.stored && ["up", "stale"].includes(host.state));
+  return stopped ? html`<${Stopped} metric=${metric} />` : metric.title !== metric.name && metric.title;
+}
 
 /** @param {{host: Host, events: GridEvent[]}} props */
 export function MetricSection({ host, events }) {
@@ -37,14 +47,15 @@ export function MetricSection({ host, events }) {
     <${Select} label="Group" options=${options} value=${chosen} onChange=${(/** @type {string} */ name) => setQuery({ metric_group: name })} />`;
 
   /** @param {Metric} metric */
-  function card({ name, title, stale }) {
+  function card(metric) {
+    const { name } = metric;
     const params = { c: host.cluster, h: host.name, m: name };
     return html`<${GraphCard}
       key=${name}
       params=${params}
       title=${name}
       href=${href({ page: "periods", ...params })}
-      subtitle=${stale && host.state !== "down" ? html`<${State} state="stale" />` : title !== name && title}
+      subtitle=${subtitleOf(host, metric)}
       height=${96}
       events=${events}
     />`;

@@ -3,14 +3,14 @@ import { BrokenFiles } from "../../components/broken-files.js";
 import { Empty, Loaded, Notice } from "../../components/feedback.js";
 import { Icon } from "../../components/icon.js";
 import { Page, Section } from "../../components/page.js";
-import { html, useState } from "../../lib/dom.js";
+import { html, useLayoutEffect, useRef, useState } from "../../lib/dom.js";
 import { plural } from "../../lib/format.js";
 import { byName } from "../../lib/pattern.js";
-import { href, useQuery } from "../../lib/router.js";
+import { href, setQuery, useQuery } from "../../lib/router.js";
 import { useSession } from "../../lib/session.js";
-import { change, useAction } from "../../lib/use-action.js";
+import { change, hasStatus, useAction } from "../../lib/use-action.js";
 import { useApi } from "../../lib/use-api.js";
-import { DeleteView, NewView, RenameView } from "./dialogs.js";
+import { DeleteView, NewView, RenameView, viewIsGone } from "./dialogs.js";
 import { ViewGraphs } from "./view-graphs.js";
 
 /** @import { View, Views } from "../../lib/types.js" */
@@ -39,16 +39,47 @@ function ViewList({ views, current }) {
 function OneView({ view }) {
   const editable = useSession().can_edit;
   const [dialog, setDialog] = useState("");
-  const { problem, run } = useAction();
+  const { problem, run, dismiss } = useAction();
   const items = [...new Set(view.graphs.map(({ item }) => item))];
   const [width, height] = Object.hasOwn(sizes, view.size) ? sizes[view.size] : [460, 180];
+
+  const cards = useRef(/** @type {HTMLElement | null} */ (null));
+  const focusAt = useRef(/** @type {number | null} */ (null));
+
+  // Moving or removing a card takes the focus off its menu.
+  useLayoutEffect(() => {
+    const item = focusAt.current === null ? undefined : items[Math.min(focusAt.current, items.length - 1)];
+    const card = cards.current?.children[view.graphs.findIndex((graph) => graph.item === item)];
+    /** @type {HTMLElement | null | undefined} */ (card?.querySelector("button") ?? card?.querySelector("a"))?.focus();
+    focusAt.current = null;
+  }, [view.revision]);
+
+  /** @param {number[]} kept the items in their new order @param {number} place of the card to focus */
+  async function rearrange(kept, place) {
+    focusAt.current = place;
+    try {
+      await change("PATCH", "view", { vn: view.name }, { items: kept, revision: view.revision });
+    } catch (refusal) {
+      focusAt.current = null;
+      const changed = "Someone else has just changed this view, so your change was not made. This is how it is now.";
+      if (hasStatus(refusal, 404, 409))
+        throw new Error(hasStatus(refusal, 404) ? viewIsGone : changed, { cause: refusal });
+      throw refusal;
+    }
+  }
+
+  /** The first view is shown if none is named, and another may become the first. @param {string} which */
+  function open(which) {
+    setQuery({ vn: view.name }, { replace: true });
+    setDialog(which);
+  }
 
   /** @param {number} item */
   function actionsOf(item) {
     const at = items.indexOf(item);
     const others = items.toSpliced(at, 1);
     const keep = (/** @type {number[]} */ kept) => () =>
-      run(() => change("PATCH", "view", { vn: view.name }, { items: kept, revision: view.revision }));
+      run(() => rearrange(kept, kept.includes(item) ? kept.indexOf(item) : at));
     return [
       ...(at > 0 ? [{ label: "Move earlier", run: keep(others.toSpliced(at - 1, 0, item)) }] : []),
       ...(at < others.length ? [{ label: "Move later", run: keep(others.toSpliced(at + 1, 0, item)) }] : []),
@@ -58,14 +89,14 @@ function OneView({ view }) {
 
   const tools = html`${
     editable &&
-    html`<button type="button" class="button quiet" onClick=${() => setDialog("rename")}>Rename</button>
-      <button type="button" class="button quiet" onClick=${() => setDialog("delete")}>Delete</button>`
+    html`<button type="button" class="button quiet" onClick=${() => open("rename")}>Rename</button>
+      <button type="button" class="button quiet" onClick=${() => open("delete")}>Delete</button>`
   }
     <a class="button" href=${href({ page: "wall", vn: view.name })}><${Icon} name="play" />Wall display</a>`;
   return html`<${Section} title=${view.name} note=${plural(view.graphs.length, "graph")} tools=${tools}>
-    ${problem && html`<${Notice}>${problem}<//>`}
+    ${problem && html`<div class="toast" role="alert"><${Notice}>${problem} <button type="button" class="link" onClick=${dismiss}>Dismiss</button><//></div>`}
     ${view.graphs.length === 0 && html`<${Empty} title="This view has no graphs">${howToAdd}<//>`}
-    <div class="cards" style=${{ "--card-width": `${width}px` }}>
+    <div ref=${cards} class="cards" style=${{ "--card-width": `${width}px` }}>
       <${ViewGraphs} graphs=${view.graphs} commonAxis=${view.common_y_axis} height=${height} actionsOf=${editable ? actionsOf : undefined} />
     </div>
     ${dialog && html`<${dialog === "rename" ? RenameView : DeleteView} view=${view} onClose=${() => setDialog("")} />`}

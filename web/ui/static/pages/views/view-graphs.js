@@ -18,7 +18,11 @@ export function ViewGraphs({ graphs, commonAxis, height, actionsOf }) {
   const [tops, setTops] = useState(/** @type {Record<string, number>} */ ({}));
   const top = Math.max(0, ...graphs.map(({ query }) => tops[query] ?? 0));
 
-  return graphs.map(({ item, title, query, error }) => {
+  // A card keeps its graph, and so its menu, when it moves.
+  const keyOf = (/** @type {number} */ i) =>
+    `${graphs.slice(0, i).filter(({ query }) => query === graphs[i].query).length} ${graphs[i].query}`;
+
+  return graphs.map(({ item, title, query, error }, i) => {
     const actions = actionsOf?.(item);
     if (error) {
       const remove = actions?.at(-1);
@@ -35,14 +39,13 @@ export function ViewGraphs({ graphs, commonAxis, height, actionsOf }) {
     }
     const params = paramsOf(query);
     return html`<${GraphCard}
-      key="${item} ${query}"
+      key=${keyOf(i)}
       params=${params}
       href=${href({ page: "periods", ...params })}
       subtitle=${!params.hreg}
       height=${height}
       points=${400}
       max=${(commonAxis && top) || undefined}
-      
       actions=${actions}
       onGraph=${commonAxis ? noteTop : undefined}
     />`;

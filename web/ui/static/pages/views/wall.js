@@ -2,6 +2,7 @@
 import { Select } from "../../components/controls.js";
 import { Empty, Loaded } from "../../components/feedback.js";
 import { IconButton } from "../../components/icon.js";
+import { Limited } from "../../components/limited.js";
 import { entryOf } from "../../components/problems.js";
 import { State } from "../../components/state.js";
 import { useRange } from "../../lib/clock.js";
@@ -75,6 +76,7 @@ export default function WallPage() {
       <h1 class="truncate">${name ?? "Wall display"}</h1>
       <span class="muted">${screens > 1 && `${screen + 1} of ${screens} · `}${formatSpan(range.start, range.end)}</span>
       <${WorstProblem} />
+      <${Limited} />
       <div class="tools">
         <${Select} label="Every" options=${options} value=${String(seconds)} onChange=${(/** @type {string} */ timeout) => setQuery({ timeout })} />
         ${vn && html`<a class="button quiet" href=${href({ page: "wall", timeout: query.get("timeout") })}>All views</a>`}
