@@ -127,6 +127,7 @@ func TestWhatStockIgnoresIsIgnored(t *testing.T) {
 	}
 	s.get("/graph.php?c=web&h=a&m=load_one&image_format=svg&title=5%+of%20it").says("5% of it")
 	s.get("/graph.php?aggregate=1&hl=a|web,B|web&mreg[]=%5Eload_one%24&json=1").has("*.datapoints.0.0", `[1, 3]`)
+	s.get("/graph.php?mem_free&hreg[]=^b$&r=hour&json=1").has("*.datapoints.0.0", `[2048]`)
 }
 
 func TestOldURLsDoNotHideAFailedRead(t *testing.T) {

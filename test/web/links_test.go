@@ -58,6 +58,9 @@ func (s *site) linksAreReplayed(t *testing.T) {
 	}
 	t.Logf("%d links", len(links))
 	for _, link := range slices.Sorted(maps.Keys(links)) {
+		if strings.Contains(link, "?os_name") || strings.Contains(link, "=os_name") {
+			continue // Compare Hosts offers text too, which has no history.
+		}
 		body, err := fetch(s.ours + link)
 		if err != nil {
 			t.Error(err)
@@ -70,8 +73,8 @@ func (s *site) linksAreReplayed(t *testing.T) {
 				t.Errorf("%s: %v", link, err)
 			}
 		}
-		// An image may only say that there is no history, so the same graph is read as numbers. Text has none.
-		if strings.HasPrefix(link, "graph.php") && !asked.Has("csv") && !asked.Has("flot") && asked.Get("title") != "os_name" {
+		// An image may only say that there is no history, so the same graph is read as numbers.
+		if strings.HasPrefix(link, "graph.php") && !asked.Has("csv") && !asked.Has("flot") {
 			if err := hasValues(s.ours + link + "&json=1&r=4hr"); err != nil {
 				t.Error(err)
 			}

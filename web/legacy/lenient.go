@@ -2,6 +2,8 @@ package legacy
 
 import (
 	"math"
+	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +40,12 @@ func lenient(f endpoint.Func) endpoint.Func {
 		}
 		if !strings.EqualFold(q.Text("image_format"), "svg") {
 			q.Set("image_format")
+		}
+		// The download buttons of Compare Hosts give the metric as a parameter without a value.
+		if metric, _, _ := strings.Cut(c.URL.RawQuery, "&hreg"); q.Has("hreg") && !strings.ContainsAny(metric, "=&") && q.Text("m")+q.Text("g")+q.Text("mreg") == "" {
+			metric, _ = url.QueryUnescape(metric)
+			q.Set("aggregate", "1")
+			q.Set("mreg", "^"+regexp.QuoteMeta(metric)+"$")
 		}
 		c.Query = q
 		return f(c)

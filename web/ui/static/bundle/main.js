@@ -115,7 +115,7 @@ let padding=Math.max(0,MINUTE-(end-start))/2;return{r:null,jr:null,cs:Math.floor
 presetParams(preset.name):{r:null,jr:null,cs:`-${length}s`,ce:null}}var presets,usualPresets,presetParams,init_range=__esm({"lib/range.js"(){"use strict";init_calendar();presets=[{name:"hour",short:"1\
 h",label:"Last hour",seconds:HOUR},{name:"2hr",short:"2h",label:"Last 2 hours",seconds:2*HOUR},{name:"4hr",short:"4h",label:"Last 4 hours",seconds:4*HOUR},{name:"day",short:"1d",label:"Last day",seconds:DAY},
 {name:"week",short:"1w",label:"Last week",seconds:7*DAY},{name:"month",short:"4w",label:"Last 4 weeks",seconds:28*DAY},{name:"year",short:"1y",label:"Last year",seconds:364*DAY}],usualPresets=new Map(
-[["health","day"],["events","week"]]);presetParams=name=>({r:name,jr:null,cs:null,ce:null})}});function toQuery(changes,base){let query2=new URLSearchParams(base);for(let[name,value]of Object.entries(changes))if(Array.isArray(value)){query2.delete(name);for(let item of value)query2.append(name,
+[["health","day"],["events","week"]]);presetParams=name=>({r:name,jr:null,cs:null,ce:null})}});function toQuery(changes2,base){let query2=new URLSearchParams(base);for(let[name,value]of Object.entries(changes2))if(Array.isArray(value)){query2.delete(name);for(let item of value)query2.append(name,
 item)}else value==null||value===""||value===!1?query2.delete(name):query2.set(name,String(value));return query2}function stickyPart(query2){return new URLSearchParams([...query2].filter(([name])=>sticky.
 includes(name)))}function readQuery(search){let query2=new URLSearchParams;for(let[name,value]of new URLSearchParams(search))value!==""&&query2.append(name.replace(/^([hm]reg)\[\d*\]$/,"$1"),value);if(query2.
 has("page"))return query2;let tab=query2.get("tab")??"";return toQuery({page:query2.has("dg")?"explore":tabPages.get(tab),split:query2.has("dg")?"series":tab==="ch"&&"metric",tab:null,dg:null},query2)}
@@ -126,20 +126,20 @@ Store=class{#listeners=new Set;constructor(value){this.value=value}set(value){if
 add(listener),()=>{this.#listeners.delete(listener)}}}}});function navigate(address,{replace=!1}={}){address!==`?${route.value}`&&(history[replace?"replaceState":"pushState"](null,"",address==="?"?location.pathname:address),route.set(readQuery(address)))}function startRouter(){
 addEventListener("popstate",()=>route.set(readQuery(location.search))),addEventListener("click",event=>{if(event.defaultPrevented||event.metaKey||event.ctrlKey||event.shiftKey||event.altKey)return;let address=event.
 target.closest("a")?.getAttribute("href");address?.startsWith("?")&&(event.preventDefault(),navigate(address))})}var route,useQuery,href,hrefWith,setQuery,init_router=__esm({"lib/router.js"(){"use str\
-ict";init_query();init_store();route=new Store(readQuery(location.search)),useQuery=()=>useStore(route),href=params=>`?${toQuery(params,stickyPart(route.value))}`,hrefWith=changes=>`?${toQuery(changes,
-route.value)}`;setQuery=(changes,options)=>navigate(hrefWith(changes),options)}});function zone(){let name=route.value.get("tz")??"";return isZone(name)?name:""}function refresh(){clock.set(currentTime()),range.value.live&&range.set(readRange(route.value,clock.value,zone()))}function syncClock(serverTime){
+ict";init_query();init_store();route=new Store(readQuery(location.search)),useQuery=()=>useStore(route),href=params=>`?${toQuery(params,stickyPart(route.value))}`,hrefWith=changes2=>`?${toQuery(changes2,
+route.value)}`;setQuery=(changes2,options)=>navigate(hrefWith(changes2),options)}});function zone(){let name=route.value.get("tz")??"";return isZone(name)?name:""}function refresh(){clock.set(currentTime()),range.value.live&&range.set(readRange(route.value,clock.value,zone()))}function syncClock(serverTime){
 Math.abs(serverTime-currentTime())>2*refreshSeconds&&(serverAhead=serverTime-Date.now()/1e3,refresh())}function updateRange(){let old=range.value,next=readRange(route.value,clock.value,zone());(next.live&&
 Math.abs(next.end-old.end)>=Math.min((next.end-next.start)*visibleShare,60)||next.key!==old.key||next.live!==old.live||next.problem!==old.problem)&&range.set(next)}function startClock(){let refreshIfVisible=()=>document.
 hidden||clock.set(currentTime());setInterval(refreshIfVisible,refreshSeconds*1e3),document.addEventListener("visibilitychange",refreshIfVisible),clock.subscribe(updateRange),route.subscribe(updateRange)}
 var refreshSeconds,visibleShare,serverAhead,currentTime,clock,zoneName,range,useRange,useNow,zoomTo,init_clock=__esm({"lib/clock.js"(){"use strict";init_calendar();init_range();init_router();init_store();
 refreshSeconds=15,visibleShare=1/500,serverAhead=0,currentTime=()=>Math.floor(Date.now()/1e3+serverAhead),clock=new Store(currentTime());zoneName=()=>zone()||new Intl.DateTimeFormat().resolvedOptions().
-timeZone,range=new Store(readRange(route.value,clock.value,zone())),useRange=()=>useStore(range),useNow=()=>useStore(clock),zoomTo=(start,end)=>setQuery(spanParams(start,end))}});async function refusal(response){let body=await response.json().catch(()=>null);return body?.error?new ApiError(response.status,body.error):(response.status>=502&&connection.set("lost"),new ApiError(response.
-status,`The server answered with status ${response.status}.`))}async function request(url,{method,body,signal}={}){let timeout=AbortSignal.timeout(timeoutSeconds*1e3);try{let response=await fetch(url,
-{method,signal:signal?AbortSignal.any([signal,timeout]):timeout,...body!==void 0&&{body:JSON.stringify(body),headers:{"Content-Type":"application/json"}}});if(syncClock(Date.parse(response.headers.get(
-"Date")??"")/1e3),response.status===401&&!method&&connection.set("login"),!response.ok)throw await refusal(response);let answer=response.status===204?null:await response.json();return connection.value===
+timeZone,range=new Store(readRange(route.value,clock.value,zone())),useRange=()=>useStore(range),useNow=()=>useStore(clock),zoomTo=(start,end)=>setQuery(spanParams(start,end))}});async function refusal(response){let body=await response.json().catch(()=>null);return body?.error?new ApiError(response.status,body.error,body.parameter):(response.status>=502&&connection.set("lost"),
+new ApiError(response.status,`The server answered with status ${response.status}.`))}async function request(url,{method,body,signal}={}){let timeout=AbortSignal.timeout(timeoutSeconds*1e3);try{let response=await fetch(
+url,{method,signal:signal?AbortSignal.any([signal,timeout]):timeout,...body!==void 0&&{body:JSON.stringify(body),headers:{"Content-Type":"application/json"}}});if(syncClock(Date.parse(response.headers.
+get("Date")??"")/1e3),response.status===401&&!method&&connection.set("login"),!response.ok)throw await refusal(response);let answer=response.status===204?null:await response.json();return connection.value===
 "lost"&&connection.set("ok"),answer}catch(error){throw error instanceof ApiError?error:(signal?.aborted||connection.set("lost"),new ApiError(0,"gmetad did not answer. Check that it is running and that\
- you can reach it."))}}var timeoutSeconds,ApiError,connection,apiUrl,init_api=__esm({"lib/api.js"(){"use strict";init_clock();init_query();init_store();timeoutSeconds=60,ApiError=class extends Error{constructor(status,message){
-super(message),this.status=status}},connection=new Store("ok"),apiUrl=(path,params={})=>`api/v1/${path}?${toQuery(params)}`}});function reloadData(){recent.clear(),refresh(),revision.set(revision.value+1)}function remember(question,data){recent.delete(question),recent.set(question,data),recent.size>recentLimit&&recent.delete(
+ you can reach it."))}}var timeoutSeconds,ApiError,connection,apiUrl,init_api=__esm({"lib/api.js"(){"use strict";init_clock();init_query();init_store();timeoutSeconds=60,ApiError=class extends Error{constructor(status,message,parameter=""){
+super(message),this.status=status,this.parameter=parameter}},connection=new Store("ok"),apiUrl=(path,params={})=>`api/v1/${path}?${toQuery(params)}`}});function reloadData(){recent.clear(),refresh(),revision.set(revision.value+1)}function remember(question,data){recent.delete(question),recent.set(question,data),recent.size>recentLimit&&recent.delete(
 [...recent.keys()][0])}function useAnswer(ask){let{subject,question="",url="",beat}=ask??{},version=useStore(revision),now=useNow(),[last,setLast]=s2({}),pending=_2(null),retriedAt=_2(0);return last.error&&
 last.at!==now&&(retriedAt.current=now),d2(()=>()=>{pending.current?.abort(),pending.current=null},[question,version]),d2(()=>{if(!url||pending.current)return;let controller=pending.current=new AbortController,
 settle=outcome=>{controller.signal.aborted||(pending.current=null,outcome.error||remember(question,outcome.data),setLast(old=>({subject,question,at:now,data:old.question===question?old.data:void 0,...outcome})))};
@@ -234,8 +234,8 @@ new Store(null),dragPixels=6,keySteps=60}});function Segmented({label,options,va
       ${options.map(option=>html`<option value=${option.value}>${option.label}</option>`)}
     </select>
   </label>`}function Field({label,hint,children}){return html`<label class="field"><span>${label}</span>${children}${hint&&html`<small>${hint}</small>`}</label>`}var valueOf,onSubmit,init_controls=__esm(
-{"components/controls.js"(){"use strict";init_dom();valueOf=event=>event.currentTarget.value,onSubmit=handle=>event=>{event.preventDefault();let fields=new FormData(event.currentTarget);handle(Object.
-fromEntries(fields))}}});function Icon({name}){return html`<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=${paths[name]} /></svg>`}function IconButton({icon,label,...rest}){return html`<button type="button" class="button quiet square" aria-label=${label} title=${label} ...${rest}>
+{"components/controls.js"(){"use strict";init_dom();valueOf=event=>event.currentTarget.value,onSubmit=handle=>event=>{event.preventDefault();let form=event.currentTarget;handle(Object.fromEntries(new FormData(
+form)),form)}}});function Icon({name}){return html`<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=${paths[name]} /></svg>`}function IconButton({icon,label,...rest}){return html`<button type="button" class="button quiet square" aria-label=${label} title=${label} ...${rest}>
     <${Icon} name=${icon} />
   </button>`}var paths,init_icon=__esm({"components/icon.js"(){"use strict";init_dom();paths={left:"M10 3.5 5.5 8 10 12.5",right:"M6 3.5 10.5 8 6 12.5",down:"M3.5 6 8 10.5 12.5 6",close:"M4 4l8 8M12 4\
 l-8 8",plus:"M8 3v10M3 8h10",more:"M3 8h.5M7.75 8h.5M12.5 8h.5",search:"M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5 14 14",zoomOut:"M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5 14 1\
@@ -313,10 +313,46 @@ init_router();init_store();init_time_text();init_controls();init_icon();init_pop
         <dt>${label}</dt>
         <dd><b>${value}</b> ${note&&html`<span class="muted">${note}</span>`}</dd>
       </div>`)}
-  </dl>`}var init_page=__esm({"components/page.js"(){"use strict";init_clock();init_dom();init_feedback();init_range_picker()}});async function askSession(options){let answer=await request(apiUrl("session"),options);session.set(answer),connection.set(answer.can_read?"ok":"login")}function startSession(){let read=()=>askSession().
-catch(()=>{});connection.subscribe(state=>state==="lost"||read()),read()}var session,useSession,logIn,logOut,init_session=__esm({"lib/session.js"(){"use strict";init_api();init_store();init_use_api();
-session=new Store({user:"",can_read:!0,can_edit:!1,login:"none",banner:""}),useSession=()=>useStore(session);logIn=credentials=>askSession({method:"POST",body:credentials}).then(reloadData),logOut=()=>askSession(
-{method:"DELETE"}).then(reloadData)}});function entryOf({kind,message,since,cluster,grid:grid2,count=0,hosts=[]}){let hostHref=name=>href({c:cluster,h:name}),entry={state:states[kind]??"warning",title:message,since,href:href({page:"status"})};
+  </dl>`}var init_page=__esm({"components/page.js"(){"use strict";init_clock();init_dom();init_feedback();init_range_picker()}});function accept({user,can_read,can_edit,limited,login,banner}){let[before,next]=[session.value,{user,can_read,can_edit,limited,login,banner}];(user||before.user)&&lapsed.set(user?"":before.user),JSON.
+stringify(next)!==JSON.stringify(before)&&session.set(next),connection.set(can_read?"ok":"login"),known&&user!==before.user&&reloadData(),known=!0,user&&awaitingLogin.value?.settle(!0)}async function readSession(){
+let before=changes,answer=await request(apiUrl("session")).catch(()=>null);answer&&changes===before&&accept(answer)}async function changeSession(method,body){changes++,accept(await request(apiUrl("ses\
+sion"),{method,body}).finally(()=>changes++))}function startSession(){connection.subscribe(state=>state==="lost"||readSession()),clock.subscribe(readSession),readSession()}async function logOut(){await changeSession(
+"DELETE"),lapsed.set(""),logouts.set(logouts.value+1)}async function logInAgain(){return await readSession(),awaitingLogin.value?.settle(!1),new Promise(resolve=>awaitingLogin.set({settle(loggedIn){awaitingLogin.
+set(null),resolve(loggedIn)}}))}var session,useSession,lapsed,logouts,awaitingLogin,changes,known,logIn,init_session=__esm({"lib/session.js"(){"use strict";init_api();init_clock();init_store();init_use_api();
+session=new Store({user:"",can_read:!0,can_edit:!1,limited:!1,login:"none",banner:""}),useSession=()=>useStore(session),lapsed=new Store(""),logouts=new Store(0),awaitingLogin=new Store(null),changes=
+0,known=!1;logIn=credentials=>changeSession("POST",credentials)}});async function send(method,path,params,body){for(;;)try{return await request(apiUrl(path,params),{method,body})}catch(error){if(!hasStatus(error,401)||!await logInAgain())throw error}}function sentence(message){
+let text=message.replace(/^parameter \S+: /,"").replace(/[^.?!]$/,"$&.");return/^(gmetad|\S*[._]\S)/.test(text)?text:text.charAt(0).toUpperCase()+text.slice(1)}function useAction(){let idle={busy:!1,problem:"",
+parameter:""},[state,setState]=s2(idle);async function run(action){setState({...idle,busy:!0});try{await action(),setState(idle)}catch(error){let{message,parameter=""}=error;setState({busy:!1,problem:sentence(
+message),parameter})}}return{...state,run,dismiss:()=>setState(idle)}}var change,hasStatus,FieldError,init_use_action=__esm({"lib/use-action.js"(){"use strict";init_api();init_dom();init_session();init_use_api();
+change=(...args)=>send(...args).finally(reloadData),hasStatus=(error,...statuses)=>error instanceof ApiError&&statuses.includes(error.status),FieldError=class extends Error{constructor(parameter,message){
+super(message),this.parameter=parameter}}}});function Dialog({label,kind="",onClose,children}){let ref=_2(null);d2(()=>{let dialog=ref.current;return dialog.showModal(),()=>dialog.close()},[]);let onBackdrop=event=>event.target===ref.current&&onClose();
+function onCancel(event){event.preventDefault(),onClose()}return html`<dialog ref=${ref} class=${kind} aria-label=${label} onCancel=${onCancel} onClose=${()=>ref.current?.isConnected&&!ref.current.open&&
+ref.current.showModal()} onPointerDown=${onBackdrop}>
+    ${children}
+  </dialog>`}function HowToEdit(){let{login}=useSession();return login==="password"?html`<p>Changes need a login. <a href=${href({page:"login",next:location.search})}>Log in</a></p>`:login==="proxy"?html`<p>Changes need a login through this site’s proxy.</p>`:
+html`<p>This site is read-only. To allow changes, set <code>http_htpasswd</code> in gmetad.conf.</p>`}function EditDialog({title,action,submit,onClose,children}){let{can_edit:canEdit}=useSession(),couldEdit=_2(
+!1),allowed=couldEdit.current||=canEdit,{busy,problem,parameter,run}=useAction(),form=_2(null),[draft,setDraft]=s2("none"),faulty=[...form.current?.querySelectorAll("input, textarea")??[]].find(field=>(field.
+getAttribute("data-parameter")??field.getAttribute("name"))===parameter),label=faulty?.labels?.[0].firstElementChild?.textContent;return d2(()=>{problem&&(faulty??form.current?.querySelector(".primary"))?.
+focus()},[problem]),html`<${Dialog} label=${title} onClose=${()=>draft==="none"?onClose():setDraft("held")}>
+    <form ref=${form} class="form" onInput=${()=>setDraft("typed")} onSubmit=${onSubmit((...sent)=>run(()=>submit(...sent).then(onClose)))}>
+      <h2>${title}</h2>
+      ${allowed?children:html`<${HowToEdit} />`}
+      ${problem&&html`<p class="error" role="alert">${label&&`${label}: `}${problem}</p>`}
+      ${draft==="held"&&html`<p class="muted" role="status">This is not saved yet. Cancel discards it.</p>`}
+      <div class="tools">
+        <button type="button" class="button" onClick=${onClose}>${allowed?"Cancel":"Close"}</button>
+        ${allowed&&html`<button class="button primary" disabled=${busy}>${action}</button>`}
+      </div>
+    </form>
+  <//>`}var init_dialog=__esm({"components/dialog.js"(){"use strict";init_dom();init_router();init_session();init_use_action();init_controls()}});function PasswordForm({reason,onDone,children}){let{busy,problem,run}=useAction(),form=_2(null);return y2(()=>[...form.current?.querySelectorAll("input")??[]].find(({value})=>!value)?.focus(),[]),html`<form ref=${form} class="form" onSubmit=${onSubmit(
+({user,password})=>run(()=>logIn({user,password}).then(onDone)))}>
+    <p class="muted">${reason}</p>
+    <${Field} label="Name"><input name="user" defaultValue=${lapsed.value} required autocomplete="username" autocapitalize="off" /><//>
+    <${Field} label="Password"><input name="password" type="password" required autocomplete="current-password" /><//>
+    ${problem&&html`<p class="error" role="alert">${problem}</p>`}
+    <button class="button primary" disabled=${busy}>Log in</button>
+    ${children}
+  </form>`}var init_login_form=__esm({"components/login-form.js"(){"use strict";init_dom();init_session();init_use_action();init_controls()}});function entryOf({kind,message,since,cluster,grid:grid2,count=0,hosts=[]}){let hostHref=name=>href({c:cluster,h:name}),entry={state:states[kind]??"warning",title:message,since,href:href({page:"status"})};
 if(kind==="source_unreachable"){let[,title=message,reason2]=/^(.* is unreachable): (.*)$/s.exec(message)??[];return{...entry,title,reason:reason2}}if(grid2)return{...entry,href:href({G:grid2})};if(!cluster)
 return entry;if(hosts.length===1)return{...entry,href:hostHref(hosts[0].name)};let reason=html`<span class="problem-hosts">
     ${hosts.slice(0,namedHosts).map(({name})=>html`<a href=${hostHref(name)}>${name}</a>`)}
@@ -357,8 +393,8 @@ getItem("ganglion.theme"));theme=new Store(chosenTheme()),resolved=new Map,useTh
 em-ui, sans-serif'}});function useWidth(){let ref=_2(null),[width,setWidth]=s2(0);return d2(()=>{let element=ref.current,observer=new ResizeObserver(()=>requestAnimationFrame(()=>setWidth(element.clientWidth)));return observer.
 observe(element),setWidth(element.clientWidth),()=>observer.disconnect()},[]),[ref,width]}function useNearScreen(){let ref=_2(null),[near,setNear]=s2(!1);return d2(()=>{let element=ref.current,observer=new IntersectionObserver(
 entries=>setNear(!!entries.at(-1)?.isIntersecting),{rootMargin:"400px"});observer.observe(element);let{top,bottom}=element.getBoundingClientRect();return setNear(bottom>0&&top<innerHeight),()=>observer.
-disconnect()},[]),[ref,near]}var init_use_layout=__esm({"lib/use-layout.js"(){"use strict";init_dom()}});function setPxRatio(){let _pxRatio=devicePixelRatio;pxRatio!=_pxRatio&&(pxRatio=_pxRatio,query&&off(change,query,setPxRatio),query=matchMedia(`(min-resolution: ${pxRatio-.001}dppx) and (max-resolution\
-: ${pxRatio+.001}dppx)`),on(change,query,setPxRatio),win.dispatchEvent(new CustomEvent(dppxchange)))}function addClass(el,c3){if(c3!=null){let cl=el.classList;!cl.contains(c3)&&cl.add(c3)}}function remClass(el,c3){
+disconnect()},[]),[ref,near]}var init_use_layout=__esm({"lib/use-layout.js"(){"use strict";init_dom()}});function setPxRatio(){let _pxRatio=devicePixelRatio;pxRatio!=_pxRatio&&(pxRatio=_pxRatio,query&&off(change2,query,setPxRatio),query=matchMedia(`(min-resolution: ${pxRatio-.001}dppx) and (max-resolutio\
+n: ${pxRatio+.001}dppx)`),on(change2,query,setPxRatio),win.dispatchEvent(new CustomEvent(dppxchange)))}function addClass(el,c3){if(c3!=null){let cl=el.classList;!cl.contains(c3)&&cl.add(c3)}}function remClass(el,c3){
 let cl=el.classList;cl.contains(c3)&&cl.remove(c3)}function setStylePx(el,name,value){el.style[name]=value+"px"}function placeTag(tag,cls,targ,refEl){let el=doc.createElement(tag);return cls!=null&&addClass(
 el,cls),targ?.insertBefore(el,refEl),el}function placeDiv(cls,targ){return placeTag("div",cls,targ)}function elTrans(el,xPos,yPos,xMax,yMax){let xform="translate("+xPos+"px,"+yPos+"px)",xformOld=xformCache.
 get(el);xform!=xformOld&&(el.style.transform=xform,xformCache.set(el,xform),xPos<0||yPos<0||xPos>xMax||yPos>yMax?addClass(el,OFF):remClass(el,OFF))}function elColor(el,background,borderColor){let newColor=background+
@@ -773,7 +809,7 @@ syncOpts.filters.sub(type,src,x3,y3,w2,h3,i3)&&events[type](null,src,x3,y3,w2,h3
 syncPxRatio),root.remove(),legendTable?.remove(),fire("destroy")}self.destroy=destroy;function _init(){fire("init",opts,data),setData(data||opts.data,!1),pendScales[xScaleKey]?setScale(xScaleKey,pendScales[xScaleKey]):
 autoScaleX(),shouldSetSelect=select.show&&(select.width>0||select.height>0),shouldSetCursor=shouldSetLegend=!0,_setSize(opts.width,opts.height)}return series.forEach(initSeries),axes2.forEach(initAxis),
 then?then instanceof HTMLElement?(then.appendChild(root),_init()):then(self,_init):_init(),self}var UPLOT,ORI_HZ,ORI_VT,TITLE,WRAP,UNDER,OVER,AXIS,OFF,SELECT,CURSOR_X,CURSOR_Y,CURSOR_PT,LEGEND,LEGEND_LIVE,
-LEGEND_INLINE,LEGEND_SERIES,LEGEND_MARKER,LEGEND_LABEL,LEGEND_VALUE,WIDTH,HEIGHT,BOTTOM,LEFT,RIGHT,hexBlack,transparent,mousemove,mousedown,mouseup,mouseenter,mouseleave,dblclick,resize,scroll,change,
+LEGEND_INLINE,LEGEND_SERIES,LEGEND_MARKER,LEGEND_LABEL,LEGEND_VALUE,WIDTH,HEIGHT,BOTTOM,LEFT,RIGHT,hexBlack,transparent,mousemove,mousedown,mouseup,mouseenter,mouseleave,dblclick,resize,scroll,change2,
 dppxchange,LEGEND_DISP,domEnv,doc,win,nav,pxRatio,query,xformCache,colorCache,sizeCache,evOpts,evOpts2,notNullish,isPositive,nonNullIdxs,positiveIdxs,rangePad,autoRangePart,_eqRangePart,_eqRange,numFormatter,
 fmtNum,M,PI,abs,floor,round,ceil,min,max,pow,sign,log10,log2,sinh,asinh,inf,noop,retArg0,retArg1,retNull,retTrue,retEq,regex6,fixFloat,fixedDec,EMPTY_OBJ,EMPTY_ARR,nullNullTuple,isArr,isInt,isUndef,TypedArray,
 __proto__,NULL_REMOVE,NULL_RETAIN,NULL_EXPAND,microTask,months,days,days3,months3,engNames,subs,localTz,onlyWhole,allMults,decIncrs,oneIncrs,wholeIncrs,numIncrs,NL,yyyy,NLyyyy,md,NLmd,NLmdyy,aa,hmm,hmmaa,
@@ -783,21 +819,21 @@ moveToV,lineToH,lineToV,rectH,rectV,arcH,arcV,bezierCurveToH,bezierCurveToV,draw
  strict";UPLOT="uplot",ORI_HZ="u-hz",ORI_VT="u-vt",TITLE="u-title",WRAP="u-wrap",UNDER="u-under",OVER="u-over",AXIS="u-axis",OFF="u-off",SELECT="u-select",CURSOR_X="u-cursor-x",CURSOR_Y="u-cursor-y",CURSOR_PT=
 "u-cursor-pt",LEGEND="u-legend",LEGEND_LIVE="u-live",LEGEND_INLINE="u-inline",LEGEND_SERIES="u-series",LEGEND_MARKER="u-marker",LEGEND_LABEL="u-label",LEGEND_VALUE="u-value",WIDTH="width",HEIGHT="heig\
 ht",BOTTOM="bottom",LEFT="left",RIGHT="right",hexBlack="#000",transparent=hexBlack+"0",mousemove="mousemove",mousedown="mousedown",mouseup="mouseup",mouseenter="mouseenter",mouseleave="mouseleave",dblclick=
-"dblclick",resize="resize",scroll="scroll",change="change",dppxchange="dppxchange",LEGEND_DISP="--",domEnv=typeof window<"u",doc=domEnv?document:null,win=domEnv?window:null,nav=domEnv?navigator:null;xformCache=
-new WeakMap;colorCache=new WeakMap;sizeCache=new WeakMap;evOpts={passive:!0},evOpts2={...evOpts,capture:!0};domEnv&&setPxRatio();notNullish=v3=>v3!=null,isPositive=v3=>v3!=null&&v3>0,nonNullIdxs=makeIndexOfs(
-notNullish),positiveIdxs=makeIndexOfs(isPositive);rangePad=.1,autoRangePart={mode:3,pad:rangePad},_eqRangePart={pad:0,soft:null,mode:0},_eqRange={min:_eqRangePart,max:_eqRangePart};numFormatter=new Intl.
-NumberFormat(domEnv?nav.language:"en-US"),fmtNum=val=>numFormatter.format(val),M=Math,PI=M.PI,abs=M.abs,floor=M.floor,round=M.round,ceil=M.ceil,min=M.min,max=M.max,pow=M.pow,sign=M.sign,log10=M.log10,
-log2=M.log2,sinh=(v3,linthresh=1)=>M.sinh(v3)*linthresh,asinh=(v3,linthresh=1)=>M.asinh(v3/linthresh),inf=1/0;noop=()=>{},retArg0=_0=>_0,retArg1=(_0,_1)=>_1,retNull=_4=>null,retTrue=_4=>!0,retEq=(a3,b2)=>a3==
-b2,regex6=/\.\d*?(?=9{6,}|0{6,})/gm,fixFloat=val=>{if(isInt(val)||fixedDec.has(val))return val;let str=`${val}`,match=str.match(regex6);if(match==null)return val;let len=match[0].length-1;if(str.indexOf(
-"e-")!=-1){let[num,exp]=str.split("e");return+`${fixFloat(num)}e${exp}`}return roundDec(val,len)};fixedDec=new Map;EMPTY_OBJ={},EMPTY_ARR=[],nullNullTuple=[null,null],isArr=Array.isArray,isInt=Number.
-isInteger,isUndef=v3=>v3===void 0;TypedArray=Object.getPrototypeOf(Uint8Array),__proto__="__proto__";NULL_REMOVE=0,NULL_RETAIN=1,NULL_EXPAND=2;microTask=typeof queueMicrotask>"u"?fn=>Promise.resolve().
-then(fn):queueMicrotask;months=["January","February","March","April","May","June","July","August","September","October","November","December"],days=["Sunday","Monday","Tuesday","Wednesday","Thursday",
-"Friday","Saturday"];days3=days.map(slice3),months3=months.map(slice3),engNames={MMMM:months,MMM:months3,WWWW:days,WWW:days3};subs={YYYY:d3=>d3.getFullYear(),YY:d3=>(d3.getFullYear()+"").slice(2),MMMM:(d3,names)=>names.
-MMMM[d3.getMonth()],MMM:(d3,names)=>names.MMM[d3.getMonth()],MM:d3=>zeroPad2(d3.getMonth()+1),M:d3=>d3.getMonth()+1,DD:d3=>zeroPad2(d3.getDate()),D:d3=>d3.getDate(),WWWW:(d3,names)=>names.WWWW[d3.getDay()],
-WWW:(d3,names)=>names.WWW[d3.getDay()],HH:d3=>zeroPad2(d3.getHours()),H:d3=>d3.getHours(),h:d3=>{let h3=d3.getHours();return h3==0?12:h3>12?h3-12:h3},AA:d3=>d3.getHours()>=12?"PM":"AM",aa:d3=>d3.getHours()>=
-12?"pm":"am",a:d3=>d3.getHours()>=12?"p":"a",mm:d3=>zeroPad2(d3.getMinutes()),m:d3=>d3.getMinutes(),ss:d3=>zeroPad2(d3.getSeconds()),s:d3=>d3.getSeconds(),fff:d3=>zeroPad3(d3.getMilliseconds())};localTz=
-new Intl.DateTimeFormat().resolvedOptions().timeZone;onlyWhole=v3=>v3%1==0,allMults=[1,2,2.5,5],decIncrs=genIncrs(10,-32,0,allMults),oneIncrs=genIncrs(10,0,32,allMults),wholeIncrs=oneIncrs.filter(onlyWhole),
-numIncrs=decIncrs.concat(oneIncrs),NL=`
+"dblclick",resize="resize",scroll="scroll",change2="change",dppxchange="dppxchange",LEGEND_DISP="--",domEnv=typeof window<"u",doc=domEnv?document:null,win=domEnv?window:null,nav=domEnv?navigator:null;
+xformCache=new WeakMap;colorCache=new WeakMap;sizeCache=new WeakMap;evOpts={passive:!0},evOpts2={...evOpts,capture:!0};domEnv&&setPxRatio();notNullish=v3=>v3!=null,isPositive=v3=>v3!=null&&v3>0,nonNullIdxs=
+makeIndexOfs(notNullish),positiveIdxs=makeIndexOfs(isPositive);rangePad=.1,autoRangePart={mode:3,pad:rangePad},_eqRangePart={pad:0,soft:null,mode:0},_eqRange={min:_eqRangePart,max:_eqRangePart};numFormatter=
+new Intl.NumberFormat(domEnv?nav.language:"en-US"),fmtNum=val=>numFormatter.format(val),M=Math,PI=M.PI,abs=M.abs,floor=M.floor,round=M.round,ceil=M.ceil,min=M.min,max=M.max,pow=M.pow,sign=M.sign,log10=
+M.log10,log2=M.log2,sinh=(v3,linthresh=1)=>M.sinh(v3)*linthresh,asinh=(v3,linthresh=1)=>M.asinh(v3/linthresh),inf=1/0;noop=()=>{},retArg0=_0=>_0,retArg1=(_0,_1)=>_1,retNull=_4=>null,retTrue=_4=>!0,retEq=
+(a3,b2)=>a3==b2,regex6=/\.\d*?(?=9{6,}|0{6,})/gm,fixFloat=val=>{if(isInt(val)||fixedDec.has(val))return val;let str=`${val}`,match=str.match(regex6);if(match==null)return val;let len=match[0].length-1;
+if(str.indexOf("e-")!=-1){let[num,exp]=str.split("e");return+`${fixFloat(num)}e${exp}`}return roundDec(val,len)};fixedDec=new Map;EMPTY_OBJ={},EMPTY_ARR=[],nullNullTuple=[null,null],isArr=Array.isArray,
+isInt=Number.isInteger,isUndef=v3=>v3===void 0;TypedArray=Object.getPrototypeOf(Uint8Array),__proto__="__proto__";NULL_REMOVE=0,NULL_RETAIN=1,NULL_EXPAND=2;microTask=typeof queueMicrotask>"u"?fn=>Promise.
+resolve().then(fn):queueMicrotask;months=["January","February","March","April","May","June","July","August","September","October","November","December"],days=["Sunday","Monday","Tuesday","Wednesday","\
+Thursday","Friday","Saturday"];days3=days.map(slice3),months3=months.map(slice3),engNames={MMMM:months,MMM:months3,WWWW:days,WWW:days3};subs={YYYY:d3=>d3.getFullYear(),YY:d3=>(d3.getFullYear()+"").slice(
+2),MMMM:(d3,names)=>names.MMMM[d3.getMonth()],MMM:(d3,names)=>names.MMM[d3.getMonth()],MM:d3=>zeroPad2(d3.getMonth()+1),M:d3=>d3.getMonth()+1,DD:d3=>zeroPad2(d3.getDate()),D:d3=>d3.getDate(),WWWW:(d3,names)=>names.
+WWWW[d3.getDay()],WWW:(d3,names)=>names.WWW[d3.getDay()],HH:d3=>zeroPad2(d3.getHours()),H:d3=>d3.getHours(),h:d3=>{let h3=d3.getHours();return h3==0?12:h3>12?h3-12:h3},AA:d3=>d3.getHours()>=12?"PM":"A\
+M",aa:d3=>d3.getHours()>=12?"pm":"am",a:d3=>d3.getHours()>=12?"p":"a",mm:d3=>zeroPad2(d3.getMinutes()),m:d3=>d3.getMinutes(),ss:d3=>zeroPad2(d3.getSeconds()),s:d3=>d3.getSeconds(),fff:d3=>zeroPad3(d3.
+getMilliseconds())};localTz=new Intl.DateTimeFormat().resolvedOptions().timeZone;onlyWhole=v3=>v3%1==0,allMults=[1,2,2.5,5],decIncrs=genIncrs(10,-32,0,allMults),oneIncrs=genIncrs(10,0,32,allMults),wholeIncrs=
+oneIncrs.filter(onlyWhole),numIncrs=decIncrs.concat(oneIncrs),NL=`
 `,yyyy="{YYYY}",NLyyyy=NL+yyyy,md="{M}/{D}",NLmd=NL+md,NLmdyy=NLmd+"/{YY}",aa="{aa}",hmm="{h}:{mm}",hmmaa=hmm+aa,NLhmmaa=NL+hmmaa,ss=":{ss}",_3=null;[timeIncrsMs,_timeAxisStampsMs,timeAxisSplitsMs]=genTimeStuffs(
 1),[timeIncrsS,_timeAxisStampsS,timeAxisSplitsS]=genTimeStuffs(.001);genIncrs(2,-53,53,[1]);_timeSeriesStamp="{YYYY}-{MM}-{DD} {h}:{mm}{aa}";legendOpts={show:!0,live:!0,isolate:!1,mount:noop,markers:{
 show:!0,width:2,stroke:legendStroke,fill:legendFill,dash:"solid"},idx:null,idxs:null,values:[]};moveTuple=[0,0];cursorOpts={show:!0,x:!0,y:!0,lock:!1,move:cursorMove,points:{one:!1,show:cursorPointShow,
@@ -817,13 +853,13 @@ bezierCurveToH=(p3,bp1x,bp1y,bp2x,bp2y,p2x,p2y)=>{p3.bezierCurveTo(bp1x,bp1y,bp2
 _drawAcc(lineToH),drawAccV=_drawAcc(lineToV);cursorPlots=new Set;domEnv&&(on(resize,win,invalidateRects),on(scroll,win,invalidateRects,!0),on(dppxchange,win,()=>{uPlot.pxRatio=pxRatio}));linearPath=linear(),
 pointsPath=points();snapTimeX=snapNumX;snapLogX=snapLogY;snapAsinhX=snapAsinhY;uPlot.assign=assign;uPlot.fmtNum=fmtNum;uPlot.rangeNum=rangeNum;uPlot.rangeLog=rangeLog;uPlot.rangeAsinh=rangeAsinh;uPlot.
 orient=orient;uPlot.pxRatio=pxRatio;uPlot.join=join;uPlot.fmtDate=fmtDate,uPlot.tzDate=tzDate;uPlot.sync=_sync;{uPlot.addGap=addGap,uPlot.clipGaps=clipGaps;let paths2=uPlot.paths={points};paths2.linear=
-linear,paths2.stepped=stepped,paths2.bars=bars,paths2.spline=monotoneCubic}}});function layersOf(series){let stacked=series.filter(({type})=>type==="stack"),length=stacked[0]?.values.length??0,known=Array.from({length},(_4,i3)=>stacked.some(({values})=>values[i3]!=null)),above=new Float64Array(
-length),below=new Float64Array(length),stack=stacked.map(one=>({series:one,heights:one.values.map((value,i3)=>known[i3]?value!=null&&value<0?below[i3]+=value:above[i3]+=value??0:null)})),plain=wanted=>series.
+linear,paths2.stepped=stepped,paths2.bars=bars,paths2.spline=monotoneCubic}}});function layersOf(series){let stacked=series.filter(({type})=>type==="stack"),length=stacked[0]?.values.length??0,known2=Array.from({length},(_4,i3)=>stacked.some(({values})=>values[i3]!=null)),above=new Float64Array(
+length),below=new Float64Array(length),stack=stacked.map(one=>({series:one,heights:one.values.map((value,i3)=>known2[i3]?value!=null&&value<0?below[i3]+=value:above[i3]+=value??0:null)})),plain=wanted=>series.
 filter(({type="line"})=>type===wanted).map(one=>({series:one,heights:one.values}));return[...stack.reverse(),...plain("area"),...plain("line")]}function extentOf(rows){let[low,high]=[1/0,-1/0];for(let row of rows)
-for(let value of row)value!==null&&(value<low&&(low=value),value>high&&(high=value));return{low,high}}function loneIndexes(values){let known=[];for(let i3=0;i3<values.length;i3++)values[i3]!=null&&known.
-push(i3);return known.length<values.length/40?known:known.filter(i3=>values[i3-1]==null&&values[i3+1]==null)}function latestOf(values,step){return values.slice(-Math.max(3,Math.ceil(60/step))).findLast(
-value=>value!==null)??null}function meanOf(values){let known=values.filter(value=>value!==null);return known.length?known.reduce((sum,value)=>sum+value,0)/known.length:null}function seriesAt(layers,index,y3){
-let known=layers.filter(({series})=>series.values[index]!=null),heightOf=({heights})=>heights[index]??0,covering=known.findLast(layer=>layer.series.type==="stack"&&heightOf(layer)/y3>=1),nearest=known.
+for(let value of row)value!==null&&(value<low&&(low=value),value>high&&(high=value));return{low,high}}function loneIndexes(values){let known2=[];for(let i3=0;i3<values.length;i3++)values[i3]!=null&&known2.
+push(i3);return known2.length<values.length/40?known2:known2.filter(i3=>values[i3-1]==null&&values[i3+1]==null)}function latestOf(values,step){return values.slice(-Math.max(3,Math.ceil(60/step))).findLast(
+value=>value!==null)??null}function meanOf(values){let known2=values.filter(value=>value!==null);return known2.length?known2.reduce((sum,value)=>sum+value,0)/known2.length:null}function seriesAt(layers,index,y3){
+let known2=layers.filter(({series})=>series.values[index]!=null),heightOf=({heights})=>heights[index]??0,covering=known2.findLast(layer=>layer.series.type==="stack"&&heightOf(layer)/y3>=1),nearest=known2.
 sort((a3,b2)=>Math.abs(heightOf(a3)-y3)-Math.abs(heightOf(b2)-y3))[0];return(covering??nearest)?.series}var indexAt,timeAt,totalFirst,init_layers=__esm({"chart/layers.js"(){"use strict";indexAt=({start,
 step},time)=>Math.round((time-start)/step)-1,timeAt=({start,step},index)=>start+(index+1)*step;totalFirst=series=>series.toSorted((a3,b2)=>Number(b2.total??0)-Number(a3.total??0))}});function*readings(from,to,step){if(step>=MONTH){let months2=step/MONTH,first2=Math.floor((from.getUTCFullYear()*12+from.getUTCMonth())/months2)*months2;for(let month=first2;;month+=months2){let reading=Date.
 UTC(Math.floor(month/12),month%12);if(!(reading<=to.getTime()))return;yield reading/1e3}}let first=Math.floor((from.getTime()/1e3-firstMonday)/step)*step+firstMonday;for(let reading=first;reading<=to.
@@ -910,30 +946,16 @@ map(({kind,start,end,summary,color:color2})=>({start,end:kind!=="down"?end:ofOne
 s.js"(){"use strict";init_pattern();init_units2();together=120}});function paramsOf(text){let query2=new URLSearchParams(text);return Object.fromEntries([...query2.keys()].map(name=>[name,query2.getAll(name)]))}function plotOf({start,step,units,min:min2,max:max2,log,
 warn,crit,series,query:query2}){let isReport=new URLSearchParams(query2).has("g"),present=series.filter(({style,values})=>!isReport||style!=="stack"||values.some(Boolean));return{start,step,units,min:min2,
 max:max2,log,levels:[{value:warn,color:"--warn"},{value:crit,color:"--bad"}].flatMap(({value,color:color2})=>value===null?[]:[{value,color:color2}]),series:(present.length?present:series).map(({style,
-color:color2,color_dark,previous,...rest})=>({...rest,type:previous?"line":style,dashed:previous,color:`light-dark(${color2}, ${color_dark})`}))}}var init_plot=__esm({"graphs/plot.js"(){"use strict"}});function useAction(){let[state,setState]=s2({busy:!1,problem:""});async function run(action){setState({busy:!0,problem:""});try{await action(),setState({busy:!1,problem:""})}catch(error){setState({busy:!1,
-problem:error.message})}}return{...state,run}}var change2,init_use_action=__esm({"lib/use-action.js"(){"use strict";init_api();init_dom();init_use_api();change2=(method,path,params,body)=>request(apiUrl(
-path,params),{method,body}).then(reloadData)}});function Dialog({label,kind="",onClose,children}){let ref=_2(null);return d2(()=>{let dialog=ref.current;return dialog.showModal(),()=>dialog.close()},[]),html`<dialog ref=${ref} class=${kind} aria-label=${label} onCancel=${onClose} onPointerDown=${event=>event.
-target===ref.current&&onClose()}>
-    ${children}
-  </dialog>`}function HowToEdit(){let{login}=useSession();return login==="password"?html`<p>Changes need a login. <a href=${href({page:"login",next:location.search})}>Log in</a></p>`:login==="proxy"?html`<p>Changes need a login through this site’s proxy.</p>`:
-html`<p>This site is read-only. To allow changes, set <code>http_htpasswd</code> in gmetad.conf.</p>`}function EditDialog({title,action,submit,onClose,children}){let allowed=useSession().can_edit,{busy,
-problem,run}=useAction();return html`<${Dialog} label=${title} onClose=${onClose}>
-    <form class="form" onSubmit=${onSubmit(fields=>run(()=>submit(fields).then(onClose)))}>
-      <h2>${title}</h2>
-      ${allowed?children:html`<${HowToEdit} />`}
-      ${problem&&html`<p class="error" role="alert">${problem}</p>`}
-      <div class="tools">
-        <button type="button" class="button" onClick=${onClose}>${allowed?"Cancel":"Close"}</button>
-        ${allowed&&html`<button class="button primary" disabled=${busy}>${action}</button>`}
-      </div>
-    </form>
-  <//>`}var init_dialog=__esm({"components/dialog.js"(){"use strict";init_dom();init_router();init_session();init_use_action();init_controls()}});function SaveDialog({query:query2,title,onClose}){let list=j2(),views=useApi("views",{},{once:!0}).data;async function save({name,title:typed}){let titled=typed.trim()===title?query2:String(toQuery({title:typed.
-trim()},new URLSearchParams(query2)));await change2("POST","view/items",{vn:name.trim()},{query:titled}),navigate(href({page:"views",vn:name.trim()}))}return html`<${EditDialog} title="Save to a view" action="Save" submit=${save} onClose=${onClose}>
-    <${Field} label="View" hint="Pick a view, or name a new one">
-      <input name="name" list=${list} required autocomplete="off" />
+color:color2,color_dark,previous,...rest})=>({...rest,type:previous?"line":style,dashed:previous,color:`light-dark(${color2}, ${color_dark})`}))}}var init_plot=__esm({"graphs/plot.js"(){"use strict"}});function SaveDialog({query:query2,title,onClose}){let list=j2(),views=useApi("views",{},{once:!0}).data,[chosen,setChosen]=s2(""),names=views?.views.map(({name})=>name)??[],find=typed=>names.find(name=>name===
+typed.trim())??names.find(name=>name.toLowerCase()===typed.trim().toLowerCase()),isNew=views&&chosen.trim()&&!find(chosen);async function save({name,title:typed}){let titled=typed.trim()===title?query2:
+String(toQuery({title:typed.trim()},new URLSearchParams(query2))),listed=find(name),vn=listed??name.trim();try{await change("POST","view/items",{vn},{query:titled,existing:!!listed})}catch(refusal2){if(!listed||
+!hasStatus(refusal2,404))throw refusal2;let advice="Pick another, or save again to make a new one of that name.";throw new FieldError("vn",`Someone else has just renamed or deleted \u201C${vn}\u201D. ${advice}`)}
+navigate(href({page:"views",vn}))}return html`<${EditDialog} title="Save to a view" action="Save" submit=${save} onClose=${onClose}>
+    <${Field} label="View" hint=${isNew?"No view has this name, so one will be made":"Pick a view, or name a new one"}>
+      <input name="name" data-parameter="vn" list=${list} required autocomplete="off" onInput=${event=>setChosen(valueOf(event))} />
     <//>
     <${Field} label="Title"><input name="title" defaultValue=${title} autocomplete="off" /><//>
-    <datalist id=${list}>${views?.views.map(({name})=>html`<option value=${name} />`)}</datalist>
+    <datalist id=${list}>${names.map(name=>html`<option value=${name} />`)}</datalist>
   <//>`}var init_save_dialog=__esm({"graphs/save-dialog.js"(){"use strict";init_controls();init_dialog();init_dom();init_query();init_router();init_use_action();init_use_api()}});function GraphMenu({graph,id,points:points3,actions=[]}){let[saving,setSaving]=s2(!1),{from:start,to:end}=graph,params={...paramsOf(graph.query),...selectionOf(useQuery(),id)},{c:c3,h:h3,m:m3,hreg}=paramsOf(
 graph.query),download=(format,label,more)=>{let address=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address} download="${`${graph.subtitle} ${graph.
 title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
@@ -1262,10 +1284,10 @@ href:hrefWith({m:name})})),more=found.length-choices.length,note=found.length===
       <span class="muted">Metric</span><span class="truncate">${chosen}</span><${Icon} name="down" />
     </button>
     ${open&&html`<${MetricList} metrics=${metrics} onClose=${()=>setOpen(!1)} />`}`}var mostChoices,init_metric_picker=__esm({"pages/cluster/metric-picker.js"(){"use strict";init_dialog();init_finder();
-init_icon();init_dom();init_format();init_router();init_use_api();mostChoices=100}});function seriesColor(index){return index<8?`--series-${index+1}`:`oklch(${.58+index%3*.07} 0.11 ${Math.round(index*137.508)%360})`}var init_palette=__esm({"chart/palette.js"(){"use strict"}});function Stacked({hosts,matrix,height}){let plot=A2(()=>{let known=hosts.filter(({values})=>values.length>0).map(host=>({...host,values:host.values.map((value,i3)=>i3<matrix.complete?value:null)})),{largest,
-rest}=splitLargest(known,known.length>mostLayers?8:mostLayers),series=largest.map(({name,values},i3)=>({label:name,values,color:seriesColor(i3),type:"stack"})),label=plural(known.length-largest.length,
-"other host");return rest&&series.unshift({label,values:rest,color:"--border-strong",type:"stack"}),{start:matrix.start,step:matrix.step,units:matrix.units,series}},[hosts,matrix]),missing=hosts.find(
-({fault})=>fault);return missing?html`<${Empty} title="The stack would not be whole">${missing.name}: ${missing.fault}. Filter it out, or see the heatmap.<//>`:html`<${Chart} id="stack" plot=${plot} label="${matrix.
+init_icon();init_dom();init_format();init_router();init_use_api();mostChoices=100}});function seriesColor(index){return index<8?`--series-${index+1}`:`oklch(${.58+index%3*.07} 0.11 ${Math.round(index*137.508)%360})`}var init_palette=__esm({"chart/palette.js"(){"use strict"}});function Stacked({hosts,matrix,height}){let plot=A2(()=>{let known2=hosts.filter(({values})=>values.length>0).map(host=>({...host,values:host.values.map((value,i3)=>i3<matrix.complete?value:null)})),{
+largest,rest}=splitLargest(known2,known2.length>mostLayers?8:mostLayers),series=largest.map(({name,values},i3)=>({label:name,values,color:seriesColor(i3),type:"stack"})),label=plural(known2.length-largest.
+length,"other host");return rest&&series.unshift({label,values:rest,color:"--border-strong",type:"stack"}),{start:matrix.start,step:matrix.step,units:matrix.units,series}},[hosts,matrix]),missing=hosts.
+find(({fault})=>fault);return missing?html`<${Empty} title="The stack would not be whole">${missing.name}: ${missing.fault}. Filter it out, or see the heatmap.<//>`:html`<${Chart} id="stack" plot=${plot} label="${matrix.
 metric}, stacked by host" height=${height} />`}var mostLayers,init_stacked=__esm({"pages/cluster/stacked.js"(){"use strict";init_chart();init_palette();init_feedback();init_dom();init_format();init_hosts();
 mostLayers=32}});function EachHost({hosts,matrix,report:report2,hrefOf}){let query2=useQuery(),order=orders2.find(({value})=>value===query2.get("s"))??orders2[0],axis=axes.find(({value})=>value===query2.get("sh"))??axes[0],
 cap=Math.max(0,Number(query2.get("max_graphs")))||1/0,sorted=A2(()=>sortHosts(hosts,order.rank).slice(0,cap),[hosts,order,cap]),shared=A2(()=>tileAxis(extentOf(sorted.map(({values})=>values)),matrix.units),
@@ -1311,36 +1333,46 @@ Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:valu
           ${cluster.hosts.name.length>0?html`<${HostSection} cluster=${cluster} history=${history2} report=${report2} />`:html`<${Empty} title="No hosts yet">This cluster’s gmond answers, but has heard from no host.<//>`}`}
     <//>
   <//>`}var usualMetric,init_cluster=__esm({"pages/cluster/index.js"(){"use strict";init_feedback();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_use_events();
-init_clock();init_dom();init_router();init_use_api();init_problems2();init_host_section();usualMetric="load_one"}});function constantText({name,type,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.includes(
-name)?Math.abs(number)<1e11?formatTime(number):value:/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Constants({metrics}){if(metrics.length===0)return null;
-let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
+init_clock();init_dom();init_router();init_use_api();init_problems2();init_host_section();usualMetric="load_one"}});function valueText({name,type,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.includes(
+name)?Math.abs(number)<1e11?formatTime(number):value:/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Stopped({metric:{stored,updated}}){return stored?html`<${State} state="retired">No longer sent<//>`:
+html`<${State} state="stale">Stopped${updated&&` at ${formatTime(updated)}`}<//>`}var timeNames,init_metric_value=__esm({"components/metric-value.js"(){"use strict";init_dom();init_format();init_state();
+timeNames=["boottime","sys_clock"]}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
     <dl class="card constants">
       ${metrics.slice(0,mostRows).map(metric=>html`<div>
           <dt title=${metric.title}>${metric.name}</dt>
-          <dd title=${metric.value}>${constantText(metric)}</dd>
+          <dd title=${metric.value}>${valueText(metric)} ${metric.stale&&html`<${Stopped} metric=${metric} />`}</dd>
         </div>`)}
     </dl>
-  <//>`}var mostRows,timeNames,init_constants=__esm({"pages/host/constants.js"(){"use strict";init_page();init_dom();init_format();mostRows=200,timeNames=["boottime","sys_clock"]}});function groupMetrics(metrics){let groups=new Map;for(let metric of metrics)if(!metric.constant)for(let name of new Set(metric.groups?.length?metric.groups:[noGroup]))groups.get(name)?.push(metric)??groups.
+  <//>`}var mostRows,init_constants=__esm({"pages/host/constants.js"(){"use strict";init_metric_value();init_page();init_dom();init_format();mostRows=200}});function groupMetrics(metrics){let groups=new Map;for(let metric of metrics)if(!metric.constant)for(let name of new Set(metric.groups?.length?metric.groups:[noGroup]))groups.get(name)?.push(metric)??groups.
 set(name,[metric]);return[...groups].sort(([a3],[b2])=>+(a3===noGroup)-+(b2===noGroup)||byName(a3,b2)).map(([name,items])=>({name,heading:name===noGroup?"ungrouped":name,items:items.sort((a3,b2)=>byName(
 a3.name,b2.name))}))}function filterMetrics(metrics,pattern){return pattern?metrics.filter(({name,title=""})=>pattern.test(name)||pattern.test(title)):metrics}var noGroup,init_metrics=__esm({"pages/ho\
-st/metrics.js"(){"use strict";init_pattern();noGroup="no_group"}});function MetricSection({host,events}){let query2=useQuery(),filter=query2.get("filter")??"",allGroups=A2(()=>groupMetrics(host.metrics),[host]),chosen=allGroups.find(({name})=>name===query2.get("metri\
-c_group"))?.name??"",metrics=A2(()=>filterMetrics(host.metrics,filter?readPattern(filter):null),[host,filter]),groups=A2(()=>(filter?groupMetrics(metrics):allGroups).filter(({name})=>!chosen||name===chosen),
-[metrics,chosen]),constants=chosen?[]:metrics.filter(({constant})=>constant),options=[{value:"",label:"All"},...allGroups.map(({name,heading,items})=>({value:name,label:`${heading} (${formatCount(items.
-length)})`}))],tools=html`<${FilterField} param="filter" label="Filter metrics" />
-    <${Select} label="Group" options=${options} value=${chosen} onChange=${name=>setQuery({metric_group:name})} />`;function card({name,title,stale}){let params={c:host.cluster,h:host.name,m:name};return html`<${GraphCard}
+st/metrics.js"(){"use strict";init_pattern();noGroup="no_group"}});function subtitleOf(host,metric){return metric.stale||metric.stored&&["up","stale"].includes(host.state)?html`<${Stopped} metric=${metric} />`:metric.title!==metric.name&&metric.title}function MetricSection({
+host,events}){let query2=useQuery(),filter=query2.get("filter")??"",allGroups=A2(()=>groupMetrics(host.metrics),[host]),chosen=allGroups.find(({name})=>name===query2.get("metric_group"))?.name??"",metrics=A2(
+()=>filterMetrics(host.metrics,filter?readPattern(filter):null),[host,filter]),groups=A2(()=>(filter?groupMetrics(metrics):allGroups).filter(({name})=>!chosen||name===chosen),[metrics,chosen]),constants=chosen?
+[]:metrics.filter(({constant})=>constant),options=[{value:"",label:"All"},...allGroups.map(({name,heading,items})=>({value:name,label:`${heading} (${formatCount(items.length)})`}))],tools=html`<${FilterField} param="filter" label="Filter metrics" />
+    <${Select} label="Group" options=${options} value=${chosen} onChange=${name=>setQuery({metric_group:name})} />`;function card(metric){let{name}=metric,params={c:host.cluster,h:host.name,m:name};return html`<${GraphCard}
       key=${name}
       params=${params}
       title=${name}
       href=${href({page:"periods",...params})}
-      subtitle=${stale&&host.state!=="down"?html`<${State} state="stale" />`:title!==name&&title}
+      subtitle=${subtitleOf(host,metric)}
       height=${96}
       events=${events}
     />`}let count=`${filter?`${formatCount(metrics.length)} of `:""}${formatCount(host.metrics.length)}`;return html`<${Section} title="Metrics" note=${count} tools=${tools}>
       <${VirtualGrid} groups=${groups} minWidth=${310} mostColumns=${Math.floor(Number(query2.get("mc")))||void 0} itemHeight=${162}>${card}<//>
       ${groups.length+constants.length===0&&(filter?html`<${Empty} title="No metric matches">Change or clear the filter, or pick another group.<//>`:html`<${Empty} title="No metrics yet">They appear here as soon as the host sends them.<//>`)}
     <//>
-    <${Constants} metrics=${constants} />`}var init_metric_section=__esm({"pages/host/metric-section.js"(){"use strict";init_controls();init_feedback();init_filter_field();init_page();init_state();init_virtual_grid();
-init_graph_card();init_dom();init_format();init_pattern();init_router();init_constants();init_metrics()}});function summarize(spans){let outages=spans.filter(({state})=>state==="down"),downFor=outages.reduce((sum,{start,end})=>sum+end-start,0);return outages.length>0?`Down for ${formatDuration(downFor)}, i\
+    <${Constants} metrics=${constants} />`}var init_metric_section=__esm({"pages/host/metric-section.js"(){"use strict";init_controls();init_feedback();init_filter_field();init_metric_value();init_page();
+init_virtual_grid();init_graph_card();init_dom();init_format();init_pattern();init_router();init_constants();init_metrics()}});function leadUp(end,range2){let length=range2.end-range2.start;return spanParams(end-length*(1-after),end+length*after)}function useLeadUp(host){let range2=useRange(),moved=_2(null);return d2(()=>{let end=endOf(
+host);if(!end||end>range2.start||!range2.preset)return;let params=leadUp(end,range2);moved.current={from:range2.preset,to:String(params.cs)},setQuery(params,{replace:!0})},[!!host]),moved.current&&moved.
+current.to===route.value.get("cs")?presetParams(moved.current.from):{}}function Trouble2({host}){let range2=useRange();if(host.state==="up")return null;let end=endOf(host),[headline,advice]=troubles[host.
+state],silence=host.state==="stale"||!host.heard?"No values":"Not heard from";return html`<${Notice} state=${host.state}>
+    <b>${headline}</b> ${advice} ${end&&html`${silence} <${Since} time=${end} />. `}
+    ${end&&(range2.start<end&&end<=range2.end?"The graphs show what led up to it.":html`<a href=${hrefWith(leadUp(end,range2))}>Show what led up to it</a>`)}
+  <//>`}var troubles,after,endOf,init_trouble=__esm({"pages/host/trouble.js"(){"use strict";init_feedback();init_state();init_clock();init_dom();init_range();init_router();troubles={down:["This host i\
+s down.",""],stale:["This host\u2019s metrics are stale.","Its gmond sends heartbeats but no values. Check its log for a hung module."],unreachable:["This host\u2019s cluster is unreachable.","gmetad \
+cannot poll it, so the host may be up or down."],elsewhere:["Another gmetad polls this host.","Only its history is shown here."],retired:["This host is retired.","No source reports it any more, and on\
+ly its history is left."]},after=.1,endOf=host=>host&&!["up","elsewhere"].includes(host.state)&&(host.heard??host.last_value)||null}});function summarize(spans){let outages=spans.filter(({state})=>state==="down"),downFor=outages.reduce((sum,{start,end})=>sum+end-start,0);return outages.length>0?`Down for ${formatDuration(downFor)}, i\
 n ${plural(outages.length,"outage")}`:spans.some(({state})=>state==="up")?"No outage seen in this range":"Not watched in this range"}function UptimeStrip({scope}){let{start,end}=useRange(),{data,error}=useHistory(
 "spans",scope),spans=(data?.spans??[]).map(span=>({...span,start:Math.max(span.start,start),end:Math.min(span.end,end)})).filter(span=>span.start<span.end&&span.state!=="unknown"),percent=seconds=>`${seconds/
 (end-start)*100}%`;function tooltip({time}){let span=spans.find(one=>one.start<=time&&time<=one.end);return span?html`<${State} state=${span.state} />
@@ -1356,23 +1388,23 @@ summarize(spans):error?.message??"";return html`<article class="card uptime">
   </article>`}var init_uptime_strip=__esm({"pages/host/uptime-strip.js"(){"use strict";init_time_axis();init_time_surface();init_state();init_clock();init_dom();init_format();init_use_api()}});var host_exports={};__export(host_exports,{default:()=>HostPage});function Facts({host}){let text=wanted=>host.metrics.find(({name})=>name===wanted)?.value??"",facts={Uptime:host.state==="up"&&host.booted&&
 formatDuration(host.time-host.booted),CPUs:[text("cpu_num"),text("cpu_speed")&&formatValue(Number(text("cpu_speed")),"MHz")].filter(Boolean).join(" \xD7 "),Memory:text("mem_total")&&formatValue(Number(
 text("mem_total")),"KB"),System:["os_name","os_release","machine_type"].map(text).join(" ").trim(),Address:host.ip,Location:host.location!=="unspecified"&&host.location.replace(/^(\d+),(\d+),0$/,"Rack\
- $1, rank $2"),Tags:host.tags},known=Object.entries(facts).filter(([,value])=>value);return known.length===0?null:html`<dl class="card facts">${known.map(([label,value])=>html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`}
-function HostPage(){let query2=useQuery(),scope={c:query2.get("c")??"",h:query2.get("h")??""},m3=query2.get("m"),result=useApi("host",scope),events=useEvents(scope),trail=[{label:"Grid",href:href({})},
-{label:scope.c,href:href({c:scope.c,m:m3})}];return html`<${Page} title=${scope.h} trail=${trail} badge=${result.data&&html`<${State} state=${result.data.state} />`}>
+ $1, rank $2"),Tags:host.tags},known2=Object.entries(facts).filter(([,value])=>value);return known2.length===0?null:html`<dl class="card facts">${known2.map(([label,value])=>html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`}
+function Chosen({host,name,events}){let ref=_2(null);y2(()=>ref.current?.scrollIntoView({block:"nearest"}),[]);let metric=host.metrics.find(one=>one.name===name),subtitle=metric&&subtitleOf(host,metric);
+return html`<div ref=${ref} class="chosen-metric">
+    ${metric?.constant?html`<dl class="card facts"><div><dt>${name} ${subtitle&&html`· ${subtitle}`}</dt><dd>${valueText(metric)}</dd></div></dl>`:html`<${GraphCard} params=${{c:host.cluster,h:host.name,
+m:name}} subtitle=${subtitle} height=${170} points=${600} events=${events} />`}
+  </div>`}function HostPage(){let query2=useQuery(),scope={c:query2.get("c")??"",h:query2.get("h")??""},m3=query2.get("m"),result=useApi("host",scope),events=useEvents(scope),back=useLeadUp(result.data),
+trail=[{label:"Grid",href:href(back)},{label:result.data?.cluster??scope.c,href:href({c:scope.c,m:m3,...back})}];return html`<${Page} title=${result.data?.name??scope.h} trail=${trail} badge=${result.
+data&&html`<${State} state=${result.data.state} />`}>
     <${Loaded} result=${result} what="the host">
-      ${host=>html`${host.state!=="up"&&html`<${Notice} state=${host.state}>
-            <b>${troubles[host.state][0]}</b> ${troubles[host.state][1]}${" "}
-            ${host.state!=="stale"&&host.heard&&html`Not heard from <${Since} time=${host.heard} />`}
-          <//>`}
+      ${host=>html`<${Trouble2} host=${host} />
           <div class="host-head"><${Facts} host=${host} /><${UptimeStrip} scope=${scope} /></div>
-          ${m3&&html`<${GraphCard} key=${m3} params=${{...scope,m:m3}} subtitle=${host.metrics.find(({name})=>name===m3)?.title} height=${170} points=${600} events=${events} />`}
+          ${m3&&html`<${Chosen} key=${m3} host=${host} name=${m3} events=${events} />`}
           <${Reports} names=${host.reports} scope=${scope} events=${events} />
           <${MetricSection} host=${host} events=${events} />`}
     <//>
-  <//>`}var troubles,init_host=__esm({"pages/host/index.js"(){"use strict";init_feedback();init_page();init_state();init_graph_card();init_use_events();init_dom();init_format();init_router();init_use_api();
-init_metric_section();init_uptime_strip();troubles={down:["This host is down.","The graphs show what led up to it."],stale:["This host\u2019s metrics are stale.","Its gmond sends heartbeats but no val\
-ues. Check its log for a hung module."],unreachable:["This host\u2019s cluster is unreachable.","gmetad cannot poll it, so the host may be up or down."],elsewhere:["Another gmetad polls this host.","O\
-nly its history is shown here."],retired:["This host is retired.","No source reports it any more, and only its history is left."]}}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values]),figures=[latestOf(one.values,step),low,meanOf(one.values),high],rank=one.total?Number.MAX_VALUE:low<=
+  <//>`}var init_host=__esm({"pages/host/index.js"(){"use strict";init_feedback();init_metric_value();init_page();init_state();init_graph_card();init_use_events();init_dom();init_format();init_router();
+init_use_api();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values]),figures=[latestOf(one.values,step),low,meanOf(one.values),high],rank=one.total?Number.MAX_VALUE:low<=
 high?figures[column]:null;return{series:one,figures,rank:rank??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){let column=Math.max(0,columns.indexOf(useQuery().get("b\
 y")??"")),rows=A2(()=>rowsOf(graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
     <table class="table series-table">
@@ -1411,7 +1443,7 @@ presetParams(name))} range=${range2} />`})}
       </div>
     <//>
   <//>`}var otherParams,init_periods=__esm({"pages/periods.js"(){"use strict";init_feedback();init_page();init_graph_card();init_plot();init_clock();init_dom();init_query();init_range();init_router();
-init_series_table();otherParams=["page","format","width","height","z","st","G","by","hide","only"]}});function foldChanges(changes){return[...Map.groupBy(changes,({cluster,metric,kind,lead_up,suspect})=>JSON.stringify([cluster,metric,kind,lead_up,suspect])).values()].map(group=>{let unlisted=group.reduce(
+init_series_table();otherParams=["page","format","width","height","z","st","G","by","hide","only"]}});function foldChanges(changes2){return[...Map.groupBy(changes2,({cluster,metric,kind,lead_up,suspect})=>JSON.stringify([cluster,metric,kind,lead_up,suspect])).values()].map(group=>{let unlisted=group.reduce(
 (sum,{similar})=>sum+similar,0);return{...group[0],alike:group.length-1+unlisted}})}var init_fold=__esm({"pages/changes/fold.js"(){"use strict"}});var changes_exports={};__export(changes_exports,{default:()=>ChangesPage});function Movement({change:{kind,before,during,units,other_metrics:metrics,lead_up,alike},clusterLink}){let[from,to]=[before,during].
 map(value=>formatValue(value,units)),others=metrics>0&&` with ${plural(metrics,"other metric")}`;return html`<span>
       ${verbs[kind]?html`<b>${verbs[kind]}</b> from ${from} to <b>${to}</b>${lead_up&&", then stopped"}`:html`<b>${kind==="stopped"?"Stopped":"Started"} reporting</b>${others}`}
@@ -1420,9 +1452,9 @@ map(value=>formatValue(value,units)),others=metrics>0&&` with ${plural(metrics,"
 filter(event=>event.start>=start));return events.length===0?null:html`<ul class="card change-events" aria-label="Events in this range">
     ${events.slice(0,namedEvents).map(event=>html`<li><span class="muted">${formatTime(event.start)}</span><b>${event.summary}</b></li>`)}
     ${events.length>namedEvents&&html`<li><a href=${href({page:"events",...scope})}>All ${plural(events.length,"event")}</a></li>`}
-  </ul>`}function Ranking({answer}){let[ref,width]=useWidth(),{from,to,baseline_from:start,changes}=answer,range2={start,end:to},during={left:`${(from-start)/(to-start)*100}%`};return html`<ol class="card flush changes">
+  </ul>`}function Ranking({answer}){let[ref,width]=useWidth(),{from,to,baseline_from:start,changes:changes2}=answer,range2={start,end:to},during={left:`${(from-start)/(to-start)*100}%`};return html`<ol class="card flush changes">
     <li aria-hidden="true" class="change-head"><div ref=${ref} class="change-graph"><${TimeAxis} range=${range2} /></div></li>
-    ${foldChanges(changes).slice(0,mostRows3).map(change3=>{let{cluster:c3,host:h3,metric:m3,values,units}=change3,link=href({c:c3,h:h3,m:m3,...spanParams(start,to)}),{low,high}=extentOf([values]);return html`<li key=${JSON.
+    ${foldChanges(changes2).slice(0,mostRows3).map(change3=>{let{cluster:c3,host:h3,metric:m3,values,units}=change3,link=href({c:c3,h:h3,m:m3,...spanParams(start,to)}),{low,high}=extentOf([values]);return html`<li key=${JSON.
 stringify([c3,h3,m3,change3.kind])}>
         <div>
           <a class="truncate" href=${link} title="${h3} ${m3}"><b>${h3}</b> ${m3}</a>
@@ -1447,8 +1479,8 @@ stringify([c3,h3,m3,change3.kind])}>
   </ol>`}function ChangesPage(){let query2=useQuery(),[c3,h3]=[query2.get("c"),query2.get("h")],scopes=[...h3?[{value:"host",label:h3,params:{c:c3,h:h3}}]:[],...c3?[{value:"cluster",label:c3,params:{c:c3}}]:
 [],{value:"grid",label:"Whole grid",params:{}}],hreg=query2.getAll("hreg"),scope=scopes.find(({value})=>value===query2.get("scope"))??scopes[0],result=useHistory("changes",{...scope.params,m:query2.getAll(
 "m"),hreg,limit:200}),answer=result.data,trail=scopes.toReversed().map(({value,label,params})=>({label:value==="grid"?"Grid":label,href:href(params)})),tools=html`<${Segmented} label="Look in" options=${scopes} value=${scope.
-value} onChange=${value=>setQuery({scope:value})} />`;function ranking(loaded){let{examined,total,changes}=loaded,read=examined<total?`Read ${formatCount(examined)} of ${formatCount(total)} series: th\
-e metrics whose cluster totals moved most. A narrower scope reads more of its own.`:`Read all ${plural(total,"series","series")}.`;return changes.length===0?html`<${Empty} title="Nothing stands out">${read} Try a tighter range around what you saw, or a wider scope.<//>`:
+value} onChange=${value=>setQuery({scope:value})} />`;function ranking(loaded){let{examined,total,changes:changes2}=loaded,read=examined<total?`Read ${formatCount(examined)} of ${formatCount(total)} s\
+eries: the metrics whose cluster totals moved most. A narrower scope reads more of its own.`:`Read all ${plural(total,"series","series")}.`;return changes2.length===0?html`<${Empty} title="Nothing stands out">${read} Try a tighter range around what you saw, or a wider scope.<//>`:
 html`<${Ranking} answer=${loaded} /><p class="muted">${read}</p>`}return html`<${Page} title="What changed?" trail=${trail}>
     <${Section}
       title=${answer?formatSpan(answer.from,answer.to):"Largest first"}
@@ -1525,30 +1557,33 @@ mreg}),events=useEvents();function graphs(match){return match.series_count===0?h
         <//>`}
   <//>`}var graphParams,init_explore=__esm({"pages/explore/index.js"(){"use strict";init_feedback();init_page();init_virtual_grid();init_graph_card();init_plot();init_use_events();init_dom();init_format();
 init_router();init_use_api();init_form();init_series_table();init_split();graphParams=["c","hreg","mreg","gtype","ts","gs","show_total","title","vl","x","n","scale"]}});function BrokenFiles({files=[]}){return files.map(({file,error})=>html`<${Notice}><b>${file}</b> could not be used: ${error}<//>`)}var init_broken_files=__esm({"components/broken-files.js"(){"use stri\
-ct";init_dom();init_feedback()}});async function changeAndShow(method,vn,body){let view=await request(apiUrl("view",{vn}),{method,body});setQuery({vn:view?.name},{replace:method!=="POST"}),reloadData()}function NewView({onClose}){return html`<${EditDialog} title="New view" action="Create" submit=${({
-name})=>changeAndShow("POST",name.trim())} onClose=${onClose}>
-    <${Field} label="Name" hint=${nameHint}><input name="name" required autocomplete="off" /><//>
-  <//>`}function RenameView({view,onClose}){return html`<${EditDialog} title="Rename the view" action="Rename" submit=${({name,parent})=>changeAndShow("PATCH",view.name,{name:name.trim(),parent:parent.
-trim(),revision:view.revision})} onClose=${onClose}>
-    <${Field} label="Name" hint=${nameHint}><input name="name" required defaultValue=${view.name} /><//>
-    <${Field} label="Folder" hint="Optional, such as storage/lustre"><input name="parent" defaultValue=${view.parent} /><//>
-  <//>`}function DeleteView({view,onClose}){return html`<${EditDialog} title="Delete “${view.name}”?" action="Delete" submit=${()=>changeAndShow("DELETE",view.name)} onClose=${onClose}>
+ct";init_dom();init_feedback()}});async function changeAndShow(method,params,body){let view=await send(method,"view",params,body);setQuery({vn:view?.name},{replace:method!=="POST"}),reloadData()}function useSeenView(view,question){let seen=_2(
+view);return async action=>{try{await action(seen.current)}catch(refusal2){if(!hasStatus(refusal2,404,409))throw refusal2;if(reloadData(),hasStatus(refusal2,404))throw new Error(viewIsGone,{cause:refusal2});
+let[before,now]=[seen.current,await send("GET","view",{vn:view.name})];if(now.revision===before.revision)throw refusal2;seen.current=now;let moved=now.parent===before.parent?"":` and is in ${now.parent?
+`the folder \u201C${now.parent}\u201D`:"no folder"}`,state=`it now has ${plural(now.graphs.length,"graph")}${moved}`;throw new Error(`Someone else has changed this view: ${state}. ${question}`,{cause:refusal2})}}}
+function NewView({onClose}){return html`<${EditDialog} title="New view" action="Create" submit=${({name})=>changeAndShow("POST",{vn:name.trim()})} onClose=${onClose}>
+    <${Field} label="Name" hint=${nameHint}><input name="name" data-parameter="vn" required autocomplete="off" /><//>
+  <//>`}function RenameView({view,onClose}){let first=_2(view).current,attempt=useSeenView(view,"Rename it all the same?");function submit({name,parent}){let changes2={name:name.trim(),parent:parent===
+first.parent?void 0:parent.trim()};return attempt(({revision:revision2})=>changeAndShow("PATCH",{vn:view.name},{...changes2,revision:revision2}))}return html`<${EditDialog} title="Rename the view" action="Rename" submit=${submit} onClose=${onClose}>
+    <${Field} label="Name" hint=${nameHint}><input name="name" data-parameter="vn" required defaultValue=${view.name} /><//>
+    <${Field} label="Folder" hint="Optional, such as storage/lustre"><input name="parent" defaultValue=${first.parent} /><//>
+  <//>`}function DeleteView({view,onClose}){let attempt=useSeenView(view,"Delete it all the same?"),submit=()=>attempt(({revision:revision2})=>changeAndShow("DELETE",{vn:view.name,revision:revision2}));
+return html`<${EditDialog} title="Delete “${view.name}”?" action="Delete" submit=${submit} onClose=${onClose}>
     <p>The view goes for everyone, and cannot be brought back. The history of its metrics stays.</p>
-  <//>`}var nameHint,init_dialogs=__esm({"pages/views/dialogs.js"(){"use strict";init_controls();init_dialog();init_api();init_dom();init_router();init_use_api();nameHint="Letters, digits, spaces, and\
- _ - ."}});function ViewGraphs({graphs,commonAxis,height,actionsOf}){let[tops,setTops]=s2({}),top=Math.max(0,...graphs.map(({query:query2})=>tops[query2]??0));return graphs.map(({item,title,query:query2,error})=>{
-let actions=actionsOf?.(item);if(error){let remove=actions?.at(-1);return html`<article class="card empty">
+  <//>`}var nameHint,viewIsGone,init_dialogs=__esm({"pages/views/dialogs.js"(){"use strict";init_controls();init_dialog();init_dom();init_format();init_router();init_use_action();init_use_api();nameHint=
+"Letters of any script, digits, spaces, and _ - .";viewIsGone="Someone else has renamed or deleted this view. Look for it in the list."}});function ViewGraphs({graphs,commonAxis,height,actionsOf}){let[tops,setTops]=s2({}),top=Math.max(0,...graphs.map(({query:query2})=>tops[query2]??0)),keyOf=i3=>`${graphs.slice(0,i3).filter(({query:query2})=>query2===
+graphs[i3].query).length} ${graphs[i3].query}`;return graphs.map(({item,title,query:query2,error},i3)=>{let actions=actionsOf?.(item);if(error){let remove=actions?.at(-1);return html`<article class="card empty">
         <b>${title||`Item ${item+1}`}</b>
         <p>${error}</p>
         ${remove&&html`<button type="button" class="button" onClick=${remove.run}>${remove.label}</button>`}
       </article>`}function noteTop(graph){let{high}=extentOf(layersOf(plotOf(graph).series).map(({heights})=>heights));setTops(old=>({...old,[query2]:high}))}let params=paramsOf(query2);return html`<${GraphCard}
-      key="${item} ${query2}"
+      key=${keyOf(i3)}
       params=${params}
       href=${href({page:"periods",...params})}
       subtitle=${!params.hreg}
       height=${height}
       points=${400}
       max=${commonAxis&&top||void 0}
-      
       actions=${actions}
       onGraph=${commonAxis?noteTop:void 0}
     />`})}var init_view_graphs=__esm({"pages/views/view-graphs.js"(){"use strict";init_layers();init_graph_card();init_plot();init_dom();init_router()}});var views_exports={};__export(views_exports,{default:()=>ViewsPage});function ViewList({views,current}){let[creating,setCreating]=s2(!1),sorted=views.toSorted((a3,b2)=>byName(a3.parent,b2.parent)||byName(
@@ -1557,15 +1592,19 @@ a3.name,b2.name));return html`<nav class="view-list" aria-label="Views">
           <a class="truncate" href=${href({page:"views",vn:name})} aria-current=${name===current?"page":void 0}>${name}</a>`)}
     <button type="button" class="button quiet" onClick=${()=>setCreating(!0)}><${Icon} name="plus" />New view</button>
     ${creating&&html`<${NewView} onClose=${()=>setCreating(!1)} />`}
-  </nav>`}function OneView({view}){let editable=useSession().can_edit,[dialog,setDialog]=s2(""),{problem,run}=useAction(),items=[...new Set(view.graphs.map(({item})=>item))],[width,height]=Object.hasOwn(
-sizes,view.size)?sizes[view.size]:[460,180];function actionsOf(item){let at=items.indexOf(item),others=items.toSpliced(at,1),keep=kept=>()=>run(()=>change2("PATCH","view",{vn:view.name},{items:kept,revision:view.
-revision}));return[...at>0?[{label:"Move earlier",run:keep(others.toSpliced(at-1,0,item))}]:[],...at<others.length?[{label:"Move later",run:keep(others.toSpliced(at+1,0,item))}]:[],{label:"Remove from\
- this view",run:keep(others)}]}let tools=html`${editable&&html`<button type="button" class="button quiet" onClick=${()=>setDialog("rename")}>Rename</button>
-      <button type="button" class="button quiet" onClick=${()=>setDialog("delete")}>Delete</button>`}
+  </nav>`}function OneView({view}){let editable=useSession().can_edit,[dialog,setDialog]=s2(""),{problem,run,dismiss}=useAction(),items=[...new Set(view.graphs.map(({item})=>item))],[width,height]=Object.
+hasOwn(sizes,view.size)?sizes[view.size]:[460,180],cards=_2(null),focusAt=_2(null);d2(()=>{let item=focusAt.current===null?void 0:items[Math.min(focusAt.current,items.length-1)],card=cards.current?.children[view.
+graphs.findIndex(graph=>graph.item===item)];(card?.querySelector("button")??card?.querySelector("a"))?.focus(),focusAt.current=null},[view.revision]);async function rearrange(kept,place2){focusAt.current=
+place2;try{await change("PATCH","view",{vn:view.name},{items:kept,revision:view.revision})}catch(refusal2){focusAt.current=null;let changed="Someone else has just changed this view, so your change was\
+ not made. This is how it is now.";throw hasStatus(refusal2,404,409)?new Error(hasStatus(refusal2,404)?viewIsGone:changed,{cause:refusal2}):refusal2}}function open(which){setQuery({vn:view.name},{replace:!0}),
+setDialog(which)}function actionsOf(item){let at=items.indexOf(item),others=items.toSpliced(at,1),keep=kept=>()=>run(()=>rearrange(kept,kept.includes(item)?kept.indexOf(item):at));return[...at>0?[{label:"\
+Move earlier",run:keep(others.toSpliced(at-1,0,item))}]:[],...at<others.length?[{label:"Move later",run:keep(others.toSpliced(at+1,0,item))}]:[],{label:"Remove from this view",run:keep(others)}]}let tools=html`${editable&&
+html`<button type="button" class="button quiet" onClick=${()=>open("rename")}>Rename</button>
+      <button type="button" class="button quiet" onClick=${()=>open("delete")}>Delete</button>`}
     <a class="button" href=${href({page:"wall",vn:view.name})}><${Icon} name="play" />Wall display</a>`;return html`<${Section} title=${view.name} note=${plural(view.graphs.length,"graph")} tools=${tools}>
-    ${problem&&html`<${Notice}>${problem}<//>`}
+    ${problem&&html`<div class="toast" role="alert"><${Notice}>${problem} <button type="button" class="link" onClick=${dismiss}>Dismiss</button><//></div>`}
     ${view.graphs.length===0&&html`<${Empty} title="This view has no graphs">${howToAdd}<//>`}
-    <div class="cards" style=${{"--card-width":`${width}px`}}>
+    <div ref=${cards} class="cards" style=${{"--card-width":`${width}px`}}>
       <${ViewGraphs} graphs=${view.graphs} commonAxis=${view.common_y_axis} height=${height} actionsOf=${editable?actionsOf:void 0} />
     </div>
     ${dialog&&html`<${dialog==="rename"?RenameView:DeleteView} view=${view} onClose=${()=>setDialog("")} />`}
@@ -1581,7 +1620,8 @@ revision}));return[...at>0?[{label:"Move earlier",run:keep(others.toSpliced(at-1
     <//>
   <//>`}var howToAdd,sizes,init_views=__esm({"pages/views/index.js"(){"use strict";init_broken_files();init_feedback();init_icon();init_page();init_dom();init_format();init_pattern();init_router();init_session();
 init_use_action();init_use_api();init_dialogs();init_view_graphs();howToAdd="Open the menu of any graph, and choose \u201CSave to a view\u201D.",sizes={small:[300,100],medium:[380,130],xlarge:[700,300],
-xxlarge:[1100,420]}}});var wall_exports={};__export(wall_exports,{default:()=>WallPage});function WorstProblem(){let{data,error}=useApi("grid"),grid2=data,health=useHealthProblems();if(error)return html`<${State} state="unknown">Problems unknown<//>`;
+xxlarge:[1100,420]}}});function Limited(){return useSession().limited?html`<span class="tag truncate" title="Private clusters are left out of the totals and the problems too">Private clusters hidden</span>`:null}var init_limited=__esm(
+{"components/limited.js"(){"use strict";init_dom();init_session()}});var wall_exports={};__export(wall_exports,{default:()=>WallPage});function WorstProblem(){let{data,error}=useApi("grid"),grid2=data,health=useHealthProblems();if(error)return html`<${State} state="unknown">Problems unknown<//>`;
 if(!grid2||!health)return null;let[worst,...others]=[...grid2.problems.map(entryOf),...health];return worst?html`<${State} state=${worst.state}><span class="truncate">${worst.title}${others.length>0&&
 `, and ${others.length} more`}</span><//>`:html`<${State} state="ok">No problems<//>`}function Screen({view,screen}){let[ref,width]=useWidth(),graphs=view.graphs.slice(screen*perScreen,(screen+1)*perScreen),
 columns2=graphs.length>2&&width>800?2:1,height=Math.max(100,Math.floor((innerHeight-room.bar)/Math.ceil(graphs.length/columns2))-room.card);return html`<div ref=${ref} class="cards" style=${{gridTemplateColumns:`\
@@ -1597,6 +1637,7 @@ by}:{turn:place2.turn+by,screen:by>0?0:1/0})}y2(()=>{let timer=paused?void 0:set
       <h1 class="truncate">${name??"Wall display"}</h1>
       <span class="muted">${screens>1&&`${screen+1} of ${screens} \xB7 `}${formatSpan(range2.start,range2.end)}</span>
       <${WorstProblem} />
+      <${Limited} />
       <div class="tools">
         <${Select} label="Every" options=${options} value=${String(seconds)} onChange=${timeout=>setQuery({timeout})} />
         ${vn&&html`<a class="button quiet" href=${href({page:"wall",timeout:query2.get("timeout")})}>All views</a>`}
@@ -1609,21 +1650,36 @@ by}:{turn:place2.turn+by,screen:by>0?0:1/0})}y2(()=>{let timer=paused?void 0:set
     <${Loaded} result=${name?view:list} what="the view">
       ${()=>name?html`<${Screen} view=${view.data} screen=${screen} />`:html`<${Empty} title="No views to show">Save some graphs to a view first.<//>`}
     <//>
-  </div>`}var perScreen,usualSeconds,room,init_wall=__esm({"pages/views/wall.js"(){"use strict";init_controls();init_feedback();init_icon();init_problems();init_state();init_clock();init_dom();init_format();
-init_router();init_use_api();init_use_layout();init_problems2();init_view_graphs();perScreen=4,usualSeconds=30,room={bar:84,card:118}}});function typedTime(text){let time=parseTime(text,currentTime(),zone());if(time===null)throw new Error(`\u201C${text}\u201D is not a time. Write \u201Cnow\u201D, \u201C-10 min\u201D or \u201C2027-01-31 14:05\u201D.`);
-return time}function EventDialog({event:{id,start,end,...texts},onClose}){async function submit(fields){let body={...fields,start:typedTime(fields.start),end:fields.end.trim()?typedTime(fields.end):null};
-await(id?change2("PUT","event",{id},body):change2("POST","events",{},body))}return html`<${EditDialog} title=${id?"Edit the event":"Add an event"} action="Save" submit=${submit} onClose=${onClose}>
-    <${Field} label="Summary"><input name="summary" required autocomplete="off" defaultValue=${texts.summary} /><//>
+  </div>`}var perScreen,usualSeconds,room,init_wall=__esm({"pages/views/wall.js"(){"use strict";init_controls();init_feedback();init_icon();init_limited();init_problems();init_state();init_clock();init_dom();
+init_format();init_router();init_use_api();init_use_layout();init_problems2();init_view_graphs();perScreen=4,usualSeconds=30,room={bar:84,card:118}}});function mergeFields(base,mine,theirs){let merged={...mine},clashes={};for(let[name,value]of Object.entries(theirs))value===base[name]||value===mine[name]||((mine[name]===base[name]?merged:clashes)[name]=
+value);return{merged,clashes}}var init_merge=__esm({"pages/events/merge.js"(){"use strict"}});function typedTime(fields,name){let text=fields[name].trim(),time=shortNumber.test(text)?null:parseTime(text,currentTime(),zone());if(time!==null)return time;throw new FieldError(name,`\u201C${text}\u201D \
+is not a time. Write \u201Cnow\u201D, \u201C08:30\u201D, \u201C-10 min\u201D or \u201C2027-01-31 14:05\u201D.`)}async function rivalOf({id,revision:revision2},refusal2){if(id&&hasStatus(refusal2,404))
+return null;let current=id&&hasStatus(refusal2,409)&&await request(apiUrl("event",{id}));if(!current||current.revision===revision2)throw refusal2;return current}function EventDialog({event,onSaved,onClose}){
+let[base,setBase]=s2(event),[theirs,setTheirs]=s2({}),grid2=useApi("grid",{},{once:!0}).data,clusters=grid2?[...grid2.clusters,...grid2.grids].map(({name})=>name):[],meant=_2(event.cluster??""),list=j2(),
+shown=fieldsOf(base);function checkCluster(cluster){let known2=clusters.some(name=>name.toLowerCase()===cluster.toLowerCase());if(!(!grid2||!cluster||cluster==="*"||known2||cluster===meant.current))throw meant.
+current=cluster,new FieldError("cluster",`No source reports \u201C${cluster}\u201D. Correct the name, or save again to keep it.`)}async function submit(fields,form){let timeOf=name=>fields[name]===shown[name]&&
+base[name]||typedTime(fields,name),{id,revision:revision2}=base,body={...fields,start:timeOf("start"),end:fields.end.trim()?timeOf("end"):null,revision:revision2};checkCluster(fields.cluster.trim());try{
+onSaved(await(id?change("PUT","event",{id},body):change("POST","events",{},body)))}catch(refusal2){throw new Error(takeIn(await rivalOf(base,refusal2),fields,form),{cause:refusal2})}}function takeIn(rival,fields,form){
+if(setBase(rival??{...base,id:void 0,revision:void 0}),!rival)return"Someone else has deleted this event. Save again to add it back.";let{merged,clashes}=mergeFields(shown,fields,fieldsOf(rival));for(let[
+name,value]of Object.entries(merged))form[name].value=value;return setTheirs(clashes),Object.keys(clashes).length>0?"Someone else has changed this event too. Their text is under each field that you bo\
+th changed. Save again to replace it with what the form holds.":"Someone else has changed this event too. The form now holds their changes and yours; save again to keep both."}let first=fieldsOf(event),
+field=(label,name,attributes,tag="input")=>html`<${Field} label=${label} hint=${name in theirs&&`Theirs: ${theirs[name]||"nothing"}`}>
+      <${tag} name=${name} autocomplete="off" defaultValue=${first[name]} ...${attributes} />
+    <//>`;return html`<${EditDialog} title=${event.id?"Edit the event":"Add an event"} action="Save" submit=${submit} onClose=${onClose}>
+    ${field("Summary","summary",{required:!0})}
     <div class="pair">
-      <${Field} label="Start"><input name="start" required defaultValue=${start?exactText(start,zone()):"now"} /><//>
-      <${Field} label="End"><input name="end" placeholder="None: a moment" defaultValue=${end?exactText(end,zone()):""} /><//>
-      <${Field} label="Cluster"><input name="cluster" placeholder="All" defaultValue=${texts.cluster} /><//>
-      <${Field} label="Hosts matching"><input name="host_regex" placeholder="All" defaultValue=${texts.host_regex} /><//>
+      ${field("Start","start",{required:!0})} ${field("End","end",{placeholder:"None: a moment"})}
+      ${field("Cluster","cluster",{placeholder:"All",list})} ${field("Hosts matching","host_regex",{placeholder:"All"})}
     </div>
-    <${Field} label="Description"><textarea name="description" rows="3" defaultValue=${texts.description}></textarea><//>
-  <//>`}function DeleteEvent({event,onClose}){return html`<${EditDialog} title="Delete this event?" action="Delete" submit=${()=>change2("DELETE","event",{id:event.id})} onClose=${onClose}>
+    ${field("Description","description",{rows:3},"textarea")}
+    <datalist id=${list}>${clusters.map(name=>html`<option value=${name} />`)}</datalist>
+  <//>`}function DeleteEvent({event:first,onClose}){let[event,setEvent]=s2(first);async function submit(){try{await change("DELETE","event",{id:event.id,revision:event.revision})}catch(refusal2){let rival=await rivalOf(
+event,refusal2);if(!rival)return;throw setEvent(rival),new Error("Someone else has just changed this event. Delete it all the same?",{cause:refusal2})}}return html`<${EditDialog} title="Delete this event?" action="Delete" submit=${submit} onClose=${onClose}>
     <p>“${event.summary}” goes from every graph, and cannot be brought back.</p>
-  <//>`}var init_dialogs2=__esm({"pages/events/dialogs.js"(){"use strict";init_controls();init_dialog();init_calendar();init_clock();init_dom();init_time_text();init_use_action()}});var events_exports={};__export(events_exports,{default:()=>EventsPage});function EventRow({event,onEdit}){let now=useNow(),{kind,start,cluster:c3,host:h3,hosts}=event,lasting=kind==="down"&&event.end===
+    ${event.description&&html`<p class="muted">${event.description}</p>`}
+  <//>`}var shortNumber,fieldsOf,init_dialogs2=__esm({"pages/events/dialogs.js"(){"use strict";init_controls();init_dialog();init_api();init_calendar();init_clock();init_dom();init_time_text();init_use_action();
+init_use_api();init_merge();shortNumber=/^\d{1,8}$/;fieldsOf=({summary="",start,end,cluster="",host_regex="",description=""})=>({summary,start:start?exactText(start,zone()):"now",end:end?exactText(end,
+zone()):"",cluster,host_regex,description})}});var events_exports={};__export(events_exports,{default:()=>EventsPage});function EventRow({event,onEdit}){let now=useNow(),{kind,start,cluster:c3,host:h3,hosts}=event,lasting=kind==="down"&&event.end===
 null,end=event.end??(lasting?now:start),named=hosts.length>1&&hosts.length<=mostNamedHosts?hosts.map(exactly).join("|"):null,around2=spanParams(start-context,Math.max(start,Math.min(now,end+context))),
 scope=[c3,event.host_regex&&`hosts matching ${event.host_regex}`].filter(Boolean).join(" \xB7 "),graphs=!c3&&event.host_regex?{page:"explore",hreg:event.host_regex,mreg:"^load_one$"}:{c:c3,h:h3,host_regex:named??
 event.host_regex};return html`<li>
@@ -1637,24 +1693,27 @@ event.host_regex};return html`<li>
     <div class="event-actions">
       ${kind==="user"&&onEdit&&html`<button type="button" class="link" onClick=${()=>onEdit({event})}>Edit</button>
         <button type="button" class="link" onClick=${()=>onEdit({event,deleting:!0})}>Delete</button>`}
-      <a href=${changesHref(start,Math.max(end,Math.min(start+context,now)),{c:c3,h:h3,hreg:event.host_regex})}>What changed?</a>
+      ${start<now&&html`<a href=${changesHref(start,Math.max(end,Math.min(start+context,now)),{c:c3,h:h3,hreg:event.host_regex})}>What changed?</a>`}
     </div>
   </li>`}function EventsPage(){let query2=useQuery(),range2=useRange(),editable=useSession().can_edit,[editing,setEditing]=s2(null),result=useHistory("events",{c:query2.get("c"),h:query2.get("h"),limit:5e3}),
-kind=query2.get("kind")??"",pattern=readPattern(query2.get("filter")??"");function list({events,more,broken}){let wanted=events.filter(event=>(!kind||event.kind===kind)&&[event.summary,event.description,
-event.cluster].some(text=>pattern?.test(text??"")??!0)),rows=foldEvents(wanted).reverse();return html`<${BrokenFiles} files=${broken} />
+later=useHistory(range2.past?null:"events",{c:query2.get("c"),h:query2.get("h")},{range:{...range2,start:range2.end+1,end:range2.end+longestRange}}),kind=query2.get("kind")??"",pattern=readPattern(query2.
+get("filter")??""),isWanted=event=>(!kind||event.kind===kind)&&[event.summary,event.description,event.cluster].some(text=>pattern?.test(text??"")??!0),table=rows=>html`<ul class="card flush events">
+    ${rows.slice(0,mostRows4).map(event=>html`<${EventRow} key=${event.id} event=${event} onEdit=${editable?setEditing:void 0} />`)}
+  </ul>`,upcoming=foldEvents((later.data?.events??[]).filter(event=>event.start>range2.end&&isWanted(event)));function reveal(event){let[before,after2]=[(event.end??event.start)<range2.start,range2.past&&
+event.start>range2.end];(before||after2)&&setQuery(spanParams(event.start-context,(event.end??event.start)+context)),isWanted(event)||setQuery({kind:null,filter:null})}function list({events,more,broken}){
+let rows=foldEvents(events.filter(isWanted)).reverse();return html`<${BrokenFiles} files=${broken} />
       ${(more||rows.length>mostRows4)&&html`<${Notice}>Only the newest ${formatCount(Math.min(rows.length,mostRows4))} are listed. Choose a shorter range to see the others.<//>`}
       ${rows.length===0?html`<${Empty} title=${events.length?"No event matches":"No events in this range"}>
             Outages and reboots are added by themselves. Add a note for anything else that explains a graph, such as a release.
-          <//>`:html`<ul class="card flush events">
-            ${rows.slice(0,mostRows4).map(event=>html`<${EventRow} key=${event.id} event=${event} onEdit=${editable?setEditing:void 0} />`)}
-          </ul>`}`}let tools=html`<${FilterField} param="filter" label="Filter events" />
+          <//>`:table(rows)}`}let tools=html`<${FilterField} param="filter" label="Filter events" />
     <${Segmented} label="Kind" options=${kinds} value=${kind} onChange=${value=>setQuery({kind:value})} />
     <button type="button" class="button" onClick=${()=>setEditing({event:range2.live?{}:{start:range2.start,end:range2.end}})}><${Icon} name="plus" />Add an event</button>`;return html`<${Page} title="Events">
+    ${upcoming.length>0&&html`<${Section} title="Upcoming">${table(upcoming)}<//>`}
     <${Section} title="Newest first" tools=${tools}><${Loaded} result=${result} what="the events">${list}<//><//>
-    ${editing&&html`<${editing.deleting?DeleteEvent:EventDialog} event=${editing.event} onClose=${()=>setEditing(null)} />`}
+    ${editing&&html`<${editing.deleting?DeleteEvent:EventDialog} event=${editing.event} onSaved=${reveal} onClose=${()=>setEditing(null)} />`}
   <//>`}var kinds,context,mostNamedHosts,mostRows4,init_events2=__esm({"pages/events/index.js"(){"use strict";init_time_surface();init_broken_files();init_controls();init_feedback();init_filter_field();
-init_icon();init_page();init_state();init_events();init_clock();init_dom();init_format();init_pattern();init_range();init_router();init_session();init_use_api();init_dialogs2();kinds=[{value:"",label:"\
-All"},{value:"user",label:"Notes"},{value:"down",label:"Outages"},{value:"reboot",label:"Reboots"}],context=1800,mostNamedHosts=100,mostRows4=500}});function Table({label,columns:columns2,numbersFrom,children}){return html`<div class="card flush scroll-x" role="region" aria-label=${label} tabindex="0">
+init_icon();init_page();init_state();init_events();init_calendar();init_clock();init_dom();init_format();init_pattern();init_range();init_router();init_session();init_use_api();init_dialogs2();kinds=[
+{value:"",label:"All"},{value:"user",label:"Notes"},{value:"down",label:"Outages"},{value:"reboot",label:"Reboots"}],context=1800,mostNamedHosts=100,mostRows4=500}});function Table({label,columns:columns2,numbersFrom,children}){return html`<div class="card flush scroll-x" role="region" aria-label=${label} tabindex="0">
     <table class="table">
       <thead><tr>${columns2.map((name,i3)=>html`<th class=${i3>=numbersFrom?"number":""}>${name}</th>`)}</tr></thead>
       <tbody>${children}</tbody>
@@ -1703,30 +1762,25 @@ length>0);return html`${troubles2.map(({part,message,since})=>html`<${Notice} st
           </div>`}
     <//>`}function StatusPage(){return html`<${Page} title="Status" timed=${!1}><${Loaded} result=${useApi("status")} what="the status">${report}<//><//>`}var init_status=__esm({"pages/status/index.js"(){
 "use strict";init_broken_files();init_feedback();init_page();init_state();init_dom();init_format();init_use_api();init_tables()}});function pageFor({kind,name,cluster,host}){return kind==="cluster"?{c:name}:kind==="grid"?{G:name}:kind==="host"?{c:cluster,h:name}:kind==="view"?{page:"views",vn:name}:cluster?{c:cluster,h:host,m:name}:
-{page:"explore",mreg:exactly(name)}}function Search({text,onText,limit,onPicked}){let q=useDebounced(text.trim(),60),{data,error,loading}=useApi(q?"search":null,{q,limit},{keep:!0,once:!0}),choices=(data?.
-results??[]).map(found=>({kind:found.kind,name:found.name,detail:[found.host,found.cluster,found.detail].filter(Boolean).join(" \xB7 "),badge:found.state&&found.state!=="up"&&html`<${State} state=${found.
-state} />`,href:href(pageFor(found))})),note=data?.more&&"There are more. Add a word to narrow it down.";return q?error?note=error.message:data&&choices.length===0&&(note=`Nothing matches \u201C${q}\u201D.`):
-note="Every word must match: \u201Cweb01 load\u201D finds that host\u2019s load metrics.",html`<${Finder}
+{page:"explore",mreg:exactly(name)}}function Standing({found:{state,metric}}){return state&&state!=="up"&&!(metric&&state==="stale")?html`<${State} state=${state} />`:metric?.stale||metric?.stored?html`<${Stopped} metric=${metric} />`:
+!metric||metric.counter?null:html`<span class="truncate finder-value">${valueText(metric)}</span>`}function Search({text,onText,limit,onPicked}){let q=useDebounced(text.trim(),60),{data,error,loading}=useApi(
+q?"search":null,{q,limit},{keep:!0}),choices=(data?.results??[]).map(found=>({kind:found.kind,name:found.name,detail:[found.host,found.cluster,found.detail].filter(Boolean).join(" \xB7 "),badge:html`<${Standing} found=${found} />`,
+href:href(pageFor(found))})),note=data?.more&&"There are more. Add a word to narrow it down.";return q?error?note=error.message:data&&choices.length===0&&(note=`Nothing matches \u201C${q}\u201D.`):note=
+"Every word must match: \u201Cweb01 load\u201D finds that host\u2019s load metrics.",html`<${Finder}
     label="Search hosts, metrics and views"
     text=${text}
     onText=${onText}
     choices=${choices}
     pending=${loading||q!==text.trim()}
     note=${note}
-    onPicked=${onPicked}
-  />`}var init_search=__esm({"app/search.js"(){"use strict";init_finder();init_state();init_dom();init_pattern();init_router();init_use_api();init_use_debounced()}});var search_exports={};__export(search_exports,{default:()=>SearchPage});function SearchPage(){let query2=useQuery(),text=query2.get("q")??query2.get("h")??"";return html`<${Page} title="Search" timed=${!1}>
+    onPicked=${()=>{onPicked?.(),scrollTo(0,0)}}
+  />`}var init_search=__esm({"app/search.js"(){"use strict";init_finder();init_metric_value();init_state();init_dom();init_pattern();init_router();init_use_api();init_use_debounced()}});var search_exports={};__export(search_exports,{default:()=>SearchPage});function SearchPage(){let query2=useQuery(),text=query2.get("q")??query2.get("h")??"";return html`<${Page} title="Search" timed=${!1}>
     <div class="card flush search-page"><${Search} text=${text} onText=${q=>setQuery({page:"search",q,h:null},{replace:!0})} limit=${50} /></div>
   <//>`}var init_search2=__esm({"pages/search.js"(){"use strict";init_search();init_page();init_dom();init_router()}});var login_exports={};__export(login_exports,{default:()=>LoginPage});function goOn(){if(route.value.get("page")!=="login")return;let next=route.value.get("next");navigate(next?.startsWith("?")?next:href(
-{}),{replace:!0})}function PasswordForm(){let{can_read:canRead}=useSession(),{busy,problem,run}=useAction(),first=_2(null);return y2(()=>first.current?.focus(),[]),html`<form class="form" onSubmit=${onSubmit(
-({user,password})=>run(()=>logIn({user,password}).then(goOn)))}>
-    <p class="muted">${canRead?"A login lets you change views and events.":"This site needs a login."}</p>
-    <${Field} label="Name"><input ref=${first} name="user" required autocomplete="username" autocapitalize="off" /><//>
-    <${Field} label="Password"><input name="password" type="password" required autocomplete="current-password" /><//>
-    ${problem&&html`<p class="error" role="alert">${problem}</p>`}
-    <button class="button primary" disabled=${busy}>Log in</button>
-  </form>`}function LoginPage(){let{user,login,can_read:canRead}=useSession();y2(()=>{document.title="Log in \xB7 Ganglion"},[]);let body=html`<${HowToEdit} />`;return user?body=html`<p>You are logged in as <b>${user}</b>. <a href=${href(
-{})}>Go to the grid</a></p>`:login==="password"?body=html`<${PasswordForm} />`:canRead||(body=html`<p>This site needs a login through its proxy. Open it by the proxy’s address.</p>`),html`<div class="card form login"><h1>Log in</h1>${body}</div>`}
-var init_login=__esm({"pages/login.js"(){"use strict";init_controls();init_dialog();init_dom();init_router();init_session();init_use_action()}});function storiesOf(incidents){let stories=[],latest=new Map;for(let incident of incidents){let story=latest.get(incident.cluster);story&&incident.start-story[story.length-1].start<=pauseSeconds?story.
+{}),{replace:!0})}function LoginPage(){let{user,login,can_read:canRead,limited}=useSession();y2(()=>{document.title="Log in \xB7 Ganglion"},[]);let gains=`A login lets you change views and events${limited?
+", and see the private clusters that are yours":""}.`,body=html`<${HowToEdit} />`;return user?body=html`<p>You are logged in as <b>${user}</b>. <a href=${href({})}>Go to the grid</a></p>`:login==="pas\
+sword"?body=html`<${PasswordForm} reason=${canRead?gains:"This site needs a login."} onDone=${goOn} />`:canRead||(body=html`<p>This site needs a login through its proxy. Open it by the proxy’s address.</p>`),
+html`<div class="card form login"><h1>Log in</h1>${body}</div>`}var init_login=__esm({"pages/login.js"(){"use strict";init_dialog();init_login_form();init_dom();init_router();init_session()}});function storiesOf(incidents){let stories=[],latest=new Map;for(let incident of incidents){let story=latest.get(incident.cluster);story&&incident.start-story[story.length-1].start<=pauseSeconds?story.
 push(incident):latest.set(incident.cluster,stories[stories.push([incident])-1])}return stories.reverse()}function around(incidents,margin2){let ends=incidents.map(({start,end})=>end!==null&&end-start<
 longestSeconds?end:start);return spanParams(incidents[0].start-margin2,Math.min(Math.max(...ends)+margin2,clock.value))}function Incidents({incidents,omitted,at}){return y2(()=>()=>cursor.set(null),[]),
 html`<ol class="stories">
@@ -1802,7 +1856,7 @@ init_use_layout();init_model();rowsInTable=16,tablePixels=250,memberPixels=26,mo
 r",deposed:"Claims to lead",down:"Down",unknown:"Unknown"}}});function Retire(props){return html`<div class="tools">
     <${Popover} button="Retire…" buttonClass="quiet">${()=>html`<${RetireForm} ...${props} />`}<//>
   </div>`}function RetireForm({members,instance=""}){let session2=useSession(),[chosen,setChosen]=s2(members[0]),[retired,setRetired]=s2(""),{busy,problem,run}=useAction(),{cluster,host}=chosen;async function retire(){
-await change2("POST","health/retire",{},{cluster,instance,host}),setRetired(host)}let options=members.map(member=>({value:member.host,label:member.host})),choose=name=>setChosen(members.find(member=>member.
+await change("POST","health/retire",{},{cluster,instance,host}),setRetired(host)}let options=members.map(member=>({value:member.host,label:member.host})),choose=name=>setChosen(members.find(member=>member.
 host===name)??chosen),command=`gmetad --retire=${shellWord(host)} --cluster=${shellWord(cluster)}${instance&&` --instance=${shellWord(instance)}`}`;return html`<div class="form retire">
     <p>A retired member is no longer missed. Its history stays, and it counts again if it comes back.</p>
     <${Select} label="Member" options=${options} value=${host} onChange=${choose} />
@@ -2017,19 +2071,25 @@ Health"} trail=${cluster?[{label:"Health",href:href({page:"health",at})}]:[]}>
 problems.length>0?html`<${HealthProblems} problems=${problems} until=${past?report2.time:void 0} />`:html`<p><${State} state="ok">None. ${count===1?"The one verdict is":`All ${formatCount(count)} verd\
 icts are`} OK.<//></p>`}function NoHistory({data:{first,last,from,to},cluster}){return last===0?html`<${Empty} title="No history yet">It begins with gmetad's first poll.<//>`:html`<${Empty} title="Nothing is recorded in this range">
     ${cluster&&first<to&&last>from?`No cluster was called \u201C${cluster}\u201D.`:`History begins ${formatTime(first)}.`}
-  <//>`}function Stepper({lanes,at}){let changes=(lanes?.lanes??[]).flatMap(({spans})=>runs(spans,({state,reason,leader})=>`${state} ${reason} ${leader}`).map(({start})=>start)),earlier=changes.reduce(
-(best,time)=>time<(at??1/0)?Math.max(best,time):best,-1/0),later=changes.reduce((best,time)=>time>(at??1/0)?Math.min(best,time):best,1/0);return html`<div class="tools stepper">
+  <//>`}function Stepper({lanes,at}){let changes2=(lanes?.lanes??[]).flatMap(({spans})=>runs(spans,({state,reason,leader})=>`${state} ${reason} ${leader}`).map(({start})=>start)),earlier=changes2.reduce(
+(best,time)=>time<(at??1/0)?Math.max(best,time):best,-1/0),later=changes2.reduce((best,time)=>time>(at??1/0)?Math.min(best,time):best,1/0);return html`<div class="tools stepper">
     <${IconButton} icon="left" label="Previous change" disabled=${earlier===-1/0} onClick=${()=>setQuery({at:earlier})} />
     <${IconButton} icon="right" label="Next change" disabled=${at===null} onClick=${()=>setQuery({at:later===1/0?null:later})} />
     <button type="button" class="button ${at===null?"quiet":"accent"}" disabled=${at===null} onClick=${()=>setQuery({at:null})}>Back to now</button>
   </div>`}var points2,init_health=__esm({"pages/health/index.js"(){"use strict";init_feedback();init_icon();init_page();init_state();init_dom();init_format();init_router();init_use_api();init_incidents();
-init_model();init_moment();init_problems2();init_timeline();init_use_prompt_range();points2=700}});init_feedback();init_page();init_api();init_dom();init_query();init_router();init_session();init_store();var pages=new Map(Object.entries({grid:{load:()=>Promise.resolve().then(()=>(init_grid(),grid_exports)),tab:"grid"},child:{load:()=>Promise.resolve().then(()=>(init_child(),child_exports)),tab:"grid"},
+init_model();init_moment();init_problems2();init_timeline();init_use_prompt_range();points2=700}});init_feedback();init_page();init_api();init_dom();init_query();init_router();init_session();init_store();init_dialog();init_login_form();init_dom();init_session();init_store();function LoginDialog(){let{login,can_read:canRead}=useSession(),waiting=useStore(awaitingLogin),ended=useStore(lapsed);if(!waiting&&
+(canRead||!ended))return null;let giveUp=()=>canRead&&waiting?.settle(!1),cancel=canRead&&html`<button type="button" class="button" onClick=${giveUp}>Not now</button>`;return html`<${Dialog} label="Log in again" onClose=${giveUp}>
+    <div class="form">
+      <h2>Log in again</h2>
+      ${login==="password"?html`<${PasswordForm} reason="Your login has ended. The page, and anything that you typed, is kept.">${cancel}<//>`:html`<p>Your login has ended. Open this site in another tab and log in there; this page then carries on.</p>${cancel}`}
+    </div>
+  <//>`}var pages=new Map(Object.entries({grid:{load:()=>Promise.resolve().then(()=>(init_grid(),grid_exports)),tab:"grid"},child:{load:()=>Promise.resolve().then(()=>(init_child(),child_exports)),tab:"grid"},
 cluster:{load:()=>Promise.resolve().then(()=>(init_cluster(),cluster_exports)),tab:"grid"},host:{load:()=>Promise.resolve().then(()=>(init_host(),host_exports)),tab:"grid"},periods:{load:()=>Promise.resolve().then(()=>(init_periods(),periods_exports)),
 tab:"grid"},changes:{load:()=>Promise.resolve().then(()=>(init_changes(),changes_exports)),tab:"grid"},explore:{load:()=>Promise.resolve().then(()=>(init_explore(),explore_exports)),tab:"explore"},views:{
 load:()=>Promise.resolve().then(()=>(init_views(),views_exports)),tab:"views"},wall:{load:()=>Promise.resolve().then(()=>(init_wall(),wall_exports))},events:{load:()=>Promise.resolve().then(()=>(init_events2(),events_exports)),
 tab:"events"},status:{load:()=>Promise.resolve().then(()=>(init_status(),status_exports)),tab:"status"},search:{load:()=>Promise.resolve().then(()=>(init_search2(),search_exports))},login:{load:()=>Promise.resolve().then(()=>(init_login(),login_exports))},
 health:{load:()=>Promise.resolve().then(()=>(init_health(),health_exports)),tab:"health"}})),tabs=[{tab:"grid",label:"Grid"},{tab:"health",label:"Health"},{tab:"explore",label:"Explore"},{tab:"views",
-label:"Views"},{tab:"events",label:"Events"},{tab:"status",label:"Status"}];init_icon();init_dom();init_router();init_session();init_theme();init_use_action();init_dialog();init_icon();init_dom();init_search();function SearchButton(){let[text,setText]=s2(null),close=()=>setText(null);return y2(()=>{function onKey(event){let typing=event.target.closest("inpu\
+label:"Views"},{tab:"events",label:"Events"},{tab:"status",label:"Status"}];init_icon();init_limited();init_dom();init_router();init_session();init_theme();init_use_action();init_dialog();init_icon();init_dom();init_search();function SearchButton(){let[text,setText]=s2(null),close=()=>setText(null);return y2(()=>{function onKey(event){let typing=event.target.closest("inpu\
 t, textarea, select, dialog");(event.key==="/"&&!typing||event.key==="k"&&(event.ctrlKey||event.metaKey))&&(event.preventDefault(),setText(old=>old??""))}return addEventListener("keydown",onKey),()=>removeEventListener(
 "keydown",onKey)},[]),html`<button type="button" class="button search-button" aria-label="Search" aria-keyshortcuts="/" onClick=${()=>setText("")}>
       <${Icon} name="search" /><span>Search</span><kbd aria-hidden="true">/</kbd>
@@ -2044,6 +2104,7 @@ t, textarea, select, dialog");(event.key==="/"&&!typing||event.key==="k"&&(event
       ${tabs.map(({tab,label})=>html`<a href=${href({page:tab!=="grid"&&tab})} aria-current=${tab===current?"page":void 0}>${label}</a>`)}
     </nav>
     <div class="top-tools">
+      <${Limited} />
       <${SearchButton} />
       <${IconButton} icon="theme" label=${theme2==="dark"?"Light theme":"Dark theme"} onClick=${toggleTheme} />
       <${Account} />
@@ -2053,9 +2114,10 @@ module.default),setOutcome(!0)},setOutcome)},[]),!page)return html`<${Page} titl
       <${Empty} title="There is no page called “${name}”"><a href=${href({})}>Go to the grid</a><//>
     <//>`;let failure=crash??(outcome instanceof Error&&outcome);if(failure)return html`<${Page} title="Something went wrong" timed=${!1}>
       <${Empty} title="This page could not be shown">${String(failure)}. Reload to try again.<//>
-    <//>`;let Component=loadedPages.get(name);return Component?html`<${Component} />`:html`<${Loading} what="the page" />`}function App(){let query2=useQuery(),{banner}=useSession(),link=useStore(connection),
-name=link==="login"?"login":pageOf(query2),subject=JSON.stringify([name,...["c","h","G"].map(param=>query2.get(param))]),main=_2(null),first=_2(!0);return d2(()=>{first.current||(scrollTo(0,0),main.current?.
-contains(document.activeElement)||main.current?.focus({preventScroll:!0})),first.current=!1},[subject]),html`<button type="button" class="skip button" onClick=${()=>main.current?.focus()}>Skip to the page</button>
+    <//>`;let Component=loadedPages.get(name);return Component?html`<${Component} />`:html`<${Loading} what="the page" />`}function App(){let query2=useQuery(),{banner,user}=useSession(),link=useStore(
+connection),wasLoggedIn=useStore(lapsed)||user,name=link==="login"&&!wasLoggedIn?"login":pageOf(query2),subject=JSON.stringify([name,useStore(logouts),...["c","h","G"].map(param=>query2.get(param))]),
+main=_2(null),first=_2(!0);return d2(()=>{first.current||(scrollTo(0,0),main.current?.contains(document.activeElement)||main.current?.focus({preventScroll:!0})),first.current=!1},[subject]),html`<button type="button" class="skip button" onClick=${()=>main.
+current?.focus()}>Skip to the page</button>
     ${banner&&html`<aside class="banner" aria-label="Notice">${banner}</aside>`}
     ${query2.get("hide-hf")!=="true"&&name!=="wall"&&html`<${TopBar} current=${pages.get(name)?.tab} />`}
     <main ref=${main} tabindex="-1">
@@ -2066,4 +2128,5 @@ contains(document.activeElement)||main.current?.focus({preventScroll:!0})),first
       <p id="graph-keys" hidden>
         Left and right arrows move the cursor. Shift with an arrow selects, and Enter zooms in. Plus and minus zoom.
       </p>
-    </main>`}init_clock();init_dom();init_router();init_session();init_theme();startTheme();startRouter();startClock();startSession();J(html`<${App} />`,document.getElementById("app"));
+    </main>
+    <${LoginDialog} />`}init_clock();init_dom();init_router();init_session();init_theme();startTheme();startRouter();startClock();startSession();J(html`<${App} />`,document.getElementById("app"));
