@@ -62,7 +62,7 @@ func TestASumWaitsForASlowSenderButNotForOneThatHasStopped(t *testing.T) {
 	requests := &metrics[slices.IndexFunc(metrics, func(m model.Metric) bool { return m.Name == "requests" })]
 	requests.Updated = now - 25
 	const query = "/api/v1/graph?hreg=^[ab]$&mreg=requests&r=45s&show_total=1"
-	s.get(query).has("series.2.values", `[14, null, null]`)
+	s.get(query).has("series.2.values", `[14, null, null]`).has("series.*.pending", `[null, 2, 2]`)
 	s.get("/api/v1/matrix?c=web&m=requests&r=45s").has("complete", `1`)
 	requests.Stale = true
 	s.get(query).has("series.2.values", `[14, 7, 7]`)

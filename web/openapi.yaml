@@ -849,6 +849,7 @@ components:
               color_dark: {type: string, description: "#rrggbb on a dark background"}
               previous: {type: boolean, description: "The period before, moved onto this one; draw it dashed"}
               total: {type: boolean, description: The sum of the others}
+              pending: {type: integer, description: Rows at the end that are null only because a value has yet to come}
               units: {type: string, description: "Its own, if the series have none in common"}
               cluster: {type: string}
               host: {type: string}

@@ -125,7 +125,7 @@ func totalFirst(series []graph.Series) []graph.Series {
 // current returns a series' value at the end of the graph. One that stopped earlier has none.
 func (p *picture) current(series graph.Series) float64 {
 	const unfinishedRows = 4
-	return graph.Latest(series.Values[max(len(series.Values)-unfinishedRows, 0):])
+	return graph.Latest(series.Values[max(len(series.Values)-max(unfinishedRows, series.Pending+1), 0):])
 }
 
 func (p *picture) addTable(l *legend, columns int, room float64) {

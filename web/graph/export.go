@@ -123,11 +123,12 @@ func appendSeries(out []byte, s Series) []byte {
 		ColorDark string `json:"color_dark"`
 		Previous  bool   `json:"previous,omitempty"`
 		Total     bool   `json:"total,omitempty"`
+		Pending   int    `json:"pending,omitempty"`
 		Units     string `json:"units,omitempty"`
 		Cluster   string `json:"cluster,omitempty"`
 		Host      string `json:"host,omitempty"`
 		Metric    string `json:"metric,omitempty"`
-	}{s.Label, s.Style, s.Color.Light.String(), s.Color.Dark.String(), s.Previous, s.Total, s.Units, s.Source.Cluster, s.Source.Host, s.Source.Metric}, "values")
+	}{s.Label, s.Style, s.Color.Light.String(), s.Color.Dark.String(), s.Previous, s.Total, s.Pending, s.Units, s.Source.Cluster, s.Source.Host, s.Source.Metric}, "values")
 	return append(AppendList(out, s.Values, appendDetailed), '}')
 }
 

@@ -94,6 +94,7 @@ type Series struct {
 	Units    string  // its own, if the graph's series have none in common
 	Source   model.Series
 	Values   []float64
+	Pending  int // rows at the end that have yet to be filled
 
 	spare   bool
 	lacking []int // rows that are unknown for lack of one of several metrics

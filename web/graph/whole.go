@@ -49,7 +49,7 @@ func (p period) findGaps(ctx context.Context, grid *model.Grid, parts []Series) 
 	var clusters []string
 	byCluster := map[string][]Series{}
 	for _, part := range parts {
-		for row := PendingFrom(grid, part.Source, part.Values, p.moved()); row < p.axis.Count; row++ {
+		for row := p.axis.Count - part.Pending; row < p.axis.Count; row++ {
 			found.add(row, "")
 		}
 		if byCluster[part.Source.Cluster] == nil {
@@ -141,12 +141,19 @@ func (p period) knownBefore(ctx context.Context, series []model.Series) (known b
 	return known, unreadable(err)
 }
 
+// adds reports whether a series is part of the graph's sum.
+func (d *definition) adds(s Series) bool { return d.percent || d.total || s.Style == Stack }
+
 // addUp blanks a stack where it is not whole, and adds the total or turns values into shares of it.
 func (d *definition) addUp(ctx context.Context, grid *model.Grid, p period, all []Series) ([]Series, string, error) {
-	parts := all
-	if !d.percent && !d.total {
-		parts = slices.DeleteFunc(slices.Clone(all), func(s Series) bool { return s.Style != Stack })
+	pending := 0
+	for i, series := range all {
+		all[i].Pending = p.axis.Count - PendingFrom(grid, series.Source, series.Values, p.moved())
+		if d.adds(series) {
+			pending = max(pending, all[i].Pending)
+		}
 	}
+	parts := slices.DeleteFunc(slices.Clone(all), func(s Series) bool { return !d.adds(s) })
 	if len(parts) == 0 {
 		return all, "", nil
 	}
@@ -156,15 +163,19 @@ func (d *definition) addUp(ctx context.Context, grid *model.Grid, p period, all 
 	}
 	total := Total(parts, p.axis.Count)
 	found.blank(total)
-	for _, part := range parts {
-		if d.percent {
-			divide(part.Values, total, 100)
-		} else if part.Style == Stack {
-			found.blank(part.Values)
+	for i, series := range all {
+		switch {
+		case d.percent:
+			divide(series.Values, total, 100)
+		case series.Style == Stack:
+			found.blank(series.Values)
+		default:
+			continue
 		}
+		all[i].Pending = pending
 	}
 	if d.total && !d.percent {
-		all = append(all, Series{Number: len(d.traces), Label: "Total", Style: Line, Color: ink, Total: true, Values: total})
+		all = append(all, Series{Number: len(d.traces), Label: "Total", Style: Line, Color: ink, Total: true, Pending: pending, Values: total})
 	}
 	return all, found.warning, nil
 }

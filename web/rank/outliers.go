@@ -3,6 +3,7 @@
 package rank
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -30,32 +31,52 @@ func Outliers(hosts [][]float64, rows int) []float64 {
 		peers[i] = known[i*len(known)/len(peers)]
 	}
 	overall, atEnd := slices.Repeat([]float64{math.NaN()}, len(hosts)), make([]float64, len(hosts))
-	distances := make([]float64, 0, len(peers))
-	apart := func(host, from int) float64 {
-		distances = distances[:0]
+	var farthest float64
+	near := make([]neighbour, 0, len(peers))
+	for _, host := range known {
+		near = near[:0]
 		for _, peer := range peers {
-			if d := distance(hosts[host][from:], hosts[peer][from:]); peer != host && graph.Known(d) {
-				distances = append(distances, d)
+			if d := distance(hosts[host], hosts[peer]); peer != host && graph.Known(d) {
+				near = append(near, neighbour{hosts[peer], d})
 			}
 		}
-		if len(distances) == 0 {
-			return 0
-		}
-		// Two hosts that go wrong together must not vouch for each other.
-		slices.Sort(distances)
-		return distances[min(max(len(distances)/10, 1), (len(distances)-1)/2)]
-	}
-	var farthest float64
-	for _, host := range known {
-		overall[host], atEnd[host] = apart(host, 0), apart(host, max(rows-2, 0)) // the last row is often not complete yet
+		overall[host], atEnd[host] = apart(hosts[host], near, rows)
 		farthest = max(farthest, overall[host])
 	}
 	// Among hosts that nearly agree, a trifling difference must not stand out.
-	usual := max(1.5*quantile(slices.Clone(overall), 0.75), 0.05*quantile(levels, 0.5), 0.01*farthest, math.SmallestNonzeroFloat64)
+	usual := max(quantile(slices.Clone(overall), 0.75), 0.05*quantile(levels, 0.5), 0.01*farthest, math.SmallestNonzeroFloat64)
 	for i := range overall {
 		overall[i] = max(overall[i], atEnd[i]) / usual
 	}
 	return overall
+}
+
+type neighbour struct {
+	values   []float64
+	distance float64
+}
+
+// apart returns how far a host is from the nearest tenth of its peers, over all
+// rows and at the end. Those peers are what it usually resembles, so a hot idle
+// host stands out even if busy ones are as hot.
+func apart(values []float64, peers []neighbour, rows int) (overall, atEnd float64) {
+	if len(peers) == 0 {
+		return 0, 0
+	}
+	slices.SortFunc(peers, func(a, b neighbour) int { return cmp.Compare(a.distance, b.distance) })
+	// It takes two to vouch for a host, since two may go wrong together.
+	peers = peers[:1+min(max(len(peers)/10, 1), (len(peers)-1)/2)]
+	var gaps []float64
+	from := max(rows-2, 0) // the last row is often not complete yet
+	for _, peer := range peers {
+		if gap := distance(values[from:], peer.values[from:]); graph.Known(gap) {
+			gaps = append(gaps, gap)
+		}
+	}
+	if slices.Sort(gaps); len(gaps) > 0 {
+		atEnd = gaps[min(1, len(gaps)-1)]
+	}
+	return peers[len(peers)-1].distance, atEnd
 }
 
 // distance is the root mean square of the gaps between two series, where both are known.

@@ -48,8 +48,9 @@ test("values that a line would hide get dots", () => {
 });
 
 test("a series that has stopped has no latest value", () => {
-  assert.equal(latestOf([1, 0, null, null], 30), 0);
-  assert.equal(latestOf([1, null, null, null], 30), null);
+  assert.equal(latestOf({ values: [1, 0, null, null] }, 30), 0);
+  assert.equal(latestOf({ values: [1, null, null, null] }, 30), null);
+  assert.equal(latestOf({ values: [1, null, null, null], pending: 3 }, 30), 1);
 });
 
 test("axes include zero and are round in the unit shown", () => {

@@ -10,6 +10,7 @@
  * @property {"line" | "area" | "stack"} [type] a line unless given
  * @property {boolean} [dashed] for a limit or an earlier period
  * @property {boolean} [total] the sum of the others
+ * @property {number} [pending] rows at the end that have yet to be filled
  * @property {string} [units] its own, if the plot's series have none in common
  */
 
@@ -94,11 +95,11 @@ export const timeAt = ({ start, step }, index) => start + (index + 1) * step;
 /**
  * The value at the end of a series. The newest rows are often not complete yet, so it looks back a little, but a
  * series that stopped earlier has no value now.
- * @param {Values} values
+ * @param {Pick<Series, "values" | "pending">} series
  * @param {number} step
  */
-export function latestOf(values, step) {
-  return values.slice(-Math.max(3, Math.ceil(60 / step))).findLast((value) => value !== null) ?? null;
+export function latestOf({ values, pending = 0 }, step) {
+  return values.slice(-Math.max(3, Math.ceil(60 / step), pending + 1)).findLast((value) => value !== null) ?? null;
 }
 
 /**

@@ -68,7 +68,7 @@ export function Legend({ plot, hidden, onHide }) {
 
   return html`<div class="legend">
     ${entries.map((series, i) => {
-      const value = time === null ? latestOf(series.values, plot.step) : series.values[indexAt(plot, time)];
+      const value = time === null ? latestOf(series, plot.step) : series.values[indexAt(plot, time)];
       return html`<button
         type="button"
         aria-pressed=${!hidden.has(series.label)}

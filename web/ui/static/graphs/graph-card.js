@@ -24,8 +24,8 @@ const belowDrawing = 44;
 /** @param {{plot: Plot}} props */
 function Reading({ plot }) {
   const time = useStore(cursor);
-  const { values } = plot.series[0];
-  const value = time === null ? latestOf(values, plot.step) : values[indexAt(plot, time)];
+  const [series] = plot.series;
+  const value = time === null ? latestOf(series, plot.step) : series.values[indexAt(plot, time)];
   return html`<b class="reading">${formatValue(value, plot.units)}</b>`;
 }
 

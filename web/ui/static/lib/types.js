@@ -44,7 +44,8 @@
 
 /**
  * @typedef {{label: string, style: "line" | "area" | "stack", color: string, color_dark: string, previous?: boolean,
- *   cluster?: string, host?: string, metric?: string, total?: boolean, units?: string, values: Numbers}} GraphSeries
+ *   cluster?: string, host?: string, metric?: string, total?: boolean, pending?: number, units?: string,
+ *   values: Numbers}} GraphSeries
  */
 
 /**

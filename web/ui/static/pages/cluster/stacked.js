@@ -26,7 +26,8 @@ export function Stacked({ hosts, matrix, height }) {
     }));
     const label = plural(known.length - largest.length, "other host");
     if (rest) series.unshift({ label, values: rest, color: "--border-strong", type: "stack" });
-    return { start: matrix.start, step: matrix.step, units: matrix.units, series };
+    const pending = matrix.count - matrix.complete;
+    return { start: matrix.start, step: matrix.step, units: matrix.units, series: series.map((one) => ({ ...one, pending })) };
   }, [hosts, matrix]);
   const missing = hosts.find(({ fault }) => fault);
   if (missing)

@@ -17,7 +17,7 @@ function rowsOf({ series, step }, column) {
   return series
     .map((one) => {
       const { low, high } = extentOf([one.values]);
-      const figures = [latestOf(one.values, step), low, meanOf(one.values), high];
+      const figures = [latestOf(one, step), low, meanOf(one.values), high];
       const rank = one.total ? Number.MAX_VALUE : low <= high ? figures[column] : null;
       return { series: one, figures, rank: rank ?? -Number.MAX_VALUE };
     })
