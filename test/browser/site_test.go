@@ -28,7 +28,7 @@ func startDemo(t *testing.T) string {
 	address := testbed.Loopback(testbed.FreePort(t))
 	settings := fmt.Sprintf("http_prefix /ganglia\nhttp_htpasswd %q\n", testbed.WriteFile(t, "htpasswd", htpasswd))
 	cmd := exec.Command(program, "-listen", address, "-history", "11h", "-conf", settings)
-	cmd.Env = append(cmd.Environ(), "TMPDIR="+t.TempDir())
+	cmd.Env = append(cmd.Environ(), "TMPDIR="+t.TempDir(), "TZ=UTC")
 	demo := testbed.Start(t, cmd)
 	testbed.Eventually(t, 5*time.Minute, func() error {
 		conn, err := net.Dial("tcp", address)

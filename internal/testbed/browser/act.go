@@ -31,6 +31,14 @@ func (p *Page) Resize(width, height int64) {
 	must(p, chromedp.EmulateViewport(width, height))
 }
 
+// Travel sets the browser's own time zone, for the pages that it loads from now on.
+func (p *Page) Travel(zone string) {
+	p.t.Helper()
+	if _, err := chromedp.Call(p.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: zone}); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
 // Prefer sets the system's colour scheme to "light" or "dark".
 func (p *Page) Prefer(scheme string) {
 	p.t.Helper()
