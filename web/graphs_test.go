@@ -63,6 +63,7 @@ func TestASumWaitsForASlowSenderButNotForOneThatHasStopped(t *testing.T) {
 	requests.Updated = now - 25
 	const query = "/api/v1/graph?hreg=^[ab]$&mreg=requests&r=45s&show_total=1"
 	s.get(query).has("series.2.values", `[14, null, null]`).has("series.*.pending", `[null, 2, 2]`)
+	s.get("/graph.php?aggregate=1&hreg[]=^[ab]$&mreg[]=requests&r=45s&live=1").has("0.datapoints.*.0", `[14, "NaN", "NaN"]`)
 	s.get("/api/v1/matrix?c=web&m=requests&r=45s").has("complete", `1`)
 	requests.Stale = true
 	s.get(query).has("series.2.values", `[14, 7, 7]`)

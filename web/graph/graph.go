@@ -157,6 +157,17 @@ func Total(series []Series, count int) []float64 {
 	return total
 }
 
+// Sum is the Total of the graph's series, in the rows that all have had time to fill.
+func (g *Graph) Sum() []float64 {
+	total := Total(g.Series, g.Count)
+	for _, series := range g.Series {
+		for row := g.Count - series.Pending; row < g.Count; row++ {
+			total[row] = math.NaN()
+		}
+	}
+	return total
+}
+
 // Scale multiplies values in place.
 func Scale(values []float64, factor float64) {
 	for i := range values {

@@ -63,7 +63,7 @@ func (f *Frontend) export(c *endpoint.Call, format string) (any, error) {
 		return endpoint.JSON(e.graphlot()), nil
 	case "live":
 		if len(g.Series) > 1 {
-			return endpoint.JSON(append(e.appendPoints([]byte(`[{"datapoints":`), graph.Total(g.Series, g.Count), false), "}]"...)), nil
+			return endpoint.JSON(append(e.appendPoints([]byte(`[{"datapoints":`), g.Sum(), false), "}]"...)), nil
 		}
 	}
 	return endpoint.Raw{Type: "application/json", Body: e.json(), Filename: "ganglia-metrics.json"}, nil

@@ -19,15 +19,19 @@ export const wholePercent = (percent) => (percent === null ? "–" : `${Math.rou
 
 /**
  * The totals of a grid or cluster: the present's, or the means over a past range.
- * @param {{totals: Totals, unreachable?: number, fault?: string}} props unreachable counts hosts of which nothing is known
+ * @param {{totals: Totals, unreachable?: number, heard?: boolean, fault?: string}} props unreachable counts hosts of which nothing is known
  */
-export function TotalFigures({ totals, unreachable = 0, fault }) {
+export function TotalFigures({ totals, unreachable = 0, heard = true, fault }) {
   const { past, start, end } = useRange();
   const load = (/** @type {number | null} */ value) => wholePercent(percentOf(value, totals.load_cpus));
   const others = html`${totals.down > 0 && html`<${State} state="down">${formatCount(totals.down)} down<//>`}
   ${unreachable > 0 && html`<${State} state="unreachable">${formatCount(unreachable)} unreachable<//>`}`;
   const figures = [
-    { label: past ? `Hosts up at ${formatTime(end)}` : "Hosts up", value: formatCount(totals.up), note: others },
+    {
+      label: past ? `Hosts up at ${formatTime(end)}` : "Hosts up",
+      value: heard ? formatCount(totals.up) : "–",
+      note: others,
+    },
     {
       label: "CPU busy",
       value: wholePercent(totals.cpu_percent),

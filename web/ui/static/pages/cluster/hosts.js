@@ -7,7 +7,7 @@ import { byName } from "../../lib/pattern.js";
 /**
  * @typedef {object} HostRow
  * @property {string} name
- * @property {HostState} state
+ * @property {HostState | "unknown"} state unknown for a past time at which its cluster was not heard
  * @property {number} heard
  * @property {string} location
  * @property {number | null} value now, or its mean over a past range
@@ -62,7 +62,7 @@ export function joinHosts({ hosts: columns, reachable }, matrix, past) {
     };
     if (!past) return host;
     const lasting = host.outages.find(({ end }) => end === null);
-    const state = !reachable ? "unreachable" : lasting ? "down" : "up";
+    const state = !reachable ? "unknown" : lasting ? "down" : "up";
     const wasDown = !lasting && host.outages.length > 0;
     return { ...host, state, heard: lasting?.start ?? 0, value: meanOf(host.values), wasDown };
   });

@@ -32,7 +32,7 @@ export default function ClusterPage() {
     <${Loaded} result=${result} what="the cluster">
       ${(/** @type {Cluster} */ cluster) =>
         html`<${PresentProblems} cluster=${c} entries=${[...cluster.problems.map(entryOf), ...health]} />
-          ${(cluster.reachable || past) && html`<${TotalFigures} totals=${cluster.totals} fault=${cluster.fault} />`}
+          ${(cluster.reachable || past) && html`<${TotalFigures} totals=${cluster.totals} heard=${cluster.reachable} fault=${cluster.fault} />`}
           <${Reports} names=${cluster.reports} scope=${{ c }} events=${events} />
           ${
             cluster.hosts.name.length > 0

@@ -27,7 +27,12 @@ export function Stacked({ hosts, matrix, height }) {
     const label = plural(known.length - largest.length, "other host");
     if (rest) series.unshift({ label, values: rest, color: "--border-strong", type: "stack" });
     const pending = matrix.count - matrix.complete;
-    return { start: matrix.start, step: matrix.step, units: matrix.units, series: series.map((one) => ({ ...one, pending })) };
+    return {
+      start: matrix.start,
+      step: matrix.step,
+      units: matrix.units,
+      series: series.map((one) => ({ ...one, pending })),
+    };
   }, [hosts, matrix]);
   const missing = hosts.find(({ fault }) => fault);
   if (missing)

@@ -53,7 +53,7 @@ function Overview({ grid, health, events }) {
       problems.length === 0 &&
       html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid.totals.up, "host")} up, and none down.<//>`
     }
-    <${TotalFigures} totals=${grid.totals} unreachable=${unreachable} fault=${grid.fault} />
+    <${TotalFigures} totals=${grid.totals} unreachable=${unreachable} heard=${!past || cards.some(({ reachable }) => reachable)} fault=${grid.fault} />
     <${Section} title=${grid.grids.length ? "Clusters and child grids" : "Clusters"} tools=${cards.length > 1 && sort}>
       <div class="cards source-cards">
         ${cards.map((card) => {

@@ -44,6 +44,7 @@ function LoadSpark({ card, link, near }) {
 function Verdict({ card, problems, health }) {
   const { past } = useRange();
   const stale = problems.find(({ kind }) => kind === "hosts_stale")?.count;
+  if (!card.reachable && past) return html`<${State} state="unknown">Not heard<//>`;
   if (!card.reachable) return html`<${State} state="unreachable" />`;
   if (card.totals.down > 0) return html`<${State} state="down">${formatCount(card.totals.down)} down<//>`;
   if (past) return html`<span class="muted">${formatCount(card.totals.up)} up</span>`;
@@ -63,8 +64,8 @@ export function SourceCard({ card, isGrid, problems, health }) {
   const link = href(isGrid ? { G: name } : { c: name });
   const size = [
     isGrid && "Child grid",
-    plural(totals.up + totals.down, "host"),
-    totals.cpus && plural(totals.cpus, "CPU"),
+    (reachable || !past) && plural(totals.up + totals.down, "host"),
+    totals.cpus && plural(Math.round(totals.cpus), "CPU"),
   ];
   const shares = {
     Load: percentOf(totals.load_one, totals.load_cpus),
