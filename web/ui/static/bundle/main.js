@@ -146,7 +146,7 @@ settle=outcome=>{controller.signal.aborted||(pending.current=null,outcome.error|
 request(url,{signal:controller.signal}).then(data2=>settle({data:data2}),error=>settle({error}))},[question,version,beat,retriedAt.current]),ask?last.question===question?{data:last.data,error:last.error,
 loading:!1}:{data:recent.get(question)??(last.subject===subject?last.data:void 0),error:void 0,loading:!0}:{data:void 0,error:void 0,loading:!1}}function useApi(path,params={},{once=!1,keep=!1}={}){let now=useNow();
 if(path===null)return useAnswer(null);let url=apiUrl(path,params);return useAnswer({subject:keep?path:url,question:url,url,beat:once||now})}function useTotals(path,params={}){let now=useNow(),{past,start,
-end,key}=useRange(),subject=`${path} ${past&&key}`,url=apiUrl(path,past?{...params,start,end}:params);return useAnswer({subject,question:`${apiUrl(path,params)} ${subject}`,url,beat:now})}function useHistory(path,params={},{
+end,key}=useRange(),url=apiUrl(path,past?{...params,start,end}:params);return useAnswer({subject:path,question:`${apiUrl(path,params)} ${past&&key}`,url,beat:now})}function useHistory(path,params={},{
 range:range2,keep=!1}={}){let pageRange=useRange(),now=useNow(),{start,end,key}=range2??pageRange;if(path===null)return useAnswer(null);let subject=apiUrl(path,params);return useAnswer({subject:keep?path:
 subject,question:`${subject} ${key}`,url:apiUrl(path,{...params,start,end}),beat:Math.min(end,now)})}var recent,recentLimit,revision,init_use_api=__esm({"lib/use-api.js"(){"use strict";init_api();init_clock();
 init_dom();init_store();recent=new Map,recentLimit=64,revision=new Store(0)}});function momentText(time,{now,zone:zone2,seconds}){let wall=wallClock(time,zone2),clock2=clockText(wall,seconds);return Math.abs(now-time)>180*DAY?`${dayText(wall)} ${wall.getUTCFullYear()} ${clock2}`:
@@ -373,12 +373,12 @@ unreachable",hosts_down:"down",hosts_stale:"stale"}}});function PresentProblems(
 esent";return html`<${Notice} state="unknown">
     This page shows the past. See <a href=${href({page:"health",c:cluster,at:end})}>the problems then</a>, or${" "}
     <a href=${hrefWith(presetParams("hour"))}>${now}</a>.
-  <//>`}var init_present_problems=__esm({"components/present-problems.js"(){"use strict";init_clock();init_dom();init_format();init_range();init_router();init_feedback();init_problems()}});function TotalFigures({totals,unreachable=0,fault}){let{past,start,end}=useRange(),load2=value=>wholePercent(percentOf(value,totals.load_cpus)),others=html`${totals.down>0&&html`<${State} state="down">${formatCount(
+  <//>`}var init_present_problems=__esm({"components/present-problems.js"(){"use strict";init_clock();init_dom();init_format();init_range();init_router();init_feedback();init_problems()}});function TotalFigures({totals,unreachable=0,heard=!0,fault}){let{past,start,end}=useRange(),load2=value=>wholePercent(percentOf(value,totals.load_cpus)),others=html`${totals.down>0&&html`<${State} state="down">${formatCount(
 totals.down)} down<//>`}
-  ${unreachable>0&&html`<${State} state="unreachable">${formatCount(unreachable)} unreachable<//>`}`,figures=[{label:past?`Hosts up at ${formatTime(end)}`:"Hosts up",value:formatCount(totals.up),note:others},
-{label:"CPU busy",value:wholePercent(totals.cpu_percent),note:totals.cpus&&`of ${formatCount(totals.cpus)} CPUs`},{label:"Load per CPU",value:load2(totals.load_one),note:`5 min ${load2(totals.load_five)}\
- \xB7 15 min ${load2(totals.load_fifteen)}`},{label:"Memory used",value:wholePercent(percentOf(totals.mem_used,totals.mem_measured)),note:totals.mem_total&&`of ${formatValue(totals.mem_total,"B")}`},{
-label:"Network in",value:formatValue(totals.bytes_in,"B/s"),note:`out ${formatValue(totals.bytes_out,"B/s")}`}];return html`${past&&html`<h2>Averages over ${formatSpan(start,end)}</h2>`}
+  ${unreachable>0&&html`<${State} state="unreachable">${formatCount(unreachable)} unreachable<//>`}`,figures=[{label:past?`Hosts up at ${formatTime(end)}`:"Hosts up",value:heard?formatCount(totals.up):
+"\u2013",note:others},{label:"CPU busy",value:wholePercent(totals.cpu_percent),note:totals.cpus&&`of ${formatCount(totals.cpus)} CPUs`},{label:"Load per CPU",value:load2(totals.load_one),note:`5 min ${load2(
+totals.load_five)} \xB7 15 min ${load2(totals.load_fifteen)}`},{label:"Memory used",value:wholePercent(percentOf(totals.mem_used,totals.mem_measured)),note:totals.mem_total&&`of ${formatValue(totals.mem_total,
+"B")}`},{label:"Network in",value:formatValue(totals.bytes_in,"B/s"),note:`out ${formatValue(totals.bytes_out,"B/s")}`}];return html`${past&&html`<h2>Averages over ${formatSpan(start,end)}</h2>`}
     ${fault&&html`<${Notice}>Some figures are unknown: ${fault}<//>`}
     <${Figures} figures=${figures} />`}var percentOf,wholePercent,init_totals=__esm({"components/totals.js"(){"use strict";init_clock();init_dom();init_format();init_feedback();init_page();init_state();
 percentOf=(part,whole)=>part!==null&&whole?100*part/whole:null,wholePercent=percent=>percent===null?"\u2013":`${Math.round(percent)}%`}});function Name({text}){if(text.length<=shortName)return html`<span class="truncate">${text}</span>`;let[,head,tail,rest]=new RegExp(`^([^. ]*?)([^. ]{0,${keptLetters}})([. ].*)?$`,"su").exec(text)??[];
@@ -857,11 +857,12 @@ linear,paths2.stepped=stepped,paths2.bars=bars,paths2.spline=monotoneCubic}}});f
 length),below=new Float64Array(length),stack=stacked.map(one=>({series:one,heights:one.values.map((value,i3)=>known2[i3]?value!=null&&value<0?below[i3]+=value:above[i3]+=value??0:null)})),plain=wanted=>series.
 filter(({type="line"})=>type===wanted).map(one=>({series:one,heights:one.values}));return[...stack.reverse(),...plain("area"),...plain("line")]}function extentOf(rows){let[low,high]=[1/0,-1/0];for(let row of rows)
 for(let value of row)value!==null&&(value<low&&(low=value),value>high&&(high=value));return{low,high}}function loneIndexes(values){let known2=[];for(let i3=0;i3<values.length;i3++)values[i3]!=null&&known2.
-push(i3);return known2.length<values.length/40?known2:known2.filter(i3=>values[i3-1]==null&&values[i3+1]==null)}function latestOf(values,step){return values.slice(-Math.max(3,Math.ceil(60/step))).findLast(
-value=>value!==null)??null}function meanOf(values){let known2=values.filter(value=>value!==null);return known2.length?known2.reduce((sum,value)=>sum+value,0)/known2.length:null}function seriesAt(layers,index,y3){
-let known2=layers.filter(({series})=>series.values[index]!=null),heightOf=({heights})=>heights[index]??0,covering=known2.findLast(layer=>layer.series.type==="stack"&&heightOf(layer)/y3>=1),nearest=known2.
-sort((a3,b2)=>Math.abs(heightOf(a3)-y3)-Math.abs(heightOf(b2)-y3))[0];return(covering??nearest)?.series}var indexAt,timeAt,totalFirst,init_layers=__esm({"chart/layers.js"(){"use strict";indexAt=({start,
-step},time)=>Math.round((time-start)/step)-1,timeAt=({start,step},index)=>start+(index+1)*step;totalFirst=series=>series.toSorted((a3,b2)=>Number(b2.total??0)-Number(a3.total??0))}});function*readings(from,to,step){if(step>=MONTH){let months2=step/MONTH,first2=Math.floor((from.getUTCFullYear()*12+from.getUTCMonth())/months2)*months2;for(let month=first2;;month+=months2){let reading=Date.
+push(i3);return known2.length<values.length/40?known2:known2.filter(i3=>values[i3-1]==null&&values[i3+1]==null)}function latestOf({values,pending=0},step){return values.slice(-Math.max(3,Math.ceil(60/
+step),pending+1)).findLast(value=>value!==null)??null}function meanOf(values){let known2=values.filter(value=>value!==null);return known2.length?known2.reduce((sum,value)=>sum+value,0)/known2.length:null}
+function seriesAt(layers,index,y3){let known2=layers.filter(({series})=>series.values[index]!=null),heightOf=({heights})=>heights[index]??0,covering=known2.findLast(layer=>layer.series.type==="stack"&&
+heightOf(layer)/y3>=1),nearest=known2.sort((a3,b2)=>Math.abs(heightOf(a3)-y3)-Math.abs(heightOf(b2)-y3))[0];return(covering??nearest)?.series}var indexAt,timeAt,totalFirst,init_layers=__esm({"chart/la\
+yers.js"(){"use strict";indexAt=({start,step},time)=>Math.round((time-start)/step)-1,timeAt=({start,step},index)=>start+(index+1)*step;totalFirst=series=>series.toSorted((a3,b2)=>Number(b2.total??0)-Number(
+a3.total??0))}});function*readings(from,to,step){if(step>=MONTH){let months2=step/MONTH,first2=Math.floor((from.getUTCFullYear()*12+from.getUTCMonth())/months2)*months2;for(let month=first2;;month+=months2){let reading=Date.
 UTC(Math.floor(month/12),month%12);if(!(reading<=to.getTime()))return;yield reading/1e3}}let first=Math.floor((from.getTime()/1e3-firstMonday)/step)*step+firstMonday;for(let reading=first;reading<=to.
 getTime()/1e3;reading+=step)yield reading}function timeTicks({start,end},width,zone2){let step=timeSteps.find(candidate=>candidate/(end-start)*width>=labelPixels);if(!step)return[];let ticks2=[];for(let reading of readings(
 wallClock(start,zone2),wallClock(end,zone2),step)){let at=fromWallClock(reading,zone2),wall=new Date(reading*1e3);if(at<start||at>end||wallClock(at,zone2).getTime()!==wall.getTime())continue;let label=reading%
@@ -888,7 +889,7 @@ color)}}></span>`}function Legend({plot,hidden,onHide}){let time=useStore(cursor
 widths=A2(()=>entries.map(series=>valueWidth(series,plot.units)),[entries]),more=plot.series.length-foldedEntries2;function choose(event,label){let labels=plot.series.map(series=>series.label);if(event.
 shiftKey||event.ctrlKey||event.metaKey)return onHide(new Set(labels.filter(other=>hidden.has(other)!==(other===label))));let alone=labels.every(other=>hidden.has(other)!==(other===label));onHide(new Set(
 alone?[]:labels.filter(other=>other!==label)))}return html`<div class="legend">
-    ${entries.map((series,i3)=>{let value=time===null?latestOf(series.values,plot.step):series.values[indexAt(plot,time)];return html`<button
+    ${entries.map((series,i3)=>{let value=time===null?latestOf(series,plot.step):series.values[indexAt(plot,time)];return html`<button
         type="button"
         aria-pressed=${!hidden.has(series.label)}
         onClick=${event=>choose(event,series.label)}
@@ -973,8 +974,8 @@ title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} butto
     <//>
     ${saving&&html`<${SaveDialog} query=${graph.query} title=${graph.title} onClose=${()=>setSaving(!1)} />`}`}var detailedRows,init_graph_menu=__esm({"graphs/graph-menu.js"(){"use strict";init_selection();
 init_time_surface();init_icon();init_popover();init_api();init_clock();init_dom();init_router();init_plot();init_save_dialog();detailedRows=1e4}});function useEvents(scope={},range2){let jobStart=Number(useQuery().get("js")),{data}=useHistory(scope&&"events",scope??{},{range:range2});return A2(()=>{let job=jobStart?[{id:"job",kind:"user",start:jobStart,
-end:null,summary:"Job started"}]:[];return[...data?.events??[],...job]},[data,jobStart])}var init_use_events=__esm({"graphs/use-events.js"(){"use strict";init_dom();init_router();init_use_api()}});function Reading({plot}){let time=useStore(cursor),{values}=plot.series[0],value=time===null?latestOf(values,plot.step):values[indexAt(plot,time)];return html`<b class="reading">${formatValue(value,plot.
-units)}</b>`}function GraphCard({params,title,href:href2,subtitle,id=String(params.g??params.m??params.item_id??params.mreg),height=130,points:points3=240,max:max2,events,range:range2,actions,onGraph}){
+end:null,summary:"Job started"}]:[];return[...data?.events??[],...job]},[data,jobStart])}var init_use_events=__esm({"graphs/use-events.js"(){"use strict";init_dom();init_router();init_use_api()}});function Reading({plot}){let time=useStore(cursor),[series]=plot.series,value=time===null?latestOf(series,plot.step):series.values[indexAt(plot,time)];return html`<b class="reading">${formatValue(value,
+plot.units)}</b>`}function GraphCard({params,title,href:href2,subtitle,id=String(params.g??params.m??params.item_id??params.mreg),height=130,points:points3=240,max:max2,events,range:range2,actions,onGraph}){
 let[ref,near]=useNearScreen(),result=useHistory(near?"graph":null,{...params,points:points3},{range:range2}),kept=_2(void 0);near&&(kept.current=result.data);let graph=kept.current,plot=A2(()=>graph&&
 {...plotOf(graph),max:max2??graph.max},[graph,max2]),ownEvents=useEvents(near&&!events?{c:params.c,h:params.h}:null,range2),isAggregate=!params.m&&!params.g,marks=A2(()=>{let relevant=(events??ownEvents).
 filter(event=>!isAggregate||graph&&concerns(event,graph));return marksOf(relevant,!!params.h)},[graph,events,ownEvents]);y2(()=>{graph&&onGraph?.(graph)},[graph]);let name=title||graph?.title||String(
@@ -1039,11 +1040,12 @@ series[0]?.values.map((value,i3)=>percentOf(value,cpus.series[0]?.values[i3]??nu
       stroke=${card.reachable?void 0:"--unknown"}
       onPick=${()=>navigate(link)}
     />
-  </div>`}function Verdict({card,problems,health}){let{past}=useRange(),stale=problems.find(({kind})=>kind==="hosts_stale")?.count;return card.reachable?card.totals.down>0?html`<${State} state="down">${formatCount(
-card.totals.down)} down<//>`:past?html`<span class="muted">${formatCount(card.totals.up)} up</span>`:health?html`<${State} state=${health.state} />`:stale?html`<${State} state="stale">${formatCount(stale)} stale<//>`:
-card.totals.up>0?html`<${State} state="ok" />`:html`<${State} state="unknown">No hosts<//>`:html`<${State} state="unreachable" />`}function SourceCard({card,isGrid,problems,health}){let[ref,near]=useNearScreen(),
-{past}=useRange(),{name,totals,reachable}=card,link=href(isGrid?{G:name}:{c:name}),size=[isGrid&&"Child grid",plural(totals.up+totals.down,"host"),totals.cpus&&plural(totals.cpus,"CPU")],shares={Load:percentOf(
-totals.load_one,totals.load_cpus),CPU:totals.cpu_percent,Memory:percentOf(totals.mem_used,totals.mem_measured)};return html`<article ref=${ref} class="card source-card ${reachable?"":"unreachable"}">
+  </div>`}function Verdict({card,problems,health}){let{past}=useRange(),stale=problems.find(({kind})=>kind==="hosts_stale")?.count;return!card.reachable&&past?html`<${State} state="unknown">Not heard<//>`:
+card.reachable?card.totals.down>0?html`<${State} state="down">${formatCount(card.totals.down)} down<//>`:past?html`<span class="muted">${formatCount(card.totals.up)} up</span>`:health?html`<${State} state=${health.
+state} />`:stale?html`<${State} state="stale">${formatCount(stale)} stale<//>`:card.totals.up>0?html`<${State} state="ok" />`:html`<${State} state="unknown">No hosts<//>`:html`<${State} state="unreachable" />`}
+function SourceCard({card,isGrid,problems,health}){let[ref,near]=useNearScreen(),{past}=useRange(),{name,totals,reachable}=card,link=href(isGrid?{G:name}:{c:name}),size=[isGrid&&"Child grid",(reachable||
+!past)&&plural(totals.up+totals.down,"host"),totals.cpus&&plural(Math.round(totals.cpus),"CPU")],shares={Load:percentOf(totals.load_one,totals.load_cpus),CPU:totals.cpu_percent,Memory:percentOf(totals.
+mem_used,totals.mem_measured)};return html`<article ref=${ref} class="card source-card ${reachable?"":"unreachable"}">
     <header>
       <h3 class="truncate"><a href=${link}>${name}</a></h3>
       <${Verdict} card=${card} problems=${problems} health=${health} />
@@ -1059,7 +1061,7 @@ find(({value})=>value===query2.get("s"))??orders[0],problems=[...grid2.problems.
 byName(a3.name,b2.name));if(cards.length===0)return html`<${Problems} entries=${problems} /><${NoClusters} grid=${grid2} />`;let unreachable=cards.reduce((sum,{reachable,totals})=>sum+(reachable?0:totals.
 up+totals.down),0),sort=html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${s3=>setQuery({s:s3})} />`;return html`<${PresentProblems} entries=${problems} />
     ${isCurrent&&health&&problems.length===0&&html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid2.totals.up,"host")} up, and none down.<//>`}
-    <${TotalFigures} totals=${grid2.totals} unreachable=${unreachable} fault=${grid2.fault} />
+    <${TotalFigures} totals=${grid2.totals} unreachable=${unreachable} heard=${!past||cards.some(({reachable})=>reachable)} fault=${grid2.fault} />
     <${Section} title=${grid2.grids.length?"Clusters and child grids":"Clusters"} tools=${cards.length>1&&sort}>
       <div class="cards source-cards">
         ${cards.map(card=>{let isGrid=grid2.grids.includes(card),own=grid2.problems.filter(problem=>(isGrid?problem.grid:problem.cluster)===card.name),systems=health?.filter(({cluster})=>cluster===card.
@@ -1112,8 +1114,8 @@ hosts[i3]);return best}var init_heat=__esm({"pages/cluster/heat.js"(){"use stric
 outages??[])outagesOf.set(outage.host,[...outagesOf.get(outage.host)??[],outage]);let faults=new Map([...(matrix?.unreadable??[]).map(name=>[name,"Cannot be read"]),...(matrix?.unlike??[]).map(name=>[
 name,"In other units"])]);return[...new Set([...columnOf.keys(),...rowOf.keys()])].sort(byName).map(name=>{let[i3,row]=[columnOf.get(name)??-1,rowOf.get(name)??-1],host={name,state:columns2.state[i3]??
 "retired",heard:columns2.heard[i3]??0,location:columns2.location[i3]??"",value:columns2.value[i3]??null,values:matrix?.values[row]??[],outlier:matrix?.outlier[row]??0,outages:outagesOf.get(name)??[],wasDown:!1,
-fault:faults.get(name)};if(!past)return host;let lasting=host.outages.find(({end})=>end===null),state=reachable?lasting?"down":"up":"unreachable",wasDown=!lasting&&host.outages.length>0;return{...host,
-state,heard:lasting?.start??0,value:meanOf(host.values),wasDown}})}function sortHosts(hosts,rank){let trouble=({state,wasDown})=>state==="down"?2:state==="stale"||wasDown?1:0;return hosts.toSorted((a3,b2)=>trouble(
+fault:faults.get(name)};if(!past)return host;let lasting=host.outages.find(({end})=>end===null),state=reachable?lasting?"down":"up":"unknown",wasDown=!lasting&&host.outages.length>0;return{...host,state,
+heard:lasting?.start??0,value:meanOf(host.values),wasDown}})}function sortHosts(hosts,rank){let trouble=({state,wasDown})=>state==="down"?2:state==="stale"||wasDown?1:0;return hosts.toSorted((a3,b2)=>trouble(
 b2)-trouble(a3)||rank(a3)-rank(b2))}function splitLargest(hosts,most){if(hosts.length<=most)return{largest:hosts,rest:null};let total=values=>values.reduce((sum,value)=>sum+(value??0),0),ranked=hosts.
 map(host=>({host,size:total(host.values)})).sort((a3,b2)=>b2.size-a3.size),rest=ranked[0].host.values.map(()=>null);for(let{host}of ranked.slice(most))host.values.forEach((value,i3)=>value===null||(rest[i3]=
 (rest[i3]??0)+value));return{largest:ranked.slice(0,most).map(({host})=>host),rest}}var outlierScore,outageAt,orders2,init_hosts=__esm({"pages/cluster/hosts.js"(){"use strict";init_layers();init_pattern();
@@ -1286,10 +1288,10 @@ href:hrefWith({m:name})})),more=found.length-choices.length,note=found.length===
     ${open&&html`<${MetricList} metrics=${metrics} onClose=${()=>setOpen(!1)} />`}`}var mostChoices,init_metric_picker=__esm({"pages/cluster/metric-picker.js"(){"use strict";init_dialog();init_finder();
 init_icon();init_dom();init_format();init_router();init_use_api();mostChoices=100}});function seriesColor(index){return index<8?`--series-${index+1}`:`oklch(${.58+index%3*.07} 0.11 ${Math.round(index*137.508)%360})`}var init_palette=__esm({"chart/palette.js"(){"use strict"}});function Stacked({hosts,matrix,height}){let plot=A2(()=>{let known2=hosts.filter(({values})=>values.length>0).map(host=>({...host,values:host.values.map((value,i3)=>i3<matrix.complete?value:null)})),{
 largest,rest}=splitLargest(known2,known2.length>mostLayers?8:mostLayers),series=largest.map(({name,values},i3)=>({label:name,values,color:seriesColor(i3),type:"stack"})),label=plural(known2.length-largest.
-length,"other host");return rest&&series.unshift({label,values:rest,color:"--border-strong",type:"stack"}),{start:matrix.start,step:matrix.step,units:matrix.units,series}},[hosts,matrix]),missing=hosts.
-find(({fault})=>fault);return missing?html`<${Empty} title="The stack would not be whole">${missing.name}: ${missing.fault}. Filter it out, or see the heatmap.<//>`:html`<${Chart} id="stack" plot=${plot} label="${matrix.
-metric}, stacked by host" height=${height} />`}var mostLayers,init_stacked=__esm({"pages/cluster/stacked.js"(){"use strict";init_chart();init_palette();init_feedback();init_dom();init_format();init_hosts();
-mostLayers=32}});function EachHost({hosts,matrix,report:report2,hrefOf}){let query2=useQuery(),order=orders2.find(({value})=>value===query2.get("s"))??orders2[0],axis=axes.find(({value})=>value===query2.get("sh"))??axes[0],
+length,"other host");rest&&series.unshift({label,values:rest,color:"--border-strong",type:"stack"});let pending=matrix.count-matrix.complete;return{start:matrix.start,step:matrix.step,units:matrix.units,
+series:series.map(one=>({...one,pending}))}},[hosts,matrix]),missing=hosts.find(({fault})=>fault);return missing?html`<${Empty} title="The stack would not be whole">${missing.name}: ${missing.fault}. Filter it out, or see the heatmap.<//>`:
+html`<${Chart} id="stack" plot=${plot} label="${matrix.metric}, stacked by host" height=${height} />`}var mostLayers,init_stacked=__esm({"pages/cluster/stacked.js"(){"use strict";init_chart();init_palette();
+init_feedback();init_dom();init_format();init_hosts();mostLayers=32}});function EachHost({hosts,matrix,report:report2,hrefOf}){let query2=useQuery(),order=orders2.find(({value})=>value===query2.get("s"))??orders2[0],axis=axes.find(({value})=>value===query2.get("sh"))??axes[0],
 cap=Math.max(0,Number(query2.get("max_graphs")))||1/0,sorted=A2(()=>sortHosts(hosts,order.rank).slice(0,cap),[hosts,order,cap]),shared=A2(()=>tileAxis(extentOf(sorted.map(({values})=>values)),matrix.units),
 [sorted]),isShared=axis===axes[0]&&!report2,{past}=useRange(),notes=[past&&!report2&&"Figures are means over the range",sorted.length<hosts.length&&`The first ${formatCount(sorted.length)}`,isShared&&
 `${matrix.metric} from ${formatValue(shared.min,matrix.units)} to ${formatValue(shared.max,matrix.units)}`],tools=html`<${Select} label="Sort" options=${orders2} value=${order.value} onChange=${setter(
@@ -1328,7 +1330,7 @@ Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:valu
 {c:c3});return html`<${Page} title=${c3} trail=${[{label:"Grid",href:href({})}]}>
     <${Loaded} result=${result} what="the cluster">
       ${cluster=>html`<${PresentProblems} cluster=${c3} entries=${[...cluster.problems.map(entryOf),...health]} />
-          ${(cluster.reachable||past)&&html`<${TotalFigures} totals=${cluster.totals} fault=${cluster.fault} />`}
+          ${(cluster.reachable||past)&&html`<${TotalFigures} totals=${cluster.totals} heard=${cluster.reachable} fault=${cluster.fault} />`}
           <${Reports} names=${cluster.reports} scope=${{c:c3}} events=${events} />
           ${cluster.hosts.name.length>0?html`<${HostSection} cluster=${cluster} history=${history2} report=${report2} />`:html`<${Empty} title="No hosts yet">This cluster’s gmond answers, but has heard from no host.<//>`}`}
     <//>
@@ -1404,9 +1406,9 @@ data&&html`<${State} state=${result.data.state} />`}>
           <${MetricSection} host=${host} events=${events} />`}
     <//>
   <//>`}var init_host=__esm({"pages/host/index.js"(){"use strict";init_feedback();init_metric_value();init_page();init_state();init_graph_card();init_use_events();init_dom();init_format();init_router();
-init_use_api();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values]),figures=[latestOf(one.values,step),low,meanOf(one.values),high],rank=one.total?Number.MAX_VALUE:low<=
-high?figures[column]:null;return{series:one,figures,rank:rank??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){let column=Math.max(0,columns.indexOf(useQuery().get("b\
-y")??"")),rows=A2(()=>rowsOf(graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
+init_use_api();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values]),figures=[latestOf(one,step),low,meanOf(one.values),high],rank=one.total?Number.MAX_VALUE:low<=high?figures[column]:
+null;return{series:one,figures,rank:rank??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){let column=Math.max(0,columns.indexOf(useQuery().get("by")??"")),rows=A2(()=>rowsOf(
+graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
     <table class="table series-table">
       <thead>
         <tr>

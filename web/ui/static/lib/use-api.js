@@ -114,9 +114,8 @@ export function useApi(path, params = {}, { once = false, keep = false } = {}) {
 export function useTotals(path, params = {}) {
   const now = useNow();
   const { past, start, end, key } = useRange();
-  const subject = `${path} ${past && key}`;
   const url = apiUrl(path, past ? { ...params, start, end } : params);
-  return useAnswer({ subject, question: `${apiUrl(path, params)} ${subject}`, url, beat: now });
+  return useAnswer({ subject: path, question: `${apiUrl(path, params)} ${past && key}`, url, beat: now });
 }
 
 /**
