@@ -45,6 +45,17 @@ func (z *zooKeeper) ensembleOfFive() System {
 	for _, fault := range standardFaults() {
 		five.Skip[fault.Name] = "the ensemble of three has it"
 	}
+	five.Faults = []Fault{{Name: "cut-minority", Splits: true, Run: func(l *Lab) {
+		leader, followers := l.Leader(), l.Followers()
+		for _, m := range []*Machine{leader, followers[0]} {
+			m.Deafen(followers[1:]...)
+			for _, other := range followers[1:] {
+				other.Deafen(m)
+			}
+		}
+		l.Hold()
+		leader.Heal()
+	}}}
 	return five
 }
 

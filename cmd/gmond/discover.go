@@ -38,16 +38,18 @@ func discover(settings *conf.Gmond, stdout, stderr io.Writer) int {
 			fmt.Fprintf(stdout, "# The daemon runs as %s. Run this as root to try as that user.\n", settings.User)
 		}
 	}
-	code := 0
+	var unwatched []grid.Report
 	fmt.Fprintln(stdout, "modules {")
 	for _, report := range grid.Try(ctx, members) {
 		if writeModule(stdout, report); !report.Works {
-			fmt.Fprintf(stderr, "gmond: %s cannot watch process %d yet\n", report.Module, report.PID)
-			code = 1
+			unwatched = append(unwatched, report)
 		}
 	}
 	fmt.Fprintln(stdout, "}")
-	return code
+	for _, report := range unwatched {
+		fmt.Fprintf(stderr, "gmond: %s cannot watch process %d yet\n", report.Module, report.PID)
+	}
+	return min(len(unwatched), 1)
 }
 
 func writeModule(w io.Writer, report grid.Report) {

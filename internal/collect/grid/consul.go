@@ -178,12 +178,16 @@ func (r *consul) readMembers(ctx context.Context) error {
 func (r *consul) stateMembers(sheet *sheet, voters []string, leader string) {
 	sheet.count(facts.DeadMembers, tally(r.members, func(m consulMember) bool { return m.Status == consulFailed }))
 	sheet.count(facts.Members, tally(r.members, func(m consulMember) bool { return m.Status == consulAlive }))
-	living := func(address string) int {
-		return slices.IndexFunc(r.members, func(m consulMember) bool { return m.Status == consulAlive && m.is(address) })
+	var living uint64
+	for _, address := range voters {
+		if slices.ContainsFunc(r.members, func(m consulMember) bool { return m.Status == consulAlive && m.is(address) }) {
+			living++
+			sheet.inTouchWith(address)
+		}
 	}
 	raft := sheet.group(mainGroup)
 	if len(voters) > 0 {
-		raft.count(facts.VotersUp, tally(voters, func(address string) bool { return living(address) >= 0 }))
+		raft.count(facts.VotersUp, living)
 	}
 	if at := slices.IndexFunc(r.members, func(m consulMember) bool { return m.is(leader) }); at >= 0 {
 		raft.word(facts.LeaderName, r.members[at].Name)

@@ -3,7 +3,6 @@ package grid
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -32,9 +31,7 @@ func discoverConsul(p process) []finding {
 	return []finding{found}
 }
 
-// consulSettings returns a look-up of the last plain value that a key has in Consul's
-// files, be they HCL or JSON. It ignores nesting, which these few keys can afford,
-// since what it finds is then tried.
+// consulSettings looks up keys in all of Consul's files.
 func consulSettings(p process) func(key string) string {
 	paths := p.flags("config-file")
 	for _, dir := range p.flags("config-dir") {
@@ -50,11 +47,6 @@ func consulSettings(p process) func(key string) string {
 		content, _ := p.readFile(path)
 		texts = append(texts, string(content))
 	}
-	all := regexp.MustCompile(`(?m)^\s*(#|//).*`).ReplaceAllString(strings.Join(append(texts, p.flags("hcl")...), "\n"), "")
-	return func(key string) (value string) {
-		for _, match := range regexp.MustCompile(`(?:^|[\s{,])"?`+key+`"?\s*[=:]\s*(?:"([^"]*)"|([-\w]+))`).FindAllStringSubmatch(all, -1) {
-			value = match[1] + match[2]
-		}
-		return value
-	}
+	all := strings.Join(append(texts, p.flags("hcl")...), "\n")
+	return func(key string) string { return settingIn(all, key) }
 }

@@ -273,7 +273,9 @@ func (l etcdMemberList) state(sheet *sheet, local etcdStatus, inTouch map[uint64
 		if address := m.greetingURL(); address != nil && self {
 			sheet.self(address.Host)
 		} else if address != nil {
-			sheet.peer(address.Host)
+			if sheet.peer(address.Host); inTouch[m.ID] && !m.IsLearner {
+				sheet.inTouchWith(address.Host)
+			}
 		}
 		// A learner that has just been added is no loss, so it must have been connected once.
 		if connected, ever := inTouch[m.ID]; m.IsLearner && m.Name != "" && ever && !connected && local.role() == facts.Leader {

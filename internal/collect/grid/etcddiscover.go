@@ -4,50 +4,37 @@ import (
 	"cmp"
 	"crypto/x509"
 	"encoding/pem"
-	"fmt"
 	"net"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v4"
 )
-
-// etcdSettings are those of etcd's that say how to reach it, under their names in its configuration file.
-type etcdSettings struct {
-	ClientURLs  string `yaml:"listen-client-urls"`
-	MetricsURLs string `yaml:"listen-metrics-urls"`
-	TLS         struct {
-		Cert        string `yaml:"cert-file"`
-		CA          string `yaml:"trusted-ca-file"`
-		WantsClient bool   `yaml:"client-cert-auth"`
-	} `yaml:"client-transport-security"`
-}
 
 func discoverEtcd(p process) []finding {
 	if p.name != "etcd" || p.hasArg("grpc-proxy") || p.hasArg("gateway") {
 		return nil
 	}
-	settings, err := readEtcdSettings(p)
+	setting, err := etcdSettings(p)
 	if err != nil {
 		return []finding{{missing: []string{"Its configuration file cannot be read: " + err.Error() + "."}}}
 	}
-	client := nearestURL(cmp.Or(settings.ClientURLs, "http://localhost:2379"))
+	client := nearestURL(cmp.Or(setting("listen-client-urls"), "http://localhost:2379"))
 	if client == nil {
 		return []finding{{missing: []string{"It has no http or https address among its listen-client-urls."}}}
 	}
 	found := finding{params: params{"url": client.String()}}
-	if metrics := nearestURL(settings.MetricsURLs); metrics != nil && metrics.Scheme == "http" {
+	if metrics := nearestURL(setting("listen-metrics-urls")); metrics != nil && metrics.Scheme == "http" {
 		found.otherwise = params{"url": metrics.String()}
 	}
 	if client.Scheme != "https" {
 		return []finding{found}
 	}
-	found.params["ca_file"] = p.path(cmp.Or(settings.TLS.CA, settings.TLS.Cert))
-	found.params["server_name"] = certifiedName(p, settings.TLS.Cert, client.Hostname())
-	if settings.TLS.WantsClient || settings.TLS.CA != "" { // Either makes etcd ask for a certificate.
-		kubeadm := filepath.Join(filepath.Dir(p.path(settings.TLS.Cert)), "healthcheck-client")
+	certificate, authority := setting("cert-file"), setting("trusted-ca-file")
+	found.params["ca_file"] = p.path(cmp.Or(authority, certificate))
+	found.params["server_name"] = certifiedName(p, certificate, client.Hostname())
+	if setting("client-cert-auth") == "true" || authority != "" { // Either makes etcd ask for a certificate.
+		kubeadm := filepath.Join(filepath.Dir(p.path(certificate)), "healthcheck-client")
 		if _, err := p.readFile(kubeadm + ".crt"); err == nil {
 			found.params["cert_file"], found.params["key_file"] = kubeadm+".crt", kubeadm+".key"
 		} else {
@@ -57,22 +44,24 @@ func discoverEtcd(p process) []finding {
 	return []finding{found}
 }
 
-// readEtcdSettings follows etcd: a configuration file replaces all options and variables.
-func readEtcdSettings(p process) (settings etcdSettings, err error) {
+// etcdSettings follows etcd: a configuration file replaces all options and variables.
+func etcdSettings(p process) (setting func(name string) string, err error) {
 	option := func(name string) string {
 		return cmp.Or(p.flag(name), p.env("ETCD_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))))
 	}
-	if path := option("config-file"); path != "" {
-		content, err := p.readFile(path)
-		if err == nil && yaml.Unmarshal(content, &settings) != nil {
-			err = fmt.Errorf("%s is not YAML", path) // The parser would quote it.
-		}
-		return settings, err
+	if option("config-file") == "" {
+		return option, nil
 	}
-	settings.ClientURLs, settings.MetricsURLs = option("listen-client-urls"), option("listen-metrics-urls")
-	settings.TLS.Cert, settings.TLS.CA = option("cert-file"), option("trusted-ca-file")
-	settings.TLS.WantsClient = option("client-cert-auth") == "true"
-	return settings, nil
+	content, err := p.readFile(option("config-file"))
+	// The peers' TLS section has the same keys as the clients'.
+	_, clientTLS, _ := strings.Cut(string(content), "client-transport-security")
+	clientTLS, _, _ = strings.Cut(clientTLS, "peer-transport-security")
+	return func(name string) string {
+		if strings.HasPrefix(name, "listen-") {
+			return settingIn(string(content), name)
+		}
+		return settingIn(clientTLS, name)
+	}, err
 }
 
 // nearestURL picks from a list the address that is easiest to use: plain before TLS,

@@ -132,14 +132,13 @@ func (p *peers) finish(wait context.Context) {
 	}
 }
 
-// majorityLost reports whether half or more of the voters have stopped answering.
-// One that has never answered may be behind a firewall, and does not count.
-func (p *peers) majorityLost(voters []string) bool {
-	lost := tally(voters, func(address string) bool {
+// lost counts the peers that have stopped answering. One that has never answered may
+// be behind a firewall, and does not count.
+func (p *peers) lost(addresses []string) int {
+	return int(tally(addresses, func(address string) bool {
 		other := p.tried[address]
 		return other != nil && other.answeredOnce && !agentsFault(other.last.err) && reach(other.last.err) != facts.Answers
-	})
-	return lost > 0 && 2*int(lost) >= len(voters)
+	}))
 }
 
 // state puts the addresses on a sheet. They are longer than the words of a system may be.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/ganglion/ganglion/internal/collect"
@@ -170,7 +171,7 @@ func (p *Poller) finishProbe(wait context.Context) {
 		return
 	}
 	latest := interpret(p.probe.last.err, p.everAnswered)
-	if latest.serving == facts.Served && p.peers.majorityLost(p.probe.last.sheet.voters) {
+	if voters := p.probe.last.sheet.voters; latest.serving == facts.Served && len(voters) > 0 && 2*p.peers.lost(voters) >= len(voters) {
 		latest = answer{serving: facts.Refused, cause: "it cannot reach a majority"}
 	}
 	if latest != p.answer {
@@ -331,6 +332,10 @@ func (p *Poller) take(l *lane, known *sheet) {
 	default:
 		known.add(found)
 		p.peers.learn(found)
+		if lost := uint64(p.peers.lost(found.inTouch)); lost > 0 {
+			up, _ := strconv.ParseUint(found.values[facts.Name{Group: mainGroup, Fact: facts.VotersUp}], 10, 64)
+			known.group(mainGroup).count(facts.VotersUp, up-min(lost, up))
+		}
 		p.surveyWanted, found.surveyWanted = p.surveyWanted || found.surveyWanted, false
 	}
 }

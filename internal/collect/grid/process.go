@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,4 +102,16 @@ func (p process) address(port int) (address string) {
 		}
 	}
 	return address
+}
+
+// settingIn returns the last plain value of a key in YAML, HCL or JSON. It ignores
+// nesting. Discovery can afford that, as it tries what it finds, and so every agent
+// is spared the memory of two parsers.
+func settingIn(text, key string) (value string) {
+	text = regexp.MustCompile(`(?m)(^|\s)(#|//).*`).ReplaceAllString(strings.TrimPrefix(text, "\ufeff"), "")
+	pattern := regexp.MustCompile(`(?:^|[\s{,])"?` + regexp.QuoteMeta(key) + `"?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|(-?\d+|true|false)\b|([^\s{}]+))`)
+	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+		value = strings.Join(match[1:], "")
+	}
+	return value
 }

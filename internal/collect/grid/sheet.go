@@ -21,7 +21,7 @@ type sheet struct {
 	groupsUnknown bool
 	// ownAddresses and peerAddresses are host:port, as the system names its members.
 	ownAddresses, peerAddresses []string
-	voters                      []string
+	inTouch, voters             []string
 	readWanted, surveyWanted    bool
 }
 
@@ -34,6 +34,10 @@ func (s *sheet) peer(address string) { s.peerAddresses = append(s.peerAddresses,
 // needsMajorityOf says that the probe's answer shows a serving system only while
 // most of these members, which include this one, can be reached from here.
 func (s *sheet) needsMajorityOf(voters []string) { s.voters = voters }
+
+// inTouchWith names a voter that the main group's VotersUp counts. A system is slow to
+// notice a loss, so the count is lowered while that voter does not answer.
+func (s *sheet) inTouchWith(address string) { s.inTouch = append(s.inTouch, address) }
 
 // wantRead says that what the last read found may be out of date.
 func (s *sheet) wantRead() { s.readWanted = true }
