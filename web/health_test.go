@@ -79,3 +79,28 @@ func TestRetiringNeedsALogin(t *testing.T) {
 	s.do(`POST /api/v1/health/retire {"cluster": "prod", "host": "z"}`, annLogin).status(http.StatusNotFound)
 	s.do(retire, annLogin).status(http.StatusNoContent)
 }
+
+func TestAcknowledgingALossOfData(t *testing.T) {
+	tracker, err := timeline.Open(t.TempDir(), timeline.Options{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = tracker.Close() })
+	host := &model.Host{Name: "a", Up: true, Heard: now}
+	for fact, value := range map[string]string{"data_loss": "blocks are corrupt", "peers": "b:1=silent"} {
+		host.Metrics = append(host.Metrics, model.Metric{Descriptor: &model.Descriptor{Name: "grid.fs." + fact}, Value: value, Updated: now})
+	}
+	grid := &model.Grid{Clusters: []*model.Cluster{{Name: "prod", Hosts: []*model.Host{host}, Origin: model.Origin{Polled: now, Reachable: true}}}}
+	tracker.Observe(grid, now)
+	s := newTestSite(t, func(o *Options) { o.Health = tracker }, withPasswords(t))
+	s.get("/api/v1/health").has("problems.*.kind", `["data_loss"]`).has("data_loss.0.causes.0.members", `["a"]`).has("networks.0.members.0.silent", `["b:1"]`)
+	s.get("/api/v1/health/incidents").has("incidents.*.text", `["fs: data may have been lost: blocks are corrupt (on a)."]`)
+
+	const acknowledge = `POST /api/v1/health/acknowledge {"cluster": "prod", "instance": "fs"}`
+	s.do(acknowledge).status(http.StatusUnauthorized)
+	s.do(`POST /api/v1/health/acknowledge {"cluster": "prod"}`, annLogin).status(http.StatusBadRequest)
+	s.do(acknowledge, annLogin).status(http.StatusNoContent)
+	s.do(acknowledge, annLogin).status(http.StatusNotFound)
+	tracker.Observe(grid, now)
+	s.get("/api/v1/health").has("problems", `[]`)
+}

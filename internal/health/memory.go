@@ -124,6 +124,7 @@ func (memory systemMemory) restore(cluster string) *systemPart {
 		maps.Copy(s.members[id].groups, m.Votes)
 	}
 	for name, g := range memory.Groups {
+		g.Stated = g.Configured // version 1 has only the second
 		s.groups[name] = &group{
 			configured: g.Configured, size: g.restore(), term: g.Term, leader: g.Leader, elections: g.Elections, startup: startup{over: true},
 		}

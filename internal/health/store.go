@@ -77,7 +77,7 @@ func (s *store) judge(view *systemView) (int64, bool) {
 func (s *store) count(view *systemView) (c memberCount) {
 	var watched, up, newcomers, down, reportedDown int64
 	for _, m := range view.members {
-		if m.novel && m.claims != nil && m.Fault != StillStarting {
+		if m.novel && m.claims != nil && m.says == nil && m.Fault != StillStarting {
 			s.size.largest = max(s.size.largest, m.claims.lastCount(facts.Members))
 		}
 		if !m.holdsData() {

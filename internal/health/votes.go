@@ -95,7 +95,7 @@ func (c *voteCount) size(g *group, view *systemView) {
 		case r.member.reportedDown() && r.member.claims.groups[g.name].text(facts.Role) != "":
 			reportedDown++
 		}
-		if m := r.member; m.novel && m.claims != nil && m.claims.groups[g.name] != nil {
+		if m := r.member; m.novel && m.claims != nil && m.claims.groups[g.name] != nil && r.says == nil {
 			g.size.largest = max(g.size.largest, m.claims.groups[g.name].lastCount(facts.Voters))
 		}
 	}

@@ -11,6 +11,7 @@ const (
 	rackOutageAgo = 9 * hour
 	rackOutage    = 25 * minute
 	releaseAgo    = 5 * hour
+	splitAgo      = 17 * hour
 	upgradeAgo    = 14 * hour
 )
 
@@ -51,12 +52,14 @@ func computeHosts(now int64, count int) []*host {
 	return hosts
 }
 
-// gpuHosts train models. One card has been getting hotter for two hours.
+// gpuHosts train models. One card has been getting hotter for two hours, and one
+// host's agent has stopped collecting.
 func gpuHosts(now int64, m *metrics) []*host {
 	m.define("gpu0_util", "uint32", "%", "gpu", "GPU Utilization", model.SlopeBoth)
 	m.define("gpu0_temp", "uint32", "C", "gpu", "GPU Temperature", model.SlopeBoth)
 	m.define("gpu0_power_usage", "uint32", "W", "gpu", "GPU Power", model.SlopeBoth)
 	hosts := newHosts("gpu%02d", 16, 20, 96, 1024)
+	hosts[12].stalled = span{now - 26*minute, forever}
 	for i, h := range hosts {
 		h.activity = func(t int64) activity {
 			effort := job(1000+uint64(i/4)*7, t)

@@ -17,6 +17,7 @@ type host struct {
 	seed                   uint64
 	booted                 int64
 	outage                 span // it boots again at the end
+	stalled                span // it sends nothing but heartbeats
 
 	activity func(t int64) activity
 	more     func(r *report, t int64, a activity) // metrics of what runs on it
@@ -30,10 +31,13 @@ func (h *host) write(r *report, now, ahead int64) {
 	} else if h.outage.end != 0 && now >= h.outage.end {
 		booted = h.outage.end - 40
 	}
-	r.age = now - t
 	r.writer.OpenHost(&model.Host{
 		Name: h.name, IP: h.ip, Location: h.location, Reported: t + ahead, Heard: t, Started: booted + ahead + 35, TMax: 20, DMax: day * 7,
 	}, now)
+	if h.stalled.has(t) {
+		t = h.stalled.start
+	}
+	r.age = now - t
 	a := h.activity(t)
 	h.writeProcessor(r, t, a)
 	h.writeMemory(r, a)

@@ -70,7 +70,7 @@ func New(now time.Time, computeNodes int) *Site {
 		{Name: "gpu", hosts: gpuHosts(t, m)},
 		{Name: "web", hosts: webHosts(t, m)},
 		{Name: "storage", hosts: storageHosts(t)},
-		{Name: "datagrid", hosts: dataGridHosts(lastNight(now)-ahead, m), Eventful: true},
+		{Name: "datagrid", hosts: dataGridHosts(t, lastNight(now)-ahead, m), Eventful: true},
 		{Name: "control", hosts: controlHosts(t, m), Eventful: true},
 		{Name: "edge", hosts: newHosts("edge%d", 6, 60, 4, 8), unreachable: span{t - 35*minute, forever}},
 		{Name: "lab", hosts: newHosts("lab%02d", 20, 70, 16, 64), childGrid: true},

@@ -94,6 +94,12 @@ func TestWhatIsSentWhen(t *testing.T) {
 			r.play(health.Unavailable, 20)
 			r.play(health.OK, 60)
 		}, "10 firing unavailable ×2, 60 resolved unavailable ×2"},
+		"an outage between two polls": {health.OK, func(r *rig) {
+			r.play(health.OK, 15)
+			now := time.Now().Unix()
+			r.Update(report(now, now-5, health.OK, "a"), report(now-12, now-12, health.Unavailable, "a"), report(now-5, now-5, health.OK, "a"))
+			r.play(health.OK, 60)
+		}, "15 firing unavailable ×1, 40 resolved unavailable ×1"},
 		"flapping is one alert": {health.OK, func(r *rig) {
 			for range 20 {
 				r.play(health.Degraded, 10)

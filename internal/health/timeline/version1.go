@@ -10,6 +10,10 @@ import (
 // with a reason alone. Its figures tell whether backups were missing and whom it
 // blames, and the rest of the reason is kept as it was written.
 func causesOfVersion1(e entry) (causes []health.Cause) {
+	if nodes, ok := e.body.(*health.Nodes); ok && e.State == health.Degraded && valueOf(nodes.Flapping) == 0 {
+		down := valueOf(nodes.Down)
+		return []health.Cause{{Kind: health.HostsSilent, Count: down, Of: down + valueOf(nodes.Up), Text: e.Reason}}
+	}
 	rest := e.Reason
 	var backups health.Verdict
 	if store, ok := e.body.(*health.Partitions); ok {

@@ -294,3 +294,35 @@ func FuzzSegment(f *testing.F) {
 		}
 	})
 }
+
+// However changes are dated, and wherever segments end, a scan gives each key's changes where they were put.
+func TestLateChangesAreReadWhereTheyHappened(t *testing.T) {
+	dir, limits := t.TempDir(), roomy
+	limits.MaxLateness, limits.MaxSilence = 60, 100*day
+	log, random := open(t, dir, limits), rand.New(rand.NewPCG(3, 4))
+	put(log, 100, "first")
+	want := []string{"100~first"}
+	now := int64(100)
+	for i := range 300 {
+		if now += 15; i%50 == 0 {
+			now += segmentSeconds - 400
+		}
+		log.Set("other", fmt.Append(nil, i))
+		for second := now - 29 + random.Int64N(15); second < now-14; second += 1 + random.Int64N(15) {
+			log.SetAt(second, "k", fmt.Append(nil, second))
+			want = append(want, fmt.Sprintf("%d=%[1]d", second))
+		}
+		log.Commit(now)
+		if i%7 == 0 {
+			flush(t, log, false)
+		}
+	}
+	flush(t, log, true)
+	var got story
+	if err := open(t, dir, limits).Scan(t.Context(), Query{From: 100, To: now + 1, Match: func(key []byte) bool { return string(key) == "k" }}, &got); err != nil {
+		t.Fatal(err)
+	}
+	if text := strings.Join(got, " "); text != strings.Join(want, " ") || len(files(t, dir)) < 5 {
+		t.Errorf("in %d files:\n got %s\nwant %s", len(files(t, dir)), text, strings.Join(want, " "))
+	}
+}
