@@ -76,11 +76,14 @@ func (s *sample) column(source int) value {
 }
 
 func (s *sample) count() value {
-	if s.hosts == 0 {
+	if s.kind != kindSum {
 		return value{form: formUnknown}
 	}
-	return value{digits: s.hosts - 1}
+	return value{digits: s.hosts}
 }
+
+// isTotal reports whether a later total can be subtracted from the sample, in a file that holds totals.
+func (s *sample) isTotal() bool { return s.kind == kindReading || s.kind == kindCounter }
 
 func readingValue(text []byte) value {
 	if digits, form, ok := parsePlain(text); ok {
@@ -91,22 +94,24 @@ func readingValue(text []byte) value {
 
 // amount returns the rate times the seconds that a sample stands for in the first source.
 func (f *workFile) amount(previous, s *sample, seconds float64) float64 {
-	kind := f.Sources[0].Type
+	source := f.Sources[0].Type
 	switch {
-	case kind == rrd.Gauge || s.hosts > 0:
+	case s.kind == kindCounter:
+		return s.rate.over(seconds)
+	case source == rrd.Gauge || !s.isTotal():
 		return s.float() * seconds
-	case kind == rrd.Absolute:
+	case source == rrd.Absolute:
 		return s.float()
-	case previous.hosts > 0:
+	case !previous.isTotal():
 		return math.NaN()
 	}
 	change := subtract(s.value, previous.value)
 	switch {
-	case kind == rrd.Counter && change < 0:
+	case source == rrd.Counter && change < 0:
 		return f.wrapped(previous.value, s.value, change, seconds)
-	case kind == rrd.Derive && s.plain() && previous.plain() && s.form^previous.form == formNegative && s.decimals() == 0:
+	case source == rrd.Derive && s.plain() && previous.plain() && s.form^previous.form == formNegative && s.decimals() == 0:
 		return math.NaN() // as rrdtool has it
-	case kind == rrd.DCounter && math.Abs(s.float()) < math.Abs(previous.float()):
+	case source == rrd.DCounter && math.Abs(s.float()) < math.Abs(previous.float()):
 		return math.NaN()
 	}
 	return change
@@ -163,7 +168,7 @@ func (f *workFile) keepReadings(last *sample) {
 		switch {
 		case source.Type == rrd.Gauge:
 			f.text = v.appendText(f.text[:0])
-		case last.hosts > 0: // a rate, from which no later total can be subtracted
+		case !last.isTotal():
 			f.text = append(f.text[:0], 'U')
 		case v.form == formText:
 			f.text = appendTotal(f.text[:0], v.text)

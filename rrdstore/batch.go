@@ -27,31 +27,45 @@ func (b *Batch) Reset(t int64) {
 // Add adds a reading: the value itself for a GAUGE file, and a running total
 // for a COUNTER or DERIVE file. Text that is not a finite number is unknown.
 func (b *Batch) Add(series Series, text string) {
-	b.record = appendParsed(b.appendID(series, 0), text)
+	b.record = appendParsed(b.appendID(series, kindReading), text)
+}
+
+// AddValue adds a number that readers see as it is, whatever the file's type.
+func (b *Batch) AddValue(series Series, text string) {
+	b.record = appendParsed(b.appendID(series, kindValue), text)
+}
+
+// AddCounter adds a counter whose rate the caller has worked out. Readers see
+// that rate whatever the file's type. The total is kept as the last reading of a
+// COUNTER or DERIVE file, so that rrdtool can carry on from it.
+func (b *Batch) AddCounter(series Series, total string, rate Rate) {
+	b.record = appendParsed(rate.encode(b.appendID(series, kindCounter)), total)
 }
 
 // AddSum adds a sum over num hosts. Readers see these two numbers whatever the
 // file's type, so for counters the sum is one of rates.
 func (b *Batch) AddSum(series Series, sumText string, num int) {
-	b.record = appendParsed(binary.AppendUvarint(b.appendID(series, 1), uint64(max(num, 0))+1), sumText)
+	details := sample{kind: kindSum, hosts: uint64(max(num, 0))}
+	b.record = appendParsed(details.appendDetails(b.appendID(series, kindSum)), sumText)
 }
 
-func (b *Batch) appendID(series Series, isSum uint64) []byte {
+func (b *Batch) appendID(series Series, k kind) []byte {
 	change := zigzag(int64(int32(series.id - b.previous)))
 	b.previous = series.id
 	b.count++
-	return binary.AppendUvarint(b.record, change<<1|isSum)
+	return binary.AppendUvarint(b.record, change<<kindBits|uint64(k))
 }
 
 // batchReader holds the sample that next has found.
 type batchReader struct {
 	sample
-	id uint32
-	in decoder
+	id       uint32
+	in       decoder
+	kindBits int
 }
 
-func readBatch(fields []byte) batchReader {
-	r := batchReader{in: decoder{rest: fields}}
+func readBatch(fields []byte, kindBits int) batchReader {
+	r := batchReader{in: decoder{rest: fields}, kindBits: kindBits}
 	if r.time = int64(r.in.uint()); !validTime(r.time) {
 		r.in.fail()
 	}
@@ -63,10 +77,9 @@ func (r *batchReader) next() bool {
 		return false
 	}
 	head := r.in.uint()
-	r.id += uint32(unzigzag(head >> 1))
-	if r.hosts = 0; head&1 != 0 {
-		r.hosts = r.in.uint()
-	}
+	r.id += uint32(unzigzag(head >> r.kindBits))
+	r.kind = kind(head & (1<<r.kindBits - 1))
+	r.in.details(&r.sample)
 	r.in.value(&r.value)
 	return !r.in.failed && len(r.text) <= maxText
 }
@@ -102,7 +115,7 @@ func (s *Store) Commit(b *Batch) error {
 		return ErrClosed
 	}
 	err := s.appendJournal(b.record)
-	s.admit(readBatch(b.record[frameSize+1:]), nil)
+	s.admit(readBatch(b.record[frameSize+1:], kindBits), nil)
 	if s.underPressure() {
 		notify(s.wakeWriter)
 	}

@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -65,8 +64,7 @@ func (o *output) WriteAt(b []byte, offset int64) (int, error) {
 // osDisk is the real disk.
 type osDisk struct {
 	root       descriptor
-	rootPath   string
-	rootDevice uint64
+	rootDevice atomic.Uint64
 	// foreign is set once a file belongs to another user, who alone may skip access times.
 	foreign atomic.Bool
 	// others holds a directory on each further file system that the tree reaches.
@@ -83,12 +81,23 @@ func openDisk(root string) (*osDisk, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, device, err := fd.stat()
-	if err != nil {
+	d := &osDisk{root: fd}
+	if err := d.noteRootDevice(); err != nil {
 		fd.close()
 		return nil, err
 	}
-	return &osDisk{root: fd, rootPath: root, rootDevice: device}, nil
+	return d, nil
+}
+
+func (d *osDisk) noteRootDevice() error {
+	_, device, err := d.root.stat()
+	d.rootDevice.Store(device)
+	return err
+}
+
+// moveRoot takes the directory that is now at path as the root.
+func (d *osDisk) moveRoot(path string) error {
+	return errors.Join(d.root.moveTo(path), d.noteRootDevice())
 }
 
 // ErrInUse means that another store has the tree or the state directory open.
@@ -130,7 +139,7 @@ func (fd descriptor) stat() (size int64, device uint64, err error) {
 
 // touch notes that a file on the given device is about to be written.
 func (d *osDisk) touch(path string, device uint64) {
-	if device == d.rootDevice {
+	if device == d.rootDevice.Load() {
 		return
 	}
 	if _, known := d.others.Load(device); known {
@@ -200,6 +209,15 @@ func (d *osDisk) exists(path string) bool {
 	return unix.Fstatat(int(d.root), path, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW) == nil
 }
 
+// makeParents goes by the open root, so that one which has been moved away is not made anew.
 func (d *osDisk) makeParents(path string) error {
-	return os.MkdirAll(filepath.Join(d.rootPath, filepath.Dir(path)), 0o755)
+	for end, c := range path {
+		if c != '/' {
+			continue
+		}
+		if err := unix.Mkdirat(int(d.root), path[:end], 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
 }

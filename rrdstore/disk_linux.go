@@ -7,6 +7,8 @@ const noAccessTime = unix.O_NOATIME
 func syncData(fd int) error       { return unix.Fdatasync(fd) }
 func syncFileSystem(fd int) error { return unix.Syncfs(fd) }
 
+func duplicate(from, onto int) error { return unix.Dup3(from, onto, unix.O_CLOEXEC) }
+
 // skipReadAhead keeps a cold file from being read beyond the pages asked for.
 func (fd descriptor) skipReadAhead() { _ = unix.Fadvise(int(fd), 0, 0, unix.FADV_RANDOM) }
 

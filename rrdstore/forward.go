@@ -101,7 +101,7 @@ func (s *Store) readingsFor(j *job) (readings []string, ok bool) {
 	s.mu.Lock()
 	total, known := s.forwarded[j.id]
 	s.mu.Unlock()
-	if !known && f.Sources[0].Type == rrd.Counter {
+	if !known && f.Sources[0].Type != rrd.Gauge {
 		total = readingValue(f.Reading(0)).digits
 	}
 	after := f.LastUpdate()
@@ -112,12 +112,12 @@ func (s *Store) readingsFor(j *job) (readings []string, ok bool) {
 		f.text = strconv.AppendInt(f.text[:0], r.time, 10)
 		for i, source := range f.Sources {
 			v := r.column(i)
-			if source.Type != rrd.Gauge && v.form != formUnknown && (r.hosts > 0 || !ordinaryTotal(source.Type, v, total)) {
+			if !r.meansTheSame(source.Type, v, total, r.time-after) {
 				return nil, false
 			}
 			f.text = v.appendText(append(f.text, ':'))
 		}
-		if f.Sources[0].Type == rrd.Counter && r.plain() {
+		if f.Sources[0].Type != rrd.Gauge && r.form == 0 {
 			total = r.digits
 		}
 		readings, after = append(readings, string(f.text)), r.time
@@ -126,6 +126,17 @@ func (s *Store) readingsFor(j *job) (readings []string, ok bool) {
 	return readings, true
 }
 
-func ordinaryTotal(kind rrd.SourceType, v value, previous uint64) bool {
-	return kind == rrd.Counter && v.form == 0 && v.digits >= previous || kind == rrd.Derive && v.plain() && v.decimals() == 0
+// meansTheSame reports whether rrdtool would make of one of the sample's values what apply does.
+func (s *sample) meansTheSame(source rrd.SourceType, v value, previous uint64, seconds int64) bool {
+	switch {
+	case v.form == formUnknown:
+		return true
+	case s.kind == kindCounter:
+		return (source == rrd.Counter || source == rrd.Derive) && v.form == 0 && v.digits >= previous && previous > 0 &&
+			s.rate == Rate{float64(v.digits - previous), seconds}
+	case source == rrd.Gauge:
+		return true
+	}
+	return s.kind == kindReading &&
+		(source == rrd.Counter && v.form == 0 && v.digits >= previous || source == rrd.Derive && v.plain() && v.decimals() == 0)
 }

@@ -11,7 +11,8 @@ import (
 // The kinds of record.
 const (
 	recordDefinitions = 'D' // layouts, directories and series, for the records that follow
-	recordBatch       = 'B' // one commit
+	recordBatch       = 'C' // one commit
+	recordBatchV1     = 'B' // the same in version 1, which had only readings and sums
 	recordBacklog     = 'P' // all that is pending for one series
 	recordRedo        = 'R' // in the redo log: a file's state, and the samples applied to it
 )

@@ -53,7 +53,7 @@ func TestTornJournal(t *testing.T) {
 func TestJournalOfALaterReleaseIsKept(t *testing.T) {
 	f := newFixture(t)
 	f.die()
-	later := []byte(logMagic + "\x02 and so on")
+	later := []byte(logMagic + "\x03 and so on")
 	must(t, os.WriteFile(f.logs()[0], later, 0o600))
 	if _, err := Open(f.root, Options{}); !errors.Is(err, ErrVersion) || !bytes.Equal(read(t, f.logs()[0]), later) {
 		t.Errorf("got %v", err)
@@ -79,6 +79,48 @@ func TestJournalVersion1(t *testing.T) {
 		record("B" + time(4) + "\x14\x41"),
 	}, nil))
 	f.expect("m", 1, "1.7 -1.25 1000 NaN")
+}
+
+func TestJournalVersion2(t *testing.T) {
+	layout := `{"Step":15,"Heartbeat":120,"Sources":[{"Name":"sum","Type":1}],"Archives":[{"Function":0,"XFF":0.5,"Steps":1,"Rows":9}]}`
+	time := func(poll int) string { return string(binary.AppendUvarint(nil, uint64(at(poll)))) }
+	f := replayOf(t, bytes.Join([][]byte{
+		[]byte("GNGLLOG\x02"),
+		record("D\x00\x03" + string(appendBytes(nil, layout)) + "\x01\x04c/h/" + "\x02\x05\x03\x01m"),
+		record("P\x05" + "\x01" + time(0) + "\x0b\x00\x00\x07" + "\x03\x0f" + "\x78"), // a total of 7, and then 30 more
+		record("C" + time(2) + "\x2b\x04\x28\x00\x2f"),                                // 10 more in 4 s
+		record("C" + time(3) + "\x2a\x01\x0f"),                                        // the value 1.5
+	}, nil))
+	f.expect("m", 1, "2 2.5 1.5")
+}
+
+func TestRedoLeavesAReplacedFileAlone(t *testing.T) {
+	for name, replace := range map[string]func(f fixture, backup []byte){
+		"a backup": func(f fixture, backup []byte) { must(t, os.WriteFile(f.file("m"), backup, 0o644)) },
+		"a restored dump": func(f fixture, _ []byte) {
+			dump := filepath.Join(t.TempDir(), "dump.xml")
+			rrdtool(t, "dump", f.file("m"), dump)
+			rrdtool(t, "restore", "-f", dump, f.file("m"))
+		},
+	} {
+		f := newFixture(t)
+		f.add("m", gauge, 0, "0 1 2")
+		f.flush()
+		backup := read(t, f.file("m"))
+		f.add("m", gauge, 3, "3 4 5")
+		f.trim()
+		f.add("m", gauge, 6, "6 7")
+		f.flush()
+		f.die()
+		replace(f, backup)
+		replaced := read(t, f.file("m"))
+		if f = f.reopen(); !bytes.Equal(read(t, f.file("m")), replaced) {
+			t.Errorf("recovery changed %s", name)
+		}
+		f.flush()
+		f.expectOnDisk("m", 1, "1 2")
+		f.expectOnDisk("m", 7, "7")
+	}
 }
 
 func TestRedoYieldsToAProgramThatCarriedOn(t *testing.T) {

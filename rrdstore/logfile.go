@@ -21,7 +21,7 @@ import (
 // docs/storage.md gives them byte by byte.
 const (
 	logMagic   = "GNGLLOG"
-	logVersion = 1
+	logVersion = 2
 	frameSize  = 8 // a record's length and checksum
 )
 
@@ -59,6 +59,7 @@ func (l *logFiles) path(number uint64) string {
 // scan finds the files that an earlier run left.
 func (l *logFiles) scan() error {
 	entries, err := os.ReadDir(l.dir)
+	l.numbers = nil
 	for _, entry := range entries {
 		if digits, ok := strings.CutPrefix(entry.Name(), l.name+"-"); ok {
 			if number, err := strconv.ParseUint(digits, 10, 63); err == nil && filepath.Base(l.path(number)) == entry.Name() {

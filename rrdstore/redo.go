@@ -142,19 +142,20 @@ func (s *Store) recoverFiles() error {
 }
 
 func (s *Store) recoverFile(f *workFile, path string, records []redoRecord) error {
-	fd, _, err := s.load(f, path, unix.O_RDWR)
+	fd, size, err := s.load(f, path, unix.O_RDWR)
 	if err != nil {
 		return err
 	}
 	defer fd.close()
-	if f.LastUpdate() > records[len(records)-1].samples.last {
-		return nil // another program has carried on since
+	records = slices.DeleteFunc(records, func(record redoRecord) bool { return record.shape != f.shape() })
+	if ours, err := f.isLeftBy(records); !ours {
+		return err
+	}
+	if err := f.Load(fd, size); err != nil { // The rehearsal has changed the copy of the first page.
+		return err
 	}
 	// A reader's lock is not waited for: a moment's odd graph beats a wrong row for good.
 	for _, record := range records {
-		if record.shape != f.shape() {
-			continue
-		}
 		if err := f.Restore(record.state); err != nil {
 			return err
 		}
@@ -165,3 +166,34 @@ func (s *Store) recoverFile(f *workFile, path string, records []redoRecord) erro
 	}
 	return nil
 }
+
+// isLeftBy reports whether the file is as these updates, made in full or in part,
+// would leave it. If another program has carried on with it, or has put a backup
+// or a restored dump in its place, their states are not its own, and restoring
+// one would move its rows in time.
+func (f *workFile) isLeftBy(records []redoRecord) (bool, error) {
+	// A loss of power may keep some sectors of a header, so each word is judged alone.
+	found := bytes.Clone(f.State())
+	explained := make([]bool, len(found)/8)
+	explain := func() {
+		for i := range explained {
+			explained[i] = explained[i] || bytes.Equal(found[8*i:][:8], f.State()[8*i:][:8])
+		}
+	}
+	for _, record := range records {
+		if err := f.Restore(record.state); err != nil {
+			return false, err
+		}
+		explain()
+		f.apply(record.samples)
+		if err := f.Save(discard{}); err != nil {
+			return false, err
+		}
+		explain()
+	}
+	return !slices.Contains(explained, false), nil
+}
+
+type discard struct{}
+
+func (discard) WriteAt(b []byte, _ int64) (int, error) { return len(b), nil }

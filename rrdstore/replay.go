@@ -56,7 +56,9 @@ func (s *Store) replayRecord(kind byte, fields *decoder, ids *replayIDs, names m
 		s.replayDefinitions(fields, ids, names)
 		s.definitions.take() // the new journal begins with the whole table
 	case recordBatch:
-		s.admit(readBatch(fields.rest), ids)
+		s.admit(readBatch(fields.rest, kindBits), ids)
+	case recordBatchV1:
+		s.admit(readBatch(fields.rest, 1), ids)
 	case recordBacklog:
 		if e := s.table.get(ids.current(uint32(fields.uint()))); e != nil {
 			s.table.replace(e, fields.rest, 0)

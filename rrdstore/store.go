@@ -72,6 +72,9 @@ type Store struct {
 	inUse sync.RWMutex // read-locked by calls that need the root open
 	shut  bool
 
+	followMu   sync.Mutex
+	replacedAt time.Time // when another directory was first seen at the root's path
+
 	sweepMu sync.Mutex
 	sweep   sweep
 
@@ -220,6 +223,9 @@ func (s *Store) Flush(path string) error {
 	}
 	defer s.inUse.RUnlock()
 	if ids := s.pendingAt(path, 0); ids != nil {
+		if !s.follow(settleTime) {
+			return errTreeAway
+		}
 		s.writeMu.Lock()
 		err := s.write(ids, steadyLanes)
 		s.writeMu.Unlock()
@@ -255,6 +261,9 @@ func (s *Store) FlushAll(ctx context.Context) error {
 		return ErrClosed
 	}
 	defer s.inUse.RUnlock()
+	if !s.follow(settleTime) {
+		return errTreeAway
+	}
 	return errors.Join(s.writeEverything(ctx))
 }
 
@@ -271,6 +280,7 @@ func (s *Store) Close() error {
 	}
 	s.stop()
 	s.loops.Wait()
+	s.follow(0)         // With no tree at the path, the one that was moved away is still the best place.
 	_ = s.syncJournal() // a last chance to mend it
 	failure, _ := s.writeEverything(context.Background())
 	s.inUse.Lock()

@@ -7,21 +7,13 @@ import (
 	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
-type sample struct {
-	time int64
-	value
-	// hosts is one more than the count given to AddSum, and 0 after Add.
-	hosts uint64
-}
-
 // A stream is one series' samples as varint tokens. An even token is a sample:
-// twice the zigzagged change in digits, one interval after the last and in the
-// same form. That is a byte or two for most. The odd tokens are these.
+// twice the zigzagged change in digits, one interval after the last and of the
+// same form and kind. That is a byte or two for most. The odd tokens are these.
 const (
 	tokenRestart  = 1 // a time follows; the interval becomes 0
 	tokenInterval = 3 // the new interval follows
-	tokenValue    = 5 // a sample: its value follows
-	tokenSum      = 7 // a sample: its hosts and value follow
+	tokenSample   = 5 // plus twice its kind: its details and value follow
 )
 
 // streamWriter is the end of a stream.
@@ -30,6 +22,7 @@ type streamWriter struct {
 	digits   uint64
 	interval uint16
 	form     byte
+	kind     kind
 	// running is false if the next sample must be readable without the earlier ones.
 	running bool
 }
@@ -43,17 +36,19 @@ func (w *streamWriter) append(b []byte, s *sample) []byte {
 		b = binary.AppendUvarint(append(b, tokenInterval), uint64(interval))
 		w.interval = uint16(interval)
 	}
-	switch change := zigzag(int64(s.digits - w.digits)); {
-	case s.hosts > 0:
-		b = s.encode(binary.AppendUvarint(append(b, tokenSum), s.hosts))
-	case s.form == w.form && s.plain() && change < 1<<63:
-		b = binary.AppendUvarint(b, change<<1)
-	default:
-		b = s.encode(append(b, tokenValue))
+	change := int64(s.digits - w.digits)
+	follows := s.kind == w.kind && s.form == w.form && s.plain() && zigzag(change) < 1<<63
+	if follows && s.kind != kindSum && (s.kind != kindCounter || s.rate == impliedRate(change, int64(w.interval))) {
+		b = binary.AppendUvarint(b, zigzag(change)<<1)
+	} else {
+		b = s.encode(s.appendDetails(append(b, tokenSample+2*byte(s.kind))))
 	}
-	w.last, w.digits, w.form = s.time, s.digits, s.form
+	w.last, w.digits, w.form, w.kind = s.time, s.digits, s.form, s.kind
 	return b
 }
+
+// impliedRate is that of a counter written as an even token.
+func impliedRate(change, interval int64) Rate { return Rate{float64(change), interval} }
 
 // streamReader holds the sample that next has found.
 type streamReader struct {
@@ -66,21 +61,25 @@ func readStream(stream []byte) streamReader { return streamReader{in: decoder{re
 
 func (r *streamReader) next() bool {
 	for r.in.more() {
-		r.hosts = 0
-		switch token := r.in.uint(); token {
-		case tokenRestart:
+		switch token := r.in.uint(); {
+		case token&1 == 0:
+			change := unzigzag(token >> 1)
+			r.digits += uint64(change)
+			if r.rate = impliedRate(change, r.interval); r.kind == kindSum {
+				r.kind = kindReading // A sum is always written in full.
+			}
+		case token == tokenRestart:
 			r.time, r.interval = int64(r.in.uint()), 0
 			continue
-		case tokenInterval:
+		case token == tokenInterval:
 			r.interval = int64(r.in.uint())
 			continue
-		case tokenSum:
-			r.hosts = r.in.uint()
-			fallthrough
-		case tokenValue:
+		case token <= tokenSample+2*uint64(kindCounter):
+			r.kind = kind((token - tokenSample) / 2)
+			r.in.details(&r.sample)
 			r.in.value(&r.value)
 		default:
-			r.digits += uint64(unzigzag(token >> 1))
+			r.in.fail()
 		}
 		r.time += r.interval
 		return !r.in.failed && validTime(r.time)

@@ -256,15 +256,20 @@ func (s *Store) start() {
 	})
 	s.loops.Go(func() {
 		every(ctx, s.wakeWriter, func(elapsed time.Duration) {
-			if s.underPressure() {
+			switch {
+			case !s.follow(settleTime):
+			case s.underPressure():
 				_, _ = s.writeEverything(ctx)
-			} else {
+			default:
 				s.writePaced(ctx, elapsed)
 			}
 		})
 	})
 	s.loops.Go(func() {
 		every(ctx, s.wakeKeeper, func(elapsed time.Duration) {
+			if !s.follow(settleTime) {
+				return
+			}
 			_, _ = s.createQueued(int64(float64(s.options.CreateRate) * min(elapsed, tick).Seconds()))
 			if s.checkpointDue() {
 				_ = s.checkpoint()

@@ -165,7 +165,7 @@ func (t *table) push(e *entry, s *sample) {
 		t.dirty++
 		e.writer.running = false
 	}
-	var buffer [maxText + 32]byte
+	var buffer [maxText + 48]byte
 	t.arena.push(&e.pending, e.writer.append(buffer[:0], s))
 	t.samples++
 }

@@ -27,6 +27,8 @@ const (
 	troubleSync
 	troubleMemory
 	troubleSeries
+	troubleMissing
+	troubleReplaced
 	// The rest are about single files.
 	troubleSpace
 	troubleFormat
@@ -37,15 +39,17 @@ const (
 
 // troubleTexts holds what is wrong, which is also the log message, and what to do.
 var troubleTexts = [troubleKinds]struct{ what, advice string }{
-	troubleJournal: {"The journal cannot be written", "A crash would lose recent samples. Free space or make the directory writable."},
-	troubleRedo:    {"The redo log cannot be written", "A loss of power could spoil recent rows. Free space or make the directory writable."},
-	troubleSync:    {"The RRD files cannot be synced", "The journal grows meanwhile. Check the disk."},
-	troubleMemory:  {"Samples are being dropped because they cannot be written", "Mend the other storage troubles, or check the disk's speed."},
-	troubleSeries:  {"New series get no history because the limit on series is reached", "Raise the limit, or look for names that keep changing."},
-	troubleSpace:   {"RRD files cannot be written for lack of disk space", "Free some space; writing resumes by itself."},
-	troubleFormat:  {"RRD files are damaged or foreign, and are left alone", "Repair them, or move them away to have new ones made."},
-	troubleLocked:  {"RRD files are held by another program", "Their samples wait until it lets go."},
-	troubleWrite:   {"RRD files cannot be written", "Their samples wait, and writing resumes by itself once the cause is mended."},
+	troubleJournal:  {"The journal cannot be written", "A crash would lose recent samples. Free space or make the directory writable."},
+	troubleRedo:     {"The redo log cannot be written", "A loss of power could spoil recent rows. Free space or make the directory writable."},
+	troubleSync:     {"The RRD files cannot be synced", "The journal grows meanwhile. Check the disk."},
+	troubleMemory:   {"Samples are being dropped because they cannot be written", "Mend the other storage troubles, or check the disk's speed."},
+	troubleSeries:   {"New series get no history because the limit on series is reached", "Raise the limit, or look for names that keep changing."},
+	troubleMissing:  {"The RRD tree is no longer at its path", "Samples wait until it, or a copy, is put there."},
+	troubleReplaced: {"The RRD tree was replaced, and writing goes on in the new one", "What was written between the copy and the swap is only in the old tree."},
+	troubleSpace:    {"RRD files cannot be written for lack of disk space", "Free some space; writing resumes by itself."},
+	troubleFormat:   {"RRD files are damaged or foreign, and are left alone", "Repair them, or move them away to have new ones made."},
+	troubleLocked:   {"RRD files are held by another program", "Their samples wait until it lets go."},
+	troubleWrite:    {"RRD files cannot be written", "Their samples wait, and writing resumes by itself once the cause is mended."},
 }
 
 // A trouble with no definite end passes after this many quiet seconds.
@@ -85,7 +89,8 @@ func (t *troubles) noteLocked(kind troubleKind, subject string, err error) {
 
 func (t *troubles) active(kind troubleKind, now int64) bool {
 	c := &t.conditions[kind]
-	return c.since != 0 && (kind != troubleMemory && kind != troubleSeries || now-c.latest < troubleLingers)
+	endless := kind == troubleMemory || kind == troubleSeries || kind == troubleReplaced
+	return c.since != 0 && (!endless || now-c.latest < troubleLingers)
 }
 
 func (t *troubles) clear(kind troubleKind) {

@@ -66,6 +66,37 @@ func TestRRDToolCarriesOnAnOddCounter(t *testing.T) {
 	f.expect("m", 1, "1 2")
 }
 
+func TestValuesAndRatesAreSeenInAnyFile(t *testing.T) {
+	for _, source := range []rrd.SourceType{rrd.Gauge, rrd.Counter, rrd.Derive} {
+		f := newFixture(t)
+		series, batch := f.Dir("c", "h").Series("m", layoutOf(source, 100)), f.NewBatch()
+		for i, add := range []func(){
+			func() { batch.AddCounter(series, "1000", Rate{}) },
+			func() { batch.AddCounter(series, "1150", Rate{150, 15}) },
+			func() { batch.AddCounter(series, "1150", Rate{150, 15}) },
+			func() { batch.AddValue(series, "500") },
+			func() { batch.AddValue(series, "501") },
+			func() { batch.AddCounter(series, "3", Rate{}) },
+			func() { batch.AddCounter(series, "5.5", Rate{2.5, 10}) },
+			func() { batch.AddCounter(series, "100", Rate{-30, 15}) },
+		} {
+			batch.Reset(at(i))
+			add()
+			must(t, f.Commit(batch))
+		}
+		const want = "10 10 500 501 NaN 0.25 -2"
+		f.expect("m", 1, want)
+		f.die()
+		f = f.reopen()
+		f.flush()
+		f.expectOnDisk("m", 1, want)
+		if source != rrd.Gauge {
+			rrdtool(t, "update", f.file("m"), fmt.Sprint(at(8), ":145"))
+			f.expect("m", 8, "3")
+		}
+	}
+}
+
 func TestSumIsARateInAnyFile(t *testing.T) {
 	for _, kind := range []rrd.SourceType{rrd.Gauge, rrd.Counter, rrd.Derive} {
 		f := newFixture(t)
