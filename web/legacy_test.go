@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"image/png"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ganglion/ganglion/internal/model"
@@ -90,6 +91,23 @@ func TestADeadHostIsNeverOK(t *testing.T) {
 	s.get("/nagios/check_heartbeat.php?host=dead").says("CRITICAL|dead is down: last beacon received 0 days, 0:30:00")
 	s.get("/nagios/check_for_stuck_gmonds.php").says("CRITICAL|Restart req'd on stuck gmonds => stuck")
 	s.get("/nagios/check_for_stuck_gmonds.php?ignore_host_reg=stuck").says("WARNING|", "far,dead")
+}
+
+func TestAValueThatHasStoppedIsNeverOK(t *testing.T) {
+	s := newTestSite(t)
+	for _, check := range []string{
+		"check_metric.php?host=stuck&metric_name=load_one&operator=more&critical_value=99",
+		"check_multiple_metrics.php?host=stuck&checks=load_one,more,99",
+		"check_multiple_metrics_warn.php?host=stuck&checks=load_one,more,98,more,99:os_name,equal,x,equal,y",
+		"check_host_regex.php?hreg=^(b|stuck)$&checks=load_one,more,99&ignore_unknowns=1",
+		"check_host_regex.php?hreg=^(b|stuck)$&checks=load_one,totalmore,99",
+		"check_metric_regex.php?hreg=^(b|stuck)$&checks=load,more,99",
+		"check_value_same_everywhere.php?hreg=^(a|stuck)$&checks=load_one",
+	} {
+		if line := s.get("/nagios/" + check).Body.String(); line[:2] == "OK" || !strings.Contains(line, "load_one has not been sent since") {
+			t.Errorf("%s says %s", check, line)
+		}
+	}
 }
 
 func TestNagiosChecksOfNothingAreNotOK(t *testing.T) {

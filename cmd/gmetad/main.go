@@ -97,8 +97,10 @@ func run(chosen options) (err error) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40)
 	}
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), gmetad.HeapLimit()))
+	stopAnswering := gmetad.AnswerProbes(settings.HTTP)
 	server, err := gmetad.Open(settings, process.Log, process)
-	if err != nil {
+	if stopAnswering(); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
@@ -33,7 +34,7 @@ type Settings struct {
 	Unsummarized []string
 	// UnsummarizedVMs does the same for sFlow's per-guest metrics.
 	UnsummarizedVMs bool
-	// Limits bound the bytes and memory of each poll, and the hosts and metrics held from all of them.
+	// Limits bound the bytes of each poll, and the hosts and metrics held from all of them.
 	Limits gxml.Limits
 	// Archives are those of new RRD files with the given step.
 	Archives func(step int64) []rrd.Archive
@@ -69,7 +70,10 @@ type Options struct {
 	Tree *history.Tree // nil keeps no RRD files
 	// FoldHostCase makes host names that differ only in case one host.
 	FoldHostCase bool
-	Log          *slog.Logger
+	// MemoryFile keeps what intake has learned of its senders across a restart. It may be "".
+	MemoryFile string
+	Budget     *budget.Budget
+	Log        *slog.Logger
 }
 
 // Aggregator holds the grid. It is safe for concurrent use.
@@ -77,27 +81,38 @@ type Aggregator struct {
 	options  Options
 	catalog  *gxml.Catalog
 	counters counters
-	view     atomic.Pointer[view]
+	memory   *memory
+	limits   atomic.Pointer[gxml.Limits] // of each poll
 	changed  chan struct{}
 	// reconfigured tells Run that the list of sources is new.
 	reconfigured chan struct{}
 
 	// mu orders the polls' commits. Readers never take it.
-	mu       sync.Mutex
-	settings Settings
-	sources  []*source
-	groups   []*group // sorted by name
-	recorder recorder
-	grid     summaryHistory
-	gridTime int64 // when the grid's summary was last recorded
+	mu           sync.Mutex
+	settings     Settings
+	byLabel      map[string]*source
+	shortestStep int64
+	unasked      int // sources whose first poll has not ended
+	users        map[*model.Descriptor]int
+	touched      []*part // since the last publish
+	recorder     recorder
+	grid         summaryHistory
 	// outvotedAt is since when every source's clock has been far ahead of ours, or 0.
 	outvotedAt int64
+
+	// viewMu is held only to copy pointers. Changing these takes both locks.
+	viewMu   sync.Mutex
+	view     view
+	sources  []*source
+	groups   []*group // sorted by name
+	troubles map[string][]model.Trouble
 }
 
 // New returns an aggregator that holds nothing yet. Run makes it poll.
 func New(settings Settings, options Options) *Aggregator {
 	a := &Aggregator{
-		options: options, catalog: gxml.NewCatalog(gxml.Gmetad), grid: summaryHistory{},
+		options: options, catalog: gxml.NewCatalog(gxml.Gmetad), memory: openMemory(options.MemoryFile, options.Log),
+		users: map[*model.Descriptor]int{}, troubles: map[string][]model.Trouble{},
 		changed: make(chan struct{}, 1), reconfigured: make(chan struct{}, 1),
 	}
 	a.recorder.tree, a.recorder.settings = options.Tree, &a.settings
@@ -110,41 +125,60 @@ func New(settings Settings, options Options) *Aggregator {
 func (a *Aggregator) Configure(settings Settings) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	former := slices.Clone(a.sources)
-	a.settings, a.sources, a.recorder.layouts = settings, nil, map[layoutKey]*rrdstore.Layout{}
+	former := a.byLabel
+	a.settings, a.byLabel, a.recorder.layouts = settings, map[string]*source{}, map[layoutKey]*rrdstore.Layout{}
+	a.limits.Store(new(settings.pollLimits()))
+	a.shortestStep, a.unasked = gridStep, 0
+	var sources []*source
 	for _, wanted := range settings.Sources {
-		s := &source{scanner: gxml.NewScanner(a.catalog, settings.pollLimits()), status: &model.Source{Label: wanted.Label}}
-		if i := slices.IndexFunc(former, func(s *source) bool { return s.status.Label == wanted.Label }); i >= 0 {
-			s = former[i]
-			former = slices.Delete(former, i, i+1)
+		s := former[wanted.Label]
+		if delete(former, wanted.Label); s == nil {
+			s = a.newSource(wanted.Label)
 		}
 		s.amend(func(status *model.Source) { status.Step, status.Addresses = wanted.Step, wanted.Addresses })
-		a.sources = append(a.sources, s)
+		sources, a.byLabel[wanted.Label] = append(sources, s), s
+		a.shortestStep, a.unasked = min(a.shortestStep, wanted.Step), a.unasked+oneIf(s.status.Since == 0)
 	}
 	for _, s := range former {
 		s.removed = true
 		for len(s.parts) > 0 {
 			a.dropPart(s.parts[0])
 		}
+		a.releaseFootprint(s)
 	}
-	a.publish()
+	a.viewMu.Lock()
+	a.sources = sources
+	a.viewMu.Unlock()
+	a.publish(sources...)
 	signal(a.reconfigured)
+}
+
+func (a *Aggregator) newSource(label string) *source {
+	return &source{
+		scanner: gxml.NewScanner(a.catalog, gxml.Limits{}), status: &model.Source{Label: label, PolledBeforeStart: a.memory.lastAnswer(label)},
+		footprint: footprint{claim: a.options.Budget.LastingClaim()},
+	}
 }
 
 // Ingest reads one document as a poll of the labelled source at the given time.
 // It serves replays, and must not be used together with Run.
 func (a *Aggregator) Ingest(label string, xml io.Reader, now int64) error {
-	i := slices.IndexFunc(a.sources, func(s *source) bool { return s.status.Label == label })
-	if i < 0 {
+	s := a.byLabel[label]
+	if s == nil {
 		return fmt.Errorf("no data source is labelled %q", label)
 	}
-	document, err := a.sources[i].scanner.Scan(xml, now)
-	a.commit(a.sources[i], poll{document: document, err: err, time: now})
-	return err
+	claim := a.options.Budget.Claim()
+	defer claim.Release()
+	s.scanner.Limits = *a.limits.Load()
+	s.scanner.Limits.Reserve = claim.Resize
+	document, err := s.scanner.Scan(xml, now)
+	return a.commit(s, poll{document: document, err: err, time: now, uptime: now})
 }
 
-// Grid returns the latest snapshot.
-func (a *Aggregator) Grid() *model.Grid { return a.view.Load().grid() }
+// Asked reports whether every source's first poll has ended.
+func (a *Aggregator) Asked() bool {
+	return !slices.ContainsFunc(a.Grid().Sources, func(s model.Source) bool { return s.Since == 0 })
+}
 
 // Changed receives a value when there is a new snapshot. It serves one reader.
 func (a *Aggregator) Changed() <-chan struct{} { return a.changed }

@@ -36,7 +36,9 @@ func newScene(t *testing.T, adjust func(*Settings, *Options)) *scene {
 func (s *scene) Hosts(cluster string, time int64, hosts []*model.Host) {
 	for _, host := range hosts {
 		for _, metric := range host.Current() {
-			s.recorded = append(s.recorded, fmt.Sprintf("%d %s/%s/%s=%s", time-t0, cluster, host.Name, metric.Name, metric.Value))
+			if !metric.Stale {
+				s.recorded = append(s.recorded, fmt.Sprintf("%d %s/%s/%s=%s", time-t0, cluster, host.Name, metric.Name, metric.Value))
+			}
 		}
 	}
 }
@@ -59,16 +61,16 @@ func hostXML(host string, metrics ...string) string {
 		}
 		return xml
 	}
-	xml := "<HOST" + attributes(strings.Fields("NAME="+host), "IP=192.0.2.1 TN=0 TMAX=20 DMAX=0") + ">\n"
+	lines := []string{"<HOST" + attributes(strings.Fields("NAME="+host), "IP=192.0.2.1 TN=0 TMAX=20 DMAX=0") + ">\n"}
 	for _, metric := range metrics {
 		metric, provisional := strings.CutSuffix(metric, " provisional")
-		xml += "<METRIC" + attributes(strings.Fields("NAME="+strings.Replace(metric, "=", " VAL=", 1)), "TYPE=float TN=0 TMAX=60 DMAX=0 SLOPE=both") + ">"
+		xml := "<METRIC" + attributes(strings.Fields("NAME="+strings.Replace(metric, "=", " VAL=", 1)), "TYPE=float TN=0 TMAX=60 DMAX=0 SLOPE=both") + ">"
 		if provisional {
 			xml += `<EXTRA_DATA><EXTRA_ELEMENT NAME="PROVISIONAL" VAL="yes"/></EXTRA_DATA>`
 		}
-		xml += "</METRIC>\n"
+		lines = append(lines, xml+"</METRIC>\n")
 	}
-	return xml + "</HOST>\n"
+	return strings.Join(lines, "") + "</HOST>\n"
 }
 
 func clusterXML(name string, at int64, hosts ...string) string {
@@ -169,25 +171,6 @@ func TestVanishedHostGoesDownAndThenAway(t *testing.T) {
 	}
 }
 
-func TestCounterSummaryIsARateWhoeverJoinsLeavesOrResets(t *testing.T) {
-	s := newScene(t, nil)
-	counter := func(host, value string) string { return hostXML(host, "n="+value+" SLOPE=positive") }
-	rate := func() string { return s.recorded[len(s.recorded)-1] }
-	s.poll("a", 0, counter("n1", "18446744073709551000"), counter("n2", "0.5"))
-	for i, step := range []struct {
-		hosts []string
-		want  string
-	}{
-		{[]string{counter("n1", "18446744073709551150"), counter("n2", "30.5"), counter("n3", "9000000")}, "15 c/*/n=12:2"},
-		{[]string{counter("n2", "60.5"), counter("n3", "9000015")}, "30 c/*/n=3:2"},
-		{[]string{counter("n2", "3"), counter("n3", "9000030")}, "45 c/*/n=1:1"},
-	} {
-		if s.poll("a", int64(15*i+15), step.hosts...); rate() != step.want {
-			t.Errorf("recorded %s, want %s", rate(), step.want)
-		}
-	}
-}
-
 func TestBrokenPollLeavesTheLastGoodState(t *testing.T) {
 	s := newScene(t, nil)
 	s.poll("a", 0, hostXML("n1", "m=1"))
@@ -216,8 +199,9 @@ func TestTwoSourcesWithOneClusterName(t *testing.T) {
 
 	s.fail("a", 15)
 	s.poll("b", 20, hostXML("n2", "m=2"), shared)
-	s.wantRecorded("20 c/n2/m=2", "20 c/both/m=100", "20 c/*/m=102:2", "20 /*/m=102:2")
+	s.wantRecorded("20 c/n2/m=2", "20 c/both/m=100") // n1 may well be running
 	s.poll("b", 95, hostXML("n2", "m=2"), shared)
+	s.wantRecorded("95 c/n2/m=2", "95 c/both/m=100", "95 c/*/m=102:2", "95 /*/m=102:2")
 	s.wantHosts("both m=100; n1(down) m=1; n2 m=2")
 
 	s.poll("a", 100, hostXML("n1", "m=1"), shared)
@@ -248,7 +232,7 @@ func TestSourceClockJumpsNeverBlockHistory(t *testing.T) {
 
 func childXML(at int64, total string) string {
 	return fmt.Sprintf(`<GRID NAME="child" AUTHORITY="u" LOCALTIME="%d">`, t0+at) + clusterXML("c", at, hostXML("n1", "m=1"), hostXML("n2 TN=99", "m=9")) +
-		`<GRID NAME="grandchild"><HOSTS UP="4" DOWN="2"/><METRICS NAME="m" SUM="0.5" NUM="4"/>` +
+		fmt.Sprintf(`<GRID NAME="grandchild" LOCALTIME="%d">`, t0+at) + `<HOSTS UP="4" DOWN="2"/><METRICS NAME="m" SUM="0.5" NUM="4"/>` +
 		`<METRICS NAME="n" SLOPE="positive" ` + total + `/></GRID></GRID>`
 }
 

@@ -3,8 +3,7 @@ package aggregate
 import (
 	"cmp"
 	"slices"
-
-	"github.com/ganglion/ganglion/internal/model"
+	"time"
 )
 
 const (
@@ -19,21 +18,20 @@ const (
 	doubtOwnClockFor = 3600
 )
 
-// sampling is the timing of one poll of one cluster.
-type sampling struct {
-	now   int64 // on our clock
-	time  int64 // in history
-	step  int64
-	isNew bool // false if it repeats the last poll's moment
-	// squeezed means that a clock was put back, so less time has passed in history
-	// than really did. A rate over it would be a spike.
-	squeezed bool
+// moment is a poll's time on three clocks.
+type moment struct {
+	now    int64 // ours
+	time   int64 // history's
+	steady int64 // the source's, less its steps; only its differences mean anything
 }
 
-// since returns the seconds from an earlier sample, if a rate may be taken over them.
-func (s sampling) since(earlier int64) (seconds float64, ok bool) {
-	elapsed := s.time - earlier
-	return float64(elapsed), !s.squeezed && elapsed > 0 && elapsed <= model.HeartbeatSteps*s.step
+// sampling is the timing of one poll of one cluster.
+type sampling struct {
+	moment
+	step    int64
+	isNew   bool  // false if it repeats the last poll's moment
+	stepped bool  // the source's clock has jumped, so the ages in this poll may be wrong
+	lag     int64 // by which its values may be older than their senders left them
 }
 
 // clock times a source's polls so that its history always moves forward and is
@@ -42,28 +40,53 @@ type clock struct {
 	localTime int64
 	sampled   int64
 	wrong     bool
-	waiting   bool // for a clock that was put back to catch up
+
+	steady int64
+	last   poll
 }
 
-func (c *clock) sample(from heading, now, step int64) sampling {
-	localTime, before := from.LocalTime, c.sampled
+func (c *clock) sample(from heading, result poll, step int64) sampling {
+	now, localTime := result.time, from.LocalTime
+	taken := sampling{step: step, stepped: c.advance(from, result)}
+	if from.passedOn || from.isGrid {
+		taken.lag = relayLag
+	}
 	wrong := max(localTime-now, now-localTime) > maxSkew
-	if before != 0 && localTime == c.localTime && (from.relayed || !wrong && localTime <= before) {
-		return sampling{now: now, time: before, step: step}
+	taken.isNew = c.sampled == 0 || localTime != c.localTime || !from.passedOn && (wrong || localTime > c.sampled)
+	if taken.isNew {
+		c.localTime, c.wrong = localTime, wrong
+		switch {
+		case !c.wrong && localTime > c.sampled:
+			c.sampled = localTime
+		case now > c.sampled || c.sampled-now > maxClockLead:
+			c.sampled = now
+		default:
+			c.sampled++
+		}
 	}
-	c.localTime, c.wrong = localTime, wrong
+	taken.moment = moment{now, c.sampled, c.steady}
+	return taken
+}
+
+// advance moves the steady clock on, and reports whether the source's has stepped.
+// Ages count back from the source's own time, so that is followed where it runs true.
+func (c *clock) advance(from heading, result poll) (stepped bool) {
+	ours, theirs := result.uptime-c.last.uptime, from.LocalTime-c.localTime
+	// A busy source may read its clock at any time in its answer.
+	slack := sendJitter + int64((result.took+c.last.took)/time.Second)
+	c.last = poll{uptime: result.uptime, took: result.took}
 	switch {
-	case !c.wrong && localTime > c.sampled:
-		c.sampled = localTime
-	case now > c.sampled || c.sampled-now > maxClockLead:
-		c.sampled = now
+	case c.sampled == 0:
+	case from.passedOn || theirs == 0 && ours > slack:
+		c.steady += max(ours, 0)
+		return ours < 0
+	case theirs >= 0 && max(theirs-ours, ours-theirs) <= slack:
+		c.steady += theirs
 	default:
-		c.sampled++
+		c.steady += max(ours, 0)
+		return true
 	}
-	// The poll at which the clocks catch up again is still short of time.
-	wasWaiting := c.waiting
-	c.waiting = c.sampled != localTime && 2*(c.sampled-before) <= step
-	return sampling{now: now, time: c.sampled, step: step, isNew: true, squeezed: c.waiting || wasWaiting}
+	return false
 }
 
 // checkOwnClock keeps the store from rewinding every file because this machine

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -69,7 +70,11 @@ func TestClockStepsGiveCountersNoSpike(t *testing.T) {
 				if i >= 10 {
 					ours, theirs = ours+step.ours, theirs+step.theirs
 				}
-				s.document("a", ours, clusterXML("c", theirs, hostXML("n1", fmt.Sprint("n=", 150*i, " SLOPE=positive"))))
+				xml := "<GANGLIA_XML>" + clusterXML("c", theirs, hostXML("n1", fmt.Sprint("n=", 150*i, " SLOPE=positive"))) + "</GANGLIA_XML>"
+				document, err := s.sources[0].scanner.Scan(strings.NewReader(xml), t0+ours)
+				if err := s.commit(s.sources[0], poll{document: document, err: err, time: t0 + ours, uptime: 15 * i}); err != nil {
+					t.Fatal(err)
+				}
 			}
 			if err := tree.Store.FlushAll(t.Context()); err != nil {
 				t.Fatal(err)

@@ -1,9 +1,12 @@
 package aggregate
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/model"
 )
@@ -15,66 +18,87 @@ const (
 	unlistedFor = 3600
 )
 
-// commit makes a poll, good or failed, part of the grid.
-func (a *Aggregator) commit(s *source, result poll) {
+// commit makes a poll, good or failed, part of the grid. It returns why it failed.
+func (a *Aggregator) commit(s *source, result poll) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if s.removed {
-		return
+		return nil
+	}
+	if result.err == nil {
+		if err := a.makeRoom(s, result.document); err != nil {
+			s.scanner.Forget()
+			result = poll{err: errors.New(plainly(err)), time: result.time}
+		}
+	}
+	if s.status.Since == 0 {
+		a.unasked--
 	}
 	a.counters.countPoll(result)
 	refusedBefore := a.counters.refused.Load()
 	if result.err == nil {
 		for _, report := range reportsIn(result.document, a.settings.Flatten) {
-			a.accept(s, report, result.time)
+			a.accept(s, report, result)
 		}
+		a.chargeLeftovers(s)
+		a.memory.noteAnswer(s.status.Label, result.time)
 	}
 	a.setAsideUnlisted(s, result)
 	a.updateStatus(s, result, a.counters.refused.Load()-refusedBefore)
-	a.publish()
+	a.publish(s)
 	if result.err == nil {
-		a.recordGrid(result.time)
+		a.recordGrid(result.time, a.shortestStep)
 	}
+	return result.err
 }
 
 // accept merges what one source says of one cluster or child grid.
-func (a *Aggregator) accept(s *source, report report, now int64) {
+func (a *Aggregator) accept(s *source, report report, result poll) {
 	p := a.partFor(s, report.Name)
 	if p == nil {
 		return
 	}
-	p.heading, p.listed, p.reachable, p.polled = report.heading, true, true, now
-	taken, before := p.clock.sample(report.heading, now, s.status.Step), p.summary
-	a.checkOwnClock(now)
+	if p.isGrid != report.isGrid {
+		a.dropHosts(p, func(*host) bool { return true })
+	}
+	p.heading, p.listed, p.reachable, p.polled = report.heading, true, true, result.time
+	taken := p.clock.sample(report.heading, result, s.status.Step)
+	a.checkOwnClock(result.time)
 
 	a.recorder.begin(taken)
 	sampledHosts := a.mergeHosts(p, report.hosts, taken)
-	if len(report.hosts) == 0 {
-		p.takeSummary(report.summary, taken)
-	}
-	if !taken.isNew {
-		keepRates(p.summary, before)
-	}
-	p.renewShare()
-	p.group.refresh()
+	p.addRelayed(report.summaries, taken)
+	a.renewShare(p)
 	if taken.isNew {
 		a.recorder.hosts(report.Name, sampledHosts)
-		if p.group.lead() == p {
-			a.recorder.summary(p.group.history, report.Name, p.group.form().summary().Metrics)
+	}
+	if taken.isNew && p.leads() {
+		sums := p.group.summary()
+		a.reviewGroup(p.group, sums, result.time)
+		if !a.starting(result) {
+			a.recorder.summary(&p.group.history, report.Name, sums.Metrics)
 		}
 	}
 	a.recorder.commit()
+}
+
+// starting reports whether a source that has yet to answer its first poll may
+// still prove to hold part of any cluster.
+func (a *Aggregator) starting(result poll) bool {
+	return a.unasked > 0 && result.uptime < int64(connectTimeout/time.Second)
 }
 
 // partFor finds or makes the source's part in the named group. It returns nil
 // if there is no room for another.
 func (a *Aggregator) partFor(s *source, name string) *part {
 	at, found := slices.BinarySearchFunc(a.groups, name, func(g *group, name string) int { return strings.Compare(g.name, name) })
+	a.viewMu.Lock()
+	defer a.viewMu.Unlock()
 	if !found {
 		if !a.admit(&a.counters.hosts, a.settings.Limits.Hosts, len(a.groups)) {
 			return nil
 		}
-		a.groups = slices.Insert(a.groups, at, &group{name: name, byKey: map[string]*host{}, history: summaryHistory{}})
+		a.groups = slices.Insert(a.groups, at, &group{name: name, byKey: map[string]*host{}})
 	}
 	g := a.groups[at]
 	for i := range min(len(g.parts), len(s.parts)) { // A part would be in both lists, of which one may be long.
@@ -99,23 +123,28 @@ func (a *Aggregator) setAsideUnlisted(s *source, result poll) {
 			a.dropPart(p)
 		case p.reachable:
 			p.reachable = false
-			p.renewShare()
-			p.group.refresh()
+			p.summary.Awaited = p.summary.Names()
+			a.renewShare(p)
+			if len(p.group.parts) == 1 {
+				a.setTroubles(p.group.name, nil, result.time)
+			}
 		}
 	}
 }
 
 func (a *Aggregator) dropPart(p *part) {
 	g := p.group
-	g.parts = slices.DeleteFunc(g.parts, func(other *part) bool { return other == p })
 	p.source.parts = slices.DeleteFunc(p.source.parts, func(other *part) bool { return other == p })
 	a.dropHosts(p, func(*host) bool { return true })
-	if len(g.parts) > 0 {
-		g.refresh()
-		return
+	if len(g.parts) == 1 {
+		a.recorder.closeSummaries(&g.history, math.MaxInt64)
+		a.setTroubles(g.name, nil, 0)
 	}
-	a.recorder.closeSummaries(g.history, 0)
-	a.groups = slices.DeleteFunc(a.groups, func(other *group) bool { return other == g })
+	a.viewMu.Lock()
+	defer a.viewMu.Unlock()
+	if g.parts, g.form = slices.DeleteFunc(g.parts, func(other *part) bool { return other == p }), nil; len(g.parts) == 0 {
+		a.groups = slices.DeleteFunc(a.groups, func(other *group) bool { return other == g })
+	}
 }
 
 func (a *Aggregator) updateStatus(s *source, result poll, refused int64) {
@@ -161,20 +190,22 @@ func (s *source) warnings(result poll, refused int64) []string {
 	return warnings
 }
 
-// recordGrid keeps the whole grid's summary, about once a step.
-func (a *Aggregator) recordGrid(now int64) {
-	interval := int64(gridStep)
-	for _, s := range a.sources {
-		if s.status.Since == 0 {
-			return // The total would dip for want of a source that has not been asked yet.
-		}
-		interval = min(interval, s.status.Step)
-	}
-	if since := now - a.gridTime; since > -maxClockLead && since < max(interval-1, 1) {
+// recordGrid keeps the whole grid's summary, if about interval seconds have passed.
+func (a *Aggregator) recordGrid(now, interval int64) {
+	// The total would dip for want of a source that has not been asked yet.
+	if since := now - a.grid.latest; a.unasked > 0 || since > -maxClockLead && since < max(interval-1, 1) {
 		return
 	}
-	a.gridTime = now
-	a.recorder.begin(sampling{now: now, time: now, step: gridStep, isNew: true})
-	a.recorder.summary(a.grid, "", a.Grid().Summary.Metrics)
+	grid := a.Grid()
+	a.reviewGrid(grid, now)
+	a.recorder.begin(sampling{moment: moment{now: now, time: now}, step: gridStep, isNew: true})
+	a.recorder.summary(&a.grid, "", grid.Summary.Metrics)
 	a.recorder.commit()
+}
+
+// bridgeGrid repeats the grid's summary between polls that are further apart than its files allow.
+func (a *Aggregator) bridgeGrid(now int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.recordGrid(now, model.HeartbeatSteps*gridStep/2)
 }

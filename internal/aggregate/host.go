@@ -5,28 +5,23 @@ import (
 	"strings"
 
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/rrdstore"
 )
 
 // host is a host's published form, and what makes its next poll cheap.
 type host struct {
 	*model.Host
-	key    string
-	owner  *part       // the source that it is taken from
-	report *model.Host // from the poll being committed
-	faded  bool        // its source no longer lists it
+	key     string
+	owner   *part             // the source that it is taken from
+	report  *model.Host       // from the poll being committed
+	senders map[string]string // the addresses of those of its metrics that come from another than its own
+	hidden  bool              // it is a child grid's
+	faded   bool              // its source no longer lists it
+	lost    bool              // its source lost most of its metrics at once
 
 	// slots line up with the host's Current metrics. While polls list the same
 	// descriptors in the same order, a sample needs no lookup at all.
 	slots   []slot
-	sampled int64
-}
-
-// slot is where one metric's values go. It is empty for text.
-type slot struct {
-	total    *total
-	series   rrdstore.Series
-	recorded bool // it has a series
+	sampled moment
 }
 
 func expired(metric model.Metric, now int64) bool {
@@ -46,53 +41,34 @@ func (a *Aggregator) updateHost(p *part, h *host, taken sampling) {
 
 	previous, lingering := h.Metrics[:len(h.slots)], h.Metrics[len(h.slots):]
 	if !slices.EqualFunc(listed, previous, sameDescriptor) {
+		had, lingered := len(previous), len(lingering)
 		listed, previous, lingering = a.rebind(p, h, listed)
+		h.lost = h.lost || 2*(len(lingering)-lingered) > had && len(lingering)-lingered > 1
 	}
-	next.Metrics = appendUnexpired(listed, lingering, taken.now)
+	next.Metrics = appendLingering(listed, lingering, taken.now)
 	next.Lingering = len(next.Metrics) - len(listed)
 	a.replace(h, next)
 	if next.Up {
-		a.sample(h, previous, taken)
+		a.sample(p, h, previous, taken)
 	}
+	p.awaitLost(h, taken.now)
 }
 
 func (a *Aggregator) replace(h *host, next *model.Host) {
-	a.counters.series.Add(int64(len(next.Metrics) - len(h.Metrics)))
+	a.count(h, 0, len(next.Metrics)-len(h.Metrics))
 	h.Host = next
 }
 
-func appendUnexpired(to, metrics []model.Metric, now int64) []model.Metric {
+// appendLingering adds metrics that are no longer listed, until their DMAX passes.
+func appendLingering(to, metrics []model.Metric, now int64) []model.Metric {
 	to = slices.Grow(to, len(metrics))
 	for _, metric := range metrics {
 		if !expired(metric, now) {
+			metric.Stale, metric.Rated = true, false
 			to = append(to, metric)
 		}
 	}
 	return to
-}
-
-// sample totals and records the host's metrics. previous lines up with them.
-func (a *Aggregator) sample(h *host, previous []model.Metric, taken sampling) {
-	seconds, joined := taken.since(h.sampled)
-	h.sampled = taken.time
-	for i, slot := range h.slots {
-		if slot.total == nil {
-			continue
-		}
-		metric := h.Metrics[i]
-		slot.total.add(metric)
-		if slot.recorded && taken.squeezed && metric.Slope.IsRate() {
-			a.recorder.batch.Add(slot.series, "U")
-		} else if slot.recorded {
-			a.recorder.batch.Add(slot.series, metric.Value)
-		}
-		if joined && metric.Slope.IsRate() {
-			if moved, ok := metric.Slope.Change(previous[i].Value, metric.Value); ok {
-				slot.total.Rate += moved / seconds
-				slot.total.Rated++
-			}
-		}
-	}
 }
 
 // rebind matches a changed list of metrics to what the host had, by name. It
@@ -109,7 +85,7 @@ func (a *Aggregator) rebind(p *part, h *host, listed []model.Metric) (accepted, 
 	for _, metric := range listed {
 		at, known := held[metric.Name]
 		if !known {
-			if !a.admit(&a.counters.series, a.settings.Limits.Metrics, added) {
+			if !h.hidden && !a.admit(&a.counters.series, a.settings.Limits.Metrics, added) {
 				continue
 			}
 			added++
@@ -118,17 +94,17 @@ func (a *Aggregator) rebind(p *part, h *host, listed []model.Metric) (accepted, 
 		if metric.Provisional && known {
 			metric.Descriptor = h.Metrics[at].Descriptor
 		}
-		if peer := p.totals.byName[metric.Name]; metric.Provisional && peer != nil {
-			metric.Descriptor = peer.Descriptor
+		if peer := p.totals.described[metric.Name]; metric.Provisional && peer != nil {
+			metric.Descriptor = peer
 		}
-		var reading model.Metric
+		var last model.Metric
 		var bound slot
 		if known && at < len(h.slots) {
-			reading, bound, h.slots[at] = h.Metrics[at], h.slots[at], slot{}
+			last, bound, h.slots[at] = h.Metrics[at], h.slots[at], slot{}
 		}
-		accepted, previous = append(accepted, metric), append(previous, reading)
+		accepted, previous = append(accepted, metric), append(previous, last)
 		if h.report.Up {
-			slots = append(slots, a.bind(p, h, metric.Descriptor, bound))
+			slots = append(slots, a.bind(p, h, metric.Descriptor, last.Descriptor, bound))
 		}
 	}
 	for _, metric := range h.Metrics {
@@ -159,21 +135,32 @@ func distinct(metrics []model.Metric) []model.Metric {
 	return kept
 }
 
-// bind returns the metric's slot, given the one that it had.
-func (a *Aggregator) bind(p *part, h *host, d *model.Descriptor, had slot) slot {
-	switch {
-	case !d.Numeric():
-		a.release(had)
-		return slot{}
-	case had.recorded:
-		return had
+// bind returns the metric's slot, given the description and the slot that it had.
+func (a *Aggregator) bind(p *part, h *host, d, was *model.Descriptor, s slot) slot {
+	if was == nil {
+		s.rhythm = a.memory.rhythm(p.seriesOf(h, d.Name))
 	}
-	series, recorded := a.recorder.hostSeries(p.group.name, h.Name, d)
-	return slot{total: p.totals.of(d), series: series, recorded: recorded}
+	if s.rhythm != nil {
+		s.repeats = textRepeats
+	}
+	if !d.Numeric() {
+		a.release(s)
+		return slot{rhythm: s.rhythm, repeats: s.repeats}
+	}
+	s.total = p.totals.of(d)
+	if !d.Slope.IsRate() {
+		s.counter = nil
+	} else if s.counter == nil || was.Units != d.Units {
+		s.counter = new(counter)
+	}
+	if !s.recorded() && !h.hidden {
+		s.series = a.recorder.hostSeries(p.group.name, h.Name, d)
+	}
+	return s
 }
 
 func (a *Aggregator) release(s slot) {
-	if s.recorded {
+	if s.recorded() {
 		a.recorder.tree.Store.Release(s.series)
 	}
 }
@@ -187,14 +174,15 @@ func (a *Aggregator) unbind(h *host) {
 
 // fade ages a host that its source no longer lists. It is not sampled, and goes
 // down when its heartbeats are overdue.
-func (a *Aggregator) fade(h *host, now int64) {
+func (a *Aggregator) fade(p *part, h *host, now int64) {
 	a.unbind(h)
 	next := *h.Host
 	next.Up = next.Up && model.Alive(now-next.Heard, next.TMax)
-	if slices.ContainsFunc(next.Metrics, func(m model.Metric) bool { return expired(m, now) }) {
-		next.Metrics = appendUnexpired(nil, next.Metrics, now)
+	if !h.faded || slices.ContainsFunc(next.Metrics, func(m model.Metric) bool { return expired(m, now) }) {
+		next.Metrics = appendLingering(nil, next.Metrics, now)
 	}
 	next.Lingering = len(next.Metrics)
-	h.faded = true
+	h.faded, h.lost = true, true
 	a.replace(h, &next)
+	p.awaitLost(h, now)
 }

@@ -11,28 +11,26 @@ import (
 // mergeHosts brings a group's hosts up to date with one source's list, records
 // and totals their metrics, and returns the hosts that were sampled.
 func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) []*model.Host {
-	reported := make([]*host, 0, len(listed))
-	for _, report := range listed {
-		if h := a.hostFor(p, report.Name); h != nil {
-			if h.report == nil {
-				reported = append(reported, h)
-			}
-			h.report = combine(h.report, report)
-		}
-	}
-	a.takeOver(p, reported)
+	p.complaints = nil
+	reported := a.matchHosts(p, listed)
+	a.takeOver(p, reported, taken.now)
 	for _, h := range p.hosts {
 		if h.report == nil {
-			a.fade(h, taken.now)
+			a.fade(p, h, taken.now)
 		}
 	}
-	// They go in the source's order, as in stock a summary takes its first host's units.
+	// They go in the source's order, as in stock a summary takes its first host's description.
 	var sampled []*model.Host
+	up, down := 0, 0
 	for _, h := range reported {
-		if h.owner == p {
-			if a.updateHost(p, h, taken); h.Up {
-				sampled = append(sampled, h.Host)
+		if h.owner != p {
+			if startedApart(h.Host, h.report) {
+				p.complainOfTwins(h.Host, h.report)
 			}
+		} else if a.updateHost(p, h, taken); h.Up {
+			sampled, up = append(sampled, h.Host), up+1
+		} else {
+			down++
 		}
 		h.report = nil
 	}
@@ -40,16 +38,38 @@ func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) [
 	slices.SortFunc(p.hosts, func(x, y *host) int { return strings.Compare(x.Name, y.Name) })
 	a.dropExpired(p, taken.now)
 	a.fadeUnreachable(p.group, taken.now)
-	if sums := p.totals.finish(); len(listed) > 0 {
-		p.summary = model.Summary{Metrics: sums}
+	if p.summary = p.totals.finish(); p.isGrid {
+		p.summary.Up, p.summary.Down = up, down
+		return nil
 	}
 	return sampled
+}
+
+// matchHosts gives each host that is listed its report, and returns them.
+func (a *Aggregator) matchHosts(p *part, listed []*model.Host) []*host {
+	reported := make([]*host, 0, len(listed))
+	repeated := map[*host][]*model.Host{}
+	for _, entry := range listed {
+		switch h := a.hostFor(p, entry.Name); {
+		case h == nil:
+		case h.report == nil:
+			reported, h.report, h.senders = append(reported, h), entry, nil
+		default:
+			repeated[h] = append(repeated[h], entry)
+		}
+	}
+	for _, h := range reported {
+		if others := repeated[h]; others != nil {
+			h.report, h.senders = p.combine(h, append([]*model.Host{h.report}, others...))
+		}
+	}
+	return reported
 }
 
 // takeOver moves to the part those hosts of other parts whose report is to be
 // believed. A host that two sources list stays with one while that one sees it
 // alive, so that it is sampled and counted once.
-func (a *Aggregator) takeOver(p *part, reported []*host) {
+func (a *Aggregator) takeOver(p *part, reported []*host, now int64) {
 	former := map[*part]bool{}
 	for _, h := range reported {
 		if h.owner != p && (!h.owner.reachable || (h.faded || !h.Up) && h.report.Heard > h.Heard) {
@@ -59,7 +79,10 @@ func (a *Aggregator) takeOver(p *part, reported []*host) {
 	}
 	for other := range former {
 		other.hosts = slices.DeleteFunc(other.hosts, func(h *host) bool { return h.owner != other })
-		other.renewShare()
+		if !other.reachable {
+			a.fadeAll(other, now)
+		}
+		a.renewShare(other)
 	}
 }
 
@@ -70,18 +93,23 @@ func (a *Aggregator) fadeUnreachable(g *group, now int64) {
 	}
 	g.fadedAt = now
 	for _, p := range g.parts {
-		if !p.reachable && len(p.hosts) > 0 {
-			for _, h := range p.hosts {
-				a.fade(h, now)
-			}
-			a.dropExpired(p, now)
-			p.renewShare()
+		if !p.reachable && len(p.hosts)+len(p.summary.Awaited) > 0 {
+			a.fadeAll(p, now)
+			a.renewShare(p)
 		}
 	}
 }
 
+func (a *Aggregator) fadeAll(p *part, now int64) {
+	for _, h := range p.hosts {
+		a.fade(p, h, now)
+	}
+	a.dropExpired(p, now)
+	p.summary.Awaited = p.totals.takeAwaited()
+}
+
 func (a *Aggregator) dropExpired(p *part, now int64) {
-	a.dropHosts(p, func(h *host) bool { return h.faded && model.Expired(now-h.Heard, h.DMax) })
+	a.dropHosts(p, func(h *host) bool { return h.faded && (model.Expired(now-h.Heard, h.DMax) || h.hidden && !h.Up) })
 }
 
 // hostFor finds or makes the named host. It returns nil if there is no room.
@@ -90,11 +118,14 @@ func (a *Aggregator) hostFor(p *part, name string) *host {
 	if a.options.FoldHostCase {
 		key = strings.ToLower(name)
 	}
+	if p.isGrid { // Two children of one name may each have a cluster and a host of one name.
+		key = p.source.status.Label + "/" + key
+	}
 	h := p.group.byKey[key]
-	if h == nil && name != "" && a.admit(&a.counters.hosts, a.settings.Limits.Hosts, 0) {
-		h = &host{Host: &model.Host{Name: name}, key: key, owner: p}
+	if h == nil && name != "" && (p.isGrid || a.admit(&a.counters.hosts, a.settings.Limits.Hosts, 0)) {
+		h = &host{Host: &model.Host{Name: name}, key: key, owner: p, hidden: p.isGrid}
 		p.group.byKey[key], p.hosts = h, append(p.hosts, h)
-		a.counters.hosts.Add(1)
+		a.count(h, 1, 0)
 	}
 	return h
 }
@@ -109,22 +140,12 @@ func (a *Aggregator) admit(held *atomic.Int64, limit, extra int) bool {
 	return true
 }
 
-// combine makes one host of two with the same name, as gmond lists a machine
-// once for each address that it sends from. The newer of everything wins.
-func combine(first, second *model.Host) *model.Host {
-	if first == nil {
-		return second
+// count adds to the hosts and series held.
+func (a *Aggregator) count(h *host, hosts, series int) {
+	if !h.hidden {
+		a.counters.hosts.Add(int64(hosts))
+		a.counters.series.Add(int64(series))
 	}
-	if second.Heard > first.Heard {
-		first, second = second, first
-	}
-	if second.Up || !first.Up {
-		first.Metrics = append(first.Metrics, second.Metrics...)
-	}
-	if first.Started == 0 {
-		first.Started, first.Location = second.Started, second.Location
-	}
-	return first
 }
 
 func (a *Aggregator) dropHosts(p *part, gone func(*host) bool) {
@@ -133,8 +154,7 @@ func (a *Aggregator) dropHosts(p *part, gone func(*host) bool) {
 			return false
 		}
 		a.unbind(h)
-		a.counters.hosts.Add(-1)
-		a.counters.series.Add(-int64(len(h.Metrics)))
+		a.count(h, -1, -len(h.Metrics))
 		delete(p.group.byKey, h.key)
 		return true
 	})

@@ -12,8 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/netserve"
 )
 
 const (
@@ -27,9 +29,11 @@ const (
 type source struct {
 	scanner *gxml.Scanner // used only by the goroutine that polls
 
-	status  *model.Source // replaced, never changed, as views share it
-	parts   []*part
-	removed bool
+	status    *model.Source // replaced, never changed, as views share it
+	shown     *model.Source // the one that is published; viewMu guards it
+	parts     []*part
+	footprint footprint
+	removed   bool
 }
 
 func (s *source) amend(change func(*model.Source)) {
@@ -43,54 +47,95 @@ type poll struct {
 	err      error
 	address  string
 	time     int64
+	uptime   int64 // seconds on a clock that never steps
 	took     time.Duration
 }
 
-// Run polls every source until ctx ends.
-func (a *Aggregator) Run(ctx context.Context) {
-	for ctx.Err() == nil {
-		select {
-		case <-a.reconfigured:
-		default:
-		}
-		round, stop := context.WithCancel(ctx)
-		var pollers sync.WaitGroup
-		a.mu.Lock()
-		for _, s := range a.sources {
-			s.scanner.Limits = a.settings.pollLimits()
-			status := *s.status
-			pollers.Go(func() { a.keepPolling(round, s, status) })
-		}
-		a.mu.Unlock()
+// poller asks one source again and again.
+type poller struct {
+	*Aggregator
+	source  *source
+	status  model.Source // as it was when the poller began
+	started time.Time
+	turns   chan struct{} // shared; each poll holds a descriptor
+	claim   *budget.Claim
+	stop    func()
+}
 
+// Run polls every source until ctx ends. A poll that is under way outlasts a
+// reload, unless that changes its source.
+func (a *Aggregator) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { a.memory.keep(ctx) })
+	// On a whole second, so that uptime turns over when the time does.
+	started := time.Now()
+	started = started.Add(-time.Duration(started.Nanosecond()))
+	turns := make(chan struct{}, 2*netserve.DescriptorShare())
+	pollers, ticks := map[*source]*poller{}, time.Tick(gridStep*time.Second)
+	for {
 		select {
 		case <-ctx.Done():
+			return
+		case now := <-ticks:
+			a.bridgeGrid(now.Unix())
 		case <-a.reconfigured:
+			wanted := a.wantedSources()
+			for s, p := range pollers {
+				if status, kept := wanted[s]; !kept || status.Step != p.status.Step || !slices.Equal(status.Addresses, p.status.Addresses) {
+					p.stop()
+					delete(pollers, s)
+				}
+			}
+			for s, status := range wanted {
+				if pollers[s] == nil {
+					pollers[s] = &poller{Aggregator: a, source: s, status: status, started: started, turns: turns, claim: a.options.Budget.Claim()}
+					pollers[s].start(ctx, &running)
+				}
+			}
 		}
-		stop()
-		pollers.Wait()
 	}
 }
 
-func (a *Aggregator) keepPolling(ctx context.Context, s *source, status model.Source) {
-	step := time.Duration(status.Step) * time.Second
-	addresses := slices.Clone(status.Addresses)
-	for preferred := status.Address; ; {
+func (a *Aggregator) wantedSources() map[*source]model.Source {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	wanted := make(map[*source]model.Source, len(a.sources))
+	for _, s := range a.sources {
+		wanted[s] = *s.status
+	}
+	return wanted
+}
+
+func (p *poller) start(ctx context.Context, running *sync.WaitGroup) {
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	p.stop = func() { cancel(); <-stopped }
+	running.Go(func() {
+		defer close(stopped)
+		defer p.claim.Release()
+		p.keepPolling(ctx)
+	})
+}
+
+func (p *poller) keepPolling(ctx context.Context) {
+	step := time.Duration(p.status.Step) * time.Second
+	for preferred := p.status.Address; ; {
 		began := time.Now()
-		result := s.ask(ctx, preferFirst(addresses, preferred))
+		result := p.ask(ctx, preferFirst(p.status.Addresses, preferred))
 		if ctx.Err() != nil {
 			return
 		}
-		a.commit(s, result)
-		if result.err == nil {
+		if p.commit(p.source, result) == nil {
 			preferred = result.address
 		}
-		a.counters.missed.Add(int64(time.Since(began) / step))
+		p.claim.Release()
+		p.counters.missed.Add(int64(time.Since(began) / step))
 
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(untilNextPoll(status.Label, step, time.Now())):
+		case <-time.After(untilNextPoll(p.status.Label, step, time.Now())):
 		}
 	}
 }
@@ -113,10 +158,16 @@ func preferFirst(addresses []string, preferred string) []string {
 }
 
 // ask tries the addresses in turn until one gives a whole document.
-func (s *source) ask(ctx context.Context, addresses []string) poll {
+func (p *poller) ask(ctx context.Context, addresses []string) poll {
+	select {
+	case p.turns <- struct{}{}:
+		defer func() { <-p.turns }()
+	case <-ctx.Done():
+		return poll{err: ctx.Err()}
+	}
 	var failures []string
 	for _, address := range addresses {
-		result := s.askAddress(ctx, address)
+		result := p.askAddress(ctx, address)
 		if result.err == nil {
 			return result
 		}
@@ -125,7 +176,7 @@ func (s *source) ask(ctx context.Context, addresses []string) poll {
 	return poll{err: errors.New(strings.Join(failures, "; ")), time: time.Now().Unix()}
 }
 
-func (s *source) askAddress(ctx context.Context, address string) poll {
+func (p *poller) askAddress(ctx context.Context, address string) poll {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	conn, err := (&net.Dialer{Timeout: connectTimeout, KeepAlive: -1}).DialContext(ctx, "tcp", address)
@@ -136,11 +187,26 @@ func (s *source) askAddress(ctx context.Context, address string) poll {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 	began := time.Now()
-	document, err := s.scanner.Scan(readInBulk(conn.(*net.TCPConn)), began.Unix())
+	scanner := p.source.scanner
+	scanner.Limits = *p.limits.Load()
+	scanner.Limits.Reserve = func(bytes int64) error { return p.reserve(ctx, bytes) }
+	document, err := scanner.Scan(readInBulk(conn.(*net.TCPConn)), began.Unix())
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("the answer had not ended after %v", answerTimeout)
 	}
-	return poll{document: document, err: err, address: address, time: began.Unix(), took: time.Since(began)}
+	return poll{document: document, err: err, address: address, time: began.Unix(), uptime: int64(began.Sub(p.started) / time.Second), took: time.Since(began)}
+}
+
+// reserve claims memory for the poll. A small one waits for others to end, as
+// when thousands start together; a large one would only hold them up.
+func (p *poller) reserve(ctx context.Context, bytes int64) error {
+	const small, pause = 4 << 20, 50 * time.Millisecond
+	err := p.claim.Resize(bytes)
+	for waited := pause; err != nil && bytes <= small && waited < connectTimeout && ctx.Err() == nil; waited += pause {
+		time.Sleep(pause)
+		err = p.claim.Resize(bytes)
+	}
+	return err
 }
 
 // plainly drops the parts of a network error that mean nothing to an operator.
@@ -154,8 +220,8 @@ func plainly(err error) string {
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
 		return "no answer in time"
 	}
-	if errors.Is(err, gxml.ErrMemory) {
-		return err.Error() + ", which is half of what gmetad has; check the source, or give gmetad more"
+	if errors.Is(err, budget.ErrExceeded) {
+		return err.Error() + "; look for runaway names in the source, or give gmetad more"
 	}
 	if errors.Is(err, gxml.ErrTooLarge) {
 		return err.Error() + "; see max_poll_mb, max_hosts and max_series in gmetad.conf"

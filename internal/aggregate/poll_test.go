@@ -88,6 +88,37 @@ func TestBadSourcesHoldUpNoOthers(t *testing.T) {
 	})
 }
 
+func TestAPollOutlastsReloads(t *testing.T) {
+	asked, release := make(chan struct{}, 100), make(chan struct{})
+	s := newScene(t, func(settings *Settings, _ *Options) {
+		settings.Sinks, settings.Sources = nil, []Source{{"slow", 3600, []string{serve(t, func(to io.Writer) {
+			asked <- struct{}{}
+			<-release
+			whole("c")(to)
+		})}}}
+	})
+	inBackground(t, s.Aggregator.Run)
+	<-asked
+	settings := s.settings
+	settings.Sources = append(settings.Sources[:1:1], Source{"added", 1, []string{serve(t, whole("added"))}})
+	s.Configure(settings)
+	await := func(cluster string) {
+		testbed.Eventually(t, time.Minute, func() error {
+			if s.Grid().Cluster(cluster) == nil {
+				return fmt.Errorf("no cluster %s", cluster)
+			}
+			return nil
+		})
+	}
+	if await("added"); s.Asked() {
+		t.Error("a source that has not answered counts as asked")
+	}
+	close(release)
+	if await("c"); len(asked) > 0 {
+		t.Error("the reload began the poll again")
+	}
+}
+
 func TestPollsKeepTheirPhase(t *testing.T) {
 	const step = 15 * time.Second
 	now := time.Unix(t0, 0)

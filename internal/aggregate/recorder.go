@@ -17,9 +17,12 @@ type recorder struct {
 	tree     *history.Tree // nil without RRD files
 	settings *Settings
 	layouts  map[layoutKey]*rrdstore.Layout
-	batch    *rrdstore.Batch
-	taken    sampling
-	samples  atomic.Int64
+	batch    rrdstore.Batch
+	// gaps mark the series that resume as unknown until then, or their files would
+	// stretch the new value back over the pause.
+	gaps    map[int64]*rrdstore.Batch
+	taken   sampling
+	samples atomic.Int64
 }
 
 type layoutKey struct {
@@ -28,8 +31,11 @@ type layoutKey struct {
 	summary bool
 }
 
-// summaryHistory is the open summary series of one cluster or grid, by metric.
-type summaryHistory map[string]summarySeries
+// summaryHistory is the open summary series of one cluster or grid.
+type summaryHistory struct {
+	open   map[string]summarySeries // by metric
+	latest int64
+}
 
 type summarySeries struct {
 	rrdstore.Series
@@ -37,26 +43,56 @@ type summarySeries struct {
 }
 
 func (r *recorder) begin(taken sampling) {
-	if r.taken = taken; r.tree != nil {
-		if r.batch == nil {
-			r.batch = r.tree.Store.NewBatch()
-		}
-		r.batch.Reset(taken.time)
-	}
+	r.taken, r.gaps = taken, nil
+	r.batch.Reset(taken.time)
 }
 
+// commit leaves errors to the store, which counts, logs and shows its own troubles.
 func (r *recorder) commit() {
 	if r.tree != nil && r.taken.isNew {
-		_ = r.tree.Store.Commit(r.batch) // The store counts, logs and shows its own troubles.
+		for _, gap := range r.gaps {
+			_ = r.tree.Store.Commit(gap)
+		}
+		_ = r.tree.Store.Commit(&r.batch)
 	}
 }
 
-// hostSeries opens a host's series. A file's type is for ever, so none is
-// created while the metric's slope is only a guess.
-func (r *recorder) hostSeries(cluster, host string, d *model.Descriptor) (series rrdstore.Series, ok bool) {
+func (r *recorder) markGap(series rrdstore.Series, until int64) {
+	if r.gaps[until] == nil {
+		if r.gaps == nil {
+			r.gaps = map[int64]*rrdstore.Batch{}
+		}
+		r.gaps[until] = r.tree.Store.NewBatch()
+		r.gaps[until].Reset(until)
+	}
+	r.gaps[until].AddValue(series, "U")
+}
+
+// metric records a host's metric, whose poll before was at the given time.
+func (r *recorder) metric(s *slot, metric *model.Metric, before int64) {
+	if !r.taken.isNew {
+		return
+	}
+	if s.paused && !metric.Stale {
+		r.markGap(s.series, before)
+	}
+	switch s.paused = metric.Stale; {
+	case metric.Stale:
+	case metric.Provisional: // Its file knows better what it is.
+		r.batch.Add(s.series, metric.Value)
+	case s.counter != nil:
+		r.batch.AddCounter(s.series, metric.Value, rrdstore.Rate{Change: s.counter.change, Seconds: s.counter.seconds})
+	default:
+		r.batch.AddValue(s.series, metric.Value)
+	}
+}
+
+// hostSeries opens a host's series. Stock would go by the file's type for ever,
+// so none is created while the metric's slope is only a guess.
+func (r *recorder) hostSeries(cluster, host string, d *model.Descriptor) rrdstore.Series {
 	name := model.Series{Cluster: cluster, Host: host, Metric: d.Name}
 	if r.tree == nil || d.Provisional && !r.tree.Has(name) {
-		return series, false
+		return rrdstore.Series{}
 	}
 	kind := rrd.Gauge
 	switch d.Slope {
@@ -65,7 +101,7 @@ func (r *recorder) hostSeries(cluster, host string, d *model.Descriptor) (series
 	case model.SlopeDerivative:
 		kind = rrd.Derive
 	}
-	return r.open(name, kind), true
+	return r.open(name, kind)
 }
 
 func (r *recorder) open(series model.Series, kind rrd.SourceType) rrdstore.Series {
@@ -95,40 +131,50 @@ func (r *recorder) hosts(cluster string, hosts []*model.Host) {
 }
 
 // summary records the sums of the named cluster or child grid, or the whole grid.
-func (r *recorder) summary(open summaryHistory, name string, sums []model.Sum) {
+func (r *recorder) summary(history *summaryHistory, name string, sums []model.Sum) {
 	if slices.ContainsFunc(sums, r.unsummarized) {
 		sums = slices.DeleteFunc(slices.Clone(sums), r.unsummarized)
 	}
 	for _, sink := range r.settings.Sinks {
 		sink.Summary(name, r.taken.time, sums)
 	}
-	if r.tree == nil {
+	before := history.latest
+	if history.latest = r.taken.time; r.tree == nil {
 		return
 	}
+	if history.open == nil {
+		history.open = map[string]summarySeries{}
+	}
+	written := 0
 	for _, sum := range sums {
-		series, isOpen := open[sum.Name]
+		value, hosts := sum.History()
+		if hosts == 0 {
+			continue
+		}
+		series, isOpen := history.open[sum.Name]
 		if !isOpen {
 			series.Series = r.open(model.Series{Cluster: name, Metric: sum.Name}, rrd.Gauge)
+		} else if series.written < before {
+			r.markGap(series.Series, before)
 		}
-		open[sum.Name] = summarySeries{series.Series, r.taken.time}
-		switch {
-		case !sum.Slope.IsRate():
-			r.batch.AddSum(series.Series, sum.Text(), sum.Num)
-		case sum.Rated > 0:
-			r.batch.AddSum(series.Series, strconv.FormatFloat(sum.Rate, 'g', 15, 64), sum.Rated)
+		history.open[sum.Name], written = summarySeries{series.Series, r.taken.time}, written+1
+		if sum.Slope.IsRate() {
+			r.batch.AddSum(series.Series, strconv.FormatFloat(value, 'g', 15, 64), hosts)
+		} else {
+			r.batch.AddSum(series.Series, sum.Text(), hosts)
 		}
 	}
-	if len(open) > len(sums) {
-		r.closeSummaries(open, r.taken.time)
+	if len(history.open) > written {
+		r.closeSummaries(history, r.taken.time-model.HeartbeatSteps*r.taken.step)
 	}
 }
 
-// closeSummaries releases the series that were not written at the given time.
-func (r *recorder) closeSummaries(open summaryHistory, except int64) {
-	for name, series := range open {
-		if series.written != except {
+// closeSummaries releases the series that were last written before the given time.
+func (r *recorder) closeSummaries(history *summaryHistory, before int64) {
+	for name, series := range history.open {
+		if series.written < before {
 			r.tree.Store.Release(series.Series)
-			delete(open, name)
+			delete(history.open, name)
 		}
 	}
 }

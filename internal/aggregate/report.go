@@ -12,42 +12,46 @@ type heading struct {
 	Name, Owner, LatLong, URL string // URL is a grid's AUTHORITY
 	LocalTime                 int64
 	isGrid                    bool
-	relayed                   bool // a child gmetad passes it on, and repeats it until it polls again
+	passedOn                  bool // by a child gmetad, which repeats it until it polls again
 }
 
-// report is what one poll says of one cluster or child grid: its hosts, or
-// failing those, its summary.
+// report is what one poll says of one cluster or child grid: its hosts, and the
+// summaries of what it lists no hosts for.
 type report struct {
 	heading
-	hosts   []*model.Host
-	summary model.Summary
+	hosts     []*model.Host
+	summaries []relayedSummary
+}
+
+// relayedSummary is a summary that another gmetad made.
+type relayedSummary struct {
+	model.Summary
+	path      string // within the report
+	localTime int64
 }
 
 // reportsIn splits a document into reports with distinct names.
 func reportsIn(document *gxml.Document, flatten bool) []report {
 	var reports []report
 	byName := map[string]int{}
-	add := func(r report) {
-		r.Name = cmp.Or(r.Name, model.Unspecified) // No name stands for the whole grid.
-		if i, repeated := byName[r.Name]; repeated {
-			reports[i].hosts = append(reports[i].hosts, r.hosts...)
-			reports[i].summary = model.MergeSummaries([]model.Summary{reports[i].summary, r.summary})
-			return
+	add := func(h heading) *report {
+		h.Name = cmp.Or(h.Name, model.Unspecified) // No name stands for the whole grid.
+		if _, repeated := byName[h.Name]; !repeated {
+			byName[h.Name], reports = len(reports), append(reports, report{heading: h})
 		}
-		byName[r.Name] = len(reports)
-		reports = append(reports, r)
+		return &reports[byName[h.Name]]
 	}
 
 	var walk func(grid *model.Grid)
 	walk = func(grid *model.Grid) {
 		for _, c := range grid.Clusters {
-			add(report{heading{c.Name, c.Owner, c.LatLong, c.URL, c.LocalTime, false, grid != &document.Root}, c.Hosts, c.Summary})
+			add(heading{c.Name, c.Owner, c.LatLong, c.URL, c.LocalTime, false, grid != &document.Root}).addCluster("", c)
 		}
 		for _, child := range grid.Grids {
 			if flatten {
 				walk(child)
 			} else {
-				add(report{heading{Name: child.Name, URL: child.Authority, LocalTime: child.LocalTime, isGrid: true}, nil, summarizeGrid(child)})
+				add(heading{Name: child.Name, URL: child.Authority, LocalTime: child.LocalTime, isGrid: true}).addGrid("", child)
 			}
 		}
 	}
@@ -55,36 +59,29 @@ func reportsIn(document *gxml.Document, flatten bool) []report {
 	return reports
 }
 
-// summarizeGrid totals everything in a child grid, however deep.
-func summarizeGrid(grid *model.Grid) model.Summary {
-	if grid.Summary.Up+grid.Summary.Down > 0 {
-		return grid.Summary // It already covers whatever the grid also lists.
+// addGrid takes everything in a child grid, however deep.
+func (r *report) addGrid(path string, grid *model.Grid) {
+	if grid.Summary.Up+grid.Summary.Down > 0 { // It already covers whatever the grid also lists.
+		r.summaries = append(r.summaries, relayedSummary{grid.Summary, path, grid.LocalTime})
+		return
 	}
-	var parts []model.Summary
 	for _, cluster := range grid.Clusters {
-		parts = append(parts, summarizeCluster(cluster))
+		r.addCluster(path+cluster.Name+"/", cluster)
 	}
 	for _, child := range grid.Grids {
-		parts = append(parts, summarizeGrid(child))
+		r.addGrid(path+child.Name+"/", child)
 	}
-	return model.MergeSummaries(parts)
 }
 
-func summarizeCluster(cluster *model.Cluster) model.Summary {
+// addCluster puts the path before the names of hosts, which need not differ between clusters.
+func (r *report) addCluster(path string, cluster *model.Cluster) {
 	if len(cluster.Hosts) == 0 {
-		return cluster.Summary
+		r.summaries = append(r.summaries, relayedSummary{cluster.Summary, path, cluster.LocalTime})
 	}
-	var sums totals
 	for _, host := range cluster.Hosts {
-		for _, metric := range host.Current() {
-			if metric.Numeric() && !expired(metric, host.Heard) {
-				sums.of(metric.Descriptor).add(metric)
-			}
-		}
+		host.Name = path + host.Name
 	}
-	summary := model.Summary{Metrics: sums.finish()}
-	summary.Up, summary.Down = countHosts(cluster.Hosts)
-	return summary
+	r.hosts = append(r.hosts, cluster.Hosts...)
 }
 
 func countHosts(hosts []*model.Host) (up, down int) {

@@ -6,77 +6,113 @@ import (
 	"sync"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
 )
 
 // share is a snapshot of a part. A poll renews its own part's alone, and they are
 // joined on first use, so that a group of many sources costs no more than they do.
 type share struct {
-	hosts     []*model.Host
-	summary   model.Summary
-	url       string
-	polled    int64
-	reachable bool
+	heading
+	origin  model.Origin
+	hosts   []*model.Host
+	summary model.Summary
 }
 
-// form is a group as it is published: one of these is set.
+// form is a group as it is published: at most one of these is set.
 type form struct {
 	cluster *model.Cluster
 	child   *model.Grid
 }
 
-func (f form) summary() model.Summary {
-	if f.cluster != nil {
-		return f.cluster.Summary
+// renewShare takes a snapshot of the part, for the next publish.
+func (a *Aggregator) renewShare(p *part) {
+	status := p.source.status
+	p.share = &share{heading: p.heading, summary: p.summary, origin: model.Origin{
+		Source: status.Label, Step: status.Step, Polled: p.polled, Sampled: p.clock.sampled, Reachable: p.reachable,
+	}}
+	if !p.isGrid {
+		p.share.hosts = make([]*model.Host, len(p.hosts))
+		for i, h := range p.hosts {
+			p.share.hosts[i] = h.Host
+		}
 	}
-	return f.child.Summary
+	a.touched = append(a.touched, p)
 }
 
-// renewShare is to be followed by the group's refresh.
-func (p *part) renewShare() {
-	hosts := make([]*model.Host, len(p.hosts))
-	for i, h := range p.hosts {
-		hosts[i] = h.Host
+// shownForm needs viewMu.
+func (g *group) shownForm() func() form {
+	if g.form == nil {
+		shares := make([]*share, 0, len(g.parts))
+		for _, p := range g.parts {
+			if p.shown != nil {
+				shares = append(shares, p.shown)
+			}
+		}
+		g.form = sync.OnceValue(func() form { return join(shares) })
 	}
-	p.share = &share{hosts, p.summary, p.URL, p.polled, p.reachable}
+	return g.form
 }
 
-// refresh makes the group's form that of its present shares.
-func (g *group) refresh() {
-	lead, shares := g.lead(), make([]*share, len(g.parts))
+// summary returns the group's sums as they are about to be shown.
+func (g *group) summary() model.Summary {
+	shares := make([]*share, len(g.parts))
 	for i, p := range g.parts {
 		shares[i] = p.share
 	}
-	heading, origin := lead.heading, model.Origin{
-		Source: lead.source.status.Label, Step: lead.source.status.Step,
-		Polled: lead.polled, Sampled: lead.clock.sampled, Reachable: lead.reachable,
-	}
-	g.form = sync.OnceValue(func() form { return join(heading, origin, shares) })
+	return mergeShares(shares, true)
 }
 
-func join(lead heading, origin model.Origin, shares []*share) form {
-	var summaries []model.Summary
+// mergeShares adds the shares that are reachable. With none reachable, the last figures stay.
+func mergeShares(shares []*share, anyReachable bool) model.Summary {
+	summaries := make([]model.Summary, len(shares))
+	for i, s := range shares {
+		if summaries[i] = s.summary; s.origin.Reachable != anyReachable {
+			summaries[i] = model.Summary{Awaited: s.summary.Awaited}
+		}
+	}
+	return summary.Merge(summaries...)
+}
+
+// leadOf returns the first share that is reachable, or else the one polled last.
+func leadOf(shares []*share) *share {
+	latest := shares[0]
+	for _, s := range shares {
+		if s.origin.Reachable {
+			return s
+		}
+		if s.origin.Polled > latest.origin.Polled {
+			latest = s
+		}
+	}
+	return latest
+}
+
+func join(shares []*share) form {
+	if len(shares) == 0 {
+		return form{}
+	}
+	lead := leadOf(shares)
+	origin, sums := lead.origin, mergeShares(shares, lead.origin.Reachable)
 	var hosts []*model.Host
 	var authorities []string
 	for _, s := range shares {
-		if s.reachable == origin.Reachable { // With none reachable, the last figures stay.
-			summaries = append(summaries, s.summary)
-			origin.Polled = max(origin.Polled, s.polled)
+		if s.origin.Reachable == origin.Reachable {
+			origin.Polled = max(origin.Polled, s.origin.Polled)
 		}
-		hosts, authorities = append(hosts, s.hosts...), append(authorities, s.url)
+		hosts, authorities = append(hosts, s.hosts...), append(authorities, s.URL)
 	}
-	summary := model.MergeSummaries(summaries)
 	if lead.isGrid && len(hosts) == 0 {
 		return form{child: &model.Grid{
-			Name: lead.Name, Authority: lead.URL, Authorities: authorities, LocalTime: lead.LocalTime, Summary: summary, Origin: origin,
+			Name: lead.Name, Authority: lead.URL, Authorities: authorities, LocalTime: lead.LocalTime, Summary: sums, Origin: origin,
 		}}
 	}
 	if len(shares) > 1 {
 		slices.SortFunc(hosts, func(x, y *model.Host) int { return strings.Compare(x.Name, y.Name) })
 	}
 	up, down := countHosts(hosts)
-	summary.Up, summary.Down = summary.Up+up, summary.Down+down
+	sums.Up, sums.Down = sums.Up+up, sums.Down+down
 	return form{cluster: &model.Cluster{
 		Name: lead.Name, Owner: lead.Owner, LatLong: lead.LatLong, URL: lead.URL, LocalTime: lead.LocalTime,
-		Hosts: hosts, Summary: summary, Origin: origin,
+		Hosts: hosts, Summary: sums, Origin: origin,
 	}}
 }

@@ -5,59 +5,73 @@ import (
 	"sync"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
 )
 
-// view is one published state. Its grid is put together on first use, since
-// with many sources most views are replaced before anyone reads them.
-type view struct{ grid func() *model.Grid }
+// view is what readers see, besides each source's and part's own shown state. A
+// poll changes only what it touched, and the grid is put together on first use,
+// since with many sources most states are replaced before anyone reads them.
+type view struct {
+	name, authority string
+	summarized      []string
+	grid            func() *model.Grid // nil after a change
+}
 
-func (a *Aggregator) publish() {
-	grid := &model.Grid{Name: a.settings.GridName, Authority: a.settings.Authority}
-	forms := make([]func() form, len(a.groups))
-	for i, g := range a.groups {
-		forms[i] = g.form
+// publish shows the parts that have changed, and the sources' status.
+func (a *Aggregator) publish(sources ...*source) {
+	a.viewMu.Lock()
+	defer a.viewMu.Unlock()
+	for _, p := range a.touched {
+		p.shown, p.group.form = p.share, nil
 	}
-	sources := make([]*model.Source, len(a.sources))
-	for i, s := range a.sources {
-		sources[i] = s.status
+	clear(a.touched)
+	a.touched = a.touched[:0]
+	for _, s := range sources {
+		s.shown = s.status
 	}
-	summarized := a.settings.Summarized
-
-	a.view.Store(&view{sync.OnceValue(func() *model.Grid {
-		for _, joined := range forms {
-			if f := joined(); f.cluster != nil {
-				grid.Clusters = append(grid.Clusters, f.cluster)
-			} else {
-				grid.Grids = append(grid.Grids, f.child)
-			}
-		}
-		for _, status := range sources {
-			grid.Sources = append(grid.Sources, *status)
-			grid.LocalTime = max(grid.LocalTime, status.Polled)
-		}
-		grid.Summary = gridSummary(grid, summarized)
-		return grid
-	})})
+	a.view = view{name: a.settings.GridName, authority: a.settings.Authority, summarized: a.settings.Summarized}
 	signal(a.changed)
 }
 
-func gridSummary(grid *model.Grid, only []string) model.Summary {
-	var parts []model.Summary
-	for _, cluster := range grid.Clusters {
-		if cluster.Reachable {
-			parts = append(parts, cluster.Summary)
+// Grid returns the latest snapshot.
+func (a *Aggregator) Grid() *model.Grid {
+	a.viewMu.Lock()
+	if a.view.grid == nil {
+		a.view.grid = a.gather()
+	}
+	grid := a.view.grid
+	a.viewMu.Unlock()
+	return grid()
+}
+
+// gather needs viewMu, and leaves the work to the function that it returns.
+func (a *Aggregator) gather() func() *model.Grid {
+	v := a.view
+	forms := make([]func() form, len(a.groups))
+	for i, g := range a.groups {
+		forms[i] = g.shownForm()
+	}
+	sources := make([]*model.Source, 0, len(a.sources))
+	for _, s := range a.sources {
+		if s.shown != nil {
+			sources = append(sources, s.shown)
 		}
 	}
-	for _, child := range grid.Grids {
-		if child.Reachable {
-			parts = append(parts, child.Summary)
+	return sync.OnceValue(func() *model.Grid {
+		grid := &model.Grid{Name: v.name, Authority: v.authority, Sources: make([]model.Source, len(sources))}
+		for _, joined := range forms {
+			if f := joined(); f.cluster != nil {
+				grid.Clusters = append(grid.Clusters, f.cluster)
+			} else if f.child != nil {
+				grid.Grids = append(grid.Grids, f.child)
+			}
 		}
-	}
-	total := model.MergeSummaries(parts)
-	if len(only) > 0 {
-		total.Metrics = slices.DeleteFunc(slices.Clone(total.Metrics), func(sum model.Sum) bool {
-			return !slices.Contains(only, sum.Name)
-		})
-	}
-	return total
+		for i, status := range sources {
+			grid.Sources[i], grid.LocalTime = *status, max(grid.LocalTime, status.Polled)
+		}
+		if grid.Summary = summary.OfGrid(grid); len(v.summarized) > 0 {
+			grid.Summary.Metrics = slices.DeleteFunc(grid.Summary.Metrics, func(sum model.Sum) bool { return !slices.Contains(v.summarized, sum.Name) })
+		}
+		return grid
+	})
 }

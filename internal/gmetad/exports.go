@@ -97,7 +97,7 @@ func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad
 	}
 	if settings.Carbon.Server != "" {
 		if next.carbon = running.carbon; next.carbon == nil {
-			next.carbon = carbon.Start(carbonSettings(settings), s.log)
+			next.carbon = carbon.Start(carbonSettings(settings), s.memory, s.log)
 		} else {
 			next.carbon.Configure(carbonSettings(settings))
 		}
@@ -168,6 +168,7 @@ func (s *Server) metricsPage(viewer *privacy.Viewer) http.Handler {
 		Grid:         func() *model.Grid { return viewer.Filter(s.aggregator.Grid()) },
 		Health:       func() health.Report { return privacy.Prune(viewer, s.tracker.Current()) },
 		Status:       func() model.Status { return viewer.Status(s.Status()) },
+		Memory:       s.memory,
 		FoldHostCase: !s.settings.Load().CaseSensitiveHostnames,
 	}
 }

@@ -5,7 +5,29 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
+
+	"github.com/ganglion/ganglion/internal/budget"
+	"github.com/ganglion/ganglion/internal/model"
 )
+
+// HeapLimit is where the collector should begin to work harder. The rest is for
+// the program itself, the kernel's buffers and the heap's holes.
+func HeapLimit() int64 { return availableMemory() / 4 * 3 }
+
+// newBudget leaves out of the heap's limit what a gmetad of any size needs.
+func newBudget() *budget.Budget {
+	const overhead, least = 32 << 20, 16 << 20
+	return budget.New(max(HeapLimit()-overhead, least))
+}
+
+func budgetStats(memory *budget.Budget) []model.Stat {
+	usage := memory.Usage()
+	return []model.Stat{
+		{Name: "memory_budget_bytes", Help: "Memory that polls and requests may take together.", Units: "bytes", Value: float64(usage.Limit)},
+		{Name: "memory_claimed_bytes", Help: "What they take of it now, by estimate.", Units: "bytes", Value: float64(usage.Used)},
+		{Name: "memory_refusals", Help: "Times that a poll or a request found no room in it.", Counter: true, Value: float64(usage.Refused)},
+	}
+}
 
 // availableMemory returns the least of the machine's memory, the cgroup's limit and the process's own.
 func availableMemory() int64 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/aggregate"
 	"github.com/ganglion/ganglion/internal/aggregate/ports"
+	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/health/timeline"
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/inventory"
@@ -32,6 +34,9 @@ type Reporter interface {
 type Server struct {
 	log       *slog.Logger
 	started   time.Time
+	opened    time.Time
+	wasReady  atomic.Bool
+	memory    *budget.Budget
 	reporters []Reporter
 	settings  atomic.Pointer[conf.Gmetad]
 
@@ -54,7 +59,7 @@ type Server struct {
 // Open takes the RRD tree and the state directory, and recovers what an earlier
 // run left in them. It opens no port.
 func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server, error) {
-	s := &Server{log: log, started: time.Now(), reporters: process, listening: map[string]*listening{}}
+	s := &Server{log: log, started: time.Now(), memory: newBudget(), reporters: process, listening: map[string]*listening{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.settings.Store(settings)
 	for _, open := range []func(*conf.Gmetad) error{s.openStore, s.openHealth} {
@@ -62,9 +67,14 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 			return nil, errors.Join(err, s.Close())
 		}
 	}
-	s.aggregator = aggregate.New(s.aggregation(settings), aggregate.Options{Tree: s.tree, FoldHostCase: !settings.CaseSensitiveHostnames, Log: log})
+	s.aggregator = aggregate.New(s.aggregation(settings), aggregate.Options{
+		Tree: s.tree, FoldHostCase: !settings.CaseSensitiveHostnames, Budget: s.memory, Log: log,
+		MemoryFile: filepath.Join(settings.StateDir, "senders.json"),
+	})
+	s.reporters = slices.Insert(s.reporters, 0, Reporter(s.aggregator))
+	s.opened = time.Now()
 	s.ports = &ports.Server{
-		Grid: s.aggregator.Grid, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Log: log,
+		Grid: s.aggregator.Grid, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Memory: s.memory, Log: log,
 		AllowedHosts: func() []string { return s.settings.Load().HTTP.AllowedHosts },
 	}
 	if err := s.openExports(settings); err != nil {
@@ -122,7 +132,7 @@ func (s *Server) Replay(label string, xml io.Reader, at int64) error {
 
 // Status gathers every part's report on itself.
 func (s *Server) Status() model.Status {
-	status := model.Status{Started: s.started.Unix(), Ready: true, Stats: slices.Concat(s.aggregator.Stats(), s.ports.Stats())}
+	status := model.Status{Started: s.started.Unix(), Ready: s.ready(), Stats: s.ports.Stats()}
 	for _, reporter := range s.reporters {
 		status.Stats = append(status.Stats, reporter.Stats()...)
 		status.Troubles = append(status.Troubles, reporter.Troubles()...)
@@ -130,6 +140,6 @@ func (s *Server) Status() model.Status {
 	if frontend := s.frontend.Load(); frontend != nil {
 		status.Stats = append(status.Stats, frontend.Stats()...)
 	}
-	status.Stats = append(status.Stats, runtimeStats()...)
+	status.Stats = slices.Concat(status.Stats, runtimeStats(), budgetStats(s.memory))
 	return status
 }

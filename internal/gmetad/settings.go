@@ -15,7 +15,7 @@ func (s *Server) aggregation(settings *conf.Gmetad) aggregate.Settings {
 	wanted := aggregate.Settings{
 		GridName: asUTF8(settings.GridName), Authority: asUTF8(settings.Authority), Flatten: !settings.Scalable,
 		Summarized: settings.SummarizedMetrics, Unsummarized: settings.UnsummarizedMetrics, UnsummarizedVMs: settings.UnsummarizedSFlowVM,
-		Limits: gxml.Limits{Bytes: settings.MaxPollBytes, Hosts: settings.MaxHosts, Metrics: settings.MaxSeries, Memory: availableMemory() / 2},
+		Limits: gxml.Limits{Bytes: settings.MaxPollBytes, Hosts: settings.MaxHosts, Metrics: settings.MaxSeries},
 		Sinks:  []aggregate.Sink{&s.exports},
 		Archives: func(step int64) (archives []rrd.Archive) {
 			for _, archive := range settings.RRAs.ForStep(time.Duration(step) * time.Second) {

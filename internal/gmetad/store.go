@@ -26,7 +26,10 @@ func (s *Server) openStore(settings *conf.Gmetad) error {
 	if errors.Is(unix.Access(settings.RRDRootDir, unix.R_OK|unix.W_OK|unix.X_OK), unix.EACCES) {
 		return fmt.Errorf("rrd_rootdir: user %d may not write to %s; set setuid_username to the tree's owner, or chown the tree", os.Getuid(), settings.RRDRootDir)
 	}
-	options := rrdstore.Options{StateDir: settings.StateDir, Log: s.log, MaxDelay: settings.RRDMaxDelay, MinFreeBytes: settings.RRDMinFreeBytes}
+	options := rrdstore.Options{
+		StateDir: settings.StateDir, Log: s.log, MaxDelay: settings.RRDMaxDelay, MinFreeBytes: settings.RRDMinFreeBytes,
+		MaxPendingBytes: min(512<<20, availableMemory()/8),
+	}
 	if settings.RRDCachedAddress != "" {
 		client := rrdcached.NewClient(settings.RRDCachedAddress)
 		options.Forwarder, s.closers = client, append(s.closers, client)

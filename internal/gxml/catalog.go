@@ -30,11 +30,6 @@ func NewCatalog(dialect Dialect) *Catalog {
 // Describe returns the shared descriptor equal to wanted, with its Markup
 // filled in. It renders wanted to find it, so hot paths keep the result.
 func (c *Catalog) Describe(wanted model.Descriptor) *model.Descriptor {
-	shared, _ := c.describe(wanted)
-	return shared
-}
-
-func (c *Catalog) describe(wanted model.Descriptor) (shared *model.Descriptor, fresh bool) {
 	var storage [512]byte
 	markup, valueAt, ageAt := c.render(storage[:0], &wanted)
 	end := len(markup)
@@ -45,10 +40,10 @@ func (c *Catalog) describe(wanted model.Descriptor) (shared *model.Descriptor, f
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if known := c.byMarkup[string(markup)].Value(); known != nil {
-		return known, false
+		return known
 	}
 	key := string(markup)
-	shared = new(wanted)
+	shared := new(wanted)
 	shared.Extra = slices.Clone(wanted.Extra)
 	shared.Markup = model.Markup{Open: key[:valueAt], Middle: key[valueAt:ageAt], Close: key[ageAt:end]}
 	if at := strings.Index(key[:end], spoofStart+`"`); at >= 0 {
@@ -57,7 +52,7 @@ func (c *Catalog) describe(wanted model.Descriptor) (shared *model.Descriptor, f
 	shared.Provisional = shared.Lookup(model.Provisional) != ""
 	c.byMarkup[key] = weak.Make(shared)
 	runtime.AddCleanup(shared, c.forget, key)
-	return shared, true
+	return shared
 }
 
 // Len returns the number of descriptors held.

@@ -143,9 +143,12 @@ func (s *scan) describe(contents []byte, end string) (descriptor *model.Descript
 	if first >= 0 && wanted.Extra[first].Value == s.templates.spoof {
 		wanted.Extra[first].Value = ""
 	}
-	descriptor, fresh := s.catalog.describe(wanted)
-	if fresh {
-		s.memory += int64(descriptorCost + textCost*(len(descriptor.Markup.Open)+len(descriptor.Markup.Middle)+len(descriptor.Markup.Close)))
+	if descriptor = s.catalog.Describe(wanted); !s.described[descriptor] {
+		if s.described == nil {
+			s.described = map[*model.Descriptor]bool{}
+		}
+		s.described[descriptor], s.document.Descriptors = true, append(s.document.Descriptors, descriptor)
+		s.overhead += DescriptorCost(descriptor)
 	}
 	return descriptor, size, sloppy
 }

@@ -12,24 +12,28 @@ import (
 // ErrTooLarge is wrapped by the error for a document past one of its Limits.
 var ErrTooLarge = errors.New("over the limit")
 
-// ErrMemory is the ErrTooLarge for Limits.Memory.
-var ErrMemory = fmt.Errorf("%w on memory", ErrTooLarge)
-
 // Limits bound one document. Zero means no limit.
 type Limits struct {
 	Bytes   int64
 	Hosts   int // clusters and grids count as hosts
 	Metrics int
-	Memory  int64 // bytes that reading it may take, by estimate
+	// Reserve is told the bytes that reading will soon have taken, by estimate. Its error ends the scan.
+	Reserve func(bytes int64) error
 }
 
 // What reading takes at its peak, with the collector's slack, as measured on amd64.
 const (
 	hostCost       = 400
-	metricCost     = 80
+	metricCost     = 100
 	descriptorCost = 800
 	textCost       = 4 // for each byte that is kept
+	reserveAhead   = 64 << 10
 )
+
+// DescriptorCost is the memory that a descriptor takes, by estimate.
+func DescriptorCost(d *model.Descriptor) int64 {
+	return int64(descriptorCost + textCost*(len(d.Markup.Open)+len(d.Markup.Middle)+len(d.Markup.Close)))
+}
 
 const (
 	maxGridDepth = 32
@@ -45,6 +49,11 @@ type Document struct {
 	Faults   int
 	Warnings []string
 	Bytes    int64
+
+	Hosts, Metrics int
+	// Descriptors are those that it uses. Memory is what the rest of it takes, by estimate.
+	Descriptors []*model.Descriptor
+	Memory      int64
 }
 
 // Scanner reads documents from one source, and gets faster after the first. It
@@ -58,10 +67,7 @@ type Scanner struct {
 
 // NewScanner returns a scanner that shares descriptors through the catalog.
 func NewScanner(catalog *Catalog, limits Limits) *Scanner {
-	return &Scanner{
-		Limits: limits, catalog: catalog,
-		templates: templates{byName: map[string]*template{}, byMarkup: map[string]*template{}},
-	}
+	return &Scanner{Limits: limits, catalog: catalog, templates: newTemplates()}
 }
 
 // scan is the state of reading one document.
@@ -71,9 +77,9 @@ type scan struct {
 	tag      tag
 	now      int64
 	document Document
-	hosts    int
-	metrics  int
-	memory   int64
+	// described are the descriptors that no template gave. overhead is their memory and the buffer's.
+	described          map[*model.Descriptor]bool
+	overhead, reserved int64
 
 	// The current host's metrics, gathered here and then allocated once.
 	gathered []gatheredMetric
@@ -87,19 +93,28 @@ func (s *Scanner) Scan(from io.Reader, now int64) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffer := readBuffers.Get().(*readBuffer)
-	defer readBuffers.Put(buffer)
-	defer s.templates.forgetUnused()
-
-	sc := &scan{Scanner: s, now: now, in: input{from: from, buffer: buffer, limit: s.Limits.Bytes}}
-	if err := sc.root(); err != nil {
-		if errors.Is(err, ErrTooLarge) {
-			s.templates.scan++ // Forget them all, or each attempt would hold more than the last.
-		}
+	sc := &scan{Scanner: s, now: now, overhead: int64(len(readBuffer{}))}
+	if err := sc.spend(0); err != nil {
 		return nil, err
 	}
-	sc.document.Bytes = sc.in.total
+	buffer := readBuffers.Get().(*readBuffer)
+	defer readBuffers.Put(buffer)
+
+	sc.in = input{from: from, buffer: buffer, limit: s.Limits.Bytes}
+	if err := sc.root(); err != nil {
+		s.Forget() // Or each attempt could hold more than the last.
+		return nil, err
+	}
+	sc.document.Bytes, sc.document.Descriptors = sc.in.total, append(sc.document.Descriptors, s.templates.met...)
+	s.templates.forgetUnused()
 	return new(sc.document), nil
+}
+
+// Forget lets go of what the scanner has learned from its source.
+func (s *Scanner) Forget() {
+	if s.templates.byName != nil {
+		s.templates = newTemplates()
+	}
 }
 
 func (s *scan) root() error {
@@ -249,22 +264,24 @@ func (s *scan) summaryPart(summary *model.Summary) error {
 }
 
 func (s *scan) countHost() error {
-	if s.hosts++; s.Limits.Hosts > 0 && s.hosts > s.Limits.Hosts {
+	if s.document.Hosts++; s.Limits.Hosts > 0 && s.document.Hosts > s.Limits.Hosts {
 		return fmt.Errorf("%w: more than %d hosts", ErrTooLarge, s.Limits.Hosts)
 	}
 	return s.spend(hostCost + textCost*s.tag.size)
 }
 
 func (s *scan) countMetric(value int) error {
-	if s.metrics++; s.Limits.Metrics > 0 && s.metrics > s.Limits.Metrics {
+	if s.document.Metrics++; s.Limits.Metrics > 0 && s.document.Metrics > s.Limits.Metrics {
 		return fmt.Errorf("%w: more than %d metrics", ErrTooLarge, s.Limits.Metrics)
 	}
 	return s.spend(metricCost + textCost*value)
 }
 
 func (s *scan) spend(bytes int) error {
-	if s.memory += int64(bytes); s.Limits.Memory > 0 && s.memory > s.Limits.Memory {
-		return fmt.Errorf("%w: holding it would take more than %d MB", ErrMemory, s.Limits.Memory>>20)
+	s.document.Memory += int64(bytes)
+	if taken := s.document.Memory + s.overhead; taken > s.reserved && s.Limits.Reserve != nil {
+		s.reserved = taken + reserveAhead
+		return s.Limits.Reserve(s.reserved)
 	}
 	return nil
 }

@@ -172,6 +172,13 @@ type endless string
 
 func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
+func oneMegabyte(bytes int64) error {
+	if bytes > 1<<20 {
+		return ErrTooLarge
+	}
+	return nil
+}
+
 func TestLimits(t *testing.T) {
 	for name, c := range map[string]struct {
 		limits        Limits
@@ -180,7 +187,7 @@ func TestLimits(t *testing.T) {
 		"bytes":   {Limits{Bytes: 1 << 20}, "", strings.Repeat(" ", 4096)},
 		"hosts":   {Limits{Hosts: 100}, "<CLUSTER>", "<HOST/>"},
 		"metrics": {Limits{Metrics: 100}, "<CLUSTER><HOST>", "<METRIC/>"},
-		"memory":  {Limits{Memory: 1 << 20}, "<CLUSTER><HOST>", `<METRIC VAL="` + strings.Repeat("1", 60000) + `"/>`},
+		"memory":  {Limits{Reserve: oneMegabyte}, "<CLUSTER><HOST>", `<METRIC VAL="` + strings.Repeat("1", 60000) + `"/>`},
 		"nesting": {Limits{}, "", "<GRID>"},
 	} {
 		source := io.MultiReader(strings.NewReader("<GANGLIA_XML>"+c.start), endless(c.repeat))
@@ -196,8 +203,8 @@ func TestEndlessNamesAreRefusedAndNotKept(t *testing.T) {
 	for i := range 2000 {
 		fmt.Fprintf(&xml, `<METRIC NAME="m%d" VAL="1" TYPE="float" TN="0"></METRIC>`, i)
 	}
-	scanner := NewScanner(NewCatalog(Gmetad), Limits{Memory: 1 << 20})
-	if _, err := scanner.Scan(strings.NewReader(xml.String()), scanTime); !errors.Is(err, ErrMemory) || len(scanner.templates.byMarkup) > 0 {
+	scanner := NewScanner(NewCatalog(Gmetad), Limits{Reserve: oneMegabyte})
+	if _, err := scanner.Scan(strings.NewReader(xml.String()), scanTime); !errors.Is(err, ErrTooLarge) || len(scanner.templates.byMarkup) > 0 {
 		t.Errorf("got %v, and %d templates are kept", err, len(scanner.templates.byMarkup))
 	}
 }

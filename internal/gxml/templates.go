@@ -18,6 +18,11 @@ type templates struct {
 	spoof    string               // the current host's "ip:name", if it needs no escaping
 	key      []byte
 	scan     uint32
+	met      []*model.Descriptor // of the templates from earlier scans that this one has used
+}
+
+func newTemplates() templates {
+	return templates{byName: map[string]*template{}, byMarkup: map[string]*template{}}
 }
 
 // template is a METRIC element as the source writes it, less its value and age.
@@ -75,7 +80,10 @@ func (ts *templates) match(data []byte) (*template, reading) {
 	if ts.last != nil && ts.last.next != found {
 		ts.last.next = found
 	}
-	found.usedIn, ts.last = ts.scan, found
+	if found.usedIn != ts.scan {
+		found.usedIn, ts.met = ts.scan, append(ts.met, found.descriptor)
+	}
+	ts.last = found
 	return found, reading{value: value, plain: plain, age: age(tn), size: len(data) - len(after)}
 }
 
@@ -163,7 +171,8 @@ func (ts *templates) forgetUnused() {
 			t.next = nil
 		}
 	}
-	ts.last = nil
+	clear(ts.met)
+	ts.last, ts.met = nil, ts.met[:0]
 	ts.scan++
 }
 

@@ -8,6 +8,7 @@
 package model
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -63,12 +64,37 @@ type Source struct {
 	Address   string   // the one that answered last
 	Step      int64
 	Reachable bool
-	Since     int64   // when Reachable last changed; 0 before the first poll ends
-	Polled    int64   // the last poll that succeeded
-	Seconds   float64 // how long that poll took
-	Error     string  // why the last poll failed
+	Since     int64 // when Reachable last changed; 0 before the first poll ends
+	Polled    int64 // the last poll that succeeded
+	// PolledBeforeStart is about when it last answered an earlier run of gmetad, or 0.
+	PolledBeforeStart int64
+	Seconds           float64 // how long that poll took
+	Error             string  // why the last poll failed
 	// Warnings are what the last good poll had to skip or correct, in words.
 	Warnings []string
+}
+
+// Part is what a cluster and a child grid have in common.
+type Part struct {
+	Name    string
+	Summary Summary
+	Origin
+}
+
+// Parts lists the grid's clusters, and then its child grids.
+func (g *Grid) Parts() iter.Seq[Part] {
+	return func(yield func(Part) bool) {
+		for _, cluster := range g.Clusters {
+			if !yield(Part{cluster.Name, cluster.Summary, cluster.Origin}) {
+				return
+			}
+		}
+		for _, child := range g.Grids {
+			if !yield(Part{child.Name, child.Summary, child.Origin}) {
+				return
+			}
+		}
+	}
 }
 
 // Cluster returns the named cluster, or nil.
@@ -94,4 +120,14 @@ func findSorted[T any](items []*T, name string, nameOf func(*T) string) *T {
 		return nil
 	}
 	return items[i]
+}
+
+// Footprint is about how many bytes the snapshot keeps alive once polls have replaced it.
+func (g *Grid) Footprint() (bytes int64) {
+	for _, cluster := range g.Clusters {
+		for _, host := range cluster.Hosts {
+			bytes += host.Footprint()
+		}
+	}
+	return bytes
 }

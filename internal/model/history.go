@@ -5,6 +5,10 @@ import (
 	"fmt"
 )
 
+// HeartbeatSteps is how many steps may pass between two readings that are still
+// joined in history.
+const HeartbeatSteps = 8
+
 // Series names one metric's history. Without a Host it is the sum over the
 // cluster or child grid called Cluster, and without either, over the whole grid.
 type Series struct{ Cluster, Host, Metric string }

@@ -102,6 +102,9 @@ func (h *Host) Reading(name string) (float64, bool) {
 	return 0, false
 }
 
+// Footprint is about how many bytes the host takes, with the collector's slack.
+func (h *Host) Footprint() int64 { return 300 + 80*int64(len(h.Metrics)) }
+
 // Age returns the seconds from then to now, as written in TN. It is never negative.
 func Age(then, now int64) int64 { return max(now-then, 0) }
 

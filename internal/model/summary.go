@@ -5,13 +5,21 @@ import (
 	"strconv"
 )
 
+// AwaitSourceFor is how long, in seconds, the grid's sums are unknown for want of a
+// source that has stopped answering. After that they are sums of the rest.
+const AwaitSourceFor = 900
+
 // Summary totals the hosts of a cluster or grid.
 type Summary struct {
 	Up, Down int
 	Metrics  []Sum
+	// Awaited are the metrics that lack a host which is probably still sending them.
+	Awaited []string
+	// Unlike are the metrics that leave out senders who mean something else by the name.
+	Unlike []string
 }
 
-// Sum is one numeric metric added over the hosts that are up.
+// Sum is one numeric metric added over the hosts that are up and still send it.
 type Sum struct {
 	*Descriptor // of the first contributor
 	Sum         float64
@@ -20,6 +28,8 @@ type Sum struct {
 	// have one. Unlike Sum, it does not jump when a host joins or leaves.
 	Rate  float64
 	Rated int
+	// Partial means that it lacks a part which is not known to have stopped, so the true sum is unknown.
+	Partial bool
 
 	decimals uint8 // the most that any contributor had
 }
@@ -36,16 +46,20 @@ func (s *Sum) Add(text string) bool {
 	return true
 }
 
-// Merge adds the same metric's sum over other hosts.
-func (s *Sum) Merge(other Sum) {
-	if math.IsInf(s.Sum+other.Sum, 0) {
+// Merge adds the same metric's sum over other hosts, whose units are factor times ours.
+func (s *Sum) Merge(other Sum, factor float64) {
+	if math.IsInf(s.Sum+factor*other.Sum, 0) {
+		s.Partial = true
 		return
 	}
-	s.Sum += other.Sum
+	s.Sum += factor * other.Sum
 	s.Num += other.Num
-	s.Rate += other.Rate
+	s.Rate += factor * other.Rate
 	s.Rated += other.Rated
-	s.decimals = max(s.decimals, other.decimals)
+	s.Partial = s.Partial || other.Partial
+	if s.decimals = max(s.decimals, other.decimals); factor != 1 {
+		s.decimals = anyDecimals
+	}
 }
 
 // Text writes the sum with as many decimals as its most precise contributor.
@@ -59,7 +73,10 @@ func (s Sum) Text() string {
 // History returns what is kept in the summary's history: the total, or for a
 // counter the rate. With no hosts it is unknown.
 func (s Sum) History() (value float64, hosts int) {
-	if s.Slope.IsRate() {
+	switch {
+	case s.Partial:
+		return 0, 0
+	case s.Slope.IsRate():
 		return s.Rate, s.Rated
 	}
 	return s.Sum, s.Num
@@ -75,24 +92,11 @@ func (s Summary) Metric(name string) (Sum, bool) {
 	return Sum{}, false
 }
 
-// MergeSummaries adds summaries of different hosts. It may return one of them.
-func MergeSummaries(parts []Summary) Summary {
-	if len(parts) == 1 {
-		return parts[0]
+// Names lists the metrics that are summed.
+func (s Summary) Names() []string {
+	names := make([]string, len(s.Metrics))
+	for i, sum := range s.Metrics {
+		names[i] = sum.Name
 	}
-	var merged Summary
-	index := map[string]int{}
-	for _, part := range parts {
-		merged.Up += part.Up
-		merged.Down += part.Down
-		for _, sum := range part.Metrics {
-			if i, found := index[sum.Name]; found {
-				merged.Metrics[i].Merge(sum)
-			} else {
-				index[sum.Name] = len(merged.Metrics)
-				merged.Metrics = append(merged.Metrics, sum)
-			}
-		}
-	}
-	return merged
+	return names
 }

@@ -23,9 +23,10 @@ type Listener struct {
 	conns map[*conn]struct{}
 }
 
-// Limit wraps a listener so that it holds at most limit connections.
+// Limit wraps a listener so that it holds at most limit connections, and never more
+// than its DescriptorShare.
 func Limit(inner net.Listener, limit int) *Listener {
-	return &Listener{Listener: inner, limit: limit, conns: map[*conn]struct{}{}}
+	return &Listener{Listener: inner, limit: min(limit, DescriptorShare()), conns: map[*conn]struct{}{}}
 }
 
 // Displaced counts the connections that were closed to make room.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
@@ -167,7 +168,15 @@ func reading(metric model.Metric) string {
 	return fmt.Sprintf("%s = %s %s", metric.Name, metric.Value, metric.Units)
 }
 
+// stopped is the verdict on a value that is no longer being sent.
+func stopped(metric model.Metric, prefix string) verdict {
+	return say(statusUnknown, "%s%s has not been sent since %s", prefix, metric.Name, time.Unix(metric.Updated, 0).UTC().Format(time.RFC3339))
+}
+
 func (l limit) judge(metric model.Metric, prefix string) verdict {
+	if metric.Stale {
+		return stopped(metric, prefix)
+	}
 	if l.broken(metric.Value, true) {
 		return verdict{statusCritical, prefix + reading(metric)}
 	}
@@ -224,6 +233,10 @@ func checkMetricsWithWarnings(q *param.Reader, host member) verdict {
 		if !found {
 			continue
 		}
+		if metric.Stale {
+			readings[statusUnknown] = append(readings[statusUnknown], stopped(metric, "").String())
+			continue
+		}
 		status := statusOK
 		if r.limits[1].broken(metric.Value, false) {
 			status = statusCritical
@@ -240,6 +253,8 @@ func checkMetricsWithWarnings(q *param.Reader, host member) verdict {
 			len(critical), len(warning), len(good), join(critical), join(warning), join(good))
 	case warning != nil:
 		return say(statusWarning, "System check - WARN: (%d) OK: (%d) --%s--%s", len(warning), len(good), join(warning), join(good))
+	case readings[statusUnknown] != nil:
+		return say(statusUnknown, "System check - UNKNOWN: (%d) OK: (%d) --%s--%s", len(readings[statusUnknown]), len(good), join(readings[statusUnknown]), join(good))
 	case good != nil:
 		return say(statusOK, "System check - OK: (%d) --%s", len(good), join(good))
 	}

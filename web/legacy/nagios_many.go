@@ -7,6 +7,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/health/state"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/param"
 )
@@ -39,23 +40,29 @@ func (t *tally) failure() verdict {
 
 func checkHosts(q *param.Reader, live []member, results tally) verdict {
 	rules, ignoreUnknowns := readRules(q, 1, "totalmore", "totalless"), q.Flag("ignore_unknowns")
-	totals := make([]model.Sum, len(rules))
+	totals := make([]model.Summary, len(rules))
 	for _, host := range live {
 		for i, r := range rules {
 			switch metric, found := host.metric(r.metric); {
 			case !found && ignoreUnknowns:
 			case !found:
 				results.add(say(statusUnknown, "%s %s not found", host.Name, r.metric))
-			case r.limits[0].total:
-				totals[i].Descriptor = metric.Descriptor
-				totals[i].Add(metric.Value)
+			case r.limits[0].total && !metric.Stale:
+				if sum := (model.Sum{Descriptor: metric.Descriptor}); sum.Add(metric.Value) {
+					totals[i].Metrics = append(totals[i].Metrics, sum)
+				} else {
+					results.add(say(statusUnknown, "%s %s is not a number", host.Name, r.metric))
+				}
 			default:
 				results.add(r.limits[0].judge(metric, host.Name+" "))
 			}
 		}
 	}
-	for i, total := range totals {
-		if total.Descriptor != nil {
+	for i, parts := range totals {
+		if merged := summary.Merge(parts); merged.Unlike != nil {
+			results.add(say(statusUnknown, "%s has no total, as its senders disagree on its units or slope", rules[i].metric))
+		} else if merged.Metrics != nil {
+			total := merged.Metrics[0]
 			sum := model.Metric{Descriptor: total.Descriptor, Value: strconv.FormatFloat(total.Sum, 'g', 14, 64)}
 			pattern, bound := q.Text("hreg"), rules[i].limits[0]
 			if !bound.broken(sum.Value, true) {
@@ -79,7 +86,7 @@ func checkMetricPatterns(q *param.Reader, live []member, results tally) verdict 
 		}
 		matches := map[*model.Descriptor]bool{}
 		for _, host := range live {
-			for _, metric := range host.Metrics {
+			for _, metric := range host.Current() {
 				if _, judged := matches[metric.Descriptor]; !judged {
 					matches[metric.Descriptor] = pattern.Match(metric.Name)
 				}
@@ -113,7 +120,7 @@ func checkSame(q *param.Reader, live []member, results tally) verdict {
 	status := statusOK
 	var text strings.Builder
 	for _, name := range names {
-		values, holders := valuesOf(live, name)
+		values, holders := valuesOf(live, name, &results)
 		switch len(values) {
 		case 0:
 			results.add(say(statusUnknown, "%s not found", name))
@@ -133,11 +140,14 @@ func checkSame(q *param.Reader, live []member, results tally) verdict {
 	return verdict{status, text.String()}
 }
 
-// valuesOf returns a metric's distinct values, and the hosts that hold each.
-func valuesOf(hosts []member, name string) (values []string, holders map[string][]string) {
+// valuesOf returns a metric's distinct values, and the hosts that hold each. Those
+// that have stopped go to the results.
+func valuesOf(hosts []member, name string, results *tally) (values []string, holders map[string][]string) {
 	holders = map[string][]string{}
 	for _, host := range hosts {
-		if metric, found := host.metric(name); found {
+		if metric, found := host.metric(name); metric.Stale {
+			results.add(stopped(metric, host.Name+" "))
+		} else if found {
 			if holders[metric.Value] == nil {
 				values = append(values, metric.Value)
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
 )
 
 // withheld stands in for a message, which may name any host or file.
@@ -20,29 +21,25 @@ func (v *Viewer) Filter(whole *model.Grid) *model.Grid {
 	}
 	grid := *whole
 	grid.Clusters, grid.Grids = nil, nil
-	var sums []model.Summary
 	feedsHidden, feedsVisible := map[string]bool{}, map[string]bool{}
-	keeps := func(name string, origin model.Origin, summary model.Summary) bool {
+	keeps := func(name string, origin model.Origin) bool {
 		if v.Hides(name) {
 			feedsHidden[origin.Source] = true
 			return false
 		}
-		if feedsVisible[origin.Source] = true; origin.Reachable {
-			sums = append(sums, summary)
-		}
+		feedsVisible[origin.Source] = true
 		return true
 	}
 	for _, cluster := range whole.Clusters {
-		if keeps(cluster.Name, cluster.Origin, cluster.Summary) {
+		if keeps(cluster.Name, cluster.Origin) {
 			grid.Clusters = append(grid.Clusters, cluster)
 		}
 	}
 	for _, child := range whole.Grids {
-		if keeps(child.Name, child.Origin, child.Summary) {
+		if keeps(child.Name, child.Origin) {
 			grid.Grids = append(grid.Grids, child)
 		}
 	}
-	grid.Summary = limitTo(model.MergeSummaries(sums), whole.Summary)
 	grid.Stored = without(whole.Stored, func(cluster *model.StoredCluster) bool { return v.Hides(cluster.Name) })
 
 	grid.Sources = nil
@@ -56,17 +53,18 @@ func (v *Viewer) Filter(whole *model.Grid) *model.Grid {
 		}
 		grid.Sources = append(grid.Sources, source)
 	}
+	grid.Summary = limitTo(summary.OfGrid(&grid), whole.Summary)
 	return &grid
 }
 
 // limitTo keeps the metrics that the whole grid sums, which summarized_metrics may limit.
-func limitTo(summary, whole model.Summary) model.Summary {
+func limitTo(visible, whole model.Summary) model.Summary {
 	summed := make(map[string]bool, len(whole.Metrics))
 	for _, sum := range whole.Metrics {
 		summed[sum.Name] = true
 	}
-	summary.Metrics = without(summary.Metrics, func(sum model.Sum) bool { return !summed[sum.Name] })
-	return summary
+	visible.Metrics = without(visible.Metrics, func(sum model.Sum) bool { return !summed[sum.Name] })
+	return visible
 }
 
 func withoutDetail(source model.Source) model.Source {

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/netserve"
 	"github.com/ganglion/ganglion/internal/version"
@@ -33,6 +34,7 @@ type Server struct {
 	Trusts  func(netip.Addr) bool
 	// AllowedHosts returns further names by which HTTP clients may come over loopback.
 	AllowedHosts func() []string
+	Memory       *budget.Budget
 	Log          *slog.Logger
 
 	dumps, queries     timing
@@ -50,7 +52,7 @@ func (t *timing) since(began time.Time) {
 func (s *Server) ServeDumps(ctx context.Context, listener net.Listener) {
 	s.serve(ctx, listener, func(client net.Conn) {
 		defer s.dumps.since(time.Now())
-		_ = answer(netserve.Impatient(client, writeTimeout), s.Grid(), query{}, time.Now().Unix())
+		_ = s.send(netserve.Impatient(client, writeTimeout), s.Grid(), query{})
 	})
 }
 
@@ -107,7 +109,15 @@ func (s *Server) respond(ctx context.Context, client net.Conn, request request) 
 			return err
 		}
 	}
-	return answer(client, grid, request.query, time.Now().Unix())
+	return s.send(client, grid, request.query)
+}
+
+func (s *Server) send(client net.Conn, grid *model.Grid, q query) error {
+	defer s.Memory.ChargeIfSlow(grid.Footprint, func() {
+		s.Log.Warn("dropped a slow client, as gmetad is short of memory", "client", peerOf(client))
+		_ = client.Close()
+	})()
+	return answer(client, grid, q, time.Now().Unix())
 }
 
 func writeHeader(to io.Writer, contentType string, shared bool) error {

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/outbound"
@@ -45,6 +46,7 @@ type poll struct {
 	time    int64
 	hosts   []*model.Host
 	metrics int
+	bytes   int64
 }
 
 // Sender is a running output. It is safe for concurrent use.
@@ -59,15 +61,16 @@ type Sender struct {
 	mu      sync.Mutex
 	waiting []poll
 	metrics int
+	claim   *budget.Claim
 
 	sent, dropped, failures atomic.Int64
 	unreachable, losing     export.Fault
 }
 
 // Start returns a sender, which runs until Close.
-func Start(settings Settings, log *slog.Logger) *Sender {
+func Start(settings Settings, memory *budget.Budget, log *slog.Logger) *Sender {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Sender{log: log, stop: stop, arrived: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{})}
+	s := &Sender{log: log, claim: memory.LastingClaim(), stop: stop, arrived: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{})}
 	s.Configure(settings)
 	go s.run(ctx)
 	return s
@@ -85,14 +88,18 @@ func (s *Sender) Configure(settings Settings) {
 func (s *Sender) Hosts(cluster string, time int64, hosts []*model.Host) {
 	p := poll{cluster: cluster, time: time, hosts: hosts}
 	for _, host := range hosts {
-		p.metrics += len(host.Current())
+		p.metrics, p.bytes = p.metrics+len(host.Current()), p.bytes+host.Footprint()
 	}
 	if p.metrics == 0 {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.waiting) > 0 && s.metrics+p.metrics > maxWaiting {
+	for s.metrics+p.metrics > maxWaiting || s.claim.Grow(p.bytes) != nil {
+		if len(s.waiting) == 0 {
+			p.bytes = 0 // The grid holds the latest poll anyway.
+			break
+		}
 		s.dropped.Add(int64(s.shift().metrics))
 		if s.losing.Raise("The oldest samples for Carbon are being dropped, as it is not taking them; check carbon_server.") {
 			s.log.Warn("dropping the oldest samples for Carbon")
@@ -108,6 +115,7 @@ func (s *Sender) Hosts(cluster string, time int64, hosts []*model.Host) {
 func (s *Sender) shift() (first poll) {
 	first, s.waiting[0] = s.waiting[0], poll{}
 	s.waiting, s.metrics = s.waiting[1:], s.metrics-first.metrics
+	_ = s.claim.Grow(-first.bytes)
 	return first
 }
 
@@ -123,6 +131,7 @@ func (s *Sender) refill(p *poll) bool {
 
 func (s *Sender) run(ctx context.Context) {
 	defer close(s.stopped)
+	defer s.claim.Release()
 	var current poll
 	buffer := make([]byte, 0, 2*streamBytes)
 	for failures, closing := 0, false; ; {

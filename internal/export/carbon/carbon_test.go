@@ -29,7 +29,7 @@ func TestDatagramsHoldWholeLines(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer server.Close()
-	s := Start(Settings{Network: "udp", Address: server.LocalAddr().String(), Timeout: time.Minute}, slog.New(slog.DiscardHandler))
+	s := Start(Settings{Network: "udp", Address: server.LocalAddr().String(), Timeout: time.Minute}, nil, slog.New(slog.DiscardHandler))
 	defer s.Close()
 	s.Hosts("c", 9, append(exporttest.Hosts(5, 50), exporttest.Host("h", strings.Repeat("x", 70_000), "1", "last", "1")))
 	_ = server.SetDeadline(time.Now().Add(time.Minute))
@@ -48,7 +48,7 @@ func TestDatagramsHoldWholeLines(t *testing.T) {
 }
 
 func TestAnAbsentServerCostsBoundedMemory(t *testing.T) {
-	s := Start(Settings{Network: "tcp", Address: testbed.Loopback(testbed.FreePort(t)), Timeout: time.Second}, slog.New(slog.DiscardHandler))
+	s := Start(Settings{Network: "tcp", Address: testbed.Loopback(testbed.FreePort(t)), Timeout: time.Second}, nil, slog.New(slog.DiscardHandler))
 	defer s.Close()
 	hosts := exporttest.Hosts(100, 1000)
 	for i := range int64(30) {

@@ -68,7 +68,7 @@ func (l *lines) setHost(name string) {
 
 // append adds the metric's line, if it has a number.
 func (l *lines) append(out []byte, metric model.Metric) []byte {
-	if !metric.Numeric() {
+	if !metric.Numeric() || metric.Stale {
 		return out
 	}
 	line := append(out, l.pieces[0]...) //nolint:gocritic // out is what is left if there is no number

@@ -80,7 +80,7 @@ func (h *History) Fetch(ctx context.Context, series []model.Series, window model
 			}
 			visiting.Lock()
 			defer visiting.Unlock()
-			for s, rows := range r.rows(time.Now().Unix()) {
+			for s, rows := range r.rows() {
 				for _, i := range indexes[s] {
 					visit(i, rows)
 				}

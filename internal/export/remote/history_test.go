@@ -68,13 +68,13 @@ func TestManySeriesMakeFewShortQueries(t *testing.T) {
 	}
 }
 
-func TestTheGridTotalDoesNotDipBetweenPolls(t *testing.T) {
+func TestTheGridTotalIsWholeOrUnknown(t *testing.T) {
 	unknown := math.NaN()
-	var sum total
-	sum.add([]float64{unknown, 1, 2, 3, unknown}, true)
-	sum.add([]float64{unknown, 10, 20, unknown, unknown}, true)
-	sum.add([]float64{unknown, 100, unknown, unknown, unknown}, false)
-	if got := fmt.Sprint(sum.rows()); got != "[NaN 111 22 23 NaN]" {
+	sum := total{step: 300}
+	sum.add([]float64{1, 1, 1, 1, 1, 1, 1, 1}, 0)
+	sum.add([]float64{unknown, 10, unknown, unknown, unknown, unknown, unknown, unknown}, 9000) // joins, and then goes
+	sum.add([]float64{100, 100, 100, 100, 100, 100, 100, unknown}, 0)                           // awaits its poll
+	if got := fmt.Sprint(sum.rows()); got != "[101 111 NaN NaN NaN 101 101 NaN]" {
 		t.Errorf("the total is %s", got)
 	}
 }

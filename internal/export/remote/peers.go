@@ -12,6 +12,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/outbound"
+	"github.com/ganglion/ganglion/internal/summary"
 )
 
 const (
@@ -62,7 +63,7 @@ func join(own *model.Grid, children map[string]*model.Grid) *model.Grid {
 		}
 	}
 	slices.SortFunc(joined.Grids, func(x, y *model.Grid) int { return strings.Compare(x.Name, y.Name) })
-	joined.Summary = model.MergeSummaries(parts)
+	joined.Summary = summary.Merge(parts...)
 	return &joined
 }
 

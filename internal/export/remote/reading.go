@@ -57,6 +57,9 @@ func overdue(poll int64) int64 { return 3*poll + 10 }
 
 func (r *reading) ask(ctx context.Context, h *History) error {
 	from, to := max(r.start-r.margin, r.step), r.end()+r.margin
+	if r.cluster == "" { // A cluster that went a little earlier still leaves the total unknown.
+		from = max(from-roundUp(model.AwaitSourceFor, r.step), r.step)
+	}
 	path, queries := "query", []url.Values{r.samples(from, to)}
 	if !r.exact {
 		path, queries = "query_range", r.averages(from, to, r.step, r.poll)
@@ -92,7 +95,7 @@ func (r *reading) take(found result) {
 }
 
 // rows lists the selection's series that have history.
-func (r *reading) rows(now int64) iter.Seq2[model.Series, model.Rows] {
+func (r *reading) rows() iter.Seq2[model.Series, model.Rows] {
 	return func(yield func(model.Series, model.Rows) bool) {
 		hosts := r.hosts
 		if len(hosts) == 0 {
@@ -102,7 +105,7 @@ func (r *reading) rows(now int64) iter.Seq2[model.Series, model.Rows] {
 			for _, host := range hosts {
 				s, rows := model.Series{Cluster: r.cluster, Host: host, Metric: metric}, model.Rows{Start: r.start, Step: r.step}
 				if r.cluster == "" || r.ofNamesake {
-					rows.Values, rows.Counts = r.gridRows(metric, now)
+					rows.Values, rows.Counts = r.gridRows(metric)
 				} else if t := r.tracks[s]; t != nil {
 					rows.Values, rows.Counts = r.trackRows(s, t)
 				}
@@ -116,47 +119,60 @@ func (r *reading) rows(now int64) iter.Seq2[model.Series, model.Rows] {
 
 func (r *reading) trackRows(s model.Series, t *track) (values, counts []float64) {
 	poll := pollOf(r.grid.Grid, cmp.Or(s.Cluster, r.grid.Name))
-	switch {
-	case s.IsSummary():
+	if s.IsSummary() {
 		return r.consolidate(t.values, poll), r.consolidate(t.counts, poll)
-	case len(t.rates) > 0 || r.isCounter(s):
-		return r.consolidate(asRates(t.values, t.rates), poll), nil
 	}
-	return r.consolidate(t.values, poll), nil
+	readings, after := t.values, points(nil)
+	d := r.describe(s)
+	if d == nil || !d.Slope.IsRate() {
+		if len(t.rates) == 0 {
+			return r.consolidate(t.values, poll), nil
+		}
+		// Its sender has corrected its slope, unless the series has simply ended.
+		lastRate := t.rates[len(t.rates)-1].time
+		if i := slices.IndexFunc(readings, func(p point) bool { return p.time > lastRate }); i >= 0 && d != nil {
+			readings, after = readings[:i:i], readings[i:]
+		}
+	}
+	return r.consolidate(asRates(readings, t.rates).merge(after), poll), nil
 }
 
-// isCounter finds a counter that has no rate in the window, being new or falling.
-func (r *reading) isCounter(s model.Series) bool {
+// describe returns what a metric is now, or nil.
+func (r *reading) describe(s model.Series) *model.Descriptor {
 	cluster := r.grid.Cluster(s.Cluster)
 	if cluster == nil {
-		return false
+		return nil
 	}
 	if host := cluster.Host(s.Host); host != nil {
 		if metric, ok := host.Metric(s.Metric); ok {
-			return metric.Slope.IsRate()
+			return metric.Descriptor
 		}
 	}
-	sum, ok := cluster.Summary.Metric(s.Metric)
-	return ok && sum.Slope.IsRate()
+	sum, _ := cluster.Summary.Metric(s.Metric)
+	return sum.Descriptor
 }
 
 // gridRows adds up the clusters that we hold or that any gmetad of our grid has
 // written, each once.
-func (r *reading) gridRows(metric string, now int64) (values, counts []float64) {
-	var sums, nums total
+func (r *reading) gridRows(metric string) (values, counts []float64) {
+	sums, nums := total{step: r.step}, total{step: r.step}
 	for s, t := range r.tracks {
 		if s.Metric != metric || len(t.values) == 0 {
 			continue
 		}
 		name := cmp.Or(s.Cluster, r.grid.Name)
-		origin, _, _, held := find(r.grid.Grid, name)
+		_, _, _, held := find(r.grid.Grid, name)
 		if !r.adds(s.Cluster, held && !r.grid.isNamesake(name), t) {
 			continue
 		}
-		waiting := (origin.Reachable || !held) && now-t.values[len(t.values)-1].time <= overdue(pollOf(r.grid.Grid, name))
 		values, counts := r.trackRows(s, t)
-		sums.add(values, waiting)
-		nums.add(counts, waiting)
+		before, _ := slices.BinarySearchFunc(t.values, r.start+1, func(p point, time int64) int { return cmp.Compare(p.time, time) })
+		silence := int64(model.AwaitSourceFor)
+		if before > 0 {
+			silence = r.start - t.values[before-1].time
+		}
+		sums.add(values, silence)
+		nums.add(counts, silence)
 	}
 	return sums.rows(), nums.rows()
 }

@@ -12,7 +12,7 @@ type kind uint64
 
 const (
 	kindValue kind = iota // a host's value as it was sent
-	kindRate              // a host's counter, per second since the poll before
+	kindRate              // a host's counter, per second between its last two readings
 	kindSum               // a cluster's total, or for a counter its rate
 	kindNum               // the hosts in that total
 	// These describe a cluster to other gmetads. The name is the writer's authority.

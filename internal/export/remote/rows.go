@@ -95,40 +95,38 @@ func asRates(readings, rates points) points {
 	return rates.merge(readings)
 }
 
-// total adds the rows of clusters.
+// total adds the rows of clusters. It is unknown where it lacks one that has only just gone.
 type total struct {
-	sums []float64
-	// pending is the last value of each cluster that is only waiting for its next
-	// poll, by the row after it. Without it the newest rows would dip.
-	pending []float64
+	step    int64
+	sums    []float64
+	lacking []bool
 }
 
-func (t *total) add(rows []float64, waiting bool) {
+// add takes the rows of a cluster that had been silent for so many seconds before the first.
+func (t *total) add(rows []float64, silence int64) {
 	if t.sums == nil {
-		t.sums, t.pending = slices.Repeat([]float64{math.NaN()}, len(rows)), make([]float64, len(rows)+1)
+		t.sums, t.lacking = slices.Repeat([]float64{math.NaN()}, len(rows)), make([]bool, len(rows))
 	}
-	last := -1
 	for i, value := range rows {
 		switch {
 		case math.IsNaN(value):
+			t.lacking[i] = t.lacking[i] || silence < model.AwaitSourceFor
+			silence += t.step
 			continue
 		case math.IsNaN(t.sums[i]):
 			t.sums[i] = value
 		default:
 			t.sums[i] += value
 		}
-		last = i
-	}
-	if waiting && last >= 0 {
-		t.pending[last+1] += rows[last]
+		silence = 0
 	}
 }
 
 func (t *total) rows() []float64 {
-	carried := 0.0
-	for i := range t.sums {
-		carried += t.pending[i]
-		t.sums[i] += carried
+	for i, lacking := range t.lacking {
+		if lacking {
+			t.sums[i] = math.NaN()
+		}
 	}
 	return t.sums
 }

@@ -15,7 +15,7 @@ const markerDelay = 500
 const maxSkew = 120
 
 // series turns polls into records. It remembers the last poll of each host, which
-// the grid holds anyway, to take counters' rates and to end series that stop.
+// the grid holds anyway, to end series that stop.
 type series struct {
 	recorder
 	grid         string
@@ -73,65 +73,53 @@ func (s *series) addHosts(name string, time int64, hosts []*model.Host) {
 		if repeats(time, before.time) {
 			continue
 		}
-		seconds := time - before.time
-		if c.step > 0 && seconds > model.HeartbeatSteps*c.step {
-			seconds = 0
-		}
-		s.addHost(label, host.Current(), before.items, seconds)
+		s.addHost(label, host.Current(), before.items)
 		c.hosts[label] = written[model.Metric]{host.Current(), time}
 	}
 	s.end()
 }
 
 // stored leaves out a metric without metadata, which may yet prove to be a counter.
-func stored(m model.Metric) bool { return m.Descriptor != nil && m.Numeric() && !m.Provisional }
+func stored(m model.Metric) bool { return m.Numeric() && !m.Provisional && !m.Stale }
 
-func (s *series) addHost(host string, metrics, before []model.Metric, seconds int64) {
-	if !slices.EqualFunc(metrics, before, func(x, y model.Metric) bool { return x.Descriptor == y.Descriptor }) {
-		before = s.realign(host, metrics, before)
+func (s *series) addHost(host string, metrics, before []model.Metric) {
+	sameSeries := func(x, y model.Metric) bool {
+		return x.Descriptor == y.Descriptor && x.Stale == y.Stale && x.Rated == y.Rated
 	}
-	for i, metric := range metrics {
-		if !stored(metric) {
-			continue
-		}
-		s.add(kindValue, host, metric.Name, metric.Value)
-		if !metric.Slope.IsRate() || before[i].Descriptor == nil {
-			continue
-		}
-		if moved, ok := metric.Slope.Change(before[i].Value, metric.Value); ok && seconds > 0 {
-			s.addNumber(kindRate, host, metric.Name, moved/float64(seconds))
-		} else {
-			s.add(kindRate, host, metric.Name, stale)
+	if !slices.EqualFunc(metrics, before, sameSeries) {
+		s.endStopped(host, metrics, before)
+	}
+	for _, metric := range metrics {
+		if stored(metric) {
+			if s.add(kindValue, host, metric.Name, metric.Value); metric.Rated {
+				s.addNumber(kindRate, host, metric.Name, metric.Rate)
+			}
 		}
 	}
 }
 
-// realign lines a host's earlier metrics up with its new ones, and ends the rest.
-func (s *series) realign(host string, metrics, before []model.Metric) []model.Metric {
-	index := make(map[string]int, len(metrics))
-	for i, metric := range metrics {
+// endStopped ends the series that a host's earlier metrics had and its new ones lack.
+func (s *series) endStopped(host string, metrics, before []model.Metric) {
+	rated := make(map[string]bool, len(metrics))
+	for _, metric := range metrics {
 		if stored(metric) {
-			index[metric.Name] = i
+			rated[metric.Name] = metric.Rated
 		}
 	}
-	aligned := make([]model.Metric, len(metrics))
 	for _, earlier := range before {
-		switch i, kept := index[earlier.Name]; {
+		switch stillRated, kept := rated[earlier.Name]; {
 		case !stored(earlier):
 		case !kept:
 			s.endMetric(host, earlier)
-		case earlier.Slope.IsRate() && !metrics[i].Slope.IsRate():
+		case earlier.Rated && !stillRated:
 			s.add(kindRate, host, earlier.Name, stale)
-		default:
-			aligned[i] = earlier
 		}
 	}
-	return aligned
 }
 
 func (s *series) endMetric(host string, metric model.Metric) {
 	s.add(kindValue, host, metric.Name, stale)
-	if metric.Slope.IsRate() {
+	if metric.Rated {
 		s.add(kindRate, host, metric.Name, stale)
 	}
 }

@@ -231,25 +231,28 @@ func TestALoginInTheURLIsNotEchoed(t *testing.T) {
 func TestRatesAndStaleMarkers(t *testing.T) {
 	var b batch
 	s := newSeries(true, b.add)
-	poll := func(time int64, gauges ...string) {
+	poll := func(time int64, rate float64, gauges ...string) {
 		host := exporttest.Host("H", gauges...)
-		host.Metrics[0].Slope = model.SlopePositive
+		host.Metrics[0].Slope, host.Metrics[0].Rate, host.Metrics[0].Rated = model.SlopePositive, rate, rate > 0
+		if len(host.Metrics) > 1 {
+			host.Metrics[1].Stale = gauges[3] == "7"
+		}
 		s.addHosts("c", time, []*model.Host{host})
 	}
 	snapshot := func(sampled int64) *model.Grid {
 		return &model.Grid{Clusters: []*model.Cluster{{Name: "c", Origin: model.Origin{Sampled: sampled, Step: 10}}}}
 	}
-	poll(1000, "n", "100", "g", "1")
-	poll(1010, "n", "150", "g", "junk")
-	poll(1010, "n", "999")
-	poll(1020, "n", "5")
-	s.follow(snapshot(1010)) // It was unreachable before the last poll, which is not yet published.
-	poll(1030, "n", "15")
+	poll(1000, 0, "n", "100", "g", "1")
+	poll(1010, 5, "n", "150", "g", "junk")
+	poll(1010, 9, "n", "999")
+	poll(1020, 0, "n", "5", "g", "7") // g's sender has stopped.
+	s.follow(snapshot(1010))          // It was unreachable before the last poll, which is not yet published.
+	poll(1030, 1, "n", "15")
 	s.follow(snapshot(1030))
 	want := []string{
 		"ganglia_n,c,h 100 1000000", "ganglia_g,c,h 1 1000000",
 		"ganglia_n,c,h 150 1010000", "ganglion_rate,c,h,n 5 1010000", "ganglia_g,c,h stale 1010000",
-		"ganglia_g,c,h stale 1020000", "ganglia_n,c,h 5 1020000", "ganglion_rate,c,h,n stale 1020000",
+		"ganglion_rate,c,h,n stale 1020000", "ganglia_g,c,h stale 1020000", "ganglia_n,c,h 5 1020000",
 		"ganglia_n,c,h 15 1030000", "ganglion_rate,c,h,n 1 1030000",
 		"ganglia_n,c,h stale 1030500", "ganglion_rate,c,h,n stale 1030500",
 	}

@@ -67,7 +67,7 @@ func newIndex(grid *model.Grid, foldHostCase bool) *index {
 					c = x.newColumn(metric.Descriptor)
 					columns[metric.Descriptor] = c
 				}
-				if c != nil {
+				if c != nil && !metric.Stale {
 					c.add(cell{uint32(len(x.hosts)), uint32(i)})
 				}
 			}

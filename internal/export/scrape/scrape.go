@@ -11,6 +11,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
 )
@@ -21,6 +22,7 @@ type Handler struct {
 	Health       func() health.Report
 	Status       func() model.Status
 	FoldHostCase bool
+	Memory       *budget.Budget
 
 	mu sync.Mutex
 	// latest lets scrapes of one snapshot share an index, without keeping it alive.
@@ -38,6 +40,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	p, index := newPage(w), h.index()
+	defer h.Memory.ChargeIfSlow(index.grid.Footprint, func() { _ = http.NewResponseController(w).SetWriteDeadline(time.Now()) })()
 	writeStatus(p, h.Status())
 	writeSources(p, index.grid.Sources)
 	writeHealth(p, h.Health(), h.FoldHostCase)

@@ -1,0 +1,139 @@
+package aggregate
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+const (
+	// sendJitter is the most by which the moment of one reading seems to move from
+	// poll to poll, since ages are in whole seconds at each hop.
+	sendJitter = 2
+	// watchedReadings is how long a counter is watched after it has fallen.
+	watchedReadings = 16
+)
+
+// counter works out one running total's rate, between the moments at which its
+// readings were sent. That rate stands until the next reading, and is the only
+// one: history, sums and exports all take it from here.
+type counter struct {
+	last    reading
+	change  float64
+	seconds int64 // 0 while the rate is unknown
+	counted bool  // it has had a rate, so its sum is not whole without one
+
+	fellFrom float64
+	watched  uint8 // readings left
+	leapt    bool
+}
+
+// reading is a running total as it was sent.
+type reading struct {
+	text   string
+	sent   int64  // on the part's steady clock
+	sender string // its address
+	// mistimed means that a clock has stepped, so sent is only when it was seen.
+	mistimed bool
+}
+
+// erratic reports whether the total has fallen and leapt back, as when two senders share its name.
+func (c *counter) erratic() bool { return c.leapt }
+
+func (c *counter) rate() (float64, bool) {
+	if c.seconds == 0 {
+		return 0, false
+	}
+	return c.change / float64(c.seconds), true
+}
+
+// observe takes the reading that a poll lists. Readings more than span seconds apart give no rate.
+func (c *counter) observe(next reading, slope model.Slope, span int64) {
+	last := c.last
+	seconds := next.sent - last.sent
+	continues := last.text != "" && next.sender == last.sender && !next.mistimed
+	if continues && (seconds < 1 || next.text == last.text && seconds <= sendJitter) {
+		return
+	}
+	if c.last = next; seconds > 60 || !continues {
+		c.last.text = strings.Clone(next.text) // It may be kept long, and would hold on to a whole old poll.
+	}
+	if !continues {
+		c.seconds = 0
+		return
+	}
+	change, known := c.moved(last.text, next.text, slope, seconds)
+	if c.change, c.seconds = change, seconds; !known || last.mistimed || seconds > span {
+		c.seconds = 0
+	}
+	c.counted = c.counted || c.seconds > 0
+}
+
+// moved returns how far the total went between two readings, if that can be told.
+func (c *counter) moved(before, after string, slope model.Slope, seconds int64) (change float64, known bool) {
+	change, known = difference(before, after)
+	if !known || slope == model.SlopeDerivative {
+		return change, known
+	}
+	if change < 0 {
+		if rise, wrapped := c.wrap(before, after, change, seconds); wrapped && !c.leapt {
+			return rise, true
+		}
+		c.fellFrom, _ = model.ParseNumber(before)
+		c.watched = watchedReadings
+		return 0, false
+	}
+	if c.watched == 0 {
+		return change, true
+	}
+	// A counter that was reset climbs back over many readings, and not in one.
+	reached, _ := model.ParseNumber(after)
+	if c.watched--; reached >= c.fellFrom && reached-change < c.fellFrom && c.isLeap(change, seconds) {
+		c.leapt, c.watched = true, watchedReadings
+	}
+	c.leapt = c.leapt && c.watched > 0
+	return change, !c.leapt
+}
+
+// rateSlack is how many times its last rate a counter may rise and still be in line with it.
+const rateSlack = 4
+
+func (c *counter) isLeap(change float64, seconds int64) bool {
+	rate, _ := c.rate()
+	return change > rateSlack*rate*float64(seconds)
+}
+
+// wrap tells a fall at 32 or 64 bits from a reset. It is a wrap if the rise that
+// this implies is small, or in line with the last rate.
+func (c *counter) wrap(before, after string, change float64, seconds int64) (rise float64, wrapped bool) {
+	const smallRise = 1 << 20
+	from, errFrom := strconv.ParseUint(before, 10, 64)
+	to, errTo := strconv.ParseUint(after, 10, 64)
+	switch top, _ := model.ParseNumber(before); {
+	case errFrom == nil && errTo == nil && from >= 1<<63:
+		rise = float64(to - from)
+	case top < 1<<32 && change == math.Trunc(change) && change < -1<<31:
+		rise = change + 1<<32
+	default:
+		return 0, false
+	}
+	return rise, rise >= 0 && (rise <= smallRise || !c.isLeap(rise, seconds))
+}
+
+// difference subtracts whole numbers as such, since a float64 cannot hold a large counter.
+func difference(before, after string) (float64, bool) {
+	const exactDigits = 15
+	if max(len(before), len(after)) > exactDigits {
+		from, errFrom := strconv.ParseUint(before, 10, 64)
+		to, errTo := strconv.ParseUint(after, 10, 64)
+		if errFrom == nil && errTo == nil {
+			return math.Copysign(float64(max(from, to)-min(from, to)), float64(cmp.Compare(to, from))), true
+		}
+	}
+	from, okFrom := model.ParseNumber(before)
+	to, okTo := model.ParseNumber(after)
+	return to - from, okFrom && okTo && !math.IsInf(to-from, 0)
+}
