@@ -13,6 +13,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
 	"github.com/ganglion/ganglion/web/privacy"
 )
 
@@ -41,7 +42,7 @@ func newPrivateSite(t *testing.T) *testSite {
 		},
 	}
 	s.grid.Clusters = slices.Insert(s.grid.Clusters, 1, prod)
-	s.grid.Summary = model.MergeSummaries([]model.Summary{s.grid.Summary, prod.Summary})
+	s.grid.Summary = summary.Merge(s.grid.Summary, prod.Summary)
 	s.grid.Sources = append(s.grid.Sources, model.Source{Label: "ledgers", Reachable: true, Since: 1, Warnings: []string{"ledger1 is sent twice"}})
 	s.grid.Stored = []*model.StoredCluster{{Name: "prod", Hosts: []*model.StoredHost{{Name: "ledger0", Metrics: []*model.Descriptor{load.Descriptor}}}}}
 	for series, value := range map[model.Series]float64{
@@ -112,6 +113,7 @@ func TestNoRouteShowsAPrivateCluster(t *testing.T) {
 
 func TestTheGridsSumsLeaveOutPrivateClusters(t *testing.T) {
 	s := newPrivateSite(t)
+	s.grid.LocalTime = now + model.AwaitSourceFor // The lost source is no longer awaited.
 	s.history.values[model.Series{Cluster: "child", Metric: "load_one"}] = steady(10)
 	s.do("GET /api/v1/graph?m=load_one", annLogin).has("series.0.values.0", `77704`)
 	s.get("/api/v1/graph?m=load_one").has("series.0.values.0", `14`)

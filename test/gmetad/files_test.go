@@ -24,6 +24,9 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
+// The polls at which one gmetad takes over from another. The first follows the long gap.
+const firstSwap, secondSwap = 6, 12
+
 // scriptedPoll is poll number n of a cluster with every slope, a host that goes
 // down for a while, a metric that pauses, and a gap longer than the heartbeat.
 func scriptedPoll(start int64, n int) string {
@@ -33,20 +36,22 @@ func scriptedPoll(start int64, n int) string {
 		metrics := []string{
 			gauge("load one", fmt.Sprintf("%.2f", 50*random.Float64())),
 			metricXML("cpu_num", 8, "uint16", "zero"),
-			metricXML("packets", 1000*n*n+h, "uint32", "positive"),
-			metricXML("level", 500+random.IntN(100), "int32", "derivative"),
 			metricXML("os", "Linux", "string", "zero"),
+		}
+		// Across a start, stock guesses a counter's rate and ours leaves one poll unknown.
+		if n < secondSwap {
+			metrics = append(metrics, metricXML("packets", 1000*n*n+h, "uint32", "positive"), metricXML("level", 500+random.IntN(100), "int32", "derivative"))
 		}
 		if h > 0 || n < 2 || n > 4 {
 			metrics = append(metrics, gauge("pausing", n))
 		}
 		silence := 0
-		if name == "n3" && n >= 7 && n < 10 {
+		if name == "n3" && n >= 7 && n < 11 {
 			silence = 100
 		}
 		hosts = append(hosts, hostXML(name, silence, metrics...))
 	}
-	return gmondXML("My Cluster", start+int64(2*n+n/6*9), hosts...)
+	return gmondXML("My Cluster", start+int64(2*n+min(n/firstSwap, 1)*9), hosts...)
 }
 
 // play has a gmetad take the polls from first up to last, and then stops it.
@@ -85,8 +90,9 @@ func TestSamePollsLeaveTheSameFiles(t *testing.T) {
 		go func() {
 			defer func() { done <- struct{}{} }()
 			t.Run(order[0].Name+" then "+order[1].Name, func(t *testing.T) {
-				play(t, order[0], trees[i], start, 0, polls/2)
-				play(t, order[1], trees[i], start, polls/2, polls)
+				play(t, order[0], trees[i], start, 0, firstSwap)
+				play(t, order[1], trees[i], start, firstSwap, secondSwap)
+				play(t, order[0], trees[i], start, secondSwap, polls)
 			})
 		}()
 	}

@@ -156,7 +156,7 @@ func (h *History) addPeerSums(ctx context.Context, own *model.Grid, found map[st
 	for _, name := range names {
 		step = max(step, found[name].Step)
 	}
-	latest := map[model.Series]map[string]float64{}
+	latest := map[model.Series]map[string]point{}
 	query := samplesQuery(selector([]string{sumName, numName}, matcher("grid", own.Name)+matcher("cluster", names...)), now-overdue(step), now+maxSkew)
 	err := h.note(ctx, h.client.Load().query(ctx, "query", query, func(r result) {
 		child, key := found[r.Labels.Cluster], model.Series{Cluster: r.Labels.Cluster, Metric: r.Labels.Metric}
@@ -164,9 +164,9 @@ func (h *History) addPeerSums(ctx context.Context, own *model.Grid, found map[st
 			return
 		}
 		if latest[key] == nil {
-			latest[key] = map[string]float64{}
+			latest[key] = map[string]point{}
 		}
-		latest[key][r.Labels.Name] = r.Points[len(r.Points)-1].value
+		latest[key][r.Labels.Name] = r.Points[len(r.Points)-1]
 	}))
 
 	described := map[string]*model.Descriptor{}
@@ -174,8 +174,10 @@ func (h *History) addPeerSums(ctx context.Context, own *model.Grid, found map[st
 		described[sum.Name] = sum.Descriptor
 	}
 	for key, values := range latest {
-		if summary := &found[key.Cluster].Summary; values[numName] >= 1 {
-			summary.Metrics = append(summary.Metrics, peerSum(key.Metric, described[key.Metric], values[sumName], int(values[numName])))
+		if peer, num := &found[key.Cluster].Summary, values[numName]; num.value >= 1 {
+			sum := peerSum(key.Metric, described[key.Metric], values[sumName].value, int(num.value))
+			sum.Partial = values[sumName].time < num.time
+			peer.Metrics = append(peer.Metrics, sum)
 		}
 	}
 	return err

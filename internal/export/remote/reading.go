@@ -120,7 +120,7 @@ func (r *reading) rows() iter.Seq2[model.Series, model.Rows] {
 func (r *reading) trackRows(s model.Series, t *track) (values, counts []float64) {
 	poll := pollOf(r.grid.Grid, cmp.Or(s.Cluster, r.grid.Name))
 	if s.IsSummary() {
-		return r.consolidate(t.values, poll), r.consolidate(t.counts, poll)
+		return r.consolidate(t.values.unknownAt(t.counts), poll), r.consolidate(t.counts, poll)
 	}
 	readings, after := t.values, points(nil)
 	d := r.describe(s)
@@ -134,7 +134,7 @@ func (r *reading) trackRows(s model.Series, t *track) (values, counts []float64)
 			readings, after = readings[:i:i], readings[i:]
 		}
 	}
-	return r.consolidate(asRates(readings, t.rates).merge(after), poll), nil
+	return r.consolidate(t.rates.unknownAt(readings).merge(after), poll), nil
 }
 
 // describe returns what a metric is now, or nil.
@@ -185,5 +185,7 @@ func (r *reading) adds(cluster string, held bool, t *track) bool {
 	case r.ofNamesake:
 		return r.grid.namesake == namesakeIsShare && !held && t.inGrid
 	}
-	return held || t.inGrid
+	// A cluster that is being written, but whose writer has not been found yet, may be the namesake's.
+	unplaced := r.grid.namesake == namesakeApart && t.values[len(t.values)-1].time > r.grid.LocalTime-overdue(defaultStep)
+	return held || t.inGrid && !unplaced
 }

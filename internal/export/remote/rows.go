@@ -86,13 +86,14 @@ func (p points) merge(more points) points {
 	return slices.CompactFunc(p, func(x, y point) bool { return x.time == y.time })
 }
 
-// asRates replaces a counter's readings with their rates. A reading without one,
-// which followed a reset, becomes unknown and is not bridged.
-func asRates(readings, rates points) points {
-	for i := range readings {
-		readings[i].value = math.NaN()
+// unknownAt adds an unknown point wherever a witness has one and the series has none,
+// so that it is not bridged. A counter's readings witness its rates, and a sum's counts the sum.
+func (p points) unknownAt(witness points) points {
+	unknown := make(points, len(witness))
+	for i := range witness {
+		unknown[i] = point{witness[i].time, math.NaN()}
 	}
-	return rates.merge(readings)
+	return slices.Clip(p).merge(unknown)
 }
 
 // total adds the rows of clusters. It is unknown where it lacks one that has only just gone.

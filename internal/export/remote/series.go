@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/export"
@@ -138,23 +139,28 @@ func (s *series) addSummary(name string, time int64, sums []model.Sum) {
 	c.summary = written[model.Sum]{sums, time}
 }
 
+// addSums writes the count alone for a sum that is not whole, which tells readers not to bridge that poll.
 func (s *series) addSums(sums, before []model.Sum) {
 	for _, sum := range sums {
-		if value, hosts := sum.History(); hosts > 0 {
+		value, hosts := sum.History()
+		if hosts > 0 {
 			s.addNumber(kindSum, "", sum.Name, value)
-			s.addNumber(kindNum, "", sum.Name, float64(hosts))
 		}
+		s.addNumber(kindNum, "", sum.Name, float64(cmp.Or(hosts, sum.Num)))
 	}
 	if slices.EqualFunc(sums, before, func(x, y model.Sum) bool { return x.Name == y.Name && isKnown(x) == isKnown(y) }) {
 		return
 	}
-	kept := make(map[string]bool, len(sums))
+	known := make(map[string]bool, len(sums))
 	for _, sum := range sums {
-		kept[sum.Name] = isKnown(sum)
+		known[sum.Name] = isKnown(sum)
 	}
 	for _, sum := range before {
-		if isKnown(sum) && !kept[sum.Name] {
+		stillKnown, kept := known[sum.Name]
+		if isKnown(sum) && !stillKnown {
 			s.add(kindSum, "", sum.Name, stale)
+		}
+		if !kept {
 			s.add(kindNum, "", sum.Name, stale)
 		}
 	}
