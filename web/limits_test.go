@@ -67,14 +67,14 @@ func TestOversizeQueriesAreRefusedBeforeAnyReading(t *testing.T) {
 	s, history := newLargeSite(t, 20000, 50)
 	for _, query := range []string{
 		"graph?hreg=.&mreg=.", "matrix?c=big&m=load_one&r=year", "graphs?m=a" + strings.Repeat("&c=a", 201),
-		"match?hreg=" + url.QueryEscape(strings.Repeat("(.?){1000}", 9)), "graph?hl=" + strings.Repeat("a|b,", 2600) + "&mreg=a&mreg=b",
+		"match?hreg=" + url.QueryEscape("(.*){0,1000}x$"), "match?hreg=" + url.QueryEscape(strings.Repeat("(.?){1000}", 9)), "graph?hl=" + strings.Repeat("a|b,", 2600) + "&mreg=a&mreg=b",
 	} {
 		s.do("GET /api/v1/" + query).status(400)
 	}
 	if history.reads.Load() > 0 {
 		t.Errorf("%d series were read", history.reads.Load())
 	}
-	if refused := s.Stats()[1]; refused.Value != 5 {
+	if refused := s.Stats()[1]; refused.Value != 6 {
 		t.Errorf("counted %+v", refused)
 	}
 }

@@ -45,6 +45,7 @@ type movement struct {
 	before, during sample
 	// level is where it moved to. The mean would blend that with the time before the move.
 	level   float64
+	passed  bool // it was there only briefly, and came back
 	stopped bool
 	leadUp  *movement // of one that stopped: its last values against its earliest
 }
@@ -52,9 +53,9 @@ type movement struct {
 func compare(before, during []float64) movement {
 	m := movement{before: describe(before), during: describe(during)}
 	halfway := (m.before.mean + m.during.mean) / 2
-	m.level = quantile(slices.DeleteFunc(slices.Clone(during), func(value float64) bool {
-		return (value-halfway)*(m.during.mean-halfway) < 0
-	}), 0.5)
+	hasMoved := func(value float64) bool { return (value-halfway)*(m.during.mean-halfway) >= 0 }
+	moved := slices.DeleteFunc(slices.Clone(during), func(value float64) bool { return !hasMoved(value) })
+	m.level, m.passed = quantile(moved, 0.5), 4*len(moved) < m.during.count && !hasMoved(graph.Latest(during))
 	return m
 }
 
@@ -115,12 +116,14 @@ func (m movement) judge(usual float64) (kind string, score, during float64) {
 	shift := (m.during.mean - m.before.mean) / noise
 	spike := (m.during.high - m.before.high) / spikeNoise
 	dip := (m.before.low - m.during.low) / spikeNoise
-	switch score = max(shift, -shift, spike, dip); score {
-	case shift:
+	score = max(shift, -shift, spike, dip)
+	up, lasting := score == shift || score == spike, score == math.Abs(shift) && !m.passed
+	switch {
+	case up && lasting:
 		return "rose", score, m.level
-	case -shift:
+	case lasting:
 		return "fell", score, m.level
-	case spike:
+	case up:
 		return "spiked", score, m.during.high
 	}
 	return "dipped", score, m.during.low

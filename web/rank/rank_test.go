@@ -128,6 +128,13 @@ func TestAStepIsReportedAtTheLevelThatItReached(t *testing.T) {
 	}
 }
 
+func TestAPulseFromNothingIsASpike(t *testing.T) {
+	got := ranking(t, 1, []string{"m"}, func(_ model.Series, at int64, _ float64) float64 { return map[bool]float64{true: 14}[at == from+90] })
+	if !slices.Equal(got, []string{"n0 m spiked +0"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSuspectsComeFirst(t *testing.T) {
 	got := ranking(t, 9, []string{"m"}, func(s model.Series, at int64, _ float64) float64 {
 		if at <= from {

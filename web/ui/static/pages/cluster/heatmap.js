@@ -16,7 +16,7 @@ import { outageAt } from "./hosts.js";
 /** @import { Point } from "../../chart/time-surface.js" */
 /** @import { HostRow } from "./hosts.js" */
 
-const labelPitch = 16;
+const labelPitch = 15;
 
 /**
  * Hosts down the side, time across. Where there is no value, the hatching behind shows.
