@@ -119,7 +119,7 @@ func (g *group) judge(grid *model.Grid, movements []movement) (changes []Change)
 		}
 		metric := graph.Describe(grid, model.Series{Cluster: g.cluster, Host: host.name, Metric: g.metric.Name})
 		units, factor := graph.NaturalUnits(metric)
-		before := m.before.median
+		before := m.origin
 		if counted(metric) {
 			before, during = wholeMove(before, during)
 		}

@@ -22,13 +22,12 @@ const (
 
 // sample describes the known values of some rows.
 type sample struct {
-	count                           int
-	mean, median, spread, low, high float64
+	count                   int
+	mean, spread, low, high float64
 }
 
 func describe(values []float64) (s sample) {
 	s.mean = graph.Mean(values)
-	s.median = quantile(slices.Clone(values), 0.5)
 	s.low, s.high = graph.Extent(values)
 	for _, value := range values {
 		if !math.IsNaN(value) {
@@ -43,15 +42,19 @@ func describe(values []float64) (s sample) {
 // movement is what one series did before and during the window.
 type movement struct {
 	before, during sample
-	// level is where it moved to. The mean would blend that with the time before the move.
-	level   float64
-	passed  bool // it was there only briefly, and came back
-	stopped bool
-	leadUp  *movement // of one that stopped: its last values against its earliest
+	// origin and level are the medians that it moved from and to. A mean would blend the two.
+	origin, level float64
+	passed        bool // it was there only briefly, and came back
+	stopped       bool
+	leadUp        *movement // of one that stopped: its last values against its earliest
 }
 
 func compare(before, during []float64) movement {
 	m := movement{before: describe(before), during: describe(during)}
+	if _, score, _ := m.judge(0); !(score >= notable) {
+		return m // as most do, which spares sorting their values
+	}
+	m.origin = quantile(slices.Clone(before), 0.5)
 	halfway := (m.before.mean + m.during.mean) / 2
 	hasMoved := func(value float64) bool { return (value-halfway)*(m.during.mean-halfway) >= 0 }
 	moved := slices.DeleteFunc(slices.Clone(during), func(value float64) bool { return !hasMoved(value) })

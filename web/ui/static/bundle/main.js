@@ -1146,7 +1146,7 @@ down/height*rows)));return{index,host:hostInRow(hosts,rows,row,index)}}function 
     </div>
     <${TimeAxis} />
   </div>`}var labelPitch,init_heatmap=__esm({"pages/cluster/heatmap.js"(){"use strict";init_canvas();init_layers();init_time_axis();init_time_surface();init_name();init_state();init_clock();init_dom();
-init_format();init_theme();init_use_layout();init_heat_colors();init_heat();init_hosts();labelPitch=16}});function racksOf(hosts){let racks=new Map;for(let host of hosts){let rack=host.location==="0,0,0"?"":host.location.split(",")[0].trim();racks.get(rack)?.push(host)??racks.set(rack,[host])}return racks.
+init_format();init_theme();init_use_layout();init_heat_colors();init_heat();init_hosts();labelPitch=15}});function racksOf(hosts){let racks=new Map;for(let host of hosts){let rack=host.location==="0,0,0"?"":host.location.split(",")[0].trim();racks.get(rack)?.push(host)??racks.set(rack,[host])}return racks.
 size>mostRacks||racks.size===1&&racks.has("")?[{label:"",hosts}]:[...racks].sort(([a3],[b2])=>+!a3-+!b2||byName(a3,b2)).map(([rack,members])=>({label:/^\d+$/.test(rack)&&racks.size<=fewRacks?`Rack ${rack}`:
 rack||"No rack",hosts:members.sort((a3,b2)=>byName(a3.location,b2.location))}))}function placeRacks(racks,width,pitch){let fit=Math.max(1,Math.floor(width/pitch)),[x3,y3,height]=[0,0,0];return{placed:racks.
 map(rack=>{let labelWidth=Math.min(rack.label.length,12)*letterWidth,shapely=Math.max(Math.ceil(Math.sqrt(rack.hosts.length*1.5)),Math.ceil(labelWidth/pitch)),columns2=racks.length===1?fit:Math.min(fit,
