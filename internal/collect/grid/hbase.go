@@ -1,47 +1,152 @@
 package grid
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"net"
+	"strings"
+	"time"
 
+	"github.com/ganglion/ganglion/internal/collect/grid/hadooprpc"
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
 
-// hBase reads a master or a region server. Its members are the region servers.
-type hBase struct{ *endpoint }
+const (
+	masterBean       = "HBase,name=Master,sub=Server"
+	regionServerBean = "HBase,name=RegionServer,sub=Server"
+	metaOffline      = "hbase:meta is not online"
+)
 
-func hbaseSystem() system {
-	return system{name: "hbase", url: "http://127.0.0.1:16010", params: append(loginParams(), tokenParams()...), open: openHBase}
+// hBase reads a master or a region server. Its members are the region servers, and
+// its partitions regions.
+type hBase struct {
+	daemon
+	found *handover[hbaseView]
+
+	// The probe's own.
+	registry rpcPort
+	regions  *regionWatch
 }
 
-func openHBase(e *endpoint, _ params) (reader, error) { return hBase{e}, nil }
+// hbaseView is what a read tells the probe.
+type hbaseView struct {
+	duty    string
+	address string // of its RPC port
+	// Of a master, up to 10 s old. The counts of regions in transition are up to a minute old.
+	server, assignment bean
+}
 
-func (r hBase) read(ctx context.Context, sheet *sheet) error {
-	server, err := r.bean(ctx, "HBase,name=Master,sub=Server", "HBase,name=RegionServer,sub=Server")
-	switch active := server.text("tag.isActiveMaster"); {
+func hbaseSystem() system {
+	return system{
+		name: "hbase", url: "http://127.0.0.1:16010", params: append(loginParams(), tokenParams()...),
+		open: openHBase, discover: discoverHBase,
+	}
+}
+
+func openHBase(e *endpoint, _ params) (reader, error) {
+	return &hBase{
+		daemon: daemon{endpoint: e}, found: newHandover[hbaseView](), regions: newRegionWatch(),
+		registry: rpcPort{connect: hadooprpc.HBase, service: hadooprpc.RegistryService},
+	}, nil
+}
+
+func (r *hBase) close() {
+	r.registry.close()
+	r.regions.close()
+}
+
+func (r *hBase) read(ctx context.Context, sheet *sheet) (err error) {
+	view := &hbaseView{}
+	defer func() { r.found.put(view, err) }()
+	server, _, err := r.identify(ctx, "an HBase master or region server", []string{"HBase"}, masterBean, regionServerBean)
+	if name := strings.Split(server.text("tag.serverName"), ","); len(name) == 3 {
+		view.address = net.JoinHostPort(name[0], name[1])
+	}
+	switch {
 	case err != nil:
 		return err
-	case server == nil:
-		return unexpected("that of an HBase master or region server")
-	case active == "":
-		sheet.word(facts.Duty, facts.Worker)
+	case server.is(regionServerBean):
+		view.duty = facts.Worker
 		sheet.countIf(facts.Owned, server.count("regionCount"))
-		return nil
-	case active != "true":
-		sheet.word(facts.Duty, facts.Standby)
-		return nil
+	case server.text("tag.isActiveMaster") == "true":
+		view.duty, view.server = facts.Active, server
+		// The second spelling is HBase 1's.
+		view.assignment, sheet.lapse = r.bean(ctx, "HBase,name=Master,sub=AssignmentManager", "HBase,name=Master,sub=AssignmentManger")
+	case server != nil:
+		view.duty, view.server = facts.Standby, server
 	}
-	sheet.word(facts.Duty, facts.Active)
-	live := server.count("numRegionServers")
+	sheet.word(facts.Duty, view.duty)
+	sheet.word(facts.Masters, facts.Optional) // Clients go straight to the region servers.
+	sheet.word(facts.Phase, cmp.Or(when(server == nil, facts.Starting), facts.Running))
+	return nil
+}
+
+func (r *hBase) probe(ctx context.Context, sheet *sheet) error {
+	view := r.found.get(ctx)
+	switch {
+	case view == nil:
+		return errNoAnswerHere
+	case view.duty == "":
+		sheet.wantRead()
+		return errNoAnswerHere
+	case view.address == "":
+		return view.weighBeans(sheet)
+	}
+	registry := r.registry.at(view.address)
+	active, masters, err := hadooprpc.Masters(ctx, registry)
+	if active != "" {
+		masters = append(masters, active)
+	}
+	switch {
+	case unusable(registry, err):
+		return view.weighBeans(sheet)
+	case wraps[hadooprpc.Exception](err):
+		sheet.word(facts.Phase, cmp.Or(when(view.young(), facts.Starting), facts.Leaving))
+		return errNoAnswerHere
+	case err != nil:
+		return stopped(err, registry.Answered())
+	case view.duty == facts.Worker:
+		introduce(sheet, view.address, masters, nil)
+		return errNoAnswerHere
+	}
+	isActive := active == view.address
+	sheet.word(facts.Duty, cmp.Or(when(isActive, facts.Active), facts.Standby))
+	// A backup master's agent watches too, so that the regions stay in sight when the active one is lost.
+	err = r.regions.look(ctx, sheet, active, isActive)
+	introduce(sheet, view.address, masters, r.regions.addresses())
+	if err != nil && !r.regions.everServed && view.young() {
+		sheet.word(facts.Phase, facts.Starting)
+	}
+	return err
+}
+
+// young reports whether a master may still be finishing its first start.
+func (v *hbaseView) young() bool {
+	return v.duty == facts.Worker || v.server.sum("masterFinishedInitializationTime") == 0 &&
+		time.Since(time.UnixMilli(int64(v.server.sum("masterStartTime")))) < longestStart
+}
+
+// weighBeans is the probe where the RPC port cannot be used.
+func (v *hbaseView) weighBeans(sheet *sheet) error {
+	if v.duty != facts.Active {
+		return errNoAnswerHere
+	}
+	// A master is active before it has found hbase:meta.
+	if finished := v.server.count("masterFinishedInitializationTime"); finished != nil && *finished == 0 {
+		if time.Since(time.UnixMilli(int64(v.server.sum("masterStartTime")))) < time.Minute {
+			sheet.word(facts.Phase, facts.Starting)
+		}
+		return notServing("the master has not finished starting, and " + metaOffline)
+	}
+	live := v.server.count("numRegionServers")
 	sheet.countIf(facts.Members, live)
-	sheet.countIf(facts.DeadMembers, server.count("numDeadRegionServers"))
-	if load, ok := server["averageLoad"].(float64); ok && load >= 0 && live != nil {
+	sheet.countIf(facts.DeadMembers, v.server.count("numDeadRegionServers"))
+	if load, ok := v.server["averageLoad"].(float64); ok && load >= 0 && live != nil {
 		sheet.count(facts.Partitions, uint64(math.Round(load*float64(*live))))
 	}
-	// The second spelling is HBase 1's.
-	assignment, err := r.bean(ctx, "HBase,name=Master,sub=AssignmentManager", "HBase,name=Master,sub=AssignmentManger")
-	sheet.countIf(facts.Migrating, assignment.count("ritCount"))
-	sheet.countIf(facts.Unavailable, assignment.count("ritCountOverThreshold"))
-	sheet.lapse = err
+	sheet.countIf(facts.Migrating, v.assignment.count("ritCount"))
+	sheet.countIf(facts.Unavailable, v.assignment.count("ritCountOverThreshold"))
+	sheet.safe(true) // A region that moves leaves its files where they are.
 	return nil
 }
