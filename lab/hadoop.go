@@ -77,7 +77,9 @@ func (h *hadoopStack) configure(m *Machine, file string, settings ...string) {
 	m.Write("conf/"+file, text+"</configuration>\n")
 }
 
-func (h *hadoopStack) java(m *Machine, args ...string) *exec.Cmd { return h.javaWith(m, h.classpath, args) }
+func (h *hadoopStack) java(m *Machine, args ...string) *exec.Cmd {
+	return h.javaWith(m, h.classpath, args)
+}
 
 // client runs a class in clients with the settings of the client's machine.
 func (h *hadoopStack) client(l *Lab, class string, args ...string) *exec.Cmd {

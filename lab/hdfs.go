@@ -117,7 +117,9 @@ func (h *hdfsCluster) format(l *Lab) (err error) {
 	return err
 }
 
-func nameNodeState(l *Lab, m *Machine) any { return jmx(l, m, 9870, "NameNode,name=NameNodeStatus")["State"] }
+func nameNodeState(l *Lab, m *Machine) any {
+	return jmx(l, m, 9870, "NameNode,name=NameNodeStatus")["State"]
+}
 
 func activeNameNode(l *Lab) (*Machine, error) {
 	return activeMaster(l, func(m *Machine) bool { return nameNodeState(l, m) == "active" })

@@ -19,8 +19,7 @@ func systems() []System {
 		// etcd, ZooKeeper and Consul
 		etcdSystems(), zooKeeperSystems(), consulSystems(),
 
-		// HDFS, YARN and HBase
-		[]System{},
+		hadoopSystems(),
 
 		// Kafka and OpenSearch
 		kafkaSystems(), []System{openSearchSystem()},
