@@ -19,7 +19,7 @@ import (
 const (
 	hadoopMasters = 2
 	hadoopSize    = 5
-	hadoopHold    = 25 * time.Second // longer than an election after a silent death
+	hadoopHold    = 20 * time.Second // longer than an election after a silent death
 )
 
 func hadoopSystems() []System { return []System{hdfsSystem(), yarnSystem(), hbaseSystem()} }

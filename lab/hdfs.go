@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 const (
@@ -178,6 +179,7 @@ func (h *hdfsCluster) excuse(l *Lab, m *Machine, state, count string) {
 func (h *hdfsCluster) maintenance(l *Lab) {
 	m := l.Machines[len(l.Machines)-1]
 	h.excuse(l, m, "IN_MAINTENANCE", "NumInMaintenanceLiveDataNodes")
+	l.Sleep(5 * time.Second) // as an operator would take, at least
 	m.Stop()
 	l.Hold()
 	m.Revive()

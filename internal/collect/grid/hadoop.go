@@ -7,7 +7,6 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -130,34 +129,18 @@ func listDue(fetched time.Time, length int) bool {
 	return time.Since(fetched) >= time.Duration(length)*time.Second/listedPerSecond
 }
 
-// handover passes what the read found to the probe.
-type handover[T any] struct {
-	latest atomic.Pointer[T]
-	once   sync.Once
-	begun  chan struct{}
-}
-
-func newHandover[T any]() *handover[T] { return &handover[T]{begun: make(chan struct{})} }
+// handover passes what the read found to the probe. It holds nil if the daemon cannot be read.
+type handover[T any] struct{ atomic.Pointer[T] }
 
 // put takes a read's outcome. What an earlier one found outlasts a slow reply, but
 // not a daemon that is gone.
 func (h *handover[T]) put(found *T, err error) {
 	switch {
 	case err == nil:
-		h.latest.Store(found)
+		h.Store(found)
 	case !timedOut(err):
-		h.latest.Store(nil)
+		h.Store(nil)
 	}
-	h.once.Do(func() { close(h.begun) })
-}
-
-// get waits for the first read, and returns nil if the daemon could not be read.
-func (h *handover[T]) get(ctx context.Context) *T {
-	select {
-	case <-h.begun:
-	case <-ctx.Done():
-	}
-	return h.latest.Load()
 }
 
 // pulse is the probe of a daemon that cannot speak for its system. It only finds out

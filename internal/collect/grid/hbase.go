@@ -22,11 +22,13 @@ const (
 // its partitions regions.
 type hBase struct {
 	daemon
-	found *handover[hbaseView]
+	found handover[hbaseView]
 
 	// The probe's own.
-	registry rpcPort
-	regions  *regionWatch
+	registry    rpcPort
+	regions     *regionWatch
+	unanswered  int
+	registryDue time.Time
 }
 
 // hbaseView is what a read tells the probe.
@@ -46,7 +48,7 @@ func hbaseSystem() system {
 
 func openHBase(e *endpoint, _ params) (reader, error) {
 	return &hBase{
-		daemon: daemon{endpoint: e}, found: newHandover[hbaseView](), regions: newRegionWatch(),
+		daemon: daemon{endpoint: e}, regions: newRegionWatch(),
 		registry: rpcPort{connect: hadooprpc.HBase, service: hadooprpc.RegistryService},
 	}, nil
 }
@@ -83,14 +85,14 @@ func (r *hBase) read(ctx context.Context, sheet *sheet) (err error) {
 }
 
 func (r *hBase) probe(ctx context.Context, sheet *sheet) error {
-	view := r.found.get(ctx)
+	view := r.found.Load()
 	switch {
 	case view == nil:
 		return errNoAnswerHere
 	case view.duty == "":
 		sheet.wantRead()
 		return errNoAnswerHere
-	case view.address == "":
+	case view.address == "", time.Now().Before(r.registryDue):
 		return view.weighBeans(sheet)
 	}
 	registry := r.registry.at(view.address)
@@ -99,6 +101,12 @@ func (r *hBase) probe(ctx context.Context, sheet *sheet) error {
 		masters = append(masters, active)
 	}
 	switch {
+	case timedOut(err) && !registry.Answered():
+		// A server does not reply at all when it lacks the service, as before HBase 2.3.
+		if r.unanswered++; r.unanswered%rejectionsAllowed == 0 {
+			r.registryDue = time.Now().Add(settingsKept)
+		}
+		return view.weighBeans(sheet)
 	case unusable(registry, err):
 		return view.weighBeans(sheet)
 	case wraps[hadooprpc.Exception](err):

@@ -39,6 +39,7 @@ type regionWatch struct {
 	counted    bool
 	judged     time.Time // when the census began that those come from
 	everServed bool
+	moved      bool // since the last census began
 
 	mu          sync.Mutex // The calls fill in the rest.
 	censusBegan time.Time
@@ -180,11 +181,12 @@ func (w *regionWatch) list() *hadooprpc.Status {
 	w.listed = slices.Collect(maps.Values(listed))
 	maps.DeleteFunc(w.open, func(server hadooprpc.Server, _ regionCount) bool { return listed[server.Address] != server })
 	gap := censusEvery
-	if w.recovering || w.missing > 0 {
+	// Transitions that have ended may have made or removed regions.
+	if w.moved = w.moved || len(w.status.Transitions) > 0; w.recovering || w.missing > 0 || w.moved && len(w.status.Transitions) == 0 {
 		gap = time.Duration(sum(w.wanted.tables)) * time.Second / regionsPerSecond
 	}
 	if time.Since(w.censusBegan) >= gap && w.censusComplete() {
-		w.censusBegan = time.Now()
+		w.censusBegan, w.moved = time.Now(), len(w.status.Transitions) > 0
 	}
 	return w.status
 }

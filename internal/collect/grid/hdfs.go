@@ -25,12 +25,13 @@ const (
 // and its partitions blocks.
 type hdfs struct {
 	daemon
-	found *handover[hdfsView]
+	found handover[hdfsView]
 
 	// The probe's own.
 	nameNode            rpcPort
 	pulse               pulse
 	dataNodes, journals rollCall[string]
+	dead                uint64    // DataNodes, at the last probe
 	missingSince        time.Time // while every DataNode is in touch
 }
 
@@ -57,7 +58,7 @@ func hdfsSystem() system {
 
 func openHDFS(e *endpoint, _ params) (reader, error) {
 	return &hdfs{
-		daemon: daemon{endpoint: e}, found: newHandover[hdfsView](),
+		daemon:    daemon{endpoint: e},
 		nameNode:  rpcPort{connect: hadooprpc.Hadoop, service: hadooprpc.NameNodeProtocol},
 		dataNodes: greetingRollCall(), journals: greetingRollCall(),
 	}, nil
@@ -152,7 +153,7 @@ func (r *hdfs) readNameSystem(ctx context.Context, view *hdfsView, config settin
 		complete, known := progress["PercentComplete"].(float64)
 		view.starting = known && complete < 1 && progress.sum("ElapsedTime") < uint64(longestStart.Milliseconds())
 	}
-	if before := r.found.latest.Load(); before != nil && before.list != nil && !listDue(before.list.fetched, len(before.list.nodes)) {
+	if before := r.found.Load(); before != nil && before.list != nil && !listDue(before.list.fetched, len(before.list.nodes)) {
 		view.list = before.list
 		return nil
 	}

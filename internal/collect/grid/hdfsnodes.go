@@ -89,6 +89,7 @@ type dataNodeCensus struct {
 	known                  bool
 	inTouch, dead, excused uint64
 	silentReplicas         uint64
+	changing               bool // the next list may say otherwise
 	// stranded is the least number of blocks whose replicas are all on silent DataNodes.
 	stranded uint64
 	// atRisk is set if there may be some, and surelyStranded if chance leaves no doubt.
@@ -110,7 +111,11 @@ func (l *dataNodeList) census(state bean, roll *rollCall[string]) dataNodeCensus
 	c.known, c.dead = true, c.dead+l.dead
 	var silent, reachable []dataNode
 	for _, node := range l.nodes {
-		gone := roll.lost(node.address) || node.LastContact >= heartbeatsMissed && !roll.answers(node.address) && !roll.awaits(node.address)
+		// A DataNode opens its RPC port before it has loaded its blocks and registered.
+		loading := roll.restartedSince(node.address, l.fetched.Add(-time.Duration(node.LastContact)*time.Second))
+		late := node.LastContact >= heartbeatsMissed && !roll.answers(node.address) && !roll.awaits(node.address)
+		gone := roll.lost(node.address) || loading || late
+		c.changing = c.changing || loading
 		if gone {
 			silent = append(silent, node)
 		} else {

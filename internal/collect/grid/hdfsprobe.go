@@ -20,9 +20,9 @@ type nameNodeAnswer struct {
 }
 
 func (r *hdfs) probe(ctx context.Context, sheet *sheet) error {
-	view := r.found.get(ctx)
+	view := r.found.Load()
 	switch {
-	case view == nil:
+	case view == nil, view.starting && view.duty == facts.Worker: // A DataNode warns of each read until it has registered.
 		return errNoAnswerHere
 	case view.starting:
 		sheet.wantRead()
@@ -102,7 +102,10 @@ func (r *hdfs) weigh(ctx context.Context, sheet *sheet, view *hdfsView, answer n
 	}
 	r.dataNodes.call(ctx, view.list.addresses())
 	nodes := view.list.census(view.state, &r.dataNodes)
-	if nodes.known {
+	if nodes.changing || nodes.dead != r.dead {
+		sheet.wantRead()
+	}
+	if r.dead = nodes.dead; nodes.known {
 		sheet.count(facts.Members, nodes.inTouch)
 		sheet.count(facts.DeadMembers, nodes.dead)
 		sheet.count(facts.ExcusedMembers, nodes.excused)

@@ -27,8 +27,15 @@ type rollCall[K comparable] struct {
 }
 
 type rollEntry struct {
-	peer
+	lane
+	release      func()
 	everAnswered bool
+	refusedAt    time.Time // when its process was last found not to run
+}
+
+func (e *rollEntry) close() {
+	e.finish(context.Background())
+	e.release()
 }
 
 // greetingRollCall calls on Hadoop's RPC ports, by address.
@@ -50,7 +57,7 @@ func (r *rollCall[K]) call(ctx context.Context, listed []K) {
 		if entry == nil {
 			ask, release := r.open(name)
 			call := func(ctx context.Context, _ *sheet) error { return ask(ctx) }
-			entry = &rollEntry{peer: peer{lane{call: call, limit: greetingLimit}, release}}
+			entry = &rollEntry{lane: lane{call: call, limit: greetingLimit}, release: release}
 		}
 		entry.collect(ended())
 		workers[name], failing[entry.last.err != nil] = entry, append(failing[entry.last.err != nil], entry)
@@ -81,8 +88,12 @@ func (r *rollCall[K]) call(ctx context.Context, listed []K) {
 }
 
 func (e *rollEntry) collect(wait context.Context) {
-	if e.finish(wait) && e.last.err == nil {
+	switch {
+	case !e.finish(wait):
+	case e.last.err == nil:
 		e.everAnswered = true
+	case reach(e.last.err) == facts.Refuses:
+		e.refusedAt = e.last.asked
 	}
 }
 
@@ -103,6 +114,11 @@ func (r *rollCall[K]) fails(name K) bool {
 
 // lost reports whether it fails, and used to answer.
 func (r *rollCall[K]) lost(name K) bool { return r.fails(name) && r.workers[name].everAnswered }
+
+// restartedSince reports whether a worker that answers now has been stopped since the given time.
+func (r *rollCall[K]) restartedSince(name K, since time.Time) bool {
+	return r.answers(name) && r.workers[name].refusedAt.After(since)
+}
 
 // outOfReach reports whether not even its machine answers, which may be this machine's fault.
 func (r *rollCall[K]) outOfReach(name K) bool {

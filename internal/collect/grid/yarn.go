@@ -24,7 +24,7 @@ const nodeListKept = time.Minute
 // yarn reads a ResourceManager or a NodeManager. Its members are the NodeManagers.
 type yarn struct {
 	daemon
-	found         *handover[yarnView]
+	found         handover[yarnView]
 	isNodeManager bool
 	listStale     atomic.Bool
 
@@ -61,7 +61,7 @@ func yarnSystem() system {
 
 func openYARN(e *endpoint, _ params) (reader, error) {
 	return &yarn{
-		daemon: daemon{endpoint: e}, found: newHandover[yarnView](), nodes: greetingRollCall(),
+		daemon: daemon{endpoint: e}, nodes: greetingRollCall(),
 		manager: rpcPort{connect: hadooprpc.Hadoop, service: hadooprpc.ResourceManagerProtocol},
 	}, nil
 }
@@ -184,7 +184,7 @@ type nodeManager struct {
 
 func (r *yarn) readNodeManagers(ctx context.Context) (*nodeManagers, error) {
 	// Without the probe's word on whether the counts have changed, the list is always stale.
-	if before := r.found.latest.Load(); before != nil && before.nodes != nil {
+	if before := r.found.Load(); before != nil && before.nodes != nil {
 		if nodes := before.nodes; !listDue(nodes.fetched, len(nodes.addresses)) || !r.listStale.Load() && time.Since(nodes.fetched) < nodeListKept {
 			return nodes, nil
 		}
@@ -244,7 +244,7 @@ func countNodeManagers(list []nodeManager) *nodeManagers {
 }
 
 func (r *yarn) probe(ctx context.Context, sheet *sheet) error {
-	view := r.found.get(ctx)
+	view := r.found.Load()
 	switch {
 	case view == nil:
 		return errNoAnswerHere
