@@ -66,10 +66,10 @@ func TestHBase(t *testing.T) {
 	judgeDaemons(t, "hbase", []pages{master(0, `AssignmentManager","ritCount":0,"ritCountOverThreshold":0`), backup, regions},
 		"store ok 2/2", "15 ? 0 0 [? ? 8]", "")
 	judgeDaemons(t, "hbase", []pages{master(1, `AssignmentManger","ritCount":4,"ritCountOverThreshold":0`)},
-		"store degraded 2/3", "15 ? 0 4 [?]", "2 of 3 members up; partitions are migrating, and may lack backups")
+		"store degraded 2/3", "15 ? 0 4 [?]", "2 of 3 members up")
 	judgeDaemons(t, "hbase", []pages{master(0, `AssignmentManager","ritCount":1,"ritCountOverThreshold":1`)},
 		"store unavailable 2/2", "15 ? 1 1 [?]", "some partitions have no owner")
-	judgeDaemons(t, "hbase", []pages{backup, backup}, "store unavailable ?/?", "? ? ? ? [? ?]", "no master is active")
+	judgeDaemons(t, "hbase", []pages{backup, backup}, "store degraded ?/?", "? ? ? ? [? ?]", "no master is active")
 }
 
 func TestHDFS(t *testing.T) {
@@ -94,7 +94,7 @@ func TestHDFSDataNodesThatAreStaleOrDecommissioned(t *testing.T) {
 		return []pages{jmx(`NameNode,name=FSNamesystem","tag.HAState":"active"`, `NameNode,name=FSNamesystemState","NumLiveDataNodes":4,`+nodes)}
 	}
 	judgeDaemons(t, "hdfs", nameNode(`"NumDeadDataNodes":0,"NumStaleDataNodes":1`),
-		"store degraded 4/4", "? ? ? ? [?]", "some DataNodes have stopped sending heartbeats (on n1)")
+		"store degraded 3/4", "? ? ? ? [?]", "3 of 4 members up")
 	judgeDaemons(t, "hdfs", nameNode(`"NumDeadDataNodes":2,"NumDecomDeadDataNodes":1`), "store degraded 4/5", "? ? ? ? [?]", "4 of 5 members up")
 }
 

@@ -35,7 +35,7 @@ type hBase struct {
 type hbaseView struct {
 	duty    string
 	address string // of its RPC port
-	// Of a master, up to 10 s old. The counts of regions in transition are up to a minute old.
+	// These are up to 10 s old, and the counts of regions in transition up to a minute.
 	server, assignment bean
 }
 
@@ -62,6 +62,10 @@ func (r *hBase) read(ctx context.Context, sheet *sheet) (err error) {
 	view := &hbaseView{}
 	defer func() { r.found.put(view, err) }()
 	server, _, err := r.identify(ctx, "an HBase master or region server", []string{"HBase"}, masterBean, regionServerBean)
+	if before := r.found.Load(); server == nil && before != nil {
+		server = before.server // HBase takes its beans away for a moment after regions have moved.
+	}
+	view.server = server
 	if name := strings.Split(server.text("tag.serverName"), ","); len(name) == 3 {
 		view.address = net.JoinHostPort(name[0], name[1])
 	}
@@ -72,15 +76,17 @@ func (r *hBase) read(ctx context.Context, sheet *sheet) (err error) {
 		view.duty = facts.Worker
 		sheet.countIf(facts.Owned, server.count("regionCount"))
 	case server.text("tag.isActiveMaster") == "true":
-		view.duty, view.server = facts.Active, server
+		view.duty = facts.Active
 		// The second spelling is HBase 1's.
 		view.assignment, sheet.lapse = r.bean(ctx, "HBase,name=Master,sub=AssignmentManager", "HBase,name=Master,sub=AssignmentManger")
 	case server != nil:
-		view.duty, view.server = facts.Standby, server
+		view.duty = facts.Standby
 	}
 	sheet.word(facts.Duty, view.duty)
 	sheet.word(facts.Masters, facts.Optional) // Clients go straight to the region servers.
-	sheet.word(facts.Phase, cmp.Or(when(server == nil, facts.Starting), facts.Running))
+	// For its first 10 s, a master's bean is as it was made: empty.
+	starting := server == nil || server.is(masterBean) && server.text("tag.isActiveMaster") == ""
+	sheet.word(facts.Phase, cmp.Or(when(starting, facts.Starting), facts.Running))
 	return nil
 }
 

@@ -132,7 +132,7 @@ func (r *hdfs) weigh(ctx context.Context, sheet *sheet, view *hdfsView, answer n
 }
 
 func stateBlocks(sheet *sheet, view *hdfsView, nodes dataNodeCensus, lowRedundancy, missing *uint64) {
-	sheet.countIf(facts.Partitions, cmp.Or(view.state.count("BlocksTotal"), view.figures.count("BlocksTotal")))
+	sheet.countIf(facts.Partitions, view.figures.count("BlocksTotal"))
 	if missing != nil && !nodes.atRisk || nodes.stranded > 0 || missing != nil && *missing > 0 {
 		sheet.count(facts.Unavailable, max(*cmp.Or(missing, new(uint64)), nodes.stranded))
 	}

@@ -18,8 +18,12 @@ import (
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
 
-// nodeListKept is how long the list of NodeManagers is kept while their counts stay the same.
-const nodeListKept = time.Minute
+const (
+	// nodeListKept is how long the list of NodeManagers is kept while their counts stay the same.
+	nodeListKept = time.Minute
+	// registrationTime is how long after a failover it is no fault to have no NodeManager yet.
+	registrationTime = 15 * time.Second
+)
 
 // yarn reads a ResourceManager or a NodeManager. Its members are the NodeManagers.
 type yarn struct {
@@ -29,10 +33,11 @@ type yarn struct {
 	listStale     atomic.Bool
 
 	// The probe's own.
-	manager rpcPort
-	counts  hadooprpc.Message
-	pulse   pulse
-	nodes   rollCall[string]
+	manager     rpcPort
+	counts      hadooprpc.Message
+	pulse       pulse
+	nodes       rollCall[string]
+	activeSince time.Time // zero unless it was seen as a standby
 }
 
 // yarnView is what a read tells the probe.
@@ -267,6 +272,7 @@ func (r *yarn) probe(ctx context.Context, sheet *sheet) error {
 	switch {
 	case duty == facts.Standby:
 		r.nodes.call(ctx, nil)
+		r.activeSince = time.Now()
 		return r.pulse.check(ctx, view.address)
 	case view.nodes == nil:
 		return nil // It has just taken over, and its list is on its way.
@@ -274,6 +280,9 @@ func (r *yarn) probe(ctx context.Context, sheet *sheet) error {
 	r.nodes.call(ctx, view.nodes.addresses)
 	if slices.ContainsFunc(view.nodes.addresses, r.nodes.outOfReach) && noneConnects(ctx, view.zooKeepers) {
 		return notServing("it is cut off from ZooKeeper")
+	}
+	if view.nodes.active == 0 && time.Since(r.activeSince) < registrationTime {
+		return nil
 	}
 	failing := tally(view.nodes.addresses, r.nodes.fails)
 	sheet.count(facts.Members, view.nodes.active-failing)
