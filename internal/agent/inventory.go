@@ -43,6 +43,13 @@ func Inventory(settings *conf.Gmond, log *slog.Logger, moreStats func() []model.
 func offersOf(m collect.Module) (offers []Offer, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
+	if inspector, ok := m.Poller.(collect.Inspector); ok {
+		samples, err := inspector.Inspect(ctx)
+		for _, sample := range samples {
+			offers = append(offers, Offer{sample.Metric, m.Name, time.Duration(sample.Metric.TMax) * time.Second})
+		}
+		return offers, err
+	}
 	if m.Poller != nil {
 		samples, err := m.Poller.Poll(ctx)
 		for _, sample := range samples {

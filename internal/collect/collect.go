@@ -60,6 +60,12 @@ type Patient interface {
 	Timeout() time.Duration
 }
 
+// Inspector is a Poller whose polls return only what is due. Inspect returns
+// everything, each of which is sent at least once in its TMax.
+type Inspector interface {
+	Inspect(ctx context.Context) ([]Sample, error)
+}
+
 // Settings is one module block of gmond.conf.
 type Settings struct {
 	Name     string

@@ -118,21 +118,3 @@ func wraps[T error](err error) bool {
 	_, ok := errors.AsType[T](err)
 	return ok
 }
-
-// servingError is a probe's finding that the member answers, but that clients fail.
-type servingError struct {
-	serving string // facts.Refused or facts.Partial
-	cause   string
-}
-
-func (e *servingError) Error() string { return e.cause }
-
-// notServing is for a member through which clients would fail.
-func notServing(cause string) error { return &servingError{facts.Refused, cause} }
-
-// partlyServing is for proof that a part of the system fails, whichever member is asked.
-func partlyServing(cause string) error { return &servingError{facts.Partial, cause} }
-
-// errNoAnswerHere is from the probe of a member that cannot speak for the system,
-// such as a standby or a worker.
-var errNoAnswerHere = errors.New("this member cannot say whether the system serves")

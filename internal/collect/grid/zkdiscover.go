@@ -2,6 +2,7 @@ package grid
 
 import (
 	"cmp"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -39,11 +40,9 @@ func zkClientPort(p process, argument string) (port int, scheme string, err erro
 	if err != nil {
 		return 0, "", err
 	}
-	settings := map[string]string{}
-	dynamic, _ := p.readFile(fields(string(content), "=")["dynamicConfigFile"])
-	for key, value := range fields(string(content)+"\n"+string(dynamic), "=") {
-		settings[strings.TrimSpace(key)] = value
-	}
+	settings := javaProperties(string(content))
+	dynamic, _ := p.readFile(settings["dynamicConfigFile"])
+	maps.Copy(settings, javaProperties(string(dynamic)))
 	id, _ := p.readFile(settings["dataDir"] + "/myid")
 	_, listed, _ := strings.Cut(settings["server."+strings.TrimSpace(string(id))], ";")
 	if _, only, err := net.SplitHostPort(listed); err == nil {

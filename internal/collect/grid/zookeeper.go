@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math"
@@ -142,7 +143,7 @@ func parseZKEnsemble(config string, ownID int, ownPort string) *zkEnsemble {
 		client, _, _ = strings.Cut(client, ";") // A TLS port may follow.
 		host, port, err := net.SplitHostPort(client)
 		if err != nil {
-			port = ownPort
+			port = cmp.Or(client, ownPort)
 		}
 		if err != nil || host == "" || isLocal(host) {
 			if host, _, _ = strings.Cut(quorum, ":"); strings.HasPrefix(quorum, "[") {
