@@ -12,8 +12,12 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/endpoint"
 	"github.com/ganglion/ganglion/web/graph"
+	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 )
+
+// metricBytes is about what listing a metric costs.
+const metricBytes = 600
 
 type hostAnswer struct {
 	Name    string      `json:"name"`
@@ -66,6 +70,9 @@ func (s *Server) host(c *endpoint.Call) (any, error) {
 	host := model.KnownHost{Live: cluster.Host(answer.Name), Stored: c.Grid.StoredCluster(answer.Cluster).Host(answer.Name)}
 	condition, since := stateOfKnown(c.Grid, answer.Cluster, host)
 	answer.State, answer.Heard = condition, moment(since)
+	if err := memory.Reserve(c.Context(), host.Count()*metricBytes); err != nil {
+		return nil, err
+	}
 	answer.describe(host)
 	// The inventory may be hours behind files that were copied in.
 	if !answer.State.Live() {

@@ -119,6 +119,10 @@ func TestTheGridsSumsLeaveOutPrivateClusters(t *testing.T) {
 	s.get("/api/v1/graph?m=load_one").has("series.0.values.0", `14`)
 	s.get("/api/v1/grid").has("totals.load_one", `4`).has("totals.up", `12`).has("clusters.*.name", `["lost", "web"]`)
 
+	s.grid.Grids[0].Summary.Metrics = []model.Sum{{Descriptor: gaugeOf("mem_free", "MB", "").Descriptor, Sum: 1, Num: 1}}
+	s.history.values[model.Series{Cluster: "child", Metric: "mem_free"}] = steady(1)
+	s.get("/graph.php?m=mem_free&json=1").has("0.datapoints.0.0", `1124`)
+
 	// The newest row is not whole until web's poll has reached it.
 	s.grid.Cluster("web").Sampled = now - 15
 	s.history.values[model.Series{Cluster: "web", Metric: "load_one"}] = func(t int64) float64 {

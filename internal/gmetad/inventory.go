@@ -9,7 +9,9 @@ import (
 )
 
 func (s *Server) openInventory(settings *conf.Gmetad) {
-	options := inventory.Options{Grid: s.aggregator.Grid, History: currentHistory{s}, FoldHostCase: !settings.CaseSensitiveHostnames, Log: s.log}
+	// A host that an operator has retired is history, though gmond may still list it.
+	polled := func() *model.Grid { return s.tracker.Amend(s.aggregator.Grid()) }
+	options := inventory.Options{Grid: polled, History: currentHistory{s}, FoldHostCase: !settings.CaseSensitiveHostnames, Log: s.log}
 	// A gmetad that keeps no history may have no directory to write to.
 	if settings.WriteRRDs || settings.Remote.QueryURL != "" {
 		options.Path = filepath.Join(settings.StateDir, "inventory.json")

@@ -113,6 +113,17 @@ func (g *Grid) KnownHosts(cluster string) iter.Seq[KnownHost] {
 	}
 }
 
+// Count is the most metrics that Metrics lists.
+func (h KnownHost) Count() (count int) {
+	if h.Live != nil {
+		count = len(h.Live.Metrics)
+	}
+	if h.Stored != nil {
+		count += len(h.Stored.Metrics)
+	}
+	return count
+}
+
 // Metrics lists each name once: those that the host reports, then those that
 // only history has, whose Value is empty.
 func (h KnownHost) Metrics() iter.Seq[Metric] {

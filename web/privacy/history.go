@@ -9,6 +9,7 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/graph"
+	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 )
 
@@ -70,11 +71,15 @@ func (h History) Fetch(ctx context.Context, series []model.Series, window model.
 
 // gridSum adds up a metric over a grid's clusters and child grids.
 func (h History) gridSum(ctx context.Context, grid *model.Grid, metric string, window model.Window) (model.Rows, error) {
-	parts := partsOf(grid, metric)
+	parts, factors := partsOf(grid, metric)
 	points := int((window.End - window.Start) / max(window.Step, 1))
 	table, err := graph.Fetch(ctx, h.Whole, parts, param.Window{From: window.Start, To: window.End}, points)
-	if err != nil || !slices.ContainsFunc(table.Values, func(values []float64) bool { return values != nil }) {
+	if err != nil {
 		return model.Rows{}, err
+	}
+	defer memory.Return(ctx, table.Bytes)
+	if !slices.ContainsFunc(table.Values, func(values []float64) bool { return values != nil }) {
+		return model.Rows{}, nil
 	}
 	sum := model.Rows{Start: table.Start, Step: table.Step, Values: make([]float64, table.Count), Counts: make([]float64, table.Count)}
 	known := make([]bool, table.Count)
@@ -83,7 +88,7 @@ func (h History) gridSum(ctx context.Context, grid *model.Grid, metric string, w
 		for row, value := range values {
 			switch {
 			case !math.IsNaN(value):
-				sum.Values[row], known[row] = sum.Values[row]+value, true
+				sum.Values[row], known[row] = sum.Values[row]+value*factors[i], true
 				if table.Counts[i] != nil {
 					sum.Counts[row] += table.Counts[i][row]
 				}
@@ -100,8 +105,9 @@ func (h History) gridSum(ctx context.Context, grid *model.Grid, metric string, w
 	return sum, nil
 }
 
-// partsOf lists the sums that make up the grid's, leaving out those in other units.
-func partsOf(grid *model.Grid, metric string) (parts []model.Series) {
+// partsOf lists the sums that make up the grid's, with the factors that bring them
+// to its units. Those that measure something else are left out.
+func partsOf(grid *model.Grid, metric string) (parts []model.Series, factors []float64) {
 	names := grid.KnownClusters()
 	for _, child := range grid.Grids {
 		names = append(names, child.Name)
@@ -110,11 +116,16 @@ func partsOf(grid *model.Grid, metric string) (parts []model.Series) {
 	total := graph.Describe(grid, model.Series{Metric: metric})
 	for _, name := range slices.Compact(names) {
 		part := model.Series{Cluster: name, Metric: metric}
-		if own := graph.Describe(grid, part); own.Units == "" || total.Units == "" || units.OfHistory(own) == units.OfHistory(total) {
-			parts = append(parts, part)
+		factor, alike := 1.0, true
+		if own := graph.Describe(grid, part); own.Units != "" && total.Units != "" {
+			factor, alike = units.Convert(own.Units, total.Units)
+			alike = alike && own.Slope.IsRate() == total.Slope.IsRate()
+		}
+		if alike {
+			parts, factors = append(parts, part), append(factors, factor)
 		}
 	}
-	return parts
+	return parts, factors
 }
 
 // awaitedAfter returns the time after which a gap in a part only means that its
