@@ -18,9 +18,10 @@ import (
 func TestBookmarksLeadToOurPages(t *testing.T) {
 	s := newTestSite(t)
 	for from, to := range map[string]string{
-		"/index.php?c=web&h=a&r=day":                "./?c=web&h=a&r=day",
-		"/graph_all_periods.php?c=web&g=cpu_report": "./?page=periods&c=web&g=cpu_report",
-		"/autorotation.php?view_name=a+b&timeout=9": "./?page=wall&view_name=a+b&timeout=9&vn=a+b",
+		"/index.php?c=web&h=a&r=day":                                      "./?c=web&h=a&r=day",
+		"/graph_all_periods.php?c=web&g=cpu_report":                       "./?page=periods&c=web&g=cpu_report",
+		"/autorotation.php?view_name=a+b&timeout=9":                       "./?page=wall&view_name=a+b&timeout=9&vn=a+b",
+		"/graph_all_periods.php?mreg[]=a&vl=%&x=undefined&n=1&gtype=area": "./?page=periods&mreg[]=a&vl=%25&n=1",
 		"/events.php": "./?page=events",
 	} {
 		if got := s.do("GET " + from).status(302).Header().Get("Location"); got != to {

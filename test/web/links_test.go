@@ -2,9 +2,11 @@ package web_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"image/png"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -37,7 +39,7 @@ var stockViews = map[string]string{
 	"view_matching.json": `{"view_name": "matching", "view_type": "regex", "items": [{"hostname": "^n1", "metric": "load_one"}]}`,
 }
 
-var graphLink = regexp.MustCompile(`["'/=](?:graph|stacked)\.php\?[^"'<>\n]+`)
+var graphLink = regexp.MustCompile(`["'/=](?:graph|stacked|graph_all_periods)\.php\?[^"'<>\n]+`)
 
 // linksAreReplayed asks our frontend for each graph that stock's pages show or offer for download.
 func (s *site) linksAreReplayed(t *testing.T) {
@@ -61,6 +63,10 @@ func (s *site) linksAreReplayed(t *testing.T) {
 		if strings.Contains(link, "?os_name") || strings.Contains(link, "=os_name") {
 			continue // Compare Hosts offers text too, which has no history.
 		}
+		if strings.HasPrefix(link, "graph_all_periods") {
+			s.checkPeriodsPage(t, link)
+			continue
+		}
 		body, err := fetch(s.ours + link)
 		if err != nil {
 			t.Error(err)
@@ -79,6 +85,20 @@ func (s *site) linksAreReplayed(t *testing.T) {
 				t.Error(err)
 			}
 		}
+	}
+}
+
+// checkPeriodsPage follows a link to one of our pages, and asks for the graph as that page does.
+func (s *site) checkPeriodsPage(t *testing.T, link string) {
+	response, err := http.Get(s.ours + link)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, err := fetch(s.ours + "api/v1/graph?" + response.Request.URL.RawQuery + "&r=4hr")
+	var graph struct{ Note string }
+	if err = errors.Join(err, json.Unmarshal([]byte(body), &graph)); err != nil || graph.Note != "" {
+		t.Errorf("%s: %v %s", link, err, graph.Note)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ganglion/ganglion/web/chart"
 	"github.com/ganglion/ganglion/web/endpoint"
@@ -49,24 +48,13 @@ func request(q *param.Reader) graph.Request {
 	if q.Has("aggregate") {
 		q.Set("c")
 		q.Set("h")
-		if names := q.List("mreg"); q.Text("hl") != "" && len(names) > 0 { // Compare Hosts anchors a plain name
-			for i, name := range names {
-				names[i] = strings.NewReplacer("^", "", "$", "").Replace(name)
-			}
-			q.Set("mreg", names...)
-		}
 	} else {
 		q.Set("hreg")
 		q.Set("mreg")
 		q.Set("hl")
 		q.Set("c", cmp.Or(q.Text("c"), q.Text("G")))
 	}
-	if !slices.Contains([]string{"stack", "percent"}, q.Text("gtype")) {
-		q.Set("gtype")
-	}
-	if q.Number("x") == 0 { // the cluster page's way to ask for no fixed axis
-		q.Set("x")
-	}
+	dropNonsense(q)
 	if q.Text("g") == "" && q.Text("m") == "" && !q.Has("aggregate") {
 		q.Set("m", "load_one")
 	}

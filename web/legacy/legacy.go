@@ -61,7 +61,7 @@ func (f *Frontend) AddRoutes(r chi.Router) {
 // redirectTo sends a bookmark to one of our pages, which read stock's parameters.
 func redirectTo(page string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		query := r.URL.RawQuery
+		query := withoutNonsense(r.URL.RawQuery)
 		if view := param.Parse(query).Text("view_name"); view != "" {
 			query += "&vn=" + url.QueryEscape(view)
 		}

@@ -69,6 +69,12 @@ export function EditDialog({ title, action, submit, onClose, children }) {
     if (problem) (faulty ?? /** @type {HTMLElement | null} */ (form.current?.querySelector(".primary")))?.focus();
   }, [problem]);
 
+  useLayoutEffect(() => {
+    const askFirst = (/** @type {Event} */ event) => draft === "none" || event.preventDefault();
+    addEventListener("beforeunload", askFirst);
+    return () => removeEventListener("beforeunload", askFirst);
+  }, [draft]);
+
   return html`<${Dialog} label=${title} onClose=${() => (draft === "none" ? onClose() : setDraft("held"))}>
     <form ref=${form} class="form" onInput=${() => setDraft("typed")} onSubmit=${onSubmit((...sent) => run(() => submit(...sent).then(onClose)))}>
       <h2>${title}</h2>

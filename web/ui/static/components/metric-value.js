@@ -8,14 +8,15 @@ import { State } from "./state.js";
 const timeNames = ["boottime", "sys_clock"];
 
 /**
- * A value as its sender wrote it, unless it is a time or has a unit in which it reads better.
+ * A value as its graph would give it. A constant is as its sender wrote it, unless it is a time or has a unit in which
+ * it reads better.
  * @param {Metric} metric
  */
-export function valueText({ name, type, value = "", units = "" }) {
+export function valueText({ name, type, constant, value = "", units = "" }) {
   const number = value.trim() ? Number(value) : NaN;
   if (type === "string" || !Number.isFinite(number)) return `${value} ${units}`;
   if (type === "timestamp" || timeNames.includes(name)) return Math.abs(number) < 1e11 ? formatTime(number) : value;
-  return /^([KMG]?B|bytes|MHz)$/i.test(units) ? formatValue(number, units) : `${value} ${units}`;
+  return !constant || /^([KMG]?B|bytes|MHz)$/i.test(units) ? formatValue(number, units) : `${value} ${units}`;
 }
 
 /** @param {{metric: Metric}} props one that is stale, or that only history has */
