@@ -23,7 +23,7 @@ var stockWebDirs = []string{
 func (h *HTTP) addPrivateCluster(words []string) error {
 	name := strings.TrimSpace(words[0])
 	if name == "" {
-		return errors.New(`the name is empty; write http_private_cluster "CLUSTER" USER ...`)
+		return errors.New(`the name is empty; give the cluster and then its users`)
 	}
 	h.makePrivate(name, splitCommas(words[1:]))
 	return nil

@@ -21,4 +21,6 @@ func (s *Server) openInventory(settings *conf.Gmetad) {
 }
 
 // frontendGrid adds what only history and the health log know.
-func (s *Server) frontendGrid() *model.Grid { return s.inventory.Extend(s.tracker.Amend(s.wholeGrid())) }
+func (s *Server) frontendGrid() *model.Grid {
+	return s.inventory.Extend(s.tracker.Amend(s.wholeGrid()))
+}

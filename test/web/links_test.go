@@ -60,8 +60,8 @@ func (s *site) linksAreReplayed(t *testing.T) {
 	}
 	t.Logf("%d links", len(links))
 	for _, link := range slices.Sorted(maps.Keys(links)) {
-		if strings.Contains(link, "?os_name") || strings.Contains(link, "=os_name") {
-			continue // Compare Hosts offers text too, which has no history.
+		if strings.Contains(link, "os_name") || strings.Contains(link, "boottime") {
+			continue // The site has no history of these.
 		}
 		if strings.HasPrefix(link, "graph_all_periods") {
 			s.checkPeriodsPage(t, link)

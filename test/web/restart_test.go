@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -72,7 +73,7 @@ func TestAMigratedPrivateClusterIsNotScraped(t *testing.T) {
 	testbed.Eventually(t, time.Minute, func() error {
 		body, err := fetch(metrics)
 		if strings.Contains(body, "payroll") || strings.Contains(body, "ledger1") || !strings.Contains(body, `host="n1"`) {
-			return fmt.Errorf("%v: %.2000s", err, body)
+			return errors.Join(err, fmt.Errorf("the page is %.2000s", body))
 		}
 		return err
 	})

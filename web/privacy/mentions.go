@@ -86,8 +86,8 @@ func Prune[T any](v *Viewer, answer T) T {
 func (v *Viewer) prune(value reflect.Value) {
 	switch {
 	case value.Kind() == reflect.Struct:
-		for i := range value.NumField() {
-			v.prune(value.Field(i))
+		for _, field := range value.Fields() {
+			v.prune(field)
 		}
 	case value.Kind() == reflect.Slice && value.CanSet() && value.Len() > 0:
 		kept := reflect.MakeSlice(value.Type(), 0, value.Len())

@@ -333,7 +333,8 @@ ref.current.showModal()} onPointerDown=${onBackdrop}>
 html`<p>This site is read-only. To allow changes, set <code>http_htpasswd</code> in gmetad.conf.</p>`}function EditDialog({title,action,submit,onClose,children}){let{can_edit:canEdit}=useSession(),couldEdit=_2(
 !1),allowed=couldEdit.current||=canEdit,{busy,problem,parameter,run}=useAction(),form=_2(null),[draft,setDraft]=s2("none"),faulty=[...form.current?.querySelectorAll("input, textarea")??[]].find(field=>(field.
 getAttribute("data-parameter")??field.getAttribute("name"))===parameter),label=faulty?.labels?.[0].firstElementChild?.textContent;return d2(()=>{problem&&(faulty??form.current?.querySelector(".primary"))?.
-focus()},[problem]),html`<${Dialog} label=${title} onClose=${()=>draft==="none"?onClose():setDraft("held")}>
+focus()},[problem]),d2(()=>{let askFirst=event=>draft==="none"||event.preventDefault();return addEventListener("beforeunload",askFirst),()=>removeEventListener("beforeunload",askFirst)},[draft]),html`<${Dialog} label=${title} onClose=${()=>draft===
+"none"?onClose():setDraft("held")}>
     <form ref=${form} class="form" onInput=${()=>setDraft("typed")} onSubmit=${onSubmit((...sent)=>run(()=>submit(...sent).then(onClose)))}>
       <h2>${title}</h2>
       ${allowed?children:html`<${HowToEdit} />`}
@@ -1335,10 +1336,10 @@ Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:valu
           ${cluster.hosts.name.length>0?html`<${HostSection} cluster=${cluster} history=${history2} report=${report2} />`:html`<${Empty} title="No hosts yet">This cluster’s gmond answers, but has heard from no host.<//>`}`}
     <//>
   <//>`}var usualMetric,init_cluster=__esm({"pages/cluster/index.js"(){"use strict";init_feedback();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_use_events();
-init_clock();init_dom();init_router();init_use_api();init_problems2();init_host_section();usualMetric="load_one"}});function valueText({name,type,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.includes(
-name)?Math.abs(number)<1e11?formatTime(number):value:/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Stopped({metric:{stored,updated}}){return stored?html`<${State} state="retired">No longer sent<//>`:
-html`<${State} state="stale">Stopped${updated&&` at ${formatTime(updated)}`}<//>`}var timeNames,init_metric_value=__esm({"components/metric-value.js"(){"use strict";init_dom();init_format();init_state();
-timeNames=["boottime","sys_clock"]}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
+init_clock();init_dom();init_router();init_use_api();init_problems2();init_host_section();usualMetric="load_one"}});function valueText({name,type,constant,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.
+includes(name)?Math.abs(number)<1e11?formatTime(number):value:!constant||/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Stopped({metric:{stored,updated}}){
+return stored?html`<${State} state="retired">No longer sent<//>`:html`<${State} state="stale">Stopped${updated&&` at ${formatTime(updated)}`}<//>`}var timeNames,init_metric_value=__esm({"components/me\
+tric-value.js"(){"use strict";init_dom();init_format();init_state();timeNames=["boottime","sys_clock"]}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
     <dl class="card constants">
       ${metrics.slice(0,mostRows).map(metric=>html`<div>
           <dt title=${metric.title}>${metric.name}</dt>
