@@ -27,12 +27,25 @@ func hazelcastSystems() []System {
 }
 
 func (h *hazelcast) system(name string) System {
+	var skip map[string]string
+	if !h.cp {
+		skip = map[string]string{"late-promotion": "it has no CP Subsystem"}
+	}
 	return System{
 		Name: name, Size: 3, Edge: 5, Hold: 15 * time.Second,
 		Fetch: h.fetch, Member: h.member, Ready: h.ready, Client: h.client, Leader: h.oldest,
 		Module: func(*Lab, *Machine) string { return `module { name = "hazelcast_module" }` },
+		Skip:   skip,
 		Faults: []Fault{
 			{Name: "kill-majority", Run: h.killMajority},
+			{Name: "late-promotion", Run: func(l *Lab) {
+				m := l.Followers()[0]
+				m.Kill()
+				m.Revive()
+				l.Eventually(func() error { return h.joined(l) })
+				l.Note("joined")
+				l.Hold()
+			}},
 			// Members drop one that has been silent for a minute.
 			{Name: "long-cut", Splits: true, Run: func(l *Lab) {
 				m := l.Leader()
@@ -105,7 +118,7 @@ func (h *hazelcast) ready(l *Lab) error {
 	}
 	for _, m := range l.Machines[:l.system.Size] {
 		if whole, failure := askHazelcast[bool](l, m, "mend-cp"); !whole {
-			err = errors.Join(fmt.Errorf("%s finds a CP group short of members", m.Name), failure)
+			err = errors.Join(err, fmt.Errorf("%s finds a CP group short of members", m.Name), failure)
 		}
 	}
 	return err

@@ -49,16 +49,16 @@ final class HazelcastMember {
         });
     }
 
-    /** Removes CP members that are gone and promotes this one. It is true once every group has three again. */
+    /** Has a restarted member take its old place in CP. It is true once every group has three again. */
     private static String mendCP() throws Exception {
         var service = member.getCPSubsystem().getCPSubsystemManagementService();
-        Collection<CPMember> voters = await(service.getCPMembers());
-        for (var voter : voters) {
-            if (member.getCluster().getMembers().stream().noneMatch(live -> live.getUuid().equals(voter.getUuid()))) {
-                await(service.removeCPMember(voter.getUuid()));
-            }
-        }
         if (service.getLocalCPMember() == null) {
+            Collection<CPMember> voters = await(service.getCPMembers());
+            for (var voter : voters) {
+                if (voter.getAddress().equals(member.getCluster().getLocalMember().getAddress())) {
+                    await(service.removeCPMember(voter.getUuid()));
+                }
+            }
             await(service.promoteToCPMember());
         }
         Collection<?> ids = await(service.getCPGroupIds());

@@ -41,14 +41,19 @@ type hazelcastGroups struct {
 
 // noteMetrics takes the groups from the metrics, and adds those that they do not show yet.
 func (g *hazelcastGroups) noteMetrics(metrics []hzclient.Metric, sheet *sheet) {
-	hosted, shape := map[string]int64{}, int64(0)
+	hosted, shape, keepsLists := map[string]int64{}, int64(0), false
 	for _, m := range metrics {
 		if id, err := strconv.ParseInt(m.Tags["groupId"], 10, 64); err == nil && m.Prefix == "raft.group" {
 			hosted[m.Tags["name"]] = id
 		}
 		if m.Prefix == "raft.metadata" {
 			shape += m.Value
+			keepsLists = keepsLists || m.Name == "activeMembers" && m.Value > 0
 		}
+	}
+	// A restarted member is listed under its old address, but has no part in CP until it is promoted.
+	if !keepsLists {
+		shape = 0
 	}
 	g.setHosted(hosted, shape, sheet)
 	g.mu.Lock()
@@ -67,16 +72,15 @@ func (g *hazelcastGroups) setHosted(hosted map[string]int64, shape int64, sheet 
 	if shape != g.shape || !maps.Equal(hosted, g.hosted) {
 		sheet.wantSurvey()
 	}
-	g.hosted, g.shape = hosted, shape
+	if g.hosted, g.shape = hosted, shape; shape == 0 {
+		g.implied = nil
+	}
 }
 
 // identify finds the seed. It needs the METADATA group, and changes nothing without it.
 func (g *hazelcastGroups) identify(ctx context.Context, session *hzclient.Session, rest *endpoint) {
 	g.mu.Lock()
 	inCP, lists := len(g.hosted) > 0 || g.shape != 0, !session.Legacy() && g.unlisted != session
-	if !inCP {
-		g.implied = nil
-	}
 	g.mu.Unlock()
 	if !inCP {
 		return
@@ -111,7 +115,7 @@ func (g *hazelcastGroups) identify(ctx context.Context, session *hzclient.Sessio
 	if !lists {
 		g.unlisted = session
 	}
-	if len(voters) <= smallestHazelcastGroup && slices.Contains(voters, session.View().Self) {
+	if g.shape != 0 && len(voters) <= smallestHazelcastGroup && slices.Contains(voters, session.View().Self) {
 		for _, group := range groups {
 			g.implied[group.Name] = group.ID
 		}
