@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -45,6 +46,8 @@ func (l *Lab) startMonitoring() {
 data_source %q 127.0.0.1:8649
 rrd_rootdir %q
 http_listen 127.0.0.1:8080
+http_proxy_user_header X-Remote-User
+http_trusted_proxies 127.0.0.1
 RRAs "RRA:AVERAGE:0.5:1:600"
 `, clusterName, rrds))))
 	l.Eventually(func() error { return getJSON(c.httpClient(), healthAPI, new(health.Report)) })
@@ -66,7 +69,12 @@ func (l *Lab) retire(m *Machine) {
 
 // PostHealth does what an operator does on the health page.
 func (l *Lab) PostHealth(action, body string) error {
-	reply, err := l.collector.httpClient().Post(healthAPI+"/"+action, "application/json", strings.NewReader(body))
+	request, err := http.NewRequest(http.MethodPost, healthAPI+"/"+action, strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "X-Remote-User": {"operator"}}
+	reply, err := l.collector.httpClient().Do(request)
 	if err != nil {
 		return err
 	}
