@@ -155,7 +155,7 @@ func (p *systemPart) advance(m *member, at moment) {
 	if m.novel {
 		m.firstSeen = at.now
 	}
-	if m.claims.presence() == Up && (wasDown || m.novel && at.established) {
+	if m.claims.presence() == Up && (wasDown || m.novel && at.established && m.hasNewAgent()) {
 		m.cameUp = at.now
 	}
 	if duty := strings.ToLower(m.claims.last[facts.Duty]); duty != "" {

@@ -1,6 +1,10 @@
 package health
 
-import "github.com/ganglion/ganglion/internal/model/facts"
+import (
+	"math"
+
+	"github.com/ganglion/ganglion/internal/model/facts"
+)
 
 // How many seconds things get to start.
 const (
@@ -71,7 +75,12 @@ func (m *memberState) awaited(at moment) bool {
 		return false
 	}
 	waited := at.now - m.firstSeen
-	return m.Fault == StillStarting && waited < loadingGrace || at.timed && waited < newcomerGrace
+	return m.Fault == StillStarting && waited < loadingGrace || m.hasNewAgent() && waited < newcomerGrace
+}
+
+// hasNewAgent tells a member that may be new from one that is only new to gmetad, as when its source is polled last.
+func (m *member) hasNewAgent() bool {
+	return m.poll != nil && m.poll.timed && m.poll.watchedFrom != math.MinInt64
 }
 
 // settling reports whether the member has only just joined, so that it may lag or not serve yet.

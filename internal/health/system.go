@@ -181,7 +181,7 @@ func (v *systemView) readAgent(m *memberState, othersUp bool) {
 			m.view = m.says
 		}
 		if !m.hasRun {
-			if m.hasRun, m.founder = true, !v.established; !m.novel || v.established {
+			if m.hasRun, m.founder = true, !v.established; !m.novel || v.established && m.hasNewAgent() {
 				m.arrived = v.now
 			}
 		}

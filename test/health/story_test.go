@@ -71,8 +71,9 @@ func (s *site) await(name, state string, votersUp int) (scenes []scene) {
 			if got.group != first.group {
 				first = scene{got.group, name, got.time}
 			}
-			if got.time == first.time {
-				return errors.New("the log keeps the last verdict of each second, and this one has not ended")
+			var lanes health.Lanes
+			if err := s.get("health/lanes", &lanes); err != nil || lanes.Settled <= first.time+1 {
+				return errors.Join(err, errors.New("the history of that second may yet change"))
 			}
 			return nil
 		})
