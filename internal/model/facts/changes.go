@@ -11,8 +11,8 @@ import (
 const (
 	// MaxParts is how many metrics one member's changes may fill.
 	MaxParts = 8
-	// maxPart leaves room in a datagram of 1,472 bytes for the names of the host and the metric.
-	maxPart = 1100
+	// maxPart leaves room for the metric's name and attributes: stock gmond cuts a tag off at 1,023 bytes, which breaks its XML.
+	maxPart = 750
 	// maxAge is far above what a Recorder keeps, and keeps arithmetic on times from overflowing.
 	maxAge = 1 << 20
 

@@ -21,7 +21,7 @@ const (
 	// MaxPeers is how many peers an agent needs to try.
 	MaxPeers = 16
 	// maxPeersText lets the value fit one part of Changes even after escaping.
-	maxPeersText = 900
+	maxPeersText = 620
 )
 
 // FormatPeers writes the Peers fact from outcomes by address, as in
