@@ -43,6 +43,8 @@ func (p *Poller) merge() {
 	}
 	known.word(facts.Error, cause)
 	known.word(facts.State, state)
+	reach := facts.Name{Fact: facts.Peers}
+	p.readWanted = p.readWanted || known.values[reach] != p.known.values[reach]
 	p.surveyWanted = p.surveyWanted || reshaped(p.known, known)
 	p.known = known
 }

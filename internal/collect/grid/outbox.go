@@ -17,6 +17,10 @@ const (
 	leastRound = 5 * time.Second
 	// pulseTMax is the TMAX of the recent changes, which are sent every second.
 	pulseTMax = 2
+	// noticeLag is how long before a poll a change that it finds is dated, as that
+	// happened at some time since the last poll. With exactly half a second, ages
+	// would round now up and now down.
+	noticeLag = 2 * time.Second / 3
 )
 
 // outbox turns facts into samples. A fact is sent when it changes, and all are sent
@@ -37,15 +41,20 @@ func newOutbox(o options) outbox {
 	}
 }
 
-// record notes this second's facts. A hang began when its question was asked.
-func (o *outbox) record(known *sheet, latest answer, asked time.Time) {
-	o.recorder.Observe(time.Now(), known.values)
+// record notes the facts of a poll. A hang began when its question was asked.
+func (o *outbox) record(known *sheet, polled time.Time, latest answer, asked time.Time) {
+	o.recorder.Observe(polled.Add(-noticeLag), known.values)
 	serving, state := facts.Name{Fact: facts.Serving}, facts.Name{Fact: facts.State}
-	if known.values[serving] == facts.Hangs && o.sent[serving] != facts.Hangs {
-		o.recorder.Backdate(serving, asked)
+	began, cause := serving, facts.Name{Fact: facts.Error}
+	if latest.down {
+		began = state
+	} else if known.values[serving] != facts.Hangs {
+		return
 	}
-	if latest.down && o.sent[state] != facts.Down {
-		o.recorder.Backdate(state, asked)
+	for _, name := range []facts.Name{began, cause} {
+		if o.sent[began] != known.values[began] && o.sent[name] != known.values[name] {
+			o.recorder.Backdate(name, asked.Add(-noticeLag))
+		}
 	}
 }
 

@@ -111,7 +111,7 @@ func (p *Poller) Close() error {
 func (p *Poller) Poll(ctx context.Context) ([]collect.Sample, error) {
 	wait, cancel := context.WithTimeout(ctx, pollWait)
 	defer cancel()
-	now := ended()
+	polled, now := time.Now(), ended()
 	p.finishProbe(now)
 	fresh := p.read.finish(now)
 	p.survey.finish(now)
@@ -134,7 +134,7 @@ func (p *Poller) Poll(ctx context.Context) ([]collect.Sample, error) {
 	p.merge()
 	p.startSurvey()
 
-	p.outbox.record(p.known, p.answer, p.probe.last.asked)
+	p.outbox.record(p.known, polled, p.answer, p.probe.last.asked)
 	samples, news := p.outbox.due(p.known, fresh)
 	if !news {
 		return samples, nil

@@ -149,8 +149,8 @@ func TestAHangIsDatedFromItsQuestion(t *testing.T) {
 	watching(t, func(w *watch) {
 		w.pass(10)
 		w.set(errHangs, "probe")
-		w.pass(7) // The first of these asked it, six seconds before the last.
-		if w.expect("serving", "hangs", "state", "up"); w.age(facts.Serving) != 6 {
+		w.pass(7) // The first of these asked it, and the last answer came seven seconds before the last.
+		if w.expect("serving", "hangs", "state", "up"); w.age(facts.Serving) != 7 {
 			t.Errorf("the changes are %s", w.listed["changes"])
 		}
 	})
