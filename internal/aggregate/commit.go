@@ -187,7 +187,7 @@ func (s *source) warnings(result poll, refused int64) []string {
 			warnings = append(warnings, fmt.Sprintf("the clock of %.100q is over a minute off, so its history is timed by gmetad's", p.group.name))
 		}
 	}
-	return warnings
+	return append(warnings, unwatchedWarnings(s.status.Unwatched)...)
 }
 
 // recordGrid keeps the whole grid's summary, if about interval seconds have passed.

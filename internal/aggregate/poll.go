@@ -120,6 +120,7 @@ func (p *poller) start(ctx context.Context, running *sync.WaitGroup) {
 
 func (p *poller) keepPolling(ctx context.Context) {
 	step := time.Duration(p.status.Step) * time.Second
+	compareAt := time.Now().Add(step / 2) // with the second poll, when other sources have answered too
 	for preferred := p.status.Address; ; {
 		began := time.Now()
 		result := p.ask(ctx, preferFirst(p.status.Addresses, preferred))
@@ -130,6 +131,9 @@ func (p *poller) keepPolling(ctx context.Context) {
 			preferred = result.address
 		}
 		p.claim.Release()
+		if result.err == nil && len(p.status.Addresses) > 1 && began.After(compareAt) {
+			compareAt = began.Add(p.compareStandbys(ctx, preferred, step))
+		}
 		p.counters.missed.Add(int64(time.Since(began) / step))
 
 		select {

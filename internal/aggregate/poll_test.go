@@ -129,3 +129,22 @@ func TestPollsKeepTheirPhase(t *testing.T) {
 		}
 	}
 }
+
+func TestHostsThatOnlyAStandbyListsAreNamed(t *testing.T) {
+	alone := func(host, ip string) string {
+		return serve(t, func(to io.Writer) {
+			fmt.Fprintf(to, `<GANGLIA_XML><CLUSTER NAME="c" LOCALTIME="%d"><HOST NAME=%q IP=%q TN="1" TMAX="20"></HOST></CLUSTER></GANGLIA_XML>`, time.Now().Unix(), host, ip)
+		})
+	}
+	s := newScene(t, func(settings *Settings, _ *Options) {
+		settings.Sinks = nil
+		settings.Sources = []Source{{"c", 1, []string{alone("n1", "192.0.2.1"), alone("n1.example", "192.0.2.1"), alone("n2", "192.0.2.2"), alone("n3", "192.0.2.3")}}}
+	})
+	inBackground(t, s.Aggregator.Run)
+	testbed.Eventually(t, time.Minute, func() error {
+		if source := s.Grid().Sources[0]; fmt.Sprint(source.Unwatched) != "map[c:[n2 n3]]" || len(source.Warnings) != 1 {
+			return fmt.Errorf("the source is %+v", source)
+		}
+		return nil
+	})
+}

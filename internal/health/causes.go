@@ -11,15 +11,16 @@ type CauseKind string
 
 // Causes about hosts and sources.
 const (
-	HostsSilent   CauseKind = "hosts_silent" // Members, or for a child grid Count of Of
-	HostsStale    CauseKind = "hosts_stale"
-	HostsFlapping CauseKind = "hosts_flapping"
-	HostsUnlisted CauseKind = "hosts_unlisted"
-	NoHostHeard   CauseKind = "no_host_heard" // Detail names the daemon that answers
-	SourceDown    CauseKind = "source_down"
-	NeverPolled   CauseKind = "never_polled"
-	NotPolledYet  CauseKind = "not_polled_yet"
-	NotWatching   CauseKind = "not_watching" // gmetad was not running
+	HostsSilent    CauseKind = "hosts_silent" // Members, or for a child grid Count of Of
+	HostsStale     CauseKind = "hosts_stale"
+	HostsFlapping  CauseKind = "hosts_flapping"
+	HostsUnlisted  CauseKind = "hosts_unlisted"
+	HostsUnwatched CauseKind = "hosts_unwatched"
+	NoHostHeard    CauseKind = "no_host_heard" // Detail names the daemon that answers
+	SourceDown     CauseKind = "source_down"
+	NeverPolled    CauseKind = "never_polled"
+	NotPolledYet   CauseKind = "not_polled_yet"
+	NotWatching    CauseKind = "not_watching" // gmetad was not running
 )
 
 // Causes about the members of any system.
@@ -241,6 +242,8 @@ func (c Cause) describe() string {
 		return are + "flapping"
 	case HostsUnlisted:
 		return are + "no longer listed"
+	case HostsUnwatched:
+		return are + "listed only by a failover address of the data source, and so not watched"
 	case NoHostHeard:
 		return "its " + c.Detail + " answers but hears no host"
 	case MembersDown:

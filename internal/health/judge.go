@@ -153,7 +153,7 @@ func (j *Judge) refresh(c *cluster, grid *model.Grid, now int64) {
 		}
 		return
 	}
-	c.roster.update(snapshot, now)
+	c.roster.update(snapshot, unwatched(grid, c.name), now)
 	found := readFacts(snapshot)
 	for _, instance := range slices.Sorted(maps.Keys(found)) {
 		at, known := c.findPart(instance)
@@ -167,6 +167,13 @@ func (j *Judge) refresh(c *cluster, grid *model.Grid, now int64) {
 		j.refused += p.hear(snapshot, found[p.instance], now)
 		return p.abandoned(now)
 	})
+}
+
+func unwatched(grid *model.Grid, cluster string) (names []string) {
+	for _, source := range grid.Sources {
+		names = append(names, source.Unwatched[cluster]...)
+	}
+	return names
 }
 
 // unpolled says why a cluster that is remembered from an earlier run has not been seen in this one.

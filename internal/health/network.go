@@ -64,9 +64,10 @@ func (v *systemView) diagnose(l links) {
 		}
 	}
 	for m, outcomes := range found {
-		switch m.answers = outcomes[facts.Answers]; {
+		m.answers, m.refuses = outcomes[facts.Answers], outcomes[facts.Refuses] && !outcomes[facts.Answers]
+		switch {
 		case m.State != Unseen || m.answers:
-		case outcomes[facts.Refuses]:
+		case m.refuses:
 			m.mark(Down, ProcessDown)
 		case m.reached && !m.heard():
 			m.mark(Down, MachineSilent)

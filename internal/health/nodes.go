@@ -44,7 +44,7 @@ func (r *hostRoster) retire(name string, now int64) bool {
 }
 
 // update takes in a poll that succeeded.
-func (r *hostRoster) update(snapshot *model.Cluster, now int64) {
+func (r *hostRoster) update(snapshot *model.Cluster, unwatched []string, now int64) {
 	expected := r.hosts
 	r.hosts = make([]*expectedHost, 0, len(snapshot.Hosts))
 	for _, host := range snapshot.Hosts {
@@ -63,7 +63,7 @@ func (r *hostRoster) update(snapshot *model.Cluster, now int64) {
 	for _, h := range expected {
 		r.miss(h, now)
 	}
-	r.judge(snapshot.Name, now)
+	r.judge(snapshot.Name, unwatched, now)
 }
 
 func (h *expectedHost) hear(cluster *model.Cluster, host *model.Host, now int64) {
@@ -118,7 +118,7 @@ func (h *expectedHost) become(presence Presence, now int64) {
 	h.Flapping = len(h.changes) == flapChanges && now-h.changes[0] <= flapWindow
 }
 
-func (r *hostRoster) judge(cluster string, now int64) {
+func (r *hostRoster) judge(cluster string, unwatched []string, now int64) {
 	r.publish(cluster)
 	var up int64
 	var down, unseen, flapping, stale []string
@@ -139,13 +139,14 @@ func (r *hostRoster) judge(cluster string, now int64) {
 		}
 	}
 	r.verdict.Up, r.verdict.Down, r.verdict.Flapping = &up, new(int64(len(down))), new(int64(len(flapping)))
-	why := naming(HostsSilent, down, "").and(naming(HostsStale, stale, ""), naming(HostsFlapping, flapping, ""), naming(HostsUnlisted, unseen, ""))
+	why := naming(HostsSilent, down, "").and(naming(HostsStale, stale, ""), naming(HostsFlapping, flapping, ""),
+		naming(HostsUnlisted, unseen, ""), naming(HostsUnwatched, unwatched, ""))
 	switch {
 	case up == 0:
 		r.verdict.become(Unknown, causes{{Kind: NoHostHeard, Detail: "gmond"}}.and(why), now)
 	case len(down)+len(flapping)+len(stale) > 0:
 		r.verdict.become(Degraded, why, now)
-	case len(unseen) > 0:
+	case len(unseen)+len(unwatched) > 0:
 		r.verdict.become(Unknown, why, now)
 	default:
 		r.verdict.become(OK, nil, now)

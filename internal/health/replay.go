@@ -5,6 +5,8 @@ import "slices"
 const (
 	// MaxLateness is the most seconds by which a verdict is dated before the poll that brought it.
 	MaxLateness = 240
+	// backdating is how late an agent may learn of a change: a hang shows only some seconds after its question was asked.
+	backdating = 4
 	// heartbeatWait is the longest that a host which is up says nothing, by default.
 	heartbeatWait = 25
 )
@@ -69,8 +71,7 @@ func (j *Judge) replay(parts []*systemPart, now int64) {
 
 // evidenceEnds returns the last second of which all that will be known is known.
 func evidenceEnds(parts []*systemPart, now int64) (horizon int64, timed bool) {
-	// A question that hangs is dated from when it was asked, so the newest seconds may still change.
-	horizon = now - jitter
+	horizon = now - backdating
 	for _, p := range parts {
 		for _, m := range p.members {
 			if m.poll == nil || !m.poll.timed {
@@ -79,10 +80,12 @@ func evidenceEnds(parts []*systemPart, now int64) (horizon int64, timed bool) {
 			if timed = true; !p.inSight(m, now) {
 				continue
 			}
-			horizon = min(horizon, m.poll.dumped-jitter)
+			horizon = min(horizon, m.poll.dumped-backdating)
 			// Whether a silence is the member's alone shows with the next heartbeat of another host.
 			undecided := p.hosts > len(p.members) && !p.heardWithout(m.poll) && m.poll.dumped-m.poll.pulse <= heartbeatWait
-			if !m.poll.silent || undecided {
+			if !m.poll.silent {
+				horizon = min(horizon, m.poll.pulse+1-backdating)
+			} else if undecided {
 				horizon = min(horizon, m.poll.pulse)
 			}
 		}

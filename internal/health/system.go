@@ -38,6 +38,7 @@ type memberState struct {
 	view    *statement
 	cutOff  bool
 	answers bool // its port takes its peers' connections
+	refuses bool // it refuses them all, so the process is surely gone
 }
 
 // reportedDown tells a member whose agent finds it down from one that is only missed.

@@ -197,9 +197,16 @@ func (c *voteCount) count() {
 	c.least, c.most = inTouch, inTouch
 }
 
-// trustService raises the count to a quorum, without which no request would have been served.
+// trustService raises the count to a quorum, without which no request would have been
+// served. But if a quorum's processes are surely gone, that answer is from before they went.
 func (c *voteCount) trustService() {
-	if c.service.served {
+	possible := c.configured
+	for _, r := range c.replicas {
+		if r.votes && r.State == Down && r.member.refuses {
+			possible--
+		}
+	}
+	if c.service.served && (possible >= c.quorum() || c.expected > c.configured) {
 		c.least, c.most = max(c.least, c.quorum()), max(c.most, c.quorum())
 	}
 }

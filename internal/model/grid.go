@@ -72,6 +72,8 @@ type Source struct {
 	Error             string  // why the last poll failed
 	// Warnings are what the last good poll had to skip or correct, in words.
 	Warnings []string
+	// Unwatched are the hosts, by cluster, that only its other Addresses list.
+	Unwatched map[string][]string
 }
 
 // Part is what a cluster and a child grid have in common.

@@ -68,7 +68,7 @@ func limitTo(visible, whole model.Summary) model.Summary {
 }
 
 func withoutDetail(source model.Source) model.Source {
-	source.Addresses, source.Address, source.Warnings = nil, "", nil
+	source.Addresses, source.Address, source.Warnings, source.Unwatched = nil, "", nil, nil
 	if source.Error != "" {
 		source.Error = withheld
 	}

@@ -43,7 +43,7 @@ func Of(cluster *model.Cluster, host *model.Host) (state State, since int64) {
 		if cluster.Polled-metric.Updated <= quietLimit {
 			return Up, host.Heard
 		}
-		newest, overdue = max(newest, metric.Updated), overdue || Overdue(cluster, metric)
+		newest, overdue = max(newest, metric.Updated), overdue || metric.Stale
 	}
 	if overdue {
 		return Stale, newest
@@ -66,8 +66,3 @@ func (s State) Live() bool { return s == Up || s == Stale }
 
 // Constant reports whether a metric is listed as text and not graphed.
 func Constant(d *model.Descriptor) bool { return !d.Numeric() || d.Slope == model.SlopeZero }
-
-// Overdue reports whether a metric that varies had missed several reports at the last poll.
-func Overdue(cluster *model.Cluster, metric model.Metric) bool {
-	return !Constant(metric.Descriptor) && metric.TMax > 0 && cluster.Polled-metric.Updated > max(4*int64(metric.TMax), quietLimit)
-}

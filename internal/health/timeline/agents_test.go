@@ -33,8 +33,9 @@ type agent struct {
 	source   *source
 	phase    time.Duration // within each second
 	says     map[string]string
-	dead     bool // it has stopped
-	unheard  bool // it runs, but nothing that it sends arrives
+	dead     bool          // it has stopped
+	unheard  bool          // it runs, but nothing that it sends arrives
+	backdate time.Duration // of its next change of serving
 	recorder facts.Recorder
 	sent     map[facts.Name]string
 	listed   map[string]arrival
@@ -156,6 +157,10 @@ func (n *network) send(a *agent, now time.Time) {
 	}
 	a.sent = values
 	a.recorder.Observe(now, values)
+	if a.backdate > 0 {
+		a.recorder.Backdate(facts.Name{Fact: facts.Serving}, now.Add(-a.backdate))
+		a.backdate = 0
+	}
 	for part, text := range a.recorder.Changes(now) {
 		deliver(facts.Name{Fact: facts.Changes, Part: part}, text)
 	}

@@ -8,8 +8,12 @@ import (
 	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
 )
 
-// briefGap is a restart, which the lanes show but nobody needs telling of.
-const briefGap = 30
+const (
+	// briefGap is a restart, which the lanes show but nobody needs telling of.
+	briefGap = 30
+	// briefStep is a lesser trouble that only leads into the next, as members notice a fault one by one.
+	briefStep = 3
+)
 
 // Incidents tells in sentences what went wrong in a range. Each has its true
 // start and end, even if those lie outside.
@@ -113,6 +117,8 @@ func (t *episodeScan) follow(s topic, c statelog.Change, start int64, how ending
 			return
 		case c.Unseen:
 			t.close(s, t.gapStart, unseen)
+		case start != 0 && s.aspect == ofTrouble && e.Kind != health.KindHost && e.state == health.Degraded && c.Time-e.start < briefStep && t.finished == nil:
+			delete(t.open, s)
 		default:
 			t.close(s, c.Time, how)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/health"
 )
@@ -75,8 +76,12 @@ func TestOutagesBetweenPollsAreInTheHistory(t *testing.T) {
 		want := []phase{{60, ok}}
 		for _, length := range []int64{3, 8, 4, 27, 3, 15} {
 			want = append(want, phase{n.now, unavailable}, phase{n.now + length, ok})
+			n.run(2) // until the agents take their questions to hang
 			n.say(everyone, "serving=hangs")
-			n.run(length)
+			for _, a := range n.agents {
+				a.backdate = 2 * time.Second
+			}
+			n.run(length - 2)
 			n.say(everyone, "serving=served")
 			n.run(7 + n.random.Int64N(15))
 		}
