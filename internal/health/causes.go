@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -259,7 +260,7 @@ func (c Cause) describe() string {
 	case NotServing:
 		return "requests " + c.Detail + " on " + who
 	case PartlyServing:
-		return "a part of it does not serve (on " + who + ")"
+		return cmp.Or(c.Detail, "a part of it does not serve") + " (on " + who + ")"
 	case Unproven:
 		return "no member can tell whether it serves" + aside
 	case WritesRefused:

@@ -11,6 +11,7 @@ type service struct {
 	served                           bool
 	partial, refused, hangs, doubted []string // members
 	doubt                            string   // why the first of those cannot tell
+	part                             string   // which part does not serve, in the words of the first who says
 }
 
 func fails(answer string) bool { return answer == facts.Refused || answer == facts.Hangs }
@@ -21,7 +22,7 @@ func (s *service) add(m *memberState, answer string) {
 	case facts.Served:
 		s.served = true
 	case facts.Partial:
-		s.served, s.partial = true, append(s.partial, m.Name)
+		s.served, s.partial, s.part = true, append(s.partial, m.Name), cmp.Or(s.part, m.says.trouble(facts.Error))
 	case facts.Refused:
 		s.refused = append(s.refused, m.Name)
 	case facts.Hangs:
@@ -34,7 +35,7 @@ func (s *service) add(m *memberState, answer string) {
 // outage is the evidence that clients fail, if there is any.
 func (s *service) outage() causes {
 	if s.served {
-		return naming(PartlyServing, s.partial, "")
+		return naming(PartlyServing, s.partial, s.part)
 	}
 	return naming(NotServing, s.refused, "are refused").and(naming(NotServing, s.hangs, "hang"))
 }

@@ -21,9 +21,9 @@ const (
 
 // reach sets what each of the three agents finds of the others: silent across a cut, and otherwise as given.
 func (n *network) reach(outcomes map[string]string, cut ...string) {
-	for _, from := range strings.Split(everyone, ",") {
+	for from := range strings.SplitSeq(everyone, ",") {
 		var peers []string
-		for _, to := range strings.Split(everyone, ",") {
+		for to := range strings.SplitSeq(everyone, ",") {
 			outcome := "answers"
 			if outcomes[to] != "" {
 				outcome = outcomes[to]
