@@ -149,11 +149,20 @@ func absences(members []Member) causes {
 	return cause(Down, MembersDown).and(cause(Unseen, MembersUnseen))
 }
 
-// faults lists the first few members that are up and have something wrong.
+// faults names the members that are up and have something wrong, together where it is the same.
 func faults(members []Member) (found causes) {
 	for _, member := range members {
-		if member.State == Up && member.Fault != "" && len(found) < maxNamed {
-			found = append(found, Cause{Kind: MemberFault, Members: []string{member.Name}, Count: 1, Fault: member.Fault, Detail: member.Note})
+		if member.State != Up || member.Fault == "" {
+			continue
+		}
+		at := slices.IndexFunc(found, func(c Cause) bool { return c.Fault == member.Fault && sharedFaultNotes[c.Fault] != "" })
+		if at < 0 && len(found) < maxNamed {
+			at, found = len(found), append(found, Cause{Kind: MemberFault, Fault: member.Fault, Detail: member.Note})
+		}
+		if at >= 0 {
+			if found[at].Count++; found[at].Count <= maxCauseMembers {
+				found[at].Members = append(found[at].Members, member.Name)
+			}
 		}
 	}
 	return found
@@ -252,6 +261,9 @@ func (c Cause) describe() string {
 	case MembersUnseen:
 		return are + "out of sight" + aside
 	case MemberFault:
+		if c.Count > 1 {
+			return who + " " + sharedFaultNotes[c.Fault]
+		}
 		return who + " " + c.Detail
 	case LinksDown:
 		return "the network fails between " + who

@@ -41,6 +41,14 @@ var faultNotes = map[Fault]string{
 	FarBehind:     "is far behind the leader",
 }
 
+// sharedFaultNotes word the faults that several members can have at once.
+var sharedFaultNotes = map[Fault]string{
+	CutOff:     "are cut off by the network",
+	Failing:    "do not serve",
+	Leaderless: "have no leader",
+	FarBehind:  "are far behind",
+}
+
 // mark gives the member a state and a fault, with the fault's usual note.
 func (m *Member) mark(state Presence, fault Fault) {
 	m.State, m.Fault, m.Note = state, fault, faultNotes[fault]

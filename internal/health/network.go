@@ -84,7 +84,9 @@ func (v *systemView) network(l links) *Network {
 	sideOf := map[string]int{}
 	for i, side := range network.Sides {
 		for _, name := range side.Members {
-			sideOf[name] = i
+			if sideOf[name] = i; l.members[name] != nil {
+				l.members[name].side = i
+			}
 		}
 	}
 	peers := map[string]*Peer{}
@@ -110,7 +112,7 @@ func (v *systemView) network(l links) *Network {
 			if sideOf[from.Name] == sideOf[to.Name] {
 				broken = append(broken, ends[:]...)
 			} else {
-				from.cutOff, to.cutOff = sideOf[from.Name] > 0, sideOf[to.Name] > 0
+				from.apart, to.apart = true, true
 			}
 		}
 	}

@@ -37,6 +37,7 @@ func (g *group) judge(view *systemView, name string, replicas []*replicaState) (
 	for _, r := range replicas {
 		c.service.add(r.member, r.serving)
 	}
+	c.findCutOff()
 	c.findLeader()
 	c.size(g, view)
 	c.checkClaim()

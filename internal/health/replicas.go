@@ -20,6 +20,7 @@ type replicaState struct {
 	serving string     // its answer to the serving question
 	// adrift is set for a member that is up but does not follow the leader.
 	adrift bool
+	cutOff bool // the network parts it from most of the group
 }
 
 // placeMembers updates who belongs to which group, and reports whether there is any group.
@@ -131,7 +132,7 @@ func (r *replicaState) term() uint64 {
 
 // drift marks a member that is up, but no working part of the group. Of its faults, the network's comes first.
 func (r *replicaState) drift(fault Fault) {
-	if r.adrift = true; r.member.cutOff {
+	if r.adrift = true; r.cutOff {
 		fault = CutOff
 	}
 	r.mark(Up, fault)

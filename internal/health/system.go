@@ -36,7 +36,8 @@ type memberState struct {
 	says *statement
 	// view is its account of the whole system: nil also if it is leaving or cut off.
 	view    *statement
-	cutOff  bool
+	side    int  // of the network, where the strongest is 0
+	apart   bool // it cannot reach a live member on another side
 	answers bool // its port takes its peers' connections
 	refuses bool // it refuses them all, so the process is surely gone
 }
@@ -205,7 +206,7 @@ func (v *systemView) weighService() {
 		}
 		switch {
 		case !v.isStore || m.State != Up || m.settling(v.moment):
-		case m.cutOff:
+		case m.apart && m.side > 0:
 			m.mark(Up, CutOff)
 		case failing:
 			m.mark(Up, Failing)

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
@@ -31,6 +32,25 @@ func (c *voteCount) quorum() int64 { return majority(c.configured) }
 
 func (c *voteCount) exact() bool { return c.least == c.most }
 
+// findCutOff marks those on another side of the network than most of the group's voters,
+// which need not be the side that has most of the system.
+func (c *voteCount) findCutOff() {
+	if !slices.ContainsFunc(c.replicas, func(r *replicaState) bool { return r.member.apart }) {
+		return
+	}
+	votes, home := map[int]int{}, 0
+	for _, r := range c.replicas {
+		if side := r.member.side; r.votes && r.State == Up {
+			if votes[side]++; votes[side] > votes[home] || votes[side] == votes[home] && side < home {
+				home = side
+			}
+		}
+	}
+	for _, r := range c.replicas {
+		r.cutOff = r.member.apart && r.member.side != home
+	}
+}
+
 // findLeader picks the claim to believe. A member without a leader may have any
 // term, since each of its failed elections adds one, so it deposes nobody.
 func (c *voteCount) findLeader() {
@@ -57,7 +77,7 @@ func (c *voteCount) findLeader() {
 		default:
 			c.claimant, claimants = r, append(claimants, r)
 		}
-		if r.says != nil && r.member.cutOff {
+		if r.says != nil && r.cutOff {
 			r.mark(Up, CutOff)
 		}
 	}

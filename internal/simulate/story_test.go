@@ -63,6 +63,17 @@ func TestTheDataGridsStoryIsJudgedAsItWasWritten(t *testing.T) {
 		t.Errorf("the sides were %s", got)
 	}
 
+	incidents, _ := tracker.Incidents(t.Context(), health.Range{From: split + 100, To: split + 101})
+	var blamed []string
+	for _, incident := range incidents.Incidents {
+		if incident.Kind == health.KindRaft {
+			blamed = append(blamed, fmt.Sprint(incident.Groups, health.Verdict{Causes: incident.Causes}.Culprits()))
+		}
+	}
+	if got := strings.Join(blamed, ", "); got != "[default] [dg4], [orders] [dg1], [sessions] [dg2], [METADATA] []" {
+		t.Errorf("the groups blame %s", got)
+	}
+
 	night := lastNight(now)
 	problems := watch(t, source, night-307, night+600).Current().Problems()
 	if len(problems) != 1 || problems[0].HostList != "dg3" || len(problems[0].Consequences) != 2 {

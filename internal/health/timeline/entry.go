@@ -128,7 +128,7 @@ func (e entry) members() []health.Member {
 // JSON, so that a year is scanned without parsing any that is not shown.
 type digest struct {
 	state  health.State
-	margin byte // 1 more than what a group can lose, up to maxMargin; 0 if that is not known
+	causes uint32 // a hash; 0 in version 1
 	onsets
 	elections  uint32 // the count, which may wrap
 	leadership uint32 // a hash of leader and term; 0 without a leader
@@ -141,10 +141,32 @@ type onsets struct {
 }
 
 const (
-	digestSize = 25
-	// The state is in the low half of the first byte, and the margin in the high half.
-	maxMargin = 15
+	// The first byte is the state, and version1Size more follow. With hashedBit set, a hash of the causes follows those.
+	version1Size = 24
+	hashedBit    = 0x80
 )
+
+// cutDigest parts a value into its digest and its JSON. A value that cannot be read has no JSON.
+func cutDigest(value []byte) (d digest, text []byte) {
+	if len(value) <= version1Size+4 || int(value[0]&^hashedBit) >= len(health.States()) {
+		return digest{state: health.Unknown}, nil
+	}
+	d, text = digest{
+		state:      health.States()[value[0]&^hashedBit],
+		onsets:     onsets{int64(binary.LittleEndian.Uint64(value[1:])), int64(binary.LittleEndian.Uint64(value[9:]))},
+		elections:  binary.LittleEndian.Uint32(value[17:]),
+		leadership: binary.LittleEndian.Uint32(value[21:]),
+	}, value[1+version1Size:]
+	if value[0]&hashedBit != 0 {
+		d.causes, text = binary.LittleEndian.Uint32(text), text[4:]
+	}
+	return d, text
+}
+
+func digestOf(value []byte) digest {
+	d, _ := cutDigest(value)
+	return d
+}
 
 // partCauses parts the causes about a store's backups from the rest. Missing backups
 // have a beginning and an end of their own, whatever else is wrong.
@@ -172,7 +194,6 @@ func (e entry) leadership() uint32 {
 
 func (e entry) encode(times onsets) []byte {
 	var elections uint32
-	var margin int64
 	body := e.body
 	switch v := body.(type) {
 	case *health.Nodes:
@@ -180,33 +201,18 @@ func (e entry) encode(times onsets) []byte {
 		withoutHosts.Hosts, body = nil, &withoutHosts
 	case *health.Raft:
 		elections = uint32(v.Elections)
-		if v.CanLose != nil {
-			margin = min(*v.CanLose+1, maxMargin)
-		}
 	}
-	value := binary.LittleEndian.AppendUint64([]byte{byte(e.State.Gravity()) | byte(margin<<4)}, uint64(times.began))
+	value := binary.LittleEndian.AppendUint64([]byte{byte(e.State.Gravity()) | hashedBit}, uint64(times.began))
 	value = binary.LittleEndian.AppendUint64(value, uint64(times.exposed))
 	value = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(value, elections), e.leadership())
+	value = binary.LittleEndian.AppendUint32(value, crc32.ChecksumIEEE(fmt.Append(nil, e.Causes)))
 	text, _ := json.Marshal(body) // a failure leaves a value that reads as unknown
 	return append(value, text...)
 }
 
-func digestOf(value []byte) digest {
-	if len(value) < digestSize || int(value[0]&0xf) >= len(health.States()) {
-		return digest{state: health.Unknown}
-	}
-	return digest{
-		state:      health.States()[value[0]&0xf],
-		margin:     value[0] >> 4,
-		onsets:     onsets{int64(binary.LittleEndian.Uint64(value[1:])), int64(binary.LittleEndian.Uint64(value[9:]))},
-		elections:  binary.LittleEndian.Uint32(value[17:]),
-		leadership: binary.LittleEndian.Uint32(value[21:]),
-	}
-}
-
 func decodeEntry(key string, value []byte) entry {
 	e := unknownEntry(subjectOf(key), health.Verdict{})
-	if len(value) < digestSize || json.Unmarshal(value[digestSize:], e.body) != nil {
+	if _, text := cutDigest(value); json.Unmarshal(text, e.body) != nil {
 		return unknownEntry(e.Subject, health.NewVerdict(health.Unknown, 0, health.Cause{Kind: health.Recorded, Detail: "its record cannot be read"}))
 	}
 	if e.Causes == nil && e.Reason != "" {

@@ -57,7 +57,7 @@ type likeness struct {
 	kind              health.Kind
 	cluster, instance string
 	state             health.State
-	margin            byte
+	causes            uint32
 	ending            ending
 	start, end        int64
 }
@@ -68,7 +68,7 @@ func (all *episodes) file(e episode) {
 	case health.KindHost, health.KindReboot:
 		like = all.nearest(like)
 	case health.KindRaft:
-		like.margin = digestOf(e.value).margin
+		like.causes = digestOf(e.value).causes
 	}
 	first := all.recent[like]
 	if first == nil {
