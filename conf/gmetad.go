@@ -103,7 +103,7 @@ type Carbon struct {
 type Remote struct {
 	WriteURL, QueryURL        string
 	Username, PasswordFile    string
-	BearerTokenFile           string
+	BearerTokenFile, Tenant   string
 	CAFile, CertFile, KeyFile string
 	WriteMaxBytes             int64
 }

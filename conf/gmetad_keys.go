@@ -92,10 +92,11 @@ func (h *HTTP) keys() []key {
 func (r *Remote) keys() []key {
 	return []key{
 		{"remote_write_url", "", webURL(&r.WriteURL), "Send every sample here by Prometheus remote write."},
-		{"remote_query_url", "", webURL(&r.QueryURL), "Draw history from the Prometheus query API at this address, and not from RRD files."},
+		{"remote_query_url", "", webURL(&r.QueryURL), "Draw history from the Prometheus query API at this address. RRD files fill in what it lacks."},
 		{"remote_username", "", text(&r.Username), "The user name for basic authentication."},
 		{"remote_password_file", "", text(&r.PasswordFile), "A file that holds its password."},
 		{"remote_bearer_token_file", "", text(&r.BearerTokenFile), "A file that holds a token, in place of a user name."},
+		{"remote_tenant", "", text(&r.Tenant), "The tenant, which is sent as `X-Scope-OrgID`. Mimir and Cortex need one by default."},
 		{"remote_ca_file", "", text(&r.CAFile), "PEM certificates to check the store's against."},
 		{"remote_cert_file", "", text(&r.CertFile), "A PEM client certificate."},
 		{"remote_key_file", "", text(&r.KeyFile), "Its private key."},

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/ganglion/ganglion/internal/segment"
 )
 
 // Batch is samples taken at one time. It is meant to be reused.
@@ -85,14 +87,15 @@ func (r *batchReader) next() bool {
 }
 
 var (
-	// ErrClosed is returned after Close.
+	// ErrClosed is returned after Close, and for a commit to a store that is read-only.
 	ErrClosed = errors.New("the store is closed")
 	// ErrFull means that a batch was refused, because files cannot be written fast enough.
 	ErrFull = errors.New("too many samples are waiting for the disk")
 )
 
 // Commit journals a batch and makes it visible to fetches. A sample that is not
-// later than its series' last is counted and refused alone.
+// later than its series' last is counted and refused alone. So is one whose
+// layout is not valid, which is also an error.
 //
 // If the journal cannot be written, Commit says so but keeps the samples, which
 // only a crash can then lose. It waits for RRD files only once
@@ -104,18 +107,18 @@ func (s *Store) Commit(b *Batch) error {
 	if !validTime(b.time) {
 		return fmt.Errorf("the batch's time %d is out of range", b.time)
 	}
-	sealRecord(b.record)
+	segment.Seal(b.record)
 	if !s.waitForRoom() {
 		s.counters.dropped.Add(int64(b.count))
 		return ErrFull
 	}
 	s.commitMu.Lock()
 	defer s.commitMu.Unlock()
-	if s.closed {
+	if s.closed || s.options.ReadOnly {
 		return ErrClosed
 	}
 	err := s.appendJournal(b.record)
-	s.admit(readBatch(b.record[frameSize+1:], kindBits), nil)
+	err = errors.Join(err, s.admit(readBatch(b.record[segment.FrameSize+1:], kindBits), nil))
 	if s.underPressure() {
 		notify(s.wakeWriter)
 	}
@@ -135,7 +138,7 @@ func (s *Store) ranAhead(last, t, now int64) bool {
 func (s *Store) DoubtClock(doubt bool) { s.clockInDoubt.Store(doubt) }
 
 // admit adds a batch to the pending samples. Replay passes the ids that the journal's stand for.
-func (s *Store) admit(r batchReader, ids *replayIDs) {
+func (s *Store) admit(r batchReader, ids *replayIDs) (err error) {
 	now := s.options.Now().Unix()
 	var accepted, late, unknown int64
 	s.mu.Lock()
@@ -147,6 +150,10 @@ func (s *Store) admit(r batchReader, ids *replayIDs) {
 		switch e := s.table.get(id); {
 		case e == nil:
 			unknown++
+		case s.table.layouts[e.layout].err != nil:
+			if unknown++; err == nil {
+				err = fmt.Errorf("the layout of %s: %w", e.path(), s.table.layouts[e.layout].err)
+			}
 		case r.time <= e.writer.last && !s.ranAhead(e.writer.last, r.time, now):
 			late++
 		default:
@@ -161,11 +168,12 @@ func (s *Store) admit(r batchReader, ids *replayIDs) {
 	s.mu.Unlock()
 	if ids != nil {
 		s.counters.replayed.Add(accepted)
-		return
+		return err
 	}
 	s.counters.accepted.Add(accepted)
 	s.counters.outOfOrder.Add(late)
 	s.counters.noSeries.Add(unknown)
+	return err
 }
 
 // waitForRoom waits while memory is full and files are being written. After

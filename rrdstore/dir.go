@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,24 +75,26 @@ func (s *Store) define(prefix, element string, layout *Layout) uint32 {
 		e.layout = number
 		s.definitions.series(e)
 	}
-	e.flags &^= released
+	if e.holders < math.MaxUint8 {
+		e.holders++
+	}
 	return e.id
 }
 
-// Release lets the store forget a series once its samples are written. The
-// file stays. The handle must not be used again.
+// Release undoes one call of [Dir.Series]. Once every holder has let go and the
+// samples are written, the store forgets the series. The file stays.
 func (s *Store) Release(series Series) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.table.get(series.id); e != nil {
-		e.flags |= released
+	if e := s.table.get(series.id); e != nil && e.holders > 0 && e.holders < math.MaxUint8 {
+		e.holders--
 		s.forgetIfDone(e)
 	}
 }
 
 // forgetIfDone needs mu.
 func (s *Store) forgetIfDone(e *entry) {
-	if e.flags&released != 0 && e.pending.size == 0 {
+	if e.holders == 0 && e.pending.size == 0 {
 		delete(s.forwarded, e.id)
 		s.troubles.clearFile(e.id)
 		s.table.remove(e)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -65,6 +66,7 @@ func (o *output) WriteAt(b []byte, offset int64) (int, error) {
 type osDisk struct {
 	root       descriptor
 	rootDevice atomic.Uint64
+	realPath   atomic.Pointer[string]
 	// foreign is set once a file belongs to another user, who alone may skip access times.
 	foreign atomic.Bool
 	// others holds a directory on each further file system that the tree reaches.
@@ -73,49 +75,68 @@ type osDisk struct {
 
 // openDisk locks the tree. The lock is on the directory itself, so it needs no
 // writable disk and does not depend on where the state is kept.
-func openDisk(root string) (*osDisk, error) {
-	if err := os.MkdirAll(root, 0o755); err != nil {
-		return nil, err
+func openDisk(root string, readOnly bool) (d *osDisk, err error) {
+	d = new(osDisk)
+	if readOnly {
+		d.root, err = openDir(root)
+	} else if err = os.MkdirAll(root, 0o755); err == nil {
+		d.root, err = lockDir(root)
 	}
-	fd, err := lockDir(root)
 	if err != nil {
 		return nil, err
 	}
-	d := &osDisk{root: fd}
-	if err := d.noteRootDevice(); err != nil {
-		fd.close()
+	if err := d.locate(root); err != nil {
+		d.root.close()
 		return nil, err
 	}
 	return d, nil
 }
 
-func (d *osDisk) noteRootDevice() error {
+// locate notes where the root really is.
+func (d *osDisk) locate(root string) error {
 	_, device, err := d.root.stat()
-	d.rootDevice.Store(device)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if err == nil {
+		d.rootDevice.Store(device)
+		d.realPath.Store(&root)
+	}
 	return err
 }
 
 // moveRoot takes the directory that is now at path as the root.
 func (d *osDisk) moveRoot(path string) error {
-	return errors.Join(d.root.moveTo(path), d.noteRootDevice())
+	if err := d.root.moveTo(path); err != nil {
+		return err
+	}
+	return d.locate(path)
 }
 
 // ErrInUse means that another store has the tree or the state directory open.
 var ErrInUse = errors.New("in use by another process; stop it, or choose another directory")
 
-func lockDir(path string) (descriptor, error) {
+func openDir(path string) (descriptor, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return -1, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	if err := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		descriptor(fd).close()
+	return descriptor(fd), nil
+}
+
+func lockDir(path string) (descriptor, error) {
+	fd, err := openDir(path)
+	if err != nil {
+		return -1, err
+	}
+	if err := unix.Flock(int(fd), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		fd.close()
 		if errors.Is(err, unix.EWOULDBLOCK) {
 			err = ErrInUse
 		}
 		return -1, &fs.PathError{Op: "lock", Path: path, Err: err}
 	}
-	return descriptor(fd), nil
+	return fd, nil
 }
 
 // unlockDir does not rely on closing, as a child process may briefly share the descriptor.

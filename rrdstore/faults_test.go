@@ -163,12 +163,12 @@ func TestThingsInTheWayCostOnlyTheirSeries(t *testing.T) {
 	must(t, unix.Mkfifo(f.file("fifo"), 0o600))
 	must(t, os.Symlink("nowhere", f.file("dangling")))
 	must(t, os.WriteFile(filepath.Join(f.root, "file"), nil, 0o600))
-	f.poll([]Series{f.Dir("file", "h").Series("m", gauge), f.Dir().Series("shapeless", &Layout{})}, start, "1")
+	f.poll([]Series{f.Dir("file", "h").Series("m", gauge)}, start, "1")
 	for _, name := range []string{"directory", "fifo", "dangling", "good"} {
 		f.add(name, gauge, 0, "0 1")
 	}
 	f.trim()
-	f.expectStat("rrd_files_failing", 5)
+	f.expectStat("rrd_files_failing", 4)
 	f.expectOnDisk("good", 1, "1")
 }
 

@@ -59,7 +59,7 @@ func (s *Store) view(r *reader, path string, use func(*rrd.File) error) error {
 	s.mu.Unlock()
 	if s.options.Forwarder != nil {
 		// Without the forwarder, the file and the pending samples are still worth showing.
-		_ = s.options.Forwarder.Flush(filepath.Join(s.root, path))
+		_ = s.options.Forwarder.Flush(filepath.Join(s.RealRoot(), path))
 	}
 	// The file's own lock is not taken: rrdtool fails on meeting one.
 	lock := s.fileLock(path)

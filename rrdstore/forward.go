@@ -41,7 +41,7 @@ func (s *Store) forward(jobs []job) (own []job) {
 			rest = append(rest, j)
 			continue
 		}
-		path := filepath.Join(s.root, j.path)
+		path := filepath.Join(s.RealRoot(), j.path)
 		readings, ok := s.readingsFor(&j)
 		if len(readings) > 0 {
 			updates, offered = append(updates, Update{Path: path, Readings: readings}), append(offered, j)

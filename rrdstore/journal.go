@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/ganglion/ganglion/internal/segment"
 )
 
 // The kinds of record.
@@ -50,13 +52,14 @@ func (d *definitions) series(e *entry) {
 	d.record = appendBytes(binary.AppendUvarint(b, uint64(e.layout)), e.element)
 }
 
-// take returns the finished record, which may be empty, and begins another.
+// take returns the finished record, if any, and begins another. It is there twice,
+// since damage to the only copy would cost every later sample of its series.
 func (d *definitions) take() []byte {
 	record := d.record
 	if d.record = nil; len(record) > 0 {
-		sealRecord(record)
+		segment.Seal(record)
 	}
-	return record
+	return append(record, record...)
 }
 
 var errNoJournal = errors.New("the journal cannot be written")
@@ -118,7 +121,7 @@ func (s *Store) rotateJournal() error {
 }
 
 func (s *Store) rotateLocked() error {
-	var fresh *segment
+	var fresh *logFile
 	dir, err := s.stateDir()
 	if err == nil {
 		fresh, err = s.journal.create(dir, s.journal.next)
@@ -146,7 +149,7 @@ func (s *Store) rotateLocked() error {
 }
 
 // defineAll writes the whole table, a page at a time so that fetches go on. It needs commitMu.
-func (s *Store) defineAll(to *segment) error {
+func (s *Store) defineAll(to *logFile) error {
 	var all definitions
 	s.mu.Lock()
 	s.definitions.take()
@@ -186,7 +189,7 @@ func (s *Store) carryOver(ids []uint32) error {
 				start := len(records)
 				stream = s.table.arena.appendTo(stream[:0], &e.pending)
 				records = append(binary.AppendUvarint(beginRecord(records, recordBacklog), uint64(e.id)), stream...)
-				sealRecord(records[start:])
+				segment.Seal(records[start:])
 			}
 		}
 		s.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ganglion/ganglion/internal/segment"
 	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
@@ -48,12 +49,28 @@ func TestTornJournal(t *testing.T) {
 	damaged := replayOf(t, journal)
 	damaged.expect("m", 1, "2 2 3")
 	damaged.expectStat("journal_damaged_bytes", float64(ends[1]-ends[0]))
+	damaged.expectTrouble("journal was damaged")
+}
+
+func TestAFlippedBitInTheJournalCostsAtMostOnePoll(t *testing.T) {
+	f := newFixture(t)
+	f.add("m", gauge, 0, "0 1 2 3")
+	journal := read(t, f.logs()[0])
+	for at := segment.HeaderSize; at < len(journal); at += 1 + min(len(journal)-at, 160)/80*6 {
+		journal[at] ^= 1 << (at % 8)
+		damaged := replayOf(t, journal)
+		if got := damaged.stat("samples_replayed"); got < 3 {
+			t.Errorf("a flip at %d of %d leaves %v samples of 4", at, len(journal), got)
+		}
+		damaged.die()
+		journal[at] ^= 1 << (at % 8)
+	}
 }
 
 func TestJournalOfALaterReleaseIsKept(t *testing.T) {
 	f := newFixture(t)
 	f.die()
-	later := []byte(logMagic + "\x03 and so on")
+	later := []byte(logFormat.Magic + "\x03 and so on")
 	must(t, os.WriteFile(f.logs()[0], later, 0o600))
 	if _, err := Open(f.root, Options{}); !errors.Is(err, ErrVersion) || !bytes.Equal(read(t, f.logs()[0]), later) {
 		t.Errorf("got %v", err)
@@ -61,8 +78,8 @@ func TestJournalOfALaterReleaseIsKept(t *testing.T) {
 }
 
 func record(body string) []byte {
-	b := append(make([]byte, frameSize), body...)
-	sealRecord(b)
+	b := append(make([]byte, segment.FrameSize), body...)
+	segment.Seal(b)
 	return b
 }
 
@@ -167,11 +184,11 @@ func FuzzJournal(f *testing.F) {
 	f.Add(records, read(f, seed.logs()[0]))
 	file := read(f, seed.file("m"))
 	f.Fuzz(func(t *testing.T, records, tail []byte) {
-		log := []byte(logMagic + "\x01")
+		log := []byte(logFormat.Magic + "\x01")
 		for d := (decoder{rest: records}); d.more(); {
 			log = append(log, record(string(d.bytes()))...)
 		}
-		log = append(log, tail[min(frameSize, len(tail)):]...)
+		log = append(log, tail[min(segment.FrameSize, len(tail)):]...)
 		parent := t.TempDir()
 		root := filepath.Join(parent, "a", "rrds")
 		for path, b := range map[string][]byte{".ganglion/journal-0000000001": log, ".ganglion/redo-0000000001": log, "c/h/m.rrd": file} {

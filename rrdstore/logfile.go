@@ -1,12 +1,7 @@
 package rrdstore
 
 import (
-	"bufio"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,26 +10,19 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ganglion/ganglion/internal/segment"
 )
 
 // The journal and the redo log are numbered files of checksummed records.
 // docs/storage.md gives them byte by byte.
-const (
-	logMagic   = "GNGLLOG"
-	logVersion = 2
-	frameSize  = 8 // a record's length and checksum
-)
+var logFormat = segment.Format{Magic: "GNGLLOG", Version: 2}
 
 // ErrVersion means that a later release left a journal that this one cannot read.
-var ErrVersion = errors.New("written by a later release; start that release and stop it cleanly, or remove the file and lose its samples")
+var ErrVersion = fmt.Errorf("%w; start that release and stop it cleanly, or remove the file and lose its samples", segment.ErrVersion)
 
-// beginRecord appends room for a frame, which sealRecord fills once the fields follow.
-func beginRecord(b []byte, kind byte) []byte { return append(b, 0, 0, 0, 0, 0, 0, 0, 0, kind) }
-
-func sealRecord(record []byte) {
-	binary.LittleEndian.PutUint32(record, uint32(len(record)-frameSize))
-	binary.LittleEndian.PutUint32(record[4:], crc32.ChecksumIEEE(record[frameSize:]))
-}
+// beginRecord begins a record, which is sealed once its fields follow.
+func beginRecord(b []byte, kind byte) []byte { return append(segment.Begin(b), kind) }
 
 // logFiles is one log. It does no locking.
 type logFiles struct {
@@ -42,11 +30,11 @@ type logFiles struct {
 	dir, name string
 	numbers   []uint64 // of the files on disk, ascending
 	next      uint64
-	current   *segment // nil before begin, and after a failure
+	current   *logFile // nil before begin, and after a failure
 }
 
-// segment is the file being appended to.
-type segment struct {
+// logFile is the file being appended to.
+type logFile struct {
 	fd     descriptor
 	number uint64
 	size   int64
@@ -72,13 +60,13 @@ func (l *logFiles) scan() error {
 }
 
 // create makes the next file, empty, with a durable name.
-func (l *logFiles) create(dir descriptor, number uint64) (*segment, error) {
+func (l *logFiles) create(dir descriptor, number uint64) (*logFile, error) {
 	fd, err := l.disk.open(l.path(number), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	s := &segment{fd: fd, number: number}
-	if err = s.append(l.disk, append([]byte(logMagic), logVersion)); err == nil {
+	s := &logFile{fd: fd, number: number}
+	if err = s.append(l.disk, logFormat.Header()); err == nil {
 		err = l.disk.sync(dir)
 	}
 	if err != nil {
@@ -88,16 +76,16 @@ func (l *logFiles) create(dir descriptor, number uint64) (*segment, error) {
 	return s, nil
 }
 
-func (l *logFiles) discard(s *segment) {
+func (l *logFiles) discard(s *logFile) {
 	s.fd.close()
 	_ = l.disk.remove(l.path(s.number))
 }
 
-func (l *logFiles) adopt(s *segment) {
+func (l *logFiles) adopt(s *logFile) {
 	l.current, l.numbers, l.next = s, append(l.numbers, s.number), s.number+1
 }
 
-func (s *segment) append(disk disk, b []byte) error {
+func (s *logFile) append(disk disk, b []byte) error {
 	if err := disk.write(s.fd, b, s.size); err != nil {
 		return err
 	}
@@ -121,54 +109,36 @@ func (l *logFiles) takeBefore(limit uint64) (paths []string) {
 	return paths
 }
 
-// readLog visits the sound records of a file, and returns the bytes that were not in one.
-func readLog(path string, visit func(kind byte, fields *decoder)) (lost int64, err error) {
+// loss is the bytes of a log that were in no sound record.
+type loss struct {
+	damaged int64 // before one that is sound
+	torn    int64 // at the end, as a loss of power leaves it
+}
+
+// readLog visits the sound records of a file.
+func readLog(path string, visit func(kind byte, fields *decoder)) (lost loss, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return 0, err
+		return lost, err
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return 0, err
+		return lost, err
 	}
-	lost, err = readRecords(bufio.NewReaderSize(file, 64<<10), info.Size(), visit)
-	if err != nil {
-		err = &fs.PathError{Op: "read", Path: path, Err: err}
+	if logFormat.Check(file) != nil {
+		return lost, &fs.PathError{Op: "read", Path: path, Err: ErrVersion}
 	}
-	return lost, err
-}
-
-func readRecords(r io.Reader, left int64, visit func(kind byte, fields *decoder)) (lost int64, err error) {
-	var frame [frameSize]byte
-	if left < frameSize {
-		return left, nil
-	}
-	if _, err := io.ReadFull(r, frame[:]); err != nil {
-		return 0, err
-	}
-	if string(frame[:len(logMagic)]) == logMagic && frame[len(logMagic)] > logVersion {
-		return 0, ErrVersion
-	}
-	var record []byte
-	for left -= frameSize; left > frameSize; {
-		if _, err := io.ReadFull(r, frame[:]); err != nil {
-			return 0, err
+	var reader segment.Reader
+	for offset := int64(segment.HeaderSize); offset < info.Size(); {
+		record, start, err := reader.Next(file, offset, info.Size())
+		if record == nil {
+			lost.torn = start - offset
+			return lost, err
 		}
-		length := int64(binary.LittleEndian.Uint32(frame[:]))
-		if length == 0 || length > left-frameSize {
-			break
-		}
-		record = slices.Grow(record[:0], int(length))[:length]
-		if _, err := io.ReadFull(r, record); err != nil {
-			return 0, err
-		}
-		left -= frameSize + length
-		if crc32.ChecksumIEEE(record) != binary.LittleEndian.Uint32(frame[4:]) {
-			lost += frameSize + length
-			continue
-		}
+		lost.damaged += start - offset
+		offset = start + segment.FrameSize + int64(len(record))
 		visit(record[0], &decoder{rest: record[1:]})
 	}
-	return lost + left, nil
+	return lost, nil
 }

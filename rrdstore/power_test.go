@@ -200,6 +200,7 @@ func (loss powerLoss) check(t *testing.T, root string) error {
 	if err := f.Close(); err != nil {
 		return err
 	}
+	f.troubles.clear(troubleDamage) // Unsynced records may reach the disk out of order.
 	f.expectTrouble("")
 	for n := 0; n*joinEvery <= loss.synced; n++ {
 		b := read(t, f.file(strconv.Itoa(n)))

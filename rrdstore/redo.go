@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ganglion/ganglion/internal/segment"
 )
 
 // An update is several writes, and a loss of power may keep any of them. A new
@@ -22,7 +24,7 @@ func appendRedo(b []byte, path string, f *workFile, samples backlog) []byte {
 	b = appendBytes(beginRecord(b, recordRedo), path)
 	b = binary.AppendUvarint(b, uint64(f.shape()))
 	b = append(appendSparse(b, f.State()), samples.stream...)
-	sealRecord(b[start:])
+	segment.Seal(b[start:])
 	return b
 }
 

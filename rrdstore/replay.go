@@ -3,6 +3,7 @@ package rrdstore
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 )
 
@@ -35,15 +36,16 @@ func (s *Store) replay() error {
 		if err != nil {
 			return err
 		}
-		if lost > 0 {
-			s.counters.damagedBytes.Add(lost)
-			s.options.Log.Warn("skipped a torn or damaged part of the journal", "file", path, "bytes", lost)
+		if s.counters.damagedBytes.Add(lost.damaged + lost.torn); lost.damaged > 0 {
+			s.troubles.note(troubleDamage, path, fmt.Errorf("%d bytes", lost.damaged))
+		} else if lost.torn > 0 {
+			s.options.Log.Warn("skipped the torn end of the journal", "file", path, "bytes", lost.torn)
 		}
 	}
 	// The caller will name the series that it still wants.
 	for slot := uint32(1); slot <= s.table.slots; slot++ {
 		if e := s.table.entries.at(slot); e.folder != nil {
-			e.flags |= released
+			e.holders = 0
 			s.forgetIfDone(e)
 		}
 	}
@@ -56,9 +58,9 @@ func (s *Store) replayRecord(kind byte, fields *decoder, ids *replayIDs, names m
 		s.replayDefinitions(fields, ids, names)
 		s.definitions.take() // the new journal begins with the whole table
 	case recordBatch:
-		s.admit(readBatch(fields.rest, kindBits), ids)
+		_ = s.admit(readBatch(fields.rest, kindBits), ids)
 	case recordBatchV1:
-		s.admit(readBatch(fields.rest, 1), ids)
+		_ = s.admit(readBatch(fields.rest, 1), ids)
 	case recordBacklog:
 		if e := s.table.get(ids.current(uint32(fields.uint()))); e != nil {
 			s.table.replace(e, fields.rest, 0)

@@ -36,6 +36,8 @@ type Options struct {
 	MaxPendingBytes int64
 	// MaxSeries bounds the series held at once. The default is 16 million.
 	MaxSeries int
+	// ReadOnly opens a tree only to fetch what its files hold. It takes no lock and changes nothing.
+	ReadOnly bool
 	// Forwarder, if set, takes the updates in place of the store's own writes. It
 	// gets them within 5 seconds, as its readers expect it to have them.
 	Forwarder Forwarder
@@ -136,7 +138,9 @@ func Open(root string, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.start()
+	if !options.ReadOnly {
+		s.start()
+	}
 	return s, nil
 }
 
@@ -149,7 +153,7 @@ func open(root string, options Options, wrap func(disk) disk) (*Store, error) {
 	if options, err = options.withDefaults(root); err != nil {
 		return nil, err
 	}
-	osDisk, err := openDisk(root)
+	osDisk, err := openDisk(root, options.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -162,6 +166,9 @@ func open(root string, options Options, wrap func(disk) disk) (*Store, error) {
 	s.journal = logFiles{disk: s.disk, dir: options.StateDir, name: "journal", next: 1}
 	s.redo = logFiles{disk: s.disk, dir: options.StateDir, name: "redo", next: 1}
 	s.currentAt.Store(options.Now().Unix())
+	if options.ReadOnly {
+		return s, nil
+	}
 	if err := s.recover(); err != nil {
 		s.release()
 		return nil, err
@@ -206,6 +213,9 @@ func (s *Store) release() {
 // Root returns the absolute path of the tree.
 func (s *Store) Root() string { return s.root }
 
+// RealRoot returns that path without symbolic links, which is how rrdtool names files to rrdcached.
+func (s *Store) RealRoot() string { return *s.osDisk.realPath.Load() }
+
 // use keeps the store open until the caller unlocks inUse, if it returns true.
 func (s *Store) use() bool {
 	if s.inUse.RLock(); s.shut {
@@ -239,7 +249,7 @@ func (s *Store) Flush(path string) error {
 		}
 	}
 	if s.options.Forwarder != nil && insideTree(path) {
-		return s.options.Forwarder.Flush(filepath.Join(s.root, path))
+		return s.options.Forwarder.Flush(filepath.Join(s.RealRoot(), path))
 	}
 	return nil
 }
@@ -261,6 +271,9 @@ func (s *Store) FlushAll(ctx context.Context) error {
 		return ErrClosed
 	}
 	defer s.inUse.RUnlock()
+	if s.options.ReadOnly {
+		return nil
+	}
 	if !s.follow(settleTime) {
 		return errTreeAway
 	}
@@ -280,6 +293,13 @@ func (s *Store) Close() error {
 	}
 	s.stop()
 	s.loops.Wait()
+	if s.options.ReadOnly {
+		s.inUse.Lock()
+		defer s.inUse.Unlock()
+		s.shut = true
+		s.release()
+		return nil
+	}
 	s.follow(0)         // With no tree at the path, the one that was moved away is still the best place.
 	_ = s.syncJournal() // a last chance to mend it
 	failure, _ := s.writeEverything(context.Background())

@@ -72,20 +72,51 @@ func TestReleaseAndSeriesLimit(t *testing.T) {
 	}
 	f.expectTrouble("limit on series")
 	f.add("old", gauge, 0, "0 1")
+	for range 3 {
+		f.Release(old)
+	}
+	f.flush()
+	f.expectStat("rrd_series", 1) // It was named four times, so it still has a holder.
+	batch := f.NewBatch()
+	batch.Reset(at(2))
+	batch.Add(old, "2")
+	must(t, f.Commit(batch))
 	f.Release(old)
 	f.expectStat("rrd_series", 1)
 	f.flush()
 	f.expectStat("rrd_series", 0)
-	f.expect("old", 1, "1")
+	f.expect("old", 1, "1 2")
 
 	f.add("new", gauge, 0, "0 5") // takes the same slot
-	batch := f.NewBatch()
 	batch.Reset(at(2))
 	batch.Add(old, "9")
 	must(t, f.Commit(batch))
 	f.die()
 	f.options.MaxSeries = 2
 	f.reopen().expect("new", 1, "5 NaN")
+}
+
+func TestALayoutThatCanMakeNoFileIsAnError(t *testing.T) {
+	f, layout := newFixture(t), *gauge
+	layout.Heartbeat = 0
+	if err := f.commit("m", &layout, at(0), "1"); err == nil || !strings.Contains(strings.ToLower(err.Error()), "heartbeat") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAReadOnlyStoreReadsBesideTheOwnerAndChangesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.add("m", gauge, 0, "0 1")
+	f.flush()
+	logs := f.logs()
+	reader := openFixture(t, f.root, Options{ReadOnly: true}, nil)
+	reader.expect("m", 1, "1")
+	if err := reader.commit("m", gauge, at(2), "2"); !errors.Is(err, ErrClosed) {
+		t.Errorf("a commit gave %v", err)
+	}
+	if must(t, reader.Close()); fmt.Sprint(f.logs()) != fmt.Sprint(logs) {
+		t.Errorf("the logs were %v, and are %v", logs, f.logs())
+	}
 }
 
 func TestSecondOpenerIsRefused(t *testing.T) {

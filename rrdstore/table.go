@@ -28,14 +28,14 @@ type entry struct {
 	id      uint32
 	layout  uint16
 	flags   flags
+	holders uint8 // with none, it is forgotten once it is written
 }
 
 type flags uint8
 
 const (
-	released flags = 1 << iota // forget it once it is written
-	queued                     // it waits for its file to be made
-	failing                    // the last attempt to write it failed
+	queued  flags = 1 << iota // it waits for its file to be made
+	failing                   // the last attempt to write it failed
 )
 
 func (e *entry) path() string { return e.folder.prefix + e.element + extension }
@@ -49,6 +49,7 @@ type folder struct {
 type layoutEntry struct {
 	rrd.Definition
 	encoded string
+	err     error // why no file can be made with it
 }
 
 // table holds the series and their unwritten samples. It does no I/O and no locking.
@@ -150,7 +151,8 @@ func (t *table) intern(layout *Layout) (number uint16, fresh, ok bool) {
 			return 0, false, false
 		}
 		number = uint16(len(t.layouts))
-		t.layouts = append(t.layouts, layoutEntry{layout.definition(), string(text)})
+		definition := layout.definition()
+		t.layouts = append(t.layouts, layoutEntry{definition, string(text), definition.Check()})
 		t.layoutByText[string(text)] = number
 	}
 	if len(t.layoutByCaller) > 4096 {

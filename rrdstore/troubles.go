@@ -29,6 +29,7 @@ const (
 	troubleSeries
 	troubleMissing
 	troubleReplaced
+	troubleDamage
 	// The rest are about single files.
 	troubleSpace
 	troubleFormat
@@ -46,6 +47,7 @@ var troubleTexts = [troubleKinds]struct{ what, advice string }{
 	troubleSeries:   {"New series get no history because the limit on series is reached", "Raise the limit, or look for names that keep changing."},
 	troubleMissing:  {"The RRD tree is no longer at its path", "Samples wait until it, or a copy, is put there."},
 	troubleReplaced: {"The RRD tree was replaced, and writing goes on in the new one", "What was written between the copy and the swap is only in the old tree."},
+	troubleDamage:   {"Part of the journal was damaged", "The samples in that part are lost, and the rest were recovered. Unless the machine lost power, check the disk."},
 	troubleSpace:    {"RRD files cannot be written for lack of disk space", "Free some space; writing resumes by itself."},
 	troubleFormat:   {"RRD files are damaged or foreign, and are left alone", "Repair them, or move them away to have new ones made."},
 	troubleLocked:   {"RRD files are held by another program", "Their samples wait until it lets go."},
@@ -89,7 +91,7 @@ func (t *troubles) noteLocked(kind troubleKind, subject string, err error) {
 
 func (t *troubles) active(kind troubleKind, now int64) bool {
 	c := &t.conditions[kind]
-	endless := kind == troubleMemory || kind == troubleSeries || kind == troubleReplaced
+	endless := kind == troubleMemory || kind == troubleSeries || kind == troubleReplaced || kind == troubleDamage
 	return c.since != 0 && (!endless || now-c.latest < troubleLingers)
 }
 

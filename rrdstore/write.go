@@ -288,7 +288,7 @@ func (s *Store) shed(e *entry) {
 	if e.flags&failing == 0 {
 		return
 	}
-	abandoned := e.flags&released != 0 && e.writer.last < s.options.Now().Unix()-maxFailingAge
+	abandoned := e.holders == 0 && e.writer.last < s.options.Now().Unix()-maxFailingAge
 	if !abandoned && e.pending.size <= maxFailingBytes && s.table.arena.bytes() < s.options.MaxPendingBytes*3/4 {
 		return
 	}

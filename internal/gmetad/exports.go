@@ -111,7 +111,7 @@ func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad
 
 func remoteClients(r conf.Remote) (write, query *remote.Client, err error) {
 	access := remote.Access{
-		Username: r.Username, PasswordFile: r.PasswordFile, BearerTokenFile: r.BearerTokenFile,
+		Username: r.Username, PasswordFile: r.PasswordFile, BearerTokenFile: r.BearerTokenFile, Tenant: r.Tenant,
 		CAFile: r.CAFile, CertFile: r.CertFile, KeyFile: r.KeyFile,
 	}
 	if r.WriteURL != "" {

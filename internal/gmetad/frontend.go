@@ -1,6 +1,7 @@
 package gmetad
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/http"
@@ -46,11 +47,14 @@ func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 }
 
 func (s *Server) history() model.History {
-	if remote := s.exports.current().history; remote != nil {
+	remote, files := s.exports.current().history, cmp.Or(s.tree, s.oldTree)
+	switch {
+	case remote != nil && files != nil:
+		return history.Layered{Top: remote, Beneath: files}
+	case remote != nil:
 		return remote
+	case s.tree != nil:
+		return s.tree
 	}
-	if s.tree == nil {
-		return history.None{}
-	}
-	return s.tree
+	return history.None{}
 }

@@ -41,6 +41,7 @@ type Server struct {
 	settings  atomic.Pointer[conf.Gmetad]
 
 	tree       *history.Tree // nil with write_rrds off
+	oldTree    *history.Tree // what was written before that, if anything
 	aggregator *aggregate.Aggregator
 	tracker    *timeline.Tracker
 	inventory  *inventory.Inventory

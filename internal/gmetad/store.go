@@ -16,6 +16,9 @@ import (
 
 func (s *Server) openStore(settings *conf.Gmetad) error {
 	if !settings.WriteRRDs {
+		if store, err := rrdstore.Open(settings.RRDRootDir, rrdstore.Options{ReadOnly: true}); err == nil {
+			s.oldTree, s.closers = &history.Tree{Store: store, LowercaseHosts: !settings.CaseSensitiveHostnames}, append(s.closers, store)
+		}
 		return nil
 	}
 	// Making it here could hide that the disk with the history is not mounted.

@@ -95,7 +95,7 @@ func appendValue(b []byte, v float64, decimals int) []byte {
 
 func (s *server) info(out *bufio.Writer, path string, _ []string) error {
 	// The middle field is the value's type.
-	lines := []string{"filename 2 " + filepath.Join(s.roots[1], path)}
+	lines := []string{"filename 2 " + filepath.Join(s.store.RealRoot(), path)}
 	err := s.store.View(path, func(f *rrd.File) error {
 		for key, value := range f.Info() {
 			switch value := value.(type) {

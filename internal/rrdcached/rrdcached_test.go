@@ -163,7 +163,7 @@ func TestRequests(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	store := openStore(f, f.TempDir(), rrdstore.Options{})
 	commit(f, store, 0, 3)
-	s := &server{store: store, roots: []string{store.Root(), store.Root()}}
+	s := &server{store: store}
 	for _, command := range []string{"FETCH %s AVERAGE 1700000000 1700000100 sum", "INFO %s", "FIRST %s 1", "FLUSH %s", "STATS %s"} {
 		f.Add(fmt.Sprintf(command, escapeField(file)))
 	}

@@ -22,19 +22,13 @@ const (
 )
 
 type server struct {
-	store *rrdstore.Store
-	// roots has the tree's path as configured, and as rrdtool resolves it.
-	roots    []string
+	store    *rrdstore.Store
 	flushAll chan struct{}
 }
 
 // Serve answers readers until ctx ends, and closes the listener.
 func Serve(ctx context.Context, listener net.Listener, store *rrdstore.Store, log *slog.Logger) {
-	resolved, err := filepath.EvalSymlinks(store.Root())
-	if err != nil {
-		resolved = store.Root()
-	}
-	s := &server{store: store, roots: []string{store.Root(), resolved}, flushAll: make(chan struct{}, 1)}
+	s := &server{store: store, flushAll: make(chan struct{}, 1)}
 	var flusher sync.WaitGroup
 	defer flusher.Wait()
 	defer close(s.flushAll)
@@ -116,7 +110,7 @@ func (s *server) answer(out *bufio.Writer, command string, args []string) error 
 
 // relative returns the path of an RRD file from the root.
 func (s *server) relative(name string) (string, error) {
-	for _, root := range s.roots {
+	for _, root := range []string{s.store.Root(), s.store.RealRoot()} {
 		path := filepath.Clean(name)
 		if filepath.IsAbs(path) {
 			path, _ = filepath.Rel(root, path)
@@ -125,7 +119,7 @@ func (s *server) relative(name string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("%s is not an .rrd file under %s", name, s.roots[0])
+	return "", fmt.Errorf("%s is not an .rrd file under %s", name, s.store.Root())
 }
 
 // reply leaves write errors to the Flush that follows.

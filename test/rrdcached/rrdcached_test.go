@@ -96,6 +96,23 @@ func TestWritesThroughADaemonThatStartsLate(t *testing.T) {
 	}
 }
 
+func TestWritesALinkedTreeThroughADaemonThatKeepsToItsBase(t *testing.T) {
+	tree, link := shortDir(t), filepath.Join(shortDir(t), "link")
+	if err := os.Symlink(tree, link); err != nil {
+		t.Fatal(err)
+	}
+	address := testbed.Loopback(testbed.FreePort(t))
+	daemon := testbed.Start(t, testbed.Peer(t, "rrdcached", "-g", "-l", address, "-b", tree, "-B", "-p", filepath.Join(t.TempDir(), "pid")))
+	daemon.AwaitPort(t, address)
+	awaitRows(t, testbed.StartGmetad(t, testbed.Ganglion(), link, source(t)+"rrdcached_address "+address), "--daemon", filepath.Join(link, ".ganglion", "rrdcached.sock"))
+	testbed.Eventually(t, time.Minute, func() error {
+		if reply, err := testbed.Ask(address, "STATS\nQUIT\n"); err != nil || strings.Contains(string(reply), "DataSetsWritten: 0\n") {
+			return fmt.Errorf("rrdcached has written nothing: %q (%w)", reply, err)
+		}
+		return nil
+	})
+}
+
 func TestStockFrontendSeesSamplesThatAreNotInTheFiles(t *testing.T) {
 	g := testbed.StartGmetad(t, testbed.Ganglion(), shortDir(t), source(t))
 	awaitRows(t, g)

@@ -2,61 +2,57 @@ package queue
 
 import (
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"io"
 	"slices"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/ganglion/ganglion/internal/segment"
 )
 
 // The files are described byte by byte in docs/exports.md.
+var format = segment.Format{Magic: "GNGLRWQ", Version: 1}
+
 const (
-	magic      = "GNGLRWQ"
-	version    = 1
-	headerSize = int64(len(magic) + 1)
-	frameSize  = 8 // a record's length and checksum
+	headerSize = int64(segment.HeaderSize)
 	cursorSize = 20
 
 	// MaxRecord is the size of the largest record that can be read back.
 	MaxRecord = 8 << 20
 )
 
-var errDamaged = errors.New("a record is damaged")
-
 func appendFrame(out, record []byte) []byte {
-	out = slices.Grow(out, frameSize+s2.MaxEncodedLen(len(record)))
-	frame := out[len(out):cap(out)]
-	packed := s2.EncodeSnappy(frame[frameSize:], record)
-	binary.LittleEndian.PutUint32(frame, uint32(len(packed)))
-	binary.LittleEndian.PutUint32(frame[4:], crc32.ChecksumIEEE(packed))
-	return out[:len(out)+frameSize+len(packed)]
+	start := len(out)
+	out = slices.Grow(segment.Begin(out), s2.MaxEncodedLen(len(record)))
+	out = out[:len(out)+len(s2.EncodeSnappy(out[len(out):cap(out)], record))]
+	segment.Seal(out[start:])
+	return out
 }
 
 // frameReader reads frames into buffers that it reuses.
-type frameReader struct{ packed, record []byte }
+type frameReader struct {
+	frames segment.Reader
+	record []byte
+}
 
-// read returns the record at offset, and the bytes that it took. If it is
-// damaged, those are the bytes to skip: all up to end, if its length is unusable.
-func (r *frameReader) read(from io.ReaderAt, offset, end int64) (record []byte, size int64, err error) {
-	var frame [frameSize]byte
-	if _, err := from.ReadAt(frame[:], offset); err != nil {
-		return nil, end - offset, err
+// read returns the first sound record from offset on, or nil. size is the bytes
+// passed, of which some may have been damaged or unreadable.
+func (r *frameReader) read(from io.ReaderAt, offset, end int64) (record []byte, size, damaged int64) {
+	packed, start, _ := r.frames.Next(from, offset, end)
+	if packed == nil {
+		return nil, end - offset, end - offset
 	}
-	length := int64(binary.LittleEndian.Uint32(frame[:]))
-	if size = frameSize + length; length == 0 || length > 2*MaxRecord || size > end-offset {
-		return nil, end - offset, errDamaged
+	size = start - offset + segment.FrameSize + int64(len(packed))
+	if unpacked, err := s2.DecodedLen(packed); err != nil || unpacked > MaxRecord {
+		return nil, size, size
 	}
-	r.packed = slices.Grow(r.packed[:0], int(length))[:length]
-	if _, err := from.ReadAt(r.packed, offset+frameSize); err != nil {
-		return nil, end - offset, err
+	record, err := s2.Decode(r.record[:cap(r.record)], packed)
+	if err != nil {
+		return nil, size, size
 	}
-	unpacked, err := s2.DecodedLen(r.packed)
-	if err != nil || unpacked > MaxRecord || crc32.ChecksumIEEE(r.packed) != binary.LittleEndian.Uint32(frame[4:]) {
-		return nil, size, errDamaged
-	}
-	r.record, err = s2.Decode(r.record[:cap(r.record)], r.packed)
-	return r.record, size, err
+	r.record = record
+	return record, size, start - offset
 }
 
 // position is a place in the queue.

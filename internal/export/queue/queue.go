@@ -12,6 +12,7 @@ package queue
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,14 +32,14 @@ const (
 // Queue is an open queue.
 type Queue struct {
 	dir    string
-	cursor *os.File // also the lock on the directory
 	reader reader
 
 	mu        sync.Mutex
+	cursor    *os.File // also the lock on the directory; nil until the disk has taken a write
 	maxBytes  int64
-	segments  []segment // oldest first
-	next      uint64    // the number of the next segment
-	current   *os.File  // the last segment, if it takes more records
+	segments  []segmentFile // oldest first
+	next      uint64        // the number of the next segment
+	current   *os.File      // the last segment, if it takes more records
 	finished  []*os.File
 	dirty     bool
 	committed position
@@ -47,7 +48,7 @@ type Queue struct {
 	stats     Stats
 }
 
-type segment struct {
+type segmentFile struct {
 	number uint64
 	size   int64
 }
@@ -62,34 +63,53 @@ type Stats struct {
 }
 
 // Open locks the directory, which it makes if need be, and finds the records in it.
+// A disk that cannot be written is no error.
 func Open(dir string, maxBytes int64) (*Queue, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	cursor, err := os.OpenFile(filepath.Join(dir, "cursor"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	q := &Queue{dir: dir, cursor: cursor, maxBytes: maxBytes}
-	if err = disk.Lock(cursor); err != nil {
-		err = fmt.Errorf("another process is using %s: %w", dir, err)
-	} else {
-		err = q.recover()
+	q := &Queue{dir: dir, maxBytes: maxBytes}
+	err := q.lock()
+	if !errors.Is(err, disk.ErrLocked) {
+		q.stats.WriteError, err = err, q.recover()
 	}
 	if err != nil {
-		return nil, errors.Join(err, cursor.Close())
+		return nil, errors.Join(err, q.unlock())
 	}
 	return q, nil
+}
+
+func (q *Queue) lock() error {
+	if q.cursor != nil {
+		return nil
+	}
+	if err := os.MkdirAll(q.dir, 0o755); err != nil {
+		return err
+	}
+	cursor, err := os.OpenFile(filepath.Join(q.dir, "cursor"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := disk.Lock(cursor); err != nil {
+		return errors.Join(fmt.Errorf("another process is using %s: %w", q.dir, err), cursor.Close())
+	}
+	q.cursor = cursor
+	return nil
+}
+
+func (q *Queue) unlock() error {
+	if q.cursor == nil {
+		return nil
+	}
+	return disk.Release(q.cursor)
 }
 
 // recover never appends to an earlier run's segment, so a torn one needs no repair.
 func (q *Queue) recover() error {
 	var saved [cursorSize]byte
-	_, _ = q.cursor.ReadAt(saved[:], 0) // A short one fails its checksum.
+	content, _ := os.ReadFile(filepath.Join(q.dir, "cursor")) // One that is short or missing fails its checksum.
+	copy(saved[:], content)
 	q.committed = decodePosition(saved)
 	q.reader.position, q.next = q.committed, q.committed.segment+1
 	entries, err := os.ReadDir(q.dir)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, entry := range entries {
@@ -101,7 +121,7 @@ func (q *Queue) recover() error {
 		if err != nil {
 			return err
 		}
-		q.segments, q.next = append(q.segments, segment{number, size}), max(q.next, number+1)
+		q.segments, q.next = append(q.segments, segmentFile{number, size}), max(q.next, number+1)
 	}
 	return nil
 }
@@ -112,9 +132,7 @@ func checkSegment(path string) (size int64, err error) {
 		return 0, err
 	}
 	defer file.Close()
-	var header [headerSize]byte
-	_, _ = file.ReadAt(header[:], 0) // A damaged header costs nothing, as records are checked one by one.
-	if string(header[:len(magic)]) == magic && header[len(magic)] > version {
+	if format.Check(file) != nil {
 		return 0, fmt.Errorf("%s is from a later release; let that release send it, or remove it and lose its samples", path)
 	}
 	info, err := file.Stat()
@@ -192,14 +210,17 @@ func (q *Queue) makeRoom(size int64) {
 }
 
 func (q *Queue) beginSegment() error {
+	if err := q.lock(); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(q.path(q.next), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	if _, err := file.Write(append([]byte(magic), version)); err != nil {
+	if _, err := file.Write(format.Header()); err != nil {
 		return errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
-	q.current, q.segments = file, append(q.segments, segment{q.next, headerSize})
+	q.current, q.segments = file, append(q.segments, segmentFile{q.next, headerSize})
 	q.next++
 	return nil
 }
@@ -218,7 +239,7 @@ func (q *Queue) removeOldest() {
 	q.segments = q.segments[1:]
 }
 
-func (q *Queue) waitingIn(s segment) int64 {
+func (q *Queue) waitingIn(s segmentFile) int64 {
 	switch {
 	case s.number < q.committed.segment:
 		return 0
@@ -272,5 +293,5 @@ func (q *Queue) Close() (err error) {
 	q.endSegment()
 	q.reader.close()
 	err = errors.Join(err, q.Sync())
-	return errors.Join(err, disk.Release(q.cursor))
+	return errors.Join(err, q.unlock())
 }

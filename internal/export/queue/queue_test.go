@@ -135,6 +135,22 @@ func TestRecordsPassThroughMemoryWhileTheDiskRefuses(t *testing.T) {
 	expect(t, q, "b", "c")
 }
 
+func TestOpensOnADiskThatRefusesItsDirectory(t *testing.T) {
+	parent := filepath.Join(t.TempDir(), "state")
+	must(t, os.Symlink("absent/dir", parent))
+	q := open(t, filepath.Join(parent, "queue"), 1<<20, "a")
+	if expect(t, q, "a"); q.Stats().WriteError == nil {
+		t.Error("no error is reported")
+	}
+	q.Commit()
+	must(t, os.Remove(parent))
+	q.Append([]byte("b"))
+	must(t, q.Close())
+	q = open(t, q.dir, 1<<20)
+	defer q.Close()
+	expect(t, q, "b")
+}
+
 func TestRefusals(t *testing.T) {
 	dir := t.TempDir()
 	q := open(t, dir, 1<<20)
@@ -142,7 +158,7 @@ func TestRefusals(t *testing.T) {
 		t.Errorf("a second opener got %v", err)
 	}
 	must(t, q.Close())
-	must(t, os.WriteFile(q.path(7), []byte(magic+"\x02"), 0o600))
+	must(t, os.WriteFile(q.path(7), []byte(format.Magic+"\x02"), 0o600))
 	if _, err := Open(dir, 1<<20); err == nil || !strings.Contains(err.Error(), "later release") {
 		t.Errorf("a later format got %v", err)
 	}
@@ -153,14 +169,14 @@ func FuzzSegment(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var reader frameReader
 		for offset, end := int64(0), int64(len(data)); offset < end; {
-			record, size, err := reader.read(bytes.NewReader(data), offset, end)
-			if offset += size; size <= 0 || offset > end || err == nil && len(record) > MaxRecord {
+			record, size, _ := reader.read(bytes.NewReader(data), offset, end)
+			if offset += size; size <= 0 || offset > end || len(record) > MaxRecord {
 				t.Fatalf("a step of %d led to %d of %d", size, offset, end)
 			}
 		}
 		frame := appendFrame(nil, data)
-		if record, _, err := reader.read(bytes.NewReader(frame), 0, int64(len(frame))); err != nil || !bytes.Equal(record, data) {
-			t.Fatalf("read back %q, %v", record, err)
+		if record, _, damaged := reader.read(bytes.NewReader(frame), 0, int64(len(frame))); damaged > 0 || !bytes.Equal(record, data) {
+			t.Fatalf("read back %q", record)
 		}
 	})
 }

@@ -28,8 +28,8 @@ func (q *Queue) Next() (record []byte, ok bool) {
 	for {
 		end, frame := q.advance()
 		if frame != nil {
-			record, _, err := r.read(bytes.NewReader(frame), 0, int64(len(frame)))
-			return record, err == nil
+			record, _, damaged := r.read(bytes.NewReader(frame), 0, int64(len(frame)))
+			return record, damaged == 0
 		}
 		if end == 0 {
 			return nil, false
@@ -43,13 +43,14 @@ func (q *Queue) Next() (record []byte, ok bool) {
 				return nil, false // As when descriptors run out, which passes.
 			}
 		}
-		record, size, err := r.read(r.file, r.offset, end)
-		if r.offset += size; err == nil {
+		record, size, damaged := r.read(r.file, r.offset, end)
+		r.offset += size
+		q.mu.Lock()
+		q.stats.Damaged += damaged
+		q.mu.Unlock()
+		if damaged < size {
 			return record, true
 		}
-		q.mu.Lock()
-		q.stats.Damaged += size
-		q.mu.Unlock()
 	}
 }
 
@@ -80,9 +81,11 @@ func (q *Queue) Commit() {
 	if at == q.committed {
 		return
 	}
-	_, _ = q.cursor.WriteAt(at.encode(), 0) // Failing costs only repeats after a restart.
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.cursor != nil {
+		_, _ = q.cursor.WriteAt(at.encode(), 0) // Failing costs only repeats after a restart.
+	}
 	q.committed = at
 	for len(q.segments) > 0 && q.segments[0].number < at.segment {
 		q.removeOldest()

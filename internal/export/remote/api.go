@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -102,38 +103,72 @@ func list[T any](ctx context.Context, c *Client, path, selector string, now int6
 	return readList(body, "data", visit)
 }
 
-// readList visits the items of the first array that follows the given key.
+// readList visits the items of the array under the given key, and fails unless the store vouches for them all.
 func readList[T any](from io.Reader, key string, visit func(T)) error {
 	limited := &io.LimitedReader{R: from, N: maxAnswerBytes}
 	decoder := json.NewDecoder(limited)
-	err := seekArray(decoder, key)
-	for err == nil && decoder.More() {
-		var item T
-		if err = decoder.Decode(&item); err == nil {
-			visit(item)
+	var listed, partial bool
+	var warnings []string
+	var readField func(name string) error
+	readField = func(name string) error {
+		switch name {
+		case key:
+			listed = true
+			return readMembers(decoder, '[', func(string) error {
+				var item T
+				err := decoder.Decode(&item)
+				if err == nil {
+					visit(item)
+				}
+				return err
+			})
+		case "data":
+			return readMembers(decoder, '{', readField)
+		case "warnings":
+			return decoder.Decode(&warnings)
+		case "isPartial":
+			return decoder.Decode(&partial)
 		}
+		return decoder.Decode(new(json.RawMessage))
 	}
-	if err == nil {
-		_, err = decoder.Token() // An answer that is cut short has no closing bracket.
+	err := readMembers(decoder, '{', readField)
+	if err == nil && !listed {
+		err = fmt.Errorf("it has no %s", key)
 	}
+	// Some releases of Prometheus put advice among the warnings.
+	warnings = slices.DeleteFunc(warnings, func(text string) bool { return strings.HasPrefix(text, "PromQL info") })
 	switch {
 	case limited.N == 0:
 		return fmt.Errorf("the answer is over %d MB; ask for fewer hosts or a shorter time", maxAnswerBytes>>20)
 	case err != nil:
 		return fmt.Errorf("the answer is not a whole one from a Prometheus query API: %w", err)
+	case len(warnings) > 0:
+		return fmt.Errorf("the store warns that its answer may be incomplete: %.200q", warnings[0])
+	case partial:
+		return errors.New("the store says that its answer is partial")
 	}
 	_, _ = io.Copy(io.Discard, limited) // So that the connection is used again.
 	return nil
 }
 
-func seekArray(decoder *json.Decoder, key string) error {
-	for previous := json.Token(nil); ; {
-		token, err := decoder.Token()
-		if err != nil || previous == key && token == json.Delim('[') {
-			return err
-		}
-		previous = token
+// readMembers calls read for each item of an array, or each field of an object with its name.
+func readMembers(decoder *json.Decoder, opening json.Delim, read func(name string) error) error {
+	token, err := decoder.Token()
+	if err == nil && token != opening {
+		return fmt.Errorf("it has %.40q where %v belongs", fmt.Sprint(token), opening)
 	}
+	for err == nil && decoder.More() {
+		if opening == '{' {
+			token, err = decoder.Token()
+		}
+		if name, _ := token.(string); err == nil {
+			err = read(name)
+		}
+	}
+	if err == nil {
+		_, err = decoder.Token() // An answer that is cut short does not close.
+	}
+	return err
 }
 
 func parseNumber(text []byte) (float64, bool) {

@@ -23,9 +23,9 @@ const (
 // batch is an encoded WriteRequest. Each sample is a TimeSeries of its own, so any
 // run of them is a WriteRequest too.
 type batch struct {
-	body   []byte
-	starts []int // of each sample in body
-	parts  []part
+	body    []byte
+	samples []placement
+	parts   []part
 
 	// What follows is the record being added, with its labels encoded once.
 	names               [][]byte
@@ -33,6 +33,13 @@ type batch struct {
 	arena               []byte
 	cluster, grid, host []byte
 	sample              []byte
+	hosts               int
+}
+
+// placement is where a sample and the end of its labels lie in the body.
+type placement struct {
+	start, labelsEnd int
+	host             int // tells it from its neighbours' hosts
 }
 
 // part is the samples from one record, in which no series occurs twice.
@@ -45,16 +52,40 @@ type part struct {
 // labels are those that sort before "cluster", and those after "host".
 type labels struct{ head, tail []byte }
 
-func (b *batch) reset() { b.body, b.starts, b.parts = b.body[:0], b.starts[:0], b.parts[:0] }
+func (b *batch) reset() { b.body, b.samples, b.parts = b.body[:0], b.samples[:0], b.parts[:0] }
 
-func (b *batch) len() int { return len(b.starts) }
+func (b *batch) len() int { return len(b.samples) }
 
 // slice returns the request that holds some of the samples.
 func (b *batch) slice(from, to int) []byte {
 	if to == b.len() {
-		return b.body[b.starts[from]:]
+		return b.body[b.samples[from].start:]
 	}
-	return b.body[b.starts[from]:b.starts[to]]
+	return b.body[b.samples[from].start:b.samples[to].start]
+}
+
+func (b *batch) labelsOf(i int) []byte { return b.body[b.samples[i].start:b.samples[i].labelsEnd] }
+
+// split copies the samples into two batches, of those that are not chosen and those that are.
+func (b *batch) split(chosen func(i int) bool) (rest, apart *batch) {
+	rest, apart = new(batch), new(batch)
+	for _, p := range b.parts {
+		starts := map[*batch]int{rest: rest.len(), apart: apart.len()}
+		for i := p.from; i < p.to; i++ {
+			to, at := rest, b.samples[i]
+			if chosen(i) {
+				to = apart
+			}
+			to.samples = append(to.samples, placement{len(to.body), len(to.body) + at.labelsEnd - at.start, at.host})
+			to.body = append(to.body, b.slice(i, i+1)...)
+		}
+		for to, from := range starts {
+			if to.len() > from {
+				to.parts = append(to.parts, part{from, to.len(), p.millis, p.hasValues})
+			}
+		}
+	}
+	return rest, apart
 }
 
 // add encodes a record's samples, up to the first fault in it.
@@ -72,7 +103,7 @@ func (b *batch) add(record []byte) {
 		switch tag, text := f.number(), f.text(); {
 		case f.failed:
 		case tag == tagHost:
-			b.host = appendLabel(b.host[:0], "host", text)
+			b.host, b.hosts = appendLabel(b.host[:0], "host", text), b.hosts+1
 		case tag == tagName:
 			b.names, b.labels = append(b.names, text), append(b.labels, make([]labels, kinds)...)
 		case tag-tagSample < uint64(len(b.labels)):
@@ -98,9 +129,10 @@ func (b *batch) addSample(tag kind, bits uint64) {
 		place = b.host
 	}
 	binary.LittleEndian.PutUint64(b.sample[3:], bits)
-	b.starts = append(b.starts, len(b.body))
+	start := len(b.body)
 	body := binary.AppendUvarint(append(b.body, firstMessage), uint64(len(l.head)+len(b.cluster)+len(place)+len(l.tail)+len(b.sample)))
 	b.body = append(append(append(append(append(body, l.head...), b.cluster...), place...), l.tail...), b.sample...)
+	b.samples = append(b.samples, placement{start, len(b.body) - len(b.sample), b.hosts})
 }
 
 func (b *batch) encodeLabels(k kind, name []byte) labels {

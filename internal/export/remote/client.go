@@ -29,7 +29,7 @@ const (
 // Access is how to be let into a store.
 type Access struct {
 	Username, PasswordFile    string
-	BearerTokenFile           string
+	BearerTokenFile, Tenant   string
 	CAFile, CertFile, KeyFile string
 }
 
@@ -88,6 +88,9 @@ func (c *Client) do(ctx context.Context, method string, address *url.URL, header
 		return nil, err
 	}
 	maps.Copy(request.Header, header)
+	if c.access.Tenant != "" {
+		request.Header.Set("X-Scope-OrgID", c.access.Tenant)
+	}
 	if c.access.BearerTokenFile != "" {
 		request.Header.Set("Authorization", "Bearer "+secret)
 	} else if c.access.Username != "" {

@@ -20,10 +20,12 @@ const soundAnswer = `{"status":"success","data":{"resultType":"matrix","result":
 
 func TestAnswers(t *testing.T) {
 	for answer, want := range map[string]string{
-		soundAnswer:                      "[2 -300 NaN]",
-		soundAnswer[:len(soundAnswer)-3]: "not a whole one",
-		"<html>a login page":             "not a whole one",
-		`{"status":"error"}`:             "not a whole one",
+		soundAnswer:                            "[2 -300 NaN]",
+		soundAnswer[:len(soundAnswer)-3]:       "not a whole one",
+		`{"isPartial":true,` + soundAnswer[1:]: "is partial",
+		soundAnswer[:len(soundAnswer)-1] + `,"warnings":["store b is down"]}`: "store b is down",
+		"<html>a login page": "not a whole one",
+		`{"status":"error"}`: "not a whole one",
 	} {
 		store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.String() == "/prefix/api/v1/query?tenant=1" {

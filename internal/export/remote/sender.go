@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"log/slog"
 	"net/http"
@@ -23,12 +24,6 @@ const (
 	requestBytes   = 2 << 20
 	// linger lets the records of one poll, and of small sources, share a request.
 	linger = 50 * time.Millisecond
-
-	// Finding each refused sample takes up to two requests a sample, which would
-	// never clear a backlog that a twin gmetad has already written. So when
-	// farBehind, a run is given up if all of some probes across it are refused.
-	farBehind = 2 * time.Minute
-	probes    = 16
 )
 
 // sender empties the queue, one request at a time, which keeps every series in order.
@@ -39,8 +34,9 @@ type sender struct {
 	arrived chan struct{}
 	changed chan struct{} // the client is new
 
-	batch  batch
-	packed []byte
+	batch   batch
+	strikes strikes
+	packed  []byte
 
 	oldest                           atomic.Int64 // milliseconds; 0 when idle
 	sent, refused, requests, retries atomic.Int64
@@ -48,7 +44,10 @@ type sender struct {
 }
 
 func newSender(q *queue.Queue, log *slog.Logger) *sender {
-	return &sender{queue: q, log: log, arrived: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+	return &sender{
+		queue: q, log: log, strikes: strikes{maphash.MakeSeed(), map[uint64]uint8{}},
+		arrived: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+	}
 }
 
 func signal(to chan<- struct{}) {
@@ -109,52 +108,6 @@ func (s *sender) fill() {
 		}
 		s.batch.add(record)
 	}
-}
-
-// deliver returns once each sample is taken or refused, or ctx ends. Prometheus
-// refuses a whole request for one sample, so a refused one is sent again in parts.
-func (s *sender) deliver(ctx context.Context) {
-	if len(s.batch.parts) > 1 && s.offer(ctx, 0, s.batch.len()) == nil {
-		return
-	}
-	for _, p := range s.batch.parts {
-		s.sift(ctx, p.from, p.to, !p.hasValues || time.Since(time.UnixMilli(p.millis)) > farBehind)
-	}
-}
-
-func (s *sender) sift(ctx context.Context, from, to int, hurried bool) {
-	err := s.offer(ctx, from, to)
-	if err == nil || ctx.Err() != nil {
-		return
-	}
-	if to-from > 1 && (!hurried || to-from <= probes || s.takesAny(ctx, from, to)) {
-		s.sift(ctx, from, (from+to)/2, hurried)
-		s.sift(ctx, (from+to)/2, to, hurried)
-		return
-	}
-	s.refused.Add(int64(to - from))
-	if s.refusing.Raise(fmt.Sprintf("The store refuses some samples (%v); check its limits and its log. This is harmless if a second gmetad sent them first.", err)) {
-		s.log.Warn("the remote store refuses some samples", "error", err)
-	}
-}
-
-func (s *sender) takesAny(ctx context.Context, from, to int) bool {
-	for i := range probes {
-		at := from + i*(to-from-1)/(probes-1)
-		if s.insist(ctx, s.batch.slice(at, at+1), false) == nil {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *sender) offer(ctx context.Context, from, to int) error {
-	whole := from == 0 && to == s.batch.len()
-	err := s.insist(ctx, s.batch.slice(from, to), whole)
-	if err == nil {
-		s.sent.Add(int64(to - from))
-	}
-	return err
 }
 
 // insist repeats a request until the store takes it, refuses its samples, or ctx

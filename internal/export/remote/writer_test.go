@@ -125,6 +125,44 @@ func awaitStat(t *testing.T, w *Writer, name string, atLeast float64) {
 	})
 }
 
+func TestRefusedSeriesCostTheirNeighboursNothing(t *testing.T) {
+	const polls, names = 10, 300
+	limited := true
+	store := newFakeStore(t, func(r *http.Request, samples []string) int {
+		if r.Header.Get("X-Scope-OrgID") != "team" || limited && strings.Contains(fmt.Sprint(samples), "job_") {
+			return http.StatusBadRequest
+		}
+		return http.StatusOK
+	})
+	store.Start()
+	w := startWriter(t, store.URL, Access{Tenant: "team"})
+	var jobs []string
+	for i := range names / 2 {
+		jobs = append(jobs, fmt.Sprint("job_", i), "1")
+	}
+	hosts := []*model.Host{exporttest.Host("runaway", jobs...), exporttest.Host("healthy", "m", "1"), exporttest.Host("z", jobs...)}
+	for i := range polls {
+		w.Hosts("c", int64(1000+15*i), hosts) // So long ago that the sender is in a hurry.
+		awaitStat(t, w, "refused", float64(names*(i+1)))
+		awaitStat(t, w, "samples", float64(i+1))
+	}
+	before := exporttest.Stat(w.Stats(), "remote_write_requests")
+	for i := range int64(polls) {
+		w.Hosts("c", time.Now().Unix()+i, hosts)
+		awaitStat(t, w, "refused", float64(names*(polls+i+1)))
+	}
+	awaitStat(t, w, "samples", 2*polls)
+	if requests := exporttest.Stat(w.Stats(), "remote_write_requests") - before; requests > 2*names*strikesToBar+2*polls*barredRequests {
+		t.Errorf("%v requests for %d polls", requests, polls)
+	}
+
+	store.mu.Lock()
+	limited = false
+	store.mu.Unlock()
+	w.Hosts("c", time.Now().Unix()+100, hosts)
+	awaitStat(t, w, "samples", 2*polls+1+names)
+}
+
 func TestOutagesAreRetriedInOrder(t *testing.T) {
 	answers := []int{500, 429, 302, 401, 404}
 	store := newFakeStore(t, func(*http.Request, []string) (status int) {

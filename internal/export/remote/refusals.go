@@ -1,0 +1,128 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// Prometheus refuses a whole request for one sample, so a refused request is sent
+// again in halves until the samples at fault are found. That takes up to two
+// requests for each. So a series that is refused twice running travels apart from
+// the others until the store takes it, and gets only a little such searching.
+
+const (
+	strikesToBar = 2
+	maxStruck    = 1 << 20
+	// barredRequests is how many requests one record's barred series may cost.
+	barredRequests = 16
+
+	// Searching would never clear a backlog that a twin gmetad has already written. So
+	// when farBehind, a run is given up if probes across it, and of each host, are all refused.
+	farBehind = 2 * time.Minute
+	probes    = 16
+)
+
+// strikes counts, by a hash of its labels, how often running each series has been refused.
+type strikes struct {
+	seed   maphash.Seed
+	counts map[uint64]uint8
+}
+
+func (s *strikes) key(b *batch, i int) uint64 { return maphash.Bytes(s.seed, b.labelsOf(i)) }
+
+func (s *strikes) barred(b *batch, i int) bool { return s.counts[s.key(b, i)] >= strikesToBar }
+
+func (s *strikes) add(b *batch, i int) {
+	if len(s.counts) >= maxStruck {
+		clear(s.counts)
+	}
+	key := s.key(b, i)
+	s.counts[key] = min(s.counts[key]+1, strikesToBar)
+}
+
+func (s *strikes) forgive(b *batch, from, to int) {
+	for i := from; i < to && len(s.counts) > 0; i++ {
+		delete(s.counts, s.key(b, i))
+	}
+}
+
+// deliver returns once each sample is taken or refused, or ctx ends.
+func (s *sender) deliver(ctx context.Context) {
+	if len(s.strikes.counts) == 0 {
+		s.deliverAll(ctx, &s.batch)
+		return
+	}
+	usual, barred := s.batch.split(func(i int) bool { return s.strikes.barred(&s.batch, i) })
+	s.deliverAll(ctx, usual)
+	for _, p := range barred.parts {
+		s.sift(ctx, &search{batch: barred, requests: barredRequests}, p.from, p.to)
+	}
+}
+
+func (s *sender) deliverAll(ctx context.Context, b *batch) {
+	if len(b.parts) > 1 && s.offer(ctx, b, 0, b.len()) == nil {
+		return
+	}
+	for _, p := range b.parts {
+		hurried := !p.hasValues || time.Since(time.UnixMilli(p.millis)) > farBehind
+		s.sift(ctx, &search{batch: b, requests: 2 * (p.to - p.from), hurried: hurried}, p.from, p.to)
+	}
+}
+
+// search is the effort left for finding which samples of one record are refused.
+type search struct {
+	*batch
+	requests int
+	hurried  bool
+}
+
+func (s *sender) sift(ctx context.Context, in *search, from, to int) {
+	var err error
+	if in.requests--; in.requests >= 0 {
+		if err = s.offer(ctx, in.batch, from, to); err == nil || ctx.Err() != nil {
+			return
+		}
+	}
+	if to-from > 1 && in.requests > 0 && (!in.hurried || to-from <= probes || s.takesAny(ctx, in.batch, from, to)) {
+		halves := [][2]int{{from, (from + to) / 2}, {(from + to) / 2, to}}
+		if in.requests < 2*(to-from-1) && rand.IntN(2) == 0 { // Neither half may always be the one that is left out.
+			slices.Reverse(halves)
+		}
+		for _, half := range halves {
+			s.sift(ctx, in, half[0], half[1])
+		}
+		return
+	}
+	if s.refused.Add(int64(to - from)); to-from == 1 && err != nil {
+		s.strikes.add(in.batch, from)
+	}
+	if err != nil && s.refusing.Raise(fmt.Sprintf("The store refuses some samples (%v); check its limits and its log. This is harmless if a second gmetad sent them first.", err)) {
+		s.log.Warn("the remote store refuses some samples", "error", err)
+	}
+}
+
+func (s *sender) takesAny(ctx context.Context, b *batch, from, to int) bool {
+	var tried []int
+	for i := range probes {
+		tried = append(tried, from+i*(to-from-1)/(probes-1))
+	}
+	for i := from + 1; i < to; i++ {
+		if b.samples[i].host != b.samples[i-1].host {
+			tried = append(tried, i)
+		}
+	}
+	return slices.ContainsFunc(tried, func(at int) bool { return s.insist(ctx, b.slice(at, at+1), false) == nil })
+}
+
+func (s *sender) offer(ctx context.Context, b *batch, from, to int) error {
+	err := s.insist(ctx, b.slice(from, to), from == 0 && to == b.len())
+	if err == nil {
+		s.sent.Add(int64(to - from))
+		s.strikes.forgive(b, from, to)
+	}
+	return err
+}
