@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"net/http"
 	"regexp"
@@ -44,7 +43,7 @@ func (s *Server) graph(c *endpoint.Call) (any, error) {
 	}
 	switch format {
 	case "json":
-		return endpoint.JSON(g.AppendJSON(nil)), nil
+		return endpoint.JSON(g.AppendJSON(g.Buffer(14, 5))), nil
 	case "csv":
 		return csvOf(g)
 	}
@@ -92,10 +91,9 @@ func csvOf(g *graph.Graph) (endpoint.Raw, error) {
 			headings[i] += " (" + units + ")"
 		}
 	}
-	var table bytes.Buffer
-	err := g.WriteCSV(&table, headings, "")
+	table, err := g.CSV(headings, "")
 	name := strings.Trim(notInFilenames.ReplaceAllString(g.Subtitle+"-"+g.Title, "_"), "._-")
-	return endpoint.Raw{Type: "text/csv; charset=utf-8", Body: table.Bytes(), Filename: cmp.Or(name[:min(len(name), 100)], "graph") + ".csv"}, err
+	return endpoint.Raw{Type: "text/csv; charset=utf-8", Body: table, Filename: cmp.Or(name[:min(len(name), 100)], "graph") + ".csv"}, err
 }
 
 // graphBatch answers for each cluster and host with each report and metric. A

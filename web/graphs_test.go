@@ -208,7 +208,7 @@ func TestDatesInAPagesAddressArePinned(t *testing.T) {
 
 func TestRequestsDrawOnTheBudgetAndGiveItBack(t *testing.T) {
 	large, history := newLargeSite(t, 4000, 50)
-	shared := budget.New(4 << 20)
+	shared := budget.New(10 << 20)
 	s := newTestSite(t, func(o *Options) { o.History, o.Memory = history, shared })
 	s.grid = large.grid
 	for _, path := range []string{
@@ -222,6 +222,12 @@ func TestRequestsDrawOnTheBudgetAndGiveItBack(t *testing.T) {
 	}
 	s.do("GET /api/v1/graph?c=big&m=load_one&format=png&width=4000&height=2000").status(503)
 	s.get("/api/v1/graph?c=big&g=cpu_report&format=png")
+	poll := shared.Claim()
+	if err := poll.Grow(7 << 20); err != nil {
+		t.Fatal(err)
+	}
+	s.do("GET /api/v1/graph?c=big&g=cpu_report&format=png").status(503)
+	poll.Release()
 	if used := shared.Usage().Used; used != 0 {
 		t.Errorf("%d bytes are still claimed", used)
 	}

@@ -100,7 +100,7 @@ type Runner struct {
 	now    func() time.Time
 	guard  *access.Guard
 	log    *slog.Logger
-	memory *budget.Budget
+	memory memory.Pool
 
 	turns, unsent                     *semaphore.Weighted
 	requests, malformed, denied, busy atomic.Uint64
@@ -108,7 +108,7 @@ type Runner struct {
 
 // NewRunner returns a runner that answers from what each request's viewer sees.
 func NewRunner(now func() time.Time, guard *access.Guard, log *slog.Logger, shared *budget.Budget) *Runner {
-	return &Runner{now: now, guard: guard, log: log, memory: shared, turns: semaphore.NewWeighted(maxTurns), unsent: semaphore.NewWeighted(maxUnsent)}
+	return &Runner{now: now, guard: guard, log: log, memory: memory.NewPool(shared), turns: semaphore.NewWeighted(maxTurns), unsent: semaphore.NewWeighted(maxUnsent)}
 }
 
 // Open serves f to anyone.
@@ -117,9 +117,8 @@ func (r *Runner) Open(f Func) http.HandlerFunc {
 		r.requests.Add(1)
 		ctx, cancel := context.WithTimeout(request.Context(), maxTime)
 		defer cancel()
-		claim := r.memory.Claim()
-		defer claim.Release()
-		ctx = memory.WithClaim(ctx, claim)
+		ctx, release := r.memory.Open(ctx)
+		defer release()
 		call := &Call{request.WithContext(ctx), param.Parse(request.URL.RawQuery), privacy.From(ctx).Grid(), r.now(), w.Header()}
 		call.Body = http.MaxBytesReader(w, request.Body, maxBody)
 		answer, err := f(call)
@@ -132,7 +131,7 @@ func (r *Runner) Open(f Func) http.HandlerFunc {
 		}
 		if err == nil && len(raw.Body) > piece {
 			// Only the answer is still held, for as long as the client takes over it.
-			err = memory.Refusal(claim.Resize(int64(cap(raw.Body))))
+			err = memory.Keep(ctx, cap(raw.Body))
 		}
 		if err == nil {
 			err = r.send(w, raw)

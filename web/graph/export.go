@@ -1,9 +1,9 @@
 package graph
 
 import (
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -91,6 +91,23 @@ func AppendOpen(out []byte, head any, member string) []byte {
 	return append(append(out, text[:len(text)-1]...), `,"`+member+`":`...)
 }
 
+// Buffer returns room for the graph as text, at so many bytes for each known and
+// unknown value. A buffer that had to grow would leave several times its size as garbage.
+func (g *Graph) Buffer(knownBytes, unknownBytes int) []byte {
+	const rowBytes, seriesBytes = 28, 256 // a timestamp; a label and colours
+	size := g.Count*rowBytes + (len(g.Series)+1)*seriesBytes
+	for _, series := range g.Series {
+		for _, value := range series.Values {
+			if Known(value) {
+				size += knownBytes
+			} else {
+				size += unknownBytes
+			}
+		}
+	}
+	return make([]byte, 0, size)
+}
+
 // AppendJSON appends the graph as the API describes it.
 func (g *Graph) AppendJSON(out []byte) []byte {
 	out = AppendOpen(out, struct {
@@ -132,10 +149,11 @@ func appendSeries(out []byte, s Series) []byte {
 	return append(AppendList(out, s.Values, appendDetailed), '}')
 }
 
-// WriteCSV writes a row for the end of each interval, under the given headings
+// CSV has a row for the end of each interval, under the given headings
 // for the series. Unknown values are written as gap.
-func (g *Graph) WriteCSV(w io.Writer, headings []string, gap string) error {
-	table := csv.NewWriter(w)
+func (g *Graph) CSV(headings []string, gap string) ([]byte, error) {
+	text := bytes.NewBuffer(g.Buffer(21, len(gap)+1))
+	table := csv.NewWriter(text)
 	row := []string{"Timestamp"}
 	for _, heading := range headings {
 		// A spreadsheet would run a name that starts like a formula.
@@ -155,5 +173,5 @@ func (g *Graph) WriteCSV(w io.Writer, headings []string, gap string) error {
 		_ = table.Write(row)
 	}
 	table.Flush()
-	return table.Error()
+	return text.Bytes(), table.Error()
 }

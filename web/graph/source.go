@@ -21,7 +21,7 @@ type Source struct {
 	ViewItem func(ctx context.Context, view, id string) (jsonfile.Object, error)
 }
 
-// valueBytes is what one drawn value may cost: its copy, and its text or outline in a growing buffer.
+// valueBytes is what one drawn value may cost: its copy, and its text or outline.
 const valueBytes = 48
 
 // Graph reads one graph's history, in about the given number of rows.
@@ -33,15 +33,21 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 	}
 	at := placeOf(grid, request)
 	in := def.inputs(at)
-	table, err := Fetch(ctx, s.History, in.series, window, min(points, maxCells/max(len(def.traces), 1)))
+	points = min(points, maxCells/max(len(def.traces), 1), int(window.Seconds()))
+	rowBytes := (len(def.traces) + 1) * valueBytes
+	if request.Previous {
+		rowBytes *= 2
+	}
+	// All is reserved before any reading, so that a refusal is quick. History may turn out to be coarser.
+	if err := memory.Reserve(ctx, points*rowBytes); err != nil {
+		return nil, err
+	}
+	table, err := Fetch(ctx, s.History, in.series, window, points)
 	if err != nil {
 		return nil, err
 	}
-	seriesOf := func(p period, table *Table) ([]Series, string, error) {
-		if err := memory.Reserve(ctx, (len(def.traces)+1)*table.Count*valueBytes); err != nil {
-			return nil, "", err
-		}
-		return def.addUp(ctx, grid, p, def.series(at, in, table))
+	if err := memory.Reserve(ctx, (table.Count-points)*rowBytes); err != nil {
+		return nil, err
 	}
 	look := def.Look
 	if def.percent {
@@ -53,7 +59,7 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 	g := &Graph{Look: request.override(look), Axis: table.Axis, Window: window, Query: request.Query}
 	g.Title, g.Subtitle = cmp.Or(g.Title, request.Report, request.Item), cmp.Or(at.host, at.cluster, grid.Name)
 	g.Scaled, g.Percent = def.scale != 0, def.percent
-	if g.Series, g.Warning, err = seriesOf(period{s.History, window, table.Axis, 0}, table); err != nil {
+	if g.Series, g.Warning, err = def.addUp(ctx, grid, period{s.History, window, table.Axis, 0}, def.series(at, in, table)); err != nil {
 		return nil, err
 	}
 	if request.Previous {
@@ -61,7 +67,7 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 		if table, err = before.read(ctx, in.series); err != nil {
 			return nil, err
 		}
-		earlier, _, err := seriesOf(before, table)
+		earlier, _, err := def.addUp(ctx, grid, before, def.series(at, in, table))
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,6 @@
 package legacy
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -54,9 +53,8 @@ func (f *Frontend) export(c *endpoint.Call, format string) (any, error) {
 	e := newExport(g, asked)
 	switch format {
 	case "csv":
-		var table bytes.Buffer
-		err := g.WriteCSV(&table, e.legends, "NaN")
-		return endpoint.Raw{Type: "application/csv", Body: table.Bytes(), Filename: "ganglia-metrics.csv"}, err
+		table, err := g.CSV(e.legends, "NaN")
+		return endpoint.Raw{Type: "application/csv", Body: table, Filename: "ganglia-metrics.csv"}, err
 	case "flot":
 		return endpoint.JSON(e.flot()), nil
 	case "graphlot":
@@ -157,7 +155,7 @@ func (e export) appendPoints(out []byte, values []float64, flot bool) []byte {
 // eachSeries returns a JSON array with an object for each series.
 func (e export) eachSeries(member string, head func(i int) map[string]any, flot bool) []byte {
 	i := -1
-	return graph.AppendList(nil, e.Series, func(out []byte, series graph.Series) []byte {
+	return graph.AppendList(e.Buffer(34, 22), e.Series, func(out []byte, series graph.Series) []byte {
 		i++
 		return append(e.appendPoints(graph.AppendOpen(out, head(i), member), series.Values, flot), '}')
 	})

@@ -100,13 +100,13 @@ func Changes(ctx context.Context, history model.History, grid *model.Grid, quest
 		answer.Total += len(g.hosts)
 	}
 	budget := int(min(maxExamined, maxRead/max(s.whole.Seconds()/600, 1)))
+	if err := memory.Reserve(ctx, min(answer.Total, budget)*examinedBytes); err != nil {
+		return nil, err
+	}
 	if answer.Total > budget {
 		if groups, err = s.shortlist(ctx, groups, budget); err != nil {
 			return nil, err
 		}
-	}
-	if err := memory.Reserve(ctx, min(answer.Total, budget)*examinedBytes); err != nil {
-		return nil, err
 	}
 	var series []model.Series
 	for _, g := range groups {

@@ -985,7 +985,7 @@ null;return result.error?.status===404?body=html`<p class="empty">Nothing to dra
 error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body=html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range2} legend=${!lone} id=${id} />
       ${graph?.warning&&html`<p class="graph-warning" role="note">${graph.warning}</p>`}`),html`<article ref=${ref} class="card graph-card" aria-busy=${near&&result.loading}>
     <header>
-      <h3 title=${name}>${href2?html`<a href=${href2}>${heading}</a>`:heading}</h3>
+      <h3 title=${name}>${href2?html`<a href=${href2} aria-label=${name}>${heading}</a>`:heading}</h3>
       <span class="muted truncate">${subtitle===!0?graph?.subtitle:subtitle} ${word&&`(${word})`}</span>
       ${lone&&html`<${Reading} plot=${plot} />`}
       ${graph&&html`<${GraphMenu} graph=${graph} id=${id} points=${points3} actions=${actions} />`}

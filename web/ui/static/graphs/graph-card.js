@@ -90,7 +90,7 @@ export function GraphCard({
 
   return html`<article ref=${ref} class="card graph-card" aria-busy=${near && result.loading}>
     <header>
-      <h3 title=${name}>${href ? html`<a href=${href}>${heading}</a>` : heading}</h3>
+      <h3 title=${name}>${href ? html`<a href=${href} aria-label=${name}>${heading}</a>` : heading}</h3>
       <span class="muted truncate">${subtitle === true ? graph?.subtitle : subtitle} ${word && `(${word})`}</span>
       ${lone && html`<${Reading} plot=${plot} />`}
       ${graph && html`<${GraphMenu} graph=${graph} id=${id} points=${points} actions=${actions} />`}
