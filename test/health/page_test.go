@@ -44,13 +44,33 @@ func (s *site) checkPage(start int64, scenes []scene, gap int64) {
 	page.WaitText(".health-now", "prod etcd", "Unknown: gmetad was not running")
 }
 
+func newCluster(name string, now int64) *model.Cluster {
+	return &model.Cluster{Name: name, Origin: model.Origin{Step: 15, Polled: now, Reachable: true}}
+}
+
+// sayer returns a function by which a host sends a fact about a system.
+func sayer(host *model.Host, instance string, now int64) func(fact string, value any) {
+	return func(fact string, value any) {
+		host.Metrics = append(host.Metrics, model.Metric{Descriptor: &model.Descriptor{Name: "grid." + instance + "." + fact}, Value: fmt.Sprint(value), Updated: now})
+	}
+}
+
+// sorted puts clusters and hosts in the order that gmetad keeps them in.
+func sorted(grid *model.Grid) *model.Grid {
+	slices.SortFunc(grid.Clusters, func(a, b *model.Cluster) int { return strings.Compare(a.Name, b.Name) })
+	for _, cluster := range grid.Clusters {
+		slices.SortFunc(cluster.Hosts, func(a, b *model.Host) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return grid
+}
+
 const hostileGroup = `<img src=x onerror=alert(1)>`
 
 // largeGrid has 100 groups of three voters on seven hosts. Once dg3 is dead, the
 // next voter leads the groups that it led.
 func largeGrid(now, died int64) *model.Grid {
 	dead := now >= died
-	cluster := &model.Cluster{Name: "prod", Origin: model.Origin{Step: 15, Polled: now, Reachable: true}}
+	cluster := newCluster("prod", now)
 	for i := range 7 {
 		host := &model.Host{Name: fmt.Sprintf("dg%d.example.org", i+1), Up: true, Heard: now}
 		cluster.Hosts = append(cluster.Hosts, host)
@@ -58,9 +78,7 @@ func largeGrid(now, died int64) *model.Grid {
 			host.Up, host.Heard = false, died
 			continue
 		}
-		say := func(fact string, value any) {
-			host.Metrics = append(host.Metrics, model.Metric{Descriptor: &model.Descriptor{Name: "grid.hazelcast." + fact}, Value: fmt.Sprint(value), Updated: now})
-		}
+		say := sayer(host, "hazelcast", now)
 		alive := map[bool]int{false: 7, true: 6}[dead]
 		say("members", alive)
 		say("partitions_total", 252)
@@ -86,18 +104,23 @@ func largeGrid(now, died int64) *model.Grid {
 
 // serveLargeGrid serves an hour of it, in the middle of which dg3 dies.
 func serveLargeGrid(t *testing.T, settings web.Settings) (url string, died int64, tracker *timeline.Tracker) {
+	died = time.Now().Unix() - 1800
+	url, tracker = serveHour(t, settings, died+1800, func(now int64) *model.Grid { return largeGrid(now, died) })
+	return url, died, tracker
+}
+
+// serveHour serves the pages of a grid that has been watched for the hour up to now.
+func serveHour(t *testing.T, settings web.Settings, now int64, gridAt func(int64) *model.Grid) (url string, tracker *timeline.Tracker) {
 	tracker, err := timeline.Open(t.TempDir(), timeline.Options{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = tracker.Close() })
-	now := time.Now().Unix()
-	died = now - 1800
 	for second := now - 3600; second <= now; second += 40 {
-		tracker.Observe(largeGrid(second, died), second)
+		tracker.Observe(gridAt(second), second)
 	}
 	frontend, err := web.New(web.Options{
-		Grid: func() *model.Grid { return largeGrid(now, died) }, History: history.None{}, Hosts: tracker, Health: tracker,
+		Grid: func() *model.Grid { return gridAt(now) }, History: history.None{}, Hosts: tracker, Health: tracker,
 		Status: func() model.Status { return model.Status{Ready: true} }, Pages: ui.Files, Settings: settings,
 	})
 	if err != nil {
@@ -105,7 +128,7 @@ func serveLargeGrid(t *testing.T, settings web.Settings) (url string, died int64
 	}
 	server := httptest.NewServer(frontend)
 	t.Cleanup(server.Close)
-	return server.URL, died, tracker
+	return server.URL, tracker
 }
 
 func TestPageWithAHundredGroups(t *testing.T) {
@@ -116,7 +139,7 @@ func TestPageWithAHundredGroups(t *testing.T) {
 	t.Run("it tells the night", func(t *testing.T) {
 		page := chromium.Open(t, hour)
 		// dg3 votes in groups 0, 5 and 6 of every seven, and leads the first of those.
-		page.WaitText(".health-now", "prod hazelcast METADATA and 42 more groups")
+		page.WaitText(".health-now", "prod hazelcast groups")
 		page.WaitText(".health-incidents", "dg3.example.org has been down ever since", "short of backups for 40 s", "and 13 more held elections")
 		page.WaitText(".matrix-tools", "43 degraded", "57 OK", "dg4 leads 30")
 		page.WaitCount(".matrix tbody tr", 100)
@@ -195,16 +218,23 @@ func TestChangeShowsWithoutAReload(t *testing.T) {
 	page.WaitText(".health-incidents", "dg3.example.org was down for 30 min")
 }
 
-func TestRetiringOnThePage(t *testing.T) {
-	var settings web.Settings
+func withLogin(t *testing.T) (settings web.Settings) {
 	settings.Access.Htpasswd = testbed.WriteFile(t, "htpasswd", "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n")
-	url, died, tracker := serveLargeGrid(t, settings)
-	page := browser.Start(t).Open(t, url+"/?page=health")
+	return settings
+}
+
+func logIn(page *browser.Page) {
 	browser.Eval[bool](page, `fetch("api/v1/session", {method: "POST", body: '{"user": "ann", "password": "secret"}'}).then(r => r.ok)`)
+}
+
+func TestRetiringOnThePage(t *testing.T) {
+	url, died, tracker := serveLargeGrid(t, withLogin(t))
+	page := browser.Start(t).Open(t, url+"/?page=health")
+	logIn(page)
 	page.Go("?page=health")
 	page.Click(`article[aria-label="prod nodes"] button`, "Retire")
 	page.Click(".retire button", "Retire dg3.example.org")
-	page.WaitText(".retire", "is retired")
+	page.WaitText(".moment [role=status]", "dg3.example.org is retired")
 	now := time.Now().Unix()
 	tracker.Observe(largeGrid(now, died), now)
 	page.WaitCount(`article[aria-label="prod nodes"]`, 0)

@@ -25,6 +25,7 @@ const tones = {
   stale: "stale",
   down: "bad",
   unavailable: "bad",
+  data_loss: "bad",
   split: "split",
 };
 
@@ -33,6 +34,10 @@ const tones = {
  * @param {string} state
  */
 export const toneOf = (state) => tones[state] ?? "unknown";
+
+/** @param {string} state */
+export const nameOf = (state) =>
+  state === "ok" ? "OK" : state.charAt(0).toUpperCase() + state.slice(1).replace("_", " ");
 
 /** @param {{state: string}} props */
 export function StateIcon({ state }) {
@@ -48,8 +53,7 @@ export function StateIcon({ state }) {
  * @param {{state: string, children?: import("../lib/dom.js").Children}} props
  */
 export function State({ state, children }) {
-  const name = state === "ok" ? "OK" : state.charAt(0).toUpperCase() + state.slice(1);
-  return html`<span class="state ${toneOf(state)}"><${StateIcon} state=${state} />${children ?? name}</span>`;
+  return html`<span class="state ${toneOf(state)}"><${StateIcon} state=${state} />${children ?? nameOf(state)}</span>`;
 }
 
 /**

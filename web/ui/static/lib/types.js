@@ -18,7 +18,7 @@
 
 /**
  * @typedef {{kind: string, message: string, since: number | null, source?: string, cluster?: string, grid?: string,
- *   count?: number, hosts?: {name: string, since: number}[]}} Problem
+ *   title?: string, detail?: string, count?: number, host_list?: string, hosts?: {name: string, since: number}[]}} Problem
  */
 
 /**

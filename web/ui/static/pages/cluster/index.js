@@ -1,7 +1,7 @@
 import { Empty, Loaded } from "../../components/feedback.js";
 import { Page } from "../../components/page.js";
 import { PresentProblems } from "../../components/present-problems.js";
-import { entryOf } from "../../components/problems.js";
+import { entriesOf, useHealthProblems } from "../../components/problems.js";
 import { TotalFigures } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
@@ -9,7 +9,6 @@ import { useRange } from "../../lib/clock.js";
 import { html } from "../../lib/dom.js";
 import { href, useQuery } from "../../lib/router.js";
 import { useHistory, useTotals } from "../../lib/use-api.js";
-import { useHealthProblems } from "../health/problems.js";
 import { HostSection } from "./host-section.js";
 
 /** @import { Cluster } from "../../lib/types.js" */
@@ -25,13 +24,13 @@ export default function ClusterPage() {
   const result = useTotals("cluster", { c, m });
   const history = useHistory("matrix", { c, m }, { keep: true });
   const { past } = useRange();
-  const health = useHealthProblems(c) ?? [];
+  const health = useHealthProblems(c);
   const events = useEvents({ c });
 
   return html`<${Page} title=${c} trail=${[{ label: "Grid", href: href({}) }]}>
     <${Loaded} result=${result} what="the cluster">
       ${(/** @type {Cluster} */ cluster) =>
-        html`<${PresentProblems} cluster=${c} entries=${[...cluster.problems.map(entryOf), ...health]} />
+        html`<${PresentProblems} cluster=${c} entries=${entriesOf(cluster.problems, health)} />
           ${(cluster.reachable || past) && html`<${TotalFigures} totals=${cluster.totals} heard=${cluster.reachable} fault=${cluster.fault} />`}
           <${Reports} names=${cluster.reports} scope=${{ c }} events=${events} />
           ${

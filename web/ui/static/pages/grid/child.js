@@ -3,7 +3,7 @@ import { Empty, Loaded } from "../../components/feedback.js";
 import { Icon } from "../../components/icon.js";
 import { Page } from "../../components/page.js";
 import { PresentProblems } from "../../components/present-problems.js";
-import { entryOf } from "../../components/problems.js";
+import { entriesOf } from "../../components/problems.js";
 import { TotalFigures } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { html } from "../../lib/dom.js";
@@ -17,7 +17,7 @@ function Child({ grid, name }) {
   const card = grid.grids.find((child) => child.name === name);
   if (!card)
     return html`<${Empty} title="There is no child grid called “${name}”"><a href=${href({})}>Go to the grid</a><//>`;
-  return html`<${PresentProblems} entries=${grid.problems.filter((problem) => problem.grid === name).map(entryOf)} />
+  return html`<${PresentProblems} entries=${entriesOf(grid.problems.filter((problem) => problem.grid === name))} />
     ${card.reachable && html`<${TotalFigures} totals=${card.totals} fault=${grid.fault} />`}
     <${Reports} names=${grid.reports} scope=${{ c: name }} events=${[]} />
     <${Empty} title="Only totals reach this gmetad">

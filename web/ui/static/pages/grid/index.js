@@ -3,7 +3,7 @@ import { Select } from "../../components/controls.js";
 import { Empty, Loaded, Notice } from "../../components/feedback.js";
 import { Page, Section } from "../../components/page.js";
 import { PresentProblems } from "../../components/present-problems.js";
-import { Problems, entryOf } from "../../components/problems.js";
+import { Problems, entriesOf, useHealthProblems, withConsequences } from "../../components/problems.js";
 import { TotalFigures, percentOf } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
@@ -15,10 +15,10 @@ import { byName } from "../../lib/pattern.js";
 import { setQuery, useQuery } from "../../lib/router.js";
 import { useStore } from "../../lib/store.js";
 import { useTotals } from "../../lib/use-api.js";
-import { useHealthProblems } from "../health/problems.js";
+import { gravity } from "../health/model.js";
 import { SourceCard } from "./source-card.js";
 
-/** @import { Entry } from "../../components/problems.js" */
+/** @import { Problem } from "../health/model.js" */
 /** @import { Grid, GridEvent, Totals } from "../../lib/types.js" */
 
 const load = (/** @type {Totals} */ totals) => percentOf(totals.load_one, totals.load_cpus) ?? 0;
@@ -32,13 +32,17 @@ const orders = [
   { value: "by hosts down", label: "Most hosts down", rank: ({ down }) => -down },
 ];
 
-/** @param {{grid: Grid, health: Entry[] | undefined, events: GridEvent[]}} props */
+/** @param {{grid: Grid, health: Problem[] | undefined, events: GridEvent[]}} props */
 function Overview({ grid, health, events }) {
   const query = useQuery();
   const { past } = useRange();
   const isCurrent = useStore(connection) === "ok" && !past;
   const order = orders.find(({ value }) => value === query.get("s")) ?? orders[0];
-  const problems = [...grid.problems.map(entryOf), ...(health ?? [])];
+  const problems = entriesOf(grid.problems, health);
+  const ailing = (health ?? [])
+    .flatMap(withConsequences)
+    .filter(({ instance }) => instance)
+    .sort((a, b) => gravity(b) - gravity(a));
   const cards = [...grid.clusters, ...grid.grids].sort(
     (a, b) => order.rank(a.totals) - order.rank(b.totals) || byName(a.name, b.name),
   );
@@ -59,8 +63,8 @@ function Overview({ grid, health, events }) {
         ${cards.map((card) => {
           const isGrid = grid.grids.includes(card);
           const own = grid.problems.filter((problem) => (isGrid ? problem.grid : problem.cluster) === card.name);
-          const systems = health?.filter(({ cluster }) => cluster === card.name);
-          return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGrid=${isGrid} problems=${own} health=${systems?.[0]} />`;
+          const system = ailing.find(({ cluster }) => cluster === card.name);
+          return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGrid=${isGrid} problems=${own} health=${system} />`;
         })}
       </div>
     <//>

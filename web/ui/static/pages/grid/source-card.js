@@ -8,6 +8,7 @@ import { formatCount, formatTime, plural } from "../../lib/format.js";
 import { href, navigate } from "../../lib/router.js";
 import { useHistory } from "../../lib/use-api.js";
 import { useNearScreen, useWidth } from "../../lib/use-layout.js";
+import { gravity } from "../health/model.js";
 
 /** @import { Card, Graph, Problem } from "../../lib/types.js" */
 
@@ -43,9 +44,10 @@ function LoadSpark({ card, link, near }) {
 /** @param {{card: Card, problems: Problem[], health?: {state: string}}} props */
 function Verdict({ card, problems, health }) {
   const { past } = useRange();
-  const stale = problems.find(({ kind }) => kind === "hosts_stale")?.count;
+  const stale = problems.reduce((sum, { kind, count = 0 }) => sum + (kind === "hosts_stale" ? count : 0), 0);
   if (!card.reachable && past) return html`<${State} state="unknown">Not heard<//>`;
   if (!card.reachable) return html`<${State} state="unreachable" />`;
+  if (health && !past && gravity(health) > gravity({ state: "down" })) return html`<${State} state=${health.state} />`;
   if (card.totals.down > 0) return html`<${State} state="down">${formatCount(card.totals.down)} down<//>`;
   if (past) return html`<span class="muted">${formatCount(card.totals.up)} up</span>`;
   if (health) return html`<${State} state=${health.state} />`;

@@ -1,34 +1,19 @@
 // History in sentences. Incidents that follow closely on each other in one cluster are told as one story.
 import { cursor } from "../../chart/time-surface.js";
 import { StateIcon } from "../../components/state.js";
-import { clock } from "../../lib/clock.js";
-import { html, useEffect } from "../../lib/dom.js";
-import { formatTime, plural } from "../../lib/format.js";
+import { clock, currentTime } from "../../lib/clock.js";
+import { html, useEffect, useState } from "../../lib/dom.js";
+import { formatDuration, formatTime, plural } from "../../lib/format.js";
 import { spanParams } from "../../lib/range.js";
 import { href, hrefWith } from "../../lib/router.js";
-import { shortName } from "./model.js";
+import { shortName, storiesOf } from "./model.js";
 
 /** @import { Incident } from "./model.js" */
 
-/** The longest pause within a story, and the time shown before and after one. */
-const pauseSeconds = 10 * 60;
+/** The time shown before and after an incident. */
 const marginSeconds = 15 * 60;
 /** Of a long incident, a link shows the beginning. */
 const longestSeconds = 2 * 60 * 60;
-
-/** @param {Incident[]} incidents oldest first */
-function storiesOf(incidents) {
-  /** @type {Incident[][]} */
-  const stories = [];
-  /** @type {Map<string, Incident[]>} */
-  const latest = new Map();
-  for (const incident of incidents) {
-    const story = latest.get(incident.cluster);
-    if (story && incident.start - story[story.length - 1].start <= pauseSeconds) story.push(incident);
-    else latest.set(incident.cluster, stories[stories.push([incident]) - 1]);
-  }
-  return stories.reverse();
-}
 
 /** Keeps "40 s" on one line. @param {string} text */
 const keepUnits = (text) => text.replace(/(\d) (s|min|h|d)\b/g, "$1\u00a0$2");
@@ -60,7 +45,7 @@ export function Incidents({ incidents, omitted, at }) {
 
 /** @param {{incident: Incident, at: number | null}} props */
 function Sentence({ incident, at }) {
-  const { kind, start, state, text, hosts = [] } = incident;
+  const { kind, start, end, state, text, hosts = [] } = incident;
   const moment = kind === "election" || kind === "reboot";
   return html`<li onPointerEnter=${() => cursor.set(start)} onPointerLeave=${() => cursor.set(null)}>
     <a class="when" href=${hrefWith({ at: start })} aria-current=${start === at ? "time" : undefined} title="Show the grid as it was then">
@@ -68,7 +53,7 @@ function Sentence({ incident, at }) {
     </a>
     ${moment ? html`<i class="sign ${kind}"></i>` : html`<${StateIcon} state=${kind === "host" ? "down" : state} />`}
     <div>
-      <p>${keepUnits(text)}</p>
+      <p>${keepUnits(text)} ${end === null && html`<${Ongoing} start=${start} />`}</p>
       ${
         hosts.length > 0 &&
         html`<div class="graphs">
@@ -78,4 +63,14 @@ function Sentence({ incident, at }) {
       }
     </div>
   </li>`;
+}
+
+/** How long an incident has lasted so far, to the second. @param {{start: number}} props */
+function Ongoing({ start }) {
+  const [now, setNow] = useState(currentTime());
+  useEffect(() => {
+    const timer = setInterval(() => setNow(currentTime()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return html`<span class="tag ongoing">${formatDuration(now - start)} so far</span>`;
 }

@@ -1,8 +1,9 @@
 // The health page: what went wrong, where and when, and the grid as it was at any moment.
-import { Empty, Loaded } from "../../components/feedback.js";
+import { Empty, Loaded, Notice } from "../../components/feedback.js";
 import { IconButton } from "../../components/icon.js";
 import { Page, Section } from "../../components/page.js";
 import { State } from "../../components/state.js";
+import { useNow } from "../../lib/clock.js";
 import { html, useRef } from "../../lib/dom.js";
 import { formatCount, formatTime } from "../../lib/format.js";
 import { href, setQuery, useQuery } from "../../lib/router.js";
@@ -10,7 +11,7 @@ import { useApi, useHistory } from "../../lib/use-api.js";
 import { Incidents } from "./incidents.js";
 import { runs } from "./model.js";
 import { Moment } from "./moment.js";
-import { HealthProblems, problemsOf } from "./problems.js";
+import { HealthProblems } from "./problems.js";
 import { Timeline } from "./timeline.js";
 import { usePromptRange } from "./use-prompt-range.js";
 
@@ -18,11 +19,15 @@ import { usePromptRange } from "./use-prompt-range.js";
 
 /** Spans shorter than a couple of pixels on a wide screen may be merged. */
 const points = 700;
+/** How far past the last refresh a moment may lie. */
+const slackSeconds = 60;
 
 export default function HealthPage() {
   const query = useQuery();
   const cluster = query.get("c");
-  const at = /^\d+$/.test(query.get("at") ?? "") ? Number(query.get("at")) : null;
+  const now = useNow();
+  const asked = query.get("at");
+  const at = asked && /^[1-9]\d*$/.test(asked) && Number(asked) <= now + slackSeconds ? Number(asked) : null;
   const report = useApi("health", { c: cluster, at }, { keep: true });
   const range = usePromptRange(cluster);
   const lanes = useHistory("health/lanes", { c: cluster, points }, { range });
@@ -32,6 +37,7 @@ export default function HealthPage() {
   const stepper = html`<${Stepper} lanes=${lanes.data} at=${at} />`;
 
   return html`<${Page} title=${cluster ?? "Health"} trail=${cluster ? [{ label: "Health", href: href({ page: "health", at }) }] : []}>
+    ${asked && at === null && html`<${Notice}>The address names no past moment: <code>at</code> takes Unix seconds. Showing the present instead.<//>`}
     <div class="health">
       <section class="card health-now" aria-label="Problems">
         <header>
@@ -74,11 +80,13 @@ export default function HealthPage() {
 
 /** @param {{report: Report, past: boolean}} props */
 function Problems({ report, past }) {
-  const problems = problemsOf(report);
-  const count = report.nodes.length + report.partitions.length + report.raft.length;
-  if (count === 0) return html`<p><${State} state="unknown">Nothing was being watched.<//></p>`;
-  if (problems.length > 0)
-    return html`<${HealthProblems} problems=${problems} until=${past ? report.time : undefined} />`;
+  const verdicts = [...report.nodes, ...report.partitions, ...report.raft];
+  const count = verdicts.length;
+  if (count === 0) return html`<p><${State} state="unknown">Nothing ${past ? "was" : "is"} being watched.<//></p>`;
+  if (report.problems.length > 0)
+    return html`<${HealthProblems} report=${report} until=${past ? report.time : undefined} />`;
+  if (verdicts.some(({ state }) => state !== "ok"))
+    return html`<p><${State} state="unknown">None yet. A system is still starting.<//></p>`;
   return html`<p><${State} state="ok">None. ${count === 1 ? "The one verdict is" : `All ${formatCount(count)} verdicts are`} OK.<//></p>`;
 }
 

@@ -5,7 +5,7 @@ import { html, useState } from "../../lib/dom.js";
 import { formatCount, formatValue, plural } from "../../lib/format.js";
 import { byName } from "../../lib/pattern.js";
 import { useWidth } from "../../lib/use-layout.js";
-import { byGroup, gravity, leastLag, shortName } from "./model.js";
+import { byGroup, gravity, leastLag, marginOf, shortName } from "./model.js";
 
 /** @import { Raft, Replica } from "./model.js" */
 
@@ -106,7 +106,7 @@ function Table({ groups, members, brief }) {
           </th>
           ${members.map((name) => html`<${Cell} group=${group} member=${group.members?.find((member) => member.name === name)} brief=${brief} />`)}
           <td class="number">${group.term ?? "–"}</td>
-          <td class="number">${group.can_lose ?? "–"}</td>
+          <td class="number">${marginOf(group) === 0 ? html`<b class="no-margin">none</b>` : (marginOf(group) ?? "–")}</td>
           ${!brief && html`<td class="why">${[group.reason || "OK", group.leader_hidden && "leader and term are not exposed"].filter(Boolean).join("; ")}</td>`}
         </tr>`,
       )}

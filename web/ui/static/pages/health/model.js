@@ -2,24 +2,31 @@
 import { byName } from "../../lib/pattern.js";
 
 /**
- * @typedef {{state: string, reason: string, since: number, cluster: string}} Verdict
- * @typedef {{name: string, cluster: string, host: string, state: string, note?: string}} Member
- * @typedef {{name: string, state: string, since: number, flapping?: boolean}} Host
+ * @typedef {{kind: string, text: string}} Cause
+ * @typedef {{state: string, reason: string, causes?: Cause[], since: number, cluster: string}} Verdict
+ * @typedef {{name: string, cluster: string, host: string, state: string, fault?: string, note?: string}} Member
+ * @typedef {{name: string, state: string, since: number, stale?: boolean, flapping?: boolean}} Host
  * @typedef {Verdict & {up: number | null, down: number | null, hosts?: Host[]}} Nodes
  * @typedef {Member & {duty?: string, owned: number | null}} Owner
  * @typedef {Member & {role: string, term: number | null, lag: number | null}} Replica
- * @typedef {{time: number, nodes: Nodes[], partitions: Partitions[], raft: Raft[]}} Report
+ * @typedef {{name: string, state: string, heard: boolean, answers?: string[], refuses?: string[], silent?: string[]}} Peer
+ * @typedef {{members: string[], quorum: boolean, serving: boolean}} Side
+ * @typedef {{cluster: string, instance: string, members: Peer[], sides: Side[]}} Network
  * @typedef {{kind: string, cluster: string, instance?: string, group?: string, spans: Span[]}} Lane
- * @typedef {{cluster: string, host: string, spans: Span[], reboots?: number[]}} HostLane
+ * @typedef {{cluster: string, host: string, hosts: string[], host_list: string, spans: Span[], reboots?: number[]}} HostLane
  * @typedef {{from: number, to: number, first: number, last: number, lanes: Lane[], hosts: HostLane[], more_hosts: number}} Lanes
  */
 
 /**
+ * @typedef {{time: number, nodes: Nodes[], partitions: Partitions[], raft: Raft[], networks: Network[],
+ *   data_loss: (Verdict & {instance: string})[], problems: Problem[]}} Report
+ * @typedef {Verdict & {kind: string, instance?: string, groups?: string[], title: string, hosts?: string[],
+ *   host_list?: string, consequences?: Problem[]}} Problem
  * @typedef {Verdict & {instance: string, total: number | null, under_replicated: number | null,
  *   unavailable: number | null, migrating: number | null, skew: number | null, safe: boolean | null, members?: Owner[]}} Partitions
  * @typedef {Verdict & {instance: string, group: string, leader: string | null, term: number | null,
- *   can_lose: number | null, elections: number, leader_hidden?: boolean, members?: Replica[]}} Raft
- * @typedef {{start: number, end: number, state: string, reason?: string, merged?: number, mixed?: boolean, down?: string[],
+ *   voters: number | null, can_lose: number | null, elections: number, leader_hidden?: boolean, members?: Replica[]}} Raft
+ * @typedef {{start: number, end: number, state: string, reason?: string, causes?: Cause[], merged?: number, mixed?: boolean, down?: string[],
  *   backups?: string, total?: number, hosts_up?: number, hosts_down?: number, under_replicated?: number, unavailable?: number, migrating?: number,
  *   owned?: Record<string, number>, leader?: string, term?: number, can_lose?: number, lag?: number,
  *   elections?: number}} Span
@@ -28,13 +35,40 @@ import { byName } from "../../lib/pattern.js";
  */
 
 /** @type {Record<string, number | undefined>} */
-const gravities = { ok: 0, up: 0, unknown: 1, degraded: 2, down: 3, split: 3, unavailable: 4 };
+const gravities = { ok: 0, up: 0, unknown: 1, degraded: 2, down: 3, split: 4, unavailable: 5, data_loss: 6 };
 
 /** @param {{state: string}} item */
 export const gravity = ({ state }) => gravities[state] ?? 1;
 
 /** @param {{state: string}[]} items */
 export const worstGravity = (items) => items.reduce((worst, item) => Math.max(worst, gravity(item)), 0);
+
+/** @param {{causes?: Cause[]}} verdict @param {string} kind */
+export const hasCause = ({ causes = [] }, kind) => causes.some((cause) => cause.kind === kind);
+
+/**
+ * Makes a test for being about the same system.
+ * @param {{cluster: string, instance?: string}} a
+ * @returns {(b: {cluster: string, instance?: string}) => boolean}
+ */
+export const ofSystem = (a) => (b) => a.cluster === b.cluster && a.instance === b.instance;
+
+/**
+ * How many more voters a group can lose. That means nothing for one that is not known to serve.
+ * @param {{state: string, can_lose?: number | null}} group
+ */
+export const marginOf = ({ state, can_lose: spare }) =>
+  state === "ok" || state === "degraded" ? (spare ?? undefined) : undefined;
+
+/**
+ * "a, b and c", or "a, b and 7 more".
+ * @param {string[]} names
+ * @param {number} most
+ */
+export function listOf(names, most) {
+  const words = names.length > most ? [...names.slice(0, most - 1), `${names.length - most + 1} more`] : names;
+  return [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(" and ");
+}
 
 /** gmetad does not log changes of lag below this many entries. */
 export const leastLag = 100;
@@ -114,8 +148,43 @@ export function worstOf(lanes) {
       span.down?.forEach((name) => down.add(name));
     });
     if (!chosen) return;
-    const { state, reason, can_lose, merged, mixed } = chosen;
-    worst.push({ start, end: times[i + 1], state, reason, can_lose, merged, mixed, elections, down: [...down] });
+    const { state, reason, causes, can_lose, merged, mixed } = chosen;
+    worst.push({
+      start,
+      end: times[i + 1],
+      state,
+      reason,
+      causes,
+      can_lose,
+      merged,
+      mixed,
+      elections,
+      down: [...down],
+    });
   });
   return worst;
+}
+
+/** The longest pause within a story. */
+const pauseSeconds = 10 * 60;
+
+/**
+ * Joins incidents that follow closely on each other in one cluster, and puts the latest story first. No story runs
+ * across a time that gmetad did not watch.
+ * @param {Incident[]} incidents oldest first
+ */
+export function storiesOf(incidents) {
+  /** @type {Incident[][]} */
+  const stories = [];
+  /** @type {Map<string, Incident[]>} */
+  const latest = new Map();
+  for (const incident of incidents) {
+    const story = latest.get(incident.cluster);
+    if (incident.kind === "gap") {
+      latest.clear();
+      stories.push([incident]);
+    } else if (story && incident.start - story[story.length - 1].start <= pauseSeconds) story.push(incident);
+    else latest.set(incident.cluster, stories[stories.push([incident]) - 1]);
+  }
+  return stories.reverse();
 }

@@ -1,12 +1,16 @@
-// The grid as it is, or was: each system's members, partitions and groups, and the hosts in trouble.
+// The grid as it is, or was: each system's network, members, partitions and groups, and the hosts in trouble.
 import { Since, State, StateIcon } from "../../components/state.js";
+import { clock } from "../../lib/clock.js";
 import { html } from "../../lib/dom.js";
 import { formatCount, plural } from "../../lib/format.js";
 import { byName } from "../../lib/pattern.js";
+import { spanParams } from "../../lib/range.js";
 import { href } from "../../lib/router.js";
+import { Retire } from "./actions.js";
 import { Matrix } from "./matrix.js";
-import { gravity, shortName } from "./model.js";
-import { Retire } from "./retire.js";
+import { gravity, marginOf, ofSystem, shortName, worstGravity } from "./model.js";
+import { NetworkMap } from "./network.js";
+import { shownState } from "./problems.js";
 
 /** @import { Member, Nodes, Owner, Partitions, Raft, Report } from "./model.js" */
 
@@ -17,47 +21,71 @@ const manyGroups = 8;
 /** A member as its own cluster knows it. @param {Member} member */
 const retirable = ({ name, cluster }) => ({ cluster, host: name.replace(`${cluster}/`, "") });
 
+/** How much a link to graphs shows on each side of a past moment. */
+const marginSeconds = 30 * 60;
+
+/**
+ * The page of a host or cluster, around the moment shown if that is not now.
+ * @param {{c: string, h?: string}} subject
+ * @param {number} [until]
+ */
+const graphsHref = (subject, until) =>
+  href({
+    ...subject,
+    ...(until ? spanParams(until - marginSeconds, Math.min(until + marginSeconds, clock.value)) : {}),
+  });
+
 /** @param {{report: Report, past: boolean}} props */
 export function Moment({ report, past }) {
   const until = past ? report.time : undefined;
-  const systems = Map.groupBy([...report.partitions, ...report.raft], ({ cluster, instance }) =>
-    JSON.stringify([cluster, instance]),
-  );
+  const systems = [
+    ...Map.groupBy([...report.partitions, ...report.raft], ({ cluster, instance }) =>
+      JSON.stringify([cluster, instance]),
+    ),
+  ].sort(([, a], [, b]) => worstGravity(b) - worstGravity(a));
   const troubled = report.nodes.filter(({ hosts }) => hosts?.length);
   return html`<div class="moment">
-    ${[...systems].map(([key, verdicts]) => html`<${SystemCard} key=${key} verdicts=${verdicts} until=${until} />`)}
-    ${troubled.map((nodes) => html`<${NodesCard} key=${nodes.cluster} nodes=${nodes} until=${until} />`)}
-    ${
-      systems.size === 0 &&
-      html`<p class="card muted">
-        No grid system reports here. To follow partitions and Raft groups, load a module such as <code>etcd_module</code> or
-        <code>hazelcast_module</code> in each member's gmond.conf.
-      </p>`
-    }
+    ${systems.map(([key, verdicts]) => html`<${SystemCard} key=${key} verdicts=${verdicts} report=${report} until=${until} />`)}
+    ${troubled.map((nodes) => html`<${NodesCard} key=${nodes.cluster} nodes=${nodes} report=${report} until=${until} />`)}
+    ${systems.length === 0 && html`<${NoSystems} nodes=${report.nodes} />`}
   </div>`;
 }
 
-/** @param {{verdicts: (Partitions | Raft)[], until?: number}} props */
-function SystemCard({ verdicts, until }) {
+/** @param {{nodes: Nodes[]}} props */
+function NoSystems({ nodes }) {
+  if (nodes.every(({ state }) => state === "unknown"))
+    return html`<p class="card muted">No cluster is in sight, so nothing is known of grid systems.</p>`;
+  return html`<p class="card muted">
+    No grid system reports from the clusters in sight. To follow partitions and Raft groups, run${" "}
+    <code>gmond --discover</code> on each member's machine.
+  </p>`;
+}
+
+/** @param {{verdicts: (Partitions | Raft)[], report: Report, until?: number}} props */
+function SystemCard({ verdicts, report, until }) {
   const { cluster, instance } = verdicts[0];
   const groups = verdicts.filter((verdict) => "group" in verdict);
   const store = /** @type {Partitions | undefined} */ (verdicts.find((verdict) => !("group" in verdict)));
+  const network = report.networks.find(ofSystem(verdicts[0]));
   const worst = verdicts.reduce((a, b) => (gravity(b) > gravity(a) ? b : a));
   const members = verdicts.flatMap((verdict) => /** @type {Member[]} */ (verdict.members ?? []));
-  const absent = new Map(members.filter(({ state }) => state !== "up").map((member) => [member.name, member]));
-  return html`<article class="card ${groups.length > manyGroups ? "wide" : ""}" aria-label="${cluster} ${instance}">
+  const down = new Map(members.filter(({ state }) => state === "down").map((member) => [member.name, member]));
+  return html`<article class="card ${groups.length > manyGroups || (network && verdicts.length > 1) ? "wide" : ""}" aria-label="${cluster} ${instance}">
     <header>
       <h3>${instance} <span class="muted">${cluster}</span></h3>
       <${State} state=${worst.state} />
       <${Since} time=${worst.since} until=${until} />
-      ${
-        !until &&
-        absent.size > 0 &&
-        html`<${Retire} instance=${instance} members=${[...absent.values()].map(retirable)} />`
-      }
+      ${report.data_loss.some(ofSystem(worst)) && html`<span class="tag bad">Data may have been lost</span>`}
+      ${groups.some((group) => marginOf(group) === 0) && html`<span class="tag warn">One failure from losing quorum</span>`}
+      ${!until && down.size > 0 && html`<${Retire} instance=${instance} members=${[...down.values()].map(retirable)} />`}
     </header>
-    ${store && html`<${Store} store=${store} />`}
-    ${groups.length > 0 && html`<${Matrix} groups=${groups} title="${cluster} ${instance}" />`}
+    <div class="system-parts">
+      ${network && html`<${NetworkMap} network=${network} members=${members} groups=${groups} />`}
+      <div>
+        ${store && html`<${Store} store=${store} until=${until} />`}
+        ${groups.length > 0 && html`<${Matrix} groups=${groups} title="${cluster} ${instance}" />`}
+      </div>
+    </div>
   </article>`;
 }
 
@@ -67,8 +95,8 @@ function backupsOf({ safe, under_replicated: short }) {
   return safe === null ? null : safe ? "in place" : "missing";
 }
 
-/** @param {{store: Partitions}} props */
-function Store({ store }) {
+/** @param {{store: Partitions, until?: number}} props */
+function Store({ store, until }) {
   const owners = (store.members ?? []).toSorted((a, b) => gravity(b) - gravity(a)).slice(0, mostListed);
   const most = Math.max(...owners.map(({ owned }) => owned ?? 0), 1);
   const unlisted = (store.members?.length ?? 0) - owners.length;
@@ -87,16 +115,16 @@ function Store({ store }) {
       </dl>`
     }
     <ul class="members">
-      ${owners.sort((a, b) => byName(a.name, b.name)).map((owner) => html`<${Share} owner=${owner} most=${most} />`)}
+      ${owners.sort((a, b) => byName(a.name, b.name)).map((owner) => html`<${Share} owner=${owner} most=${most} until=${until} />`)}
       ${unlisted > 0 && html`<li class="muted">and ${formatCount(unlisted)} more</li>`}
     </ul>`;
 }
 
-/** @param {{owner: Owner, most: number}} props */
-function Share({ owner: { name, cluster, host, state, note, duty, owned }, most }) {
+/** @param {{owner: Owner, most: number, until?: number}} props */
+function Share({ owner: { name, cluster, host, state, note, duty, owned }, most, until }) {
   return html`<li>
     <${StateIcon} state=${state} />
-    <a class="truncate" title=${name} href=${href({ c: cluster, h: host })}>${shortName(name)}</a>
+    <a class="truncate" title=${name} href=${graphsHref({ c: cluster, h: host }, until)}>${shortName(name)}</a>
     ${
       state === "up" && owned !== null
         ? html`<span class="share"><i style=${{ width: `${(owned / most) * 100}%` }}></i></span><b>${formatCount(owned)}</b>`
@@ -105,26 +133,42 @@ function Share({ owner: { name, cluster, host, state, note, duty, owned }, most 
   </li>`;
 }
 
-/** @param {{nodes: Nodes, until?: number}} props */
-function NodesCard({ nodes: { cluster, state, up, down, hosts = [] }, until }) {
-  const listed = hosts.slice(0, mostListed);
-  const absent = listed.filter((host) => host.state !== "up").map(({ name }) => ({ cluster, host: name }));
+/** Hosts whose trouble began together share a row. @param {{nodes: Nodes, report: Report, until?: number}} props */
+function NodesCard({ nodes: { cluster, state, up, down, hosts = [] }, report, until }) {
+  const rows = [
+    ...report.problems
+      .filter((problem) => problem.kind === "host" && problem.cluster === cluster)
+      .map((problem) => ({
+        names: problem.hosts ?? [],
+        list: problem.host_list,
+        state: shownState(problem),
+        since: problem.since,
+      })),
+    ...hosts
+      .filter(({ flapping }) => flapping)
+      .map(({ name, since }) => ({ names: [name], list: name, state: "flapping", since })),
+    ...hosts
+      .filter((host) => host.state === "unknown")
+      .map(({ name, since }) => ({ names: [name], list: name, state: "unknown", since })),
+  ];
+  const dead = hosts.filter((host) => host.state === "down").map(({ name }) => ({ cluster, host: name }));
+  const unlisted = rows.slice(mostListed).flatMap(({ names }) => names).length;
   return html`<article class="card" aria-label="${cluster} nodes">
     <header>
       <h3>Nodes <span class="muted">${cluster}</span></h3>
       <${State} state=${state} />
       <span class="muted">${formatCount(up ?? 0)} up, ${formatCount(down ?? 0)} down</span>
-      ${!until && absent.length > 0 && html`<${Retire} members=${absent} />`}
+      ${!until && dead.length > 0 && html`<${Retire} members=${dead} />`}
     </header>
-    <ul class="members">
-      ${listed.map(
-        (host) => html`<li>
-          <${StateIcon} state=${host.state === "up" ? "flapping" : host.state} />
-          <a class="truncate" title=${host.name} href=${href({ c: cluster, h: host.name })}>${shortName(host.name)}</a>
-          <span class="muted truncate">${host.flapping ? "flapping, " : ""}${host.state} <${Since} time=${host.since} until=${until} /></span>
+    <ul class="members hosts">
+      ${rows.slice(0, mostListed).map(
+        ({ names, list, state: condition, since }) => html`<li>
+          <${StateIcon} state=${condition} />
+          <a class="truncate" title=${list} href=${graphsHref({ c: cluster, h: names.length === 1 ? names[0] : undefined }, until)}>${names.length === 1 ? shortName(names[0]) : list}</a>
+          <span class="muted truncate">${condition} <${Since} time=${since} until=${until} /></span>
         </li>`,
       )}
-      ${hosts.length > listed.length && html`<li><a href=${href({ c: cluster })}>and ${plural(hosts.length - listed.length, "more host")}</a></li>`}
+      ${unlisted > 0 && html`<li><a href=${graphsHref({ c: cluster }, until)}>and ${plural(unlisted, "more host")}</a></li>`}
     </ul>
   </article>`;
 }

@@ -1,74 +1,38 @@
-// What is wrong at one moment. The grid page draws the same problems in rows of its own.
-import { Since, StateIcon, toneOf } from "../../components/state.js";
-import { clock } from "../../lib/clock.js";
+// What is wrong at one moment, with each consequence under its cause.
+import { healthHref, withConsequences } from "../../components/problems.js";
+import { Since, StateIcon, nameOf, toneOf } from "../../components/state.js";
 import { html } from "../../lib/dom.js";
-import { formatCount } from "../../lib/format.js";
-import { presetParams, presets } from "../../lib/range.js";
-import { href } from "../../lib/router.js";
-import { useApi } from "../../lib/use-api.js";
-import { byGroup, gravity } from "./model.js";
+import { plural } from "../../lib/format.js";
+import { Acknowledge } from "./actions.js";
+import { hasCause, ofSystem } from "./model.js";
+import { Sides } from "./network.js";
 
-/** @import { Report, Verdict } from "./model.js" */
+/** @import { Problem, Report } from "./model.js" */
 
-/** @typedef {{cluster: string, state: string, title: string, reason: string, since: number, href: string}} Problem */
-
-/** The name of the group in a system that has only one. */
-const soleGroup = "main";
-
-/**
- * The verdicts that are not OK, the worst first. Groups of one system in the same state make one problem.
- * @param {Report} report
- * @returns {Problem[]}
- */
-export function problemsOf({ nodes, partitions, raft }) {
-  /** @param {Verdict} verdict @param {string} title */
-  const problem = ({ state, reason, since, cluster }, title) => {
-    const preset = presets.find(({ seconds }) => clock.value - since < seconds * 0.9) ?? presets[presets.length - 1];
-    return {
-      cluster,
-      state,
-      title,
-      reason,
-      since,
-      href: href({ page: "health", c: cluster, ...presetParams(preset.name) }),
-    };
-  };
-  const alike = Map.groupBy(raft.toSorted(byGroup), (group) =>
-    JSON.stringify([group.cluster, group.instance, group.state]),
-  );
-  return [
-    ...nodes.map((verdict) => problem(verdict, `${verdict.cluster} nodes`)),
-    ...partitions.map((verdict) => problem(verdict, `${verdict.cluster} ${verdict.instance}`)),
-    ...[...alike.values()].map(([first, ...more]) => {
-      const others =
-        more.length > 1 ? ` and ${formatCount(more.length)} more groups` : more.map(({ group }) => ` and ${group}`);
-      const groups = first.group === soleGroup && more.length === 0 ? "" : ` ${first.group}${others}`;
-      return problem(first, `${first.cluster} ${first.instance}${groups}`);
-    }),
-  ]
-    .filter(({ state }) => state !== "ok")
-    .sort((a, b) => gravity(b) - gravity(a));
+/** The state to show. To the cluster a host's trouble is a degradation, but the row is about the host. @param {Problem} problem */
+export function shownState(problem) {
+  if (problem.kind !== "host") return problem.state;
+  return hasCause(problem, "hosts_stale") ? "stale" : "down";
 }
 
-/**
- * The present problems of partitioned stores and consensus groups; undefined until they are known.
- * @param {string} [cluster]
- */
-export function useHealthProblems(cluster) {
-  const { data } = useApi("health", { c: cluster, problems: 1 });
-  return data ? problemsOf({ ...data, nodes: [] }) : undefined;
-}
+/** @param {{report: Report, until?: number}} props until is the moment shown, if that is not now */
+export function HealthProblems({ report, until }) {
+  const all = report.problems.flatMap(withConsequences);
 
-/** @param {{problems: Problem[], until?: number}} props until is the moment shown, if that is not now */
-export function HealthProblems({ problems, until }) {
-  return html`<ul class="health-problems">
-    ${problems.map(
-      ({ state, title, reason, since, href: link }) => html`<li>
-        <${StateIcon} state=${state} />
-        <a href=${link}>${title}</a>
-        <${Since} time=${since} until=${until} />
-        <p><span class=${toneOf(state)}>${state}:</span> ${reason}</p>
-      </li>`,
-    )}
-  </ul>`;
+  /** @param {Problem} problem @returns {import("../../lib/dom.js").Children} */
+  function row(problem) {
+    const { kind, cluster, instance, groups, title, reason, since, hosts = [], consequences } = problem;
+    const state = shownState(problem);
+    const network = report.networks.find(ofSystem(problem));
+    return html`<li key="${kind} ${title} ${groups} ${kind === "data_loss" && since}">
+      <${StateIcon} state=${state} />
+      <a href=${healthHref(problem, until)}>${title}</a>
+      <${Since} time=${since} until=${until} />
+      <p><span class=${toneOf(state)}>${nameOf(state)}:</span> ${reason}${hosts.length > 3 && ` (${plural(hosts.length, "host")})`}</p>
+      ${network && network.sides.length > 1 && all.find(ofSystem(problem)) === problem && html`<div><${Sides} network=${network} groups=${report.raft.filter(ofSystem(problem))} /></div>`}
+      ${kind === "data_loss" && !until && html`<div><${Acknowledge} cluster=${cluster} instance=${instance} /></div>`}
+      ${consequences && html`<ul class="consequences" aria-label="Consequences">${consequences.map(row)}</ul>`}
+    </li>`;
+  }
+  return html`<ul class="health-problems">${report.problems.map(row)}</ul>`;
 }

@@ -1,9 +1,10 @@
 // Which rows the timeline has, for the lanes that gmetad sent.
 import { seriesColor } from "../../chart/palette.js";
+import { nameOf } from "../../components/state.js";
 import { formatCount, plural } from "../../lib/format.js";
 import { byName } from "../../lib/pattern.js";
 import { href, hrefWith } from "../../lib/router.js";
-import { byGroup, leastLag, shortName, worstGravity, worstOf } from "./model.js";
+import { byGroup, leastLag, listOf, marginOf, shortName, worstGravity, worstOf } from "./model.js";
 import {
   paintBackups,
   paintElections,
@@ -39,13 +40,15 @@ const fewClusters = 6;
 const memberColors = [0, 2, 3, 4, 5, 7, 6];
 
 /** @param {Span} span */
-const reasonWords = ({ state, reason }) => (state === "ok" ? [] : [reason, reason?.split(";")[0], state]);
+const reasonWords = ({ state, reason, causes }) =>
+  state === "ok" ? [] : [reason, causes?.[0]?.text, nameOf(state).toLowerCase()];
 
 /** @param {Span} span */
-function marginWords({ state, reason, can_lose: spare }) {
-  if (state === "ok") return spare === undefined ? [] : [`can lose ${spare}`];
-  if (state !== "degraded" || spare === undefined) return [reason, reason?.split(/[:;]/)[0], state];
-  return [spare ? reason : "one failure from losing quorum", `can lose ${spare}`];
+function marginWords(span) {
+  const spare = marginOf(span);
+  if (spare === undefined) return reasonWords(span);
+  if (spare === 0) return ["one failure from losing quorum", "can lose none"];
+  return span.state === "ok" ? [`can lose ${spare}`] : [span.reason, `can lose ${spare}`];
 }
 
 /** @param {Span} span */
@@ -75,19 +78,19 @@ const stateRow = (level, label, title, spans, wordsOf) => ({
 });
 
 /** @param {HostLane} lane @returns {Row} */
-function hostRow({ cluster, host, spans, reboots = [] }) {
+function hostRow({ cluster, host, hosts, host_list: list, spans, reboots = [] }) {
   const paint = (/** @type {Brush} */ brush) => {
     paintStates(brush, spans, presenceWords);
     paintReboots(brush, reboots);
   };
   return {
     level: "part",
-    label: shortName(host),
-    title: host,
+    label: hosts.length > 1 ? list : shortName(host),
+    title: hosts.length > 1 ? `${list} (${plural(hosts.length, "host")})` : host,
     spans,
     height: 20,
     paint,
-    href: href({ c: cluster, h: host }),
+    href: href({ c: cluster, h: hosts.length === 1 && host }),
   };
 }
 
@@ -116,7 +119,8 @@ class System {
     this.flipped = flipped;
     this.store = lanes.find((lane) => lane.kind === "partitions");
     this.groups = lanes.filter((lane) => lane.kind === "raft").sort(byGroup);
-    this.worst = worstOf(lanes.map((lane) => lane.spans));
+    this.loss = lanes.find((lane) => lane.kind === "data_loss");
+    this.worst = worstOf(lanes.filter((lane) => lane !== this.loss).map((lane) => lane.spans));
     const names = lanes.flatMap((lane) =>
       lane.spans.flatMap((span) => [span.leader ?? [], Object.keys(span.owned ?? {})].flat()),
     );
@@ -135,28 +139,34 @@ class System {
       const [head, ...details] = this.groupRows(groups[0], true);
       return [
         { ...head, level: "system", label: instance, fold: undefined },
+        ...this.lossRows(),
         ...this.downRows(),
         ...details.map(outdent),
       ];
     }
     const head = stateRow("system", instance, title, store?.spans ?? this.worst, store ? reasonWords : marginWords);
-    return [head, ...this.downRows(), ...this.storeRows(), ...this.raftRows()];
+    return [head, ...this.lossRows(), ...this.downRows(), ...this.storeRows(), ...this.raftRows()];
   }
 
+  lossRows() {
+    return this.loss ? [stateRow("part", "Data loss", this.title, this.loss.spans, reasonWords)] : [];
+  }
+
+  /** Members that were down at just the same times share a row. */
   downRows() {
     const names = [...new Set(this.worst.flatMap((span) => span.down ?? []))].sort(byName);
-    return names.slice(0, mostMembersDown).map((name) => {
-      const spans = this.worst
-        .filter((span) => span.down?.includes(name))
-        .map(({ start, end }) => ({ start, end, state: "down" }));
+    const downSpans = (/** @type {string} */ name) => this.worst.filter((span) => span.down?.includes(name));
+    const together = Map.groupBy(names, (name) => String(downSpans(name).map(({ start }) => start)));
+    return [...together.values()].slice(0, mostMembersDown).map((members) => {
+      const spans = downSpans(members[0]).map(({ start, end }) => ({ start, end, state: "down" }));
       const paint = (/** @type {Brush} */ brush) => {
         paintRule(brush, this.worst);
         paintStates(brush, spans, presenceWords);
       };
       return /** @type {Row} */ ({
         level: "part",
-        label: `on ${shortName(name)}`,
-        title: `${this.title} on ${name}`,
+        label: `on ${members.length > 2 ? plural(members.length, "member") : listOf(members.map(shortName), 2)}`,
+        title: `${this.title} on ${listOf(members, mostOwnersNamed)}`,
         spans,
         height: 18,
         paint,

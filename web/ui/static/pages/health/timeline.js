@@ -11,7 +11,7 @@ import { formatCount, formatDuration, formatTime, plural } from "../../lib/forma
 import { byName } from "../../lib/pattern.js";
 import { setQuery, useQuery } from "../../lib/router.js";
 import { useWidth } from "../../lib/use-layout.js";
-import { leastLag, runs, spanAt } from "./model.js";
+import { leastLag, marginOf, runs, spanAt } from "./model.js";
 import { paintElections, paintReboots, paintStates } from "./paint.js";
 import { blocksOf } from "./rows.js";
 
@@ -137,7 +137,7 @@ const factsOf = (span) => [
   ["Hosts down", span.hosts_down],
   ["Leader", span.leader],
   ["Term", span.term?.toString()],
-  ["Can lose", span.can_lose],
+  ["Can lose", marginOf(span)],
   ["Lag", span.lag !== undefined && span.lag < leastLag ? `under ${leastLag}` : span.lag],
   ["Elections just before", span.elections || undefined],
   ["Without owner", span.unavailable || undefined],
@@ -186,7 +186,7 @@ const sample = (state) => (brush) => paintStates(brush, [{ start: 0, end: 1, sta
 const samples = Object.entries({
   OK: sample("ok"),
   Degraded: sample("degraded"),
-  "Down or unavailable": sample("unavailable"),
+  "Down, unavailable or data loss": sample("unavailable"),
   Split: sample("split"),
   Unknown: sample("unknown"),
   Election: (/** @type {Brush} */ brush) => paintElections(brush, [{ start: 0.7, end: 1, state: "ok", elections: 1 }]),

@@ -7,8 +7,11 @@ import { useEffect, useState } from "../../lib/dom.js";
 const watchSeconds = 3;
 
 /** @param {Report} report */
-const gistOf = ({ nodes, partitions, raft }) =>
-  JSON.stringify([...nodes, ...partitions, ...raft].map((v) => [v.state, v.reason, /** @type {Raft} */ (v).term]));
+const gistOf = ({ nodes, partitions, raft, data_loss: losses, networks }) =>
+  JSON.stringify([
+    [...nodes, ...partitions, ...raft, ...losses].map((v) => [v.state, v.reason, /** @type {Raft} */ (v).term]),
+    networks,
+  ]);
 
 /**
  * The page's range, brought up to the present as soon as a verdict changes. Left alone, a range of a day moves

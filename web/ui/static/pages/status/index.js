@@ -10,8 +10,23 @@ import { AgentTable, SourceTable, StatList } from "./tables.js";
 
 /** @import { Status } from "../../lib/types.js" */
 
+/** @param {Status} status @returns {[state: string, words: string]} */
+function headline({ ready, sources }) {
+  // A source that has yet to be polled has no error.
+  const lost = sources.filter(({ reachable, error }) => !reachable && error).length;
+  if (!ready) return ["unknown", "gmetad is still starting."];
+  if (lost === 0) return ["ok", "gmetad is working."];
+  if (lost === sources.length) return ["down", "No data source answers, so gmetad sees nothing."];
+  return [
+    "warning",
+    `gmetad is working, but ${lost} of its ${sources.length} data sources ${lost === 1 ? "does" : "do"} not answer.`,
+  ];
+}
+
 /** @param {Status} status */
-function report({ version, started, ready, troubles, broken, sources, stats, agents }) {
+function report(status) {
+  const { version, started, troubles, broken, sources, stats, agents } = status;
+  const [state, words] = headline(status);
   const reporting = agents.filter(({ metrics }) => metrics.length > 0);
 
   return html`${troubles.map(
@@ -21,7 +36,7 @@ function report({ version, started, ready, troubles, broken, sources, stats, age
     <${BrokenFiles} files=${broken} />
     ${
       troubles.length === 0 &&
-      html`<${Notice} state=${ready ? "ok" : "unknown"}><b>gmetad is ${ready ? "working" : "still starting"}.</b> Version ${version}, started ${formatTime(started)}.<//>`
+      html`<${Notice} state=${state}><b>${words}</b> Version ${version}, started ${formatTime(started)}.<//>`
     }
     <${Section} title="Data sources"><${SourceTable} sources=${sources} /><//>
     <${Section} title="gmetad now"><${StatList} stats=${stats.filter(({ counter }) => !counter)} /><//>
@@ -31,12 +46,18 @@ function report({ version, started, ready, troubles, broken, sources, stats, age
         reporting.length > 0
           ? html`<${AgentTable} agents=${reporting} />`
           : html`<div class="card">
-            <${Empty} title="No gmond reports on itself">
-              Load <code>gstatus_module</code> in gmond.conf and collect its <code>gmond_</code> metrics, as the default file does.
-            <//>
+            <${NoAgents} heard=${sources.some(({ reachable }) => reachable)} />
           </div>`
       }
     <//>`;
+}
+
+/** @param {{heard: boolean}} props */
+function NoAgents({ heard }) {
+  if (!heard) return html`<${Empty} title="No gmond is heard">Their figures appear once a data source answers.<//>`;
+  return html`<${Empty} title="No gmond reports on itself">
+    Load <code>gstatus_module</code> in gmond.conf and collect its <code>gmond_</code> metrics, as the default file does.
+  <//>`;
 }
 
 export default function StatusPage() {

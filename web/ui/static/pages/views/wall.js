@@ -3,7 +3,7 @@ import { Select } from "../../components/controls.js";
 import { Empty, Loaded } from "../../components/feedback.js";
 import { IconButton } from "../../components/icon.js";
 import { Limited } from "../../components/limited.js";
-import { entryOf } from "../../components/problems.js";
+import { entriesOf, useHealthProblems, withConsequences } from "../../components/problems.js";
 import { State } from "../../components/state.js";
 import { useRange } from "../../lib/clock.js";
 import { html, useEffect, useState } from "../../lib/dom.js";
@@ -11,7 +11,7 @@ import { formatDuration, formatSpan } from "../../lib/format.js";
 import { href, navigate, setQuery, useQuery } from "../../lib/router.js";
 import { useApi } from "../../lib/use-api.js";
 import { useWidth } from "../../lib/use-layout.js";
-import { useHealthProblems } from "../health/problems.js";
+import { gravity } from "../health/model.js";
 import { ViewGraphs } from "./view-graphs.js";
 
 /** @import { Grid, View, Views } from "../../lib/types.js" */
@@ -27,8 +27,9 @@ function WorstProblem() {
   const health = useHealthProblems();
   if (error) return html`<${State} state="unknown">Problems unknown<//>`;
   if (!grid || !health) return null;
-  const [worst, ...others] = [...grid.problems.map(entryOf), ...health];
-  if (!worst) return html`<${State} state="ok">No problems<//>`;
+  const [first, ...others] = entriesOf(grid.problems, health);
+  if (!first) return html`<${State} state="ok">No problems<//>`;
+  const worst = withConsequences(first).reduce((a, b) => (gravity(b) > gravity(a) ? b : a));
   return html`<${State} state=${worst.state}><span class="truncate">${worst.title}${others.length > 0 && `, and ${others.length} more`}</span><//>`;
 }
 
