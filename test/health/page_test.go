@@ -140,7 +140,7 @@ func TestPageWithAHundredGroups(t *testing.T) {
 		page := chromium.Open(t, hour)
 		// dg3 votes in groups 0, 5 and 6 of every seven, and leads the first of those.
 		page.WaitText(".health-now", "prod hazelcast groups")
-		page.WaitText(".health-incidents", "dg3.example.org has been down ever since", "short of backups for 40 s", "and 13 more held elections")
+		page.WaitText(".health-incidents", "dg3.example.org has been down ever since", "short of backups for 40 s", "91,98] held elections")
 		page.WaitText(".matrix-tools", "43 degraded", "57 OK", "dg4 leads 30")
 		page.WaitCount(".matrix tbody tr", 100)
 		page.WaitText(".matrix", hostileGroup)

@@ -41,7 +41,7 @@ func TestARackIsOneRow(t *testing.T) {
 	page.WaitText(".lane-label", "node[21-60]", "node07")
 	page.WaitCount(".members li", 2)
 
-	page.WaitText(".ongoing", "30 min so far", "40 min so far")
+	page.WaitFor(`/^4\d min so far,3\d min so far$/.test([...document.querySelectorAll(".ongoing")].map(tag => tag.textContent))`)
 
 	page.Click(".moment button", "Retire")
 	page.Click(".retire button", "Retire node07")

@@ -3,6 +3,10 @@ import { test } from "node:test";
 import { marginOf, runs, shortName, spanAt, storiesOf, worstOf } from "../static/pages/health/model.js";
 import { findingsOf, graphOf, holdingOf } from "../static/pages/health/reach.js";
 
+// Browsers have this, but Node only from version 21.
+Map.groupBy ??= (items, keyOf) =>
+  [...items].reduce((groups, item) => groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]), new Map());
+
 const span = (start, end, state, more) => ({ start, end, state, ...more });
 const outline = (spans) => spans.map(({ start, end, state }) => `${start}-${end} ${state}`);
 

@@ -174,12 +174,12 @@ entries(symbols)),words:new Map(Object.entries(words)),rungs}));formatCount=coun
  ${count===1?noun:nouns}`}});var formatTime,formatSpan,init_format=__esm({"lib/format.js"(){"use strict";init_clock();init_time_text();init_time_text();init_units2();formatTime=(time,{seconds}={})=>momentText(time,{now:clock.value,
 zone:zone(),seconds}),formatSpan=(start,end)=>spanText(start,end,{now:clock.value,zone:zone()})}});function StateIcon({state}){let tone=toneOf(state),[shape,sign2]=glyphs[tone];return html`<svg class="state-icon ${tone}" viewBox="0 0 16 16" aria-hidden="true">
     <path d=${shape} /><path d=${sign2} />
-  </svg>`}function State({state,children}){let name=state==="ok"?"OK":state.charAt(0).toUpperCase()+state.slice(1);return html`<span class="state ${toneOf(state)}"><${StateIcon} state=${state} />${children??
-name}</span>`}function Since({time,until}){let now=useNow();if(!time)return null;let length=(until??now)-time,rounded=length>120?length-length%60:length;return html`<span class="since">since ${formatTime(
-time)} · <b>${formatDuration(rounded)}</b></span>`}var disc,glyphs,tones,toneOf,init_state=__esm({"components/state.js"(){"use strict";init_clock();init_dom();init_format();disc="M8 1.5a6.5 6.5 0 1 0\
- 0 13 6.5 6.5 0 0 0 0-13z",glyphs={ok:[disc,"M5.2 8.2l2 2 3.6-4"],warn:["M8 1.2 15.2 14H.8z","M8 6v3.6M8 11.8v.1"],stale:[disc,"M8 4.6V8l2.4 1.5"],bad:["M3.5 2h9L14 3.5v9L12.5 14h-9L2 12.5v-9z","M5.6 \
-5.6l4.8 4.8M10.4 5.6l-4.8 4.8"],split:["M8 .6 15.4 8 8 15.4.6 8z","M8.8 3.5 6.8 7.5l2.4 1-2 4"],unknown:[disc,"M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6C8.3 8.2 8 8.6 8 9.2M8 11.4v.1"]},tones={ok:"ok",up:"ok",degraded:"\
-warn",warning:"warn",flapping:"warn",stale:"stale",down:"bad",unavailable:"bad",split:"split"},toneOf=state=>tones[state]??"unknown"}});function Empty({title,children}){return html`<div class="empty"><b>${title}</b>${children&&html`<p>${children}</p>`}</div>`}function Notice({state="warning",children}){return html`<div class="notice ${toneOf(
+  </svg>`}function State({state,children}){return html`<span class="state ${toneOf(state)}"><${StateIcon} state=${state} />${children??nameOf(state)}</span>`}function Since({time,until}){let now=useNow();
+if(!time)return null;let length=(until??now)-time,rounded=length>120?length-length%60:length;return html`<span class="since">since ${formatTime(time)} · <b>${formatDuration(rounded)}</b></span>`}var disc,
+glyphs,tones,toneOf,nameOf,init_state=__esm({"components/state.js"(){"use strict";init_clock();init_dom();init_format();disc="M8 1.5a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13z",glyphs={ok:[disc,"M5.2 8.2l\
+2 2 3.6-4"],warn:["M8 1.2 15.2 14H.8z","M8 6v3.6M8 11.8v.1"],stale:[disc,"M8 4.6V8l2.4 1.5"],bad:["M3.5 2h9L14 3.5v9L12.5 14h-9L2 12.5v-9z","M5.6 5.6l4.8 4.8M10.4 5.6l-4.8 4.8"],split:["M8 .6 15.4 8 8\
+ 15.4.6 8z","M8.8 3.5 6.8 7.5l2.4 1-2 4"],unknown:[disc,"M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6C8.3 8.2 8 8.6 8 9.2M8 11.4v.1"]},tones={ok:"ok",up:"ok",degraded:"warn",warning:"warn",flapping:"warn",stale:"st\
+ale",down:"bad",unavailable:"bad",data_loss:"bad",split:"split"},toneOf=state=>tones[state]??"unknown",nameOf=state=>state==="ok"?"OK":state.charAt(0).toUpperCase()+state.slice(1).replace("_"," ")}});function Empty({title,children}){return html`<div class="empty"><b>${title}</b>${children&&html`<p>${children}</p>`}</div>`}function Notice({state="warning",children}){return html`<div class="notice ${toneOf(
 state)}" role="status"><${StateIcon} state=${state} /><p>${children}</p></div>`}function Loading({what}){return html`<div class="empty loading" aria-busy="true">Loading ${what}…</div>`}function Failure({
 what,error}){let mayPass=error.status===0||error.status>=500;return html`<div class="empty failure" role="alert">
     <b>Could not load ${what}</b>
@@ -353,24 +353,45 @@ focus()},[problem]),d2(()=>{let askFirst=event=>draft==="none"||event.preventDef
     ${problem&&html`<p class="error" role="alert">${problem}</p>`}
     <button class="button primary" disabled=${busy}>Log in</button>
     ${children}
-  </form>`}var init_login_form=__esm({"components/login-form.js"(){"use strict";init_dom();init_session();init_use_action();init_controls()}});function entryOf({kind,message,since,cluster,grid:grid2,count=0,hosts=[]}){let hostHref=name=>href({c:cluster,h:name}),entry={state:states[kind]??"warning",title:message,since,href:href({page:"status"})};
-if(kind==="source_unreachable"){let[,title=message,reason2]=/^(.* is unreachable): (.*)$/s.exec(message)??[];return{...entry,title,reason:reason2}}if(grid2)return{...entry,href:href({G:grid2})};if(!cluster)
-return entry;if(hosts.length===1)return{...entry,href:hostHref(hosts[0].name)};let reason=html`<span class="problem-hosts">
-    ${hosts.slice(0,namedHosts).map(({name})=>html`<a href=${hostHref(name)}>${name}</a>`)}
+  </form>`}var init_login_form=__esm({"components/login-form.js"(){"use strict";init_dom();init_session();init_use_action();init_controls()}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}var exactly,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,
+"\\$&")}$`,byName=new Intl.Collator("en",{numeric:!0}).compare}});function listOf(names,most){let words=names.length>most?[...names.slice(0,most-1),`${names.length-most+1} more`]:names;return[words.slice(0,-1).join(", "),words.at(-1)].filter(Boolean).join(" and ")}function spanAt(spans,time,reach2=0){
+let found=spans.find(span=>span.start<=time&&time<span.end);for(let span of spans)span.end-span.start<2*reach2&&span.start-reach2<=time&&time<span.end+reach2&&(!found||gravity(span)>gravity(found)||span.
+backups&&!found.backups&&gravity(span)===gravity(found))&&(found=span);return found}function runs(spans,keyOf){let joined=[];for(let span of spans){let last=joined.at(-1);keyOf(span)!==void 0&&(last?.
+end===span.start&&keyOf(last)===keyOf(span)?Object.assign(last,{end:span.end,mixed:last.mixed||span.mixed}):joined.push({...span}))}return joined}function worstOf(lanes){let times=[...new Set(lanes.flat().
+flatMap(span=>[span.start,span.end]))].sort((a3,b2)=>a3-b2),next=lanes.map(()=>0),rank=span=>gravity(span)*1e3-(span.can_lose??0),worst=[];return times.slice(0,-1).forEach((start,i3)=>{let chosen,elections=0,
+down=new Set;if(lanes.forEach((spans,lane)=>{for(;spans[next[lane]]?.end<=start;)next[lane]++;let span=spans[next[lane]];!span||span.start>start||((!chosen||rank(span)>rank(chosen))&&(chosen=span),span.
+start===start&&(elections+=span.elections??0),span.down?.forEach(name=>down.add(name)))}),!chosen)return;let{state,reason,causes,can_lose,merged,mixed}=chosen;worst.push({start,end:times[i3+1],state,reason,
+causes,can_lose,merged,mixed,elections,down:[...down]})}),worst}function storiesOf(incidents){let stories=[],latest=new Map;for(let incident of incidents){let story=latest.get(incident.cluster);incident.
+kind==="gap"?(latest.clear(),stories.push([incident])):story&&incident.start-story[story.length-1].start<=pauseSeconds?story.push(incident):latest.set(incident.cluster,stories[stories.push([incident])-
+1])}return stories.reverse()}var gravities,gravity,worstGravity,hasCause,ofSystem,marginOf,leastLag,shortName,byGroup,pauseSeconds,init_model=__esm({"pages/health/model.js"(){"use strict";init_pattern();
+gravities={ok:0,up:0,unknown:1,degraded:2,down:3,split:4,unavailable:5,data_loss:6},gravity=({state})=>gravities[state]??1,worstGravity=items=>items.reduce((worst,item)=>Math.max(worst,gravity(item)),
+0),hasCause=({causes=[]},kind)=>causes.some(cause=>cause.kind===kind),ofSystem=a3=>b2=>a3.cluster===b2.cluster&&a3.instance===b2.instance,marginOf=({state,can_lose:spare2})=>state==="ok"||state==="deg\
+raded"?spare2??void 0:void 0;leastLag=100,shortName=name=>name.replace(/^([^.]*[a-z][^.]*)\.[^@]*/i,"$1"),byGroup=({group:a3=""},{group:b2=""})=>+(b2==="METADATA")-+(a3==="METADATA")||byName(a3,b2);pauseSeconds=
+600}});function healthHref({cluster,since},at){if(at)return href({page:"health",c:cluster,at});let preset=presets.find(({seconds})=>clock.value-since<seconds*.9)??presets[presets.length-1];return href({page:"\
+health",c:cluster,...presetParams(preset.name)})}function entryOf({kind,message,title=message,detail,since,cluster,grid:grid2,count=0,hosts=[]}){let hostHref=name=>href({c:cluster,h:name}),entry={state:states[kind]??
+"warning",title,reason:detail,since,href:href({page:"status"})};if(kind==="source_unreachable")return entry;if(grid2)return{...entry,href:href({G:grid2})};if(!cluster)return entry;if(hosts.length===1)
+return{...entry,href:hostHref(hosts[0].name)};let names=hosts.map(({name})=>name).sort(byName),reason=html`<span class="problem-hosts">
+    ${names.slice(0,namedHosts).map(name=>html`<a href=${hostHref(name)}>${name}</a>`)}
     ${count>namedHosts&&html`<span>and ${formatCount(count-namedHosts)} more</span>`}
-  </span>`;return{...entry,href:href({c:cluster}),reason}}function Problems({entries}){let[unfolded,setUnfolded]=s2(!1);if(entries.length===0)return null;let more=entries.length-foldedEntries;return html`<ul class="problems card flush" aria-label="Problems">
-    ${(unfolded||more<2?entries:entries.slice(0,foldedEntries)).map(entry=>html`<li>
-        <${State} state=${entry.state} />
-        <div><a href=${entry.href}>${entry.title}</a> <span class="muted">${entry.reason}</span></div>
-        <${Since} time=${entry.since} />
-      </li>`)}
+  </span>`;return{...entry,href:href({c:cluster}),reason}}function systemEntry(problem){let{state,title,reason,since,consequences=[]}=problem;return{state,title,reason,since,href:healthHref(problem),consequences:consequences.
+map(systemEntry)}}function entriesOf(problems,health=[]){let own=problems.map(problem=>({...entryOf(problem),consequences:[]})),entries=[...own];for(let judged of health)(own[problems.findIndex(problem=>isSame(
+problem,judged))]?.consequences??entries).push(...(judged.instance?[judged]:judged.consequences??[]).map(systemEntry));let urgency=entry=>Math.max(worstGravity(withConsequences(entry)),gravity({state:"\
+down"}));return entries.sort((a3,b2)=>urgency(b2)-urgency(a3))}function Problems({entries}){let[unfolded,setUnfolded]=s2(!1);if(entries.length===0)return null;let more=entries.length-foldedEntries;return html`<ul class="problems card flush" aria-label="Problems">
+    ${(unfolded||more<2?entries:entries.slice(0,foldedEntries)).map(row)}
     ${more>1&&html`<li>
       <button type="button" class="link" onClick=${()=>setUnfolded(!unfolded)}>
         ${unfolded?"Show fewer":`${formatCount(more)} more`}
       </button>
     </li>`}
-  </ul>`}var foldedEntries,namedHosts,states,init_problems=__esm({"components/problems.js"(){"use strict";init_dom();init_format();init_router();init_state();foldedEntries=6,namedHosts=6,states={source_unreachable:"\
-unreachable",hosts_down:"down",hosts_stale:"stale"}}});function PresentProblems({entries,cluster}){let{past,end}=useRange();if(!past)return html`<${Problems} entries=${entries} />`;let now=entries.length>0?`${plural(entries.length,"problem")} now`:"the pr\
+  </ul>`}var foldedEntries,namedHosts,states,useHealthProblems,isSame,withConsequences,row,init_problems=__esm({"components/problems.js"(){"use strict";init_clock();init_dom();init_format();init_pattern();
+init_range();init_router();init_use_api();init_model();init_state();foldedEntries=6,namedHosts=6,states={source_unreachable:"unreachable",hosts_down:"down",hosts_stale:"stale"},useHealthProblems=cluster=>useApi(
+"health",{c:cluster,problems:1}).data?.problems;isSame=({kind,cluster,host_list:hosts},judged)=>cluster===judged.cluster&&(judged.kind==="host"?hosts===judged.host_list:judged.kind==="nodes"&&kind==="\
+source_unreachable"),withConsequences=entry=>[entry,...(entry.consequences??[]).flatMap(withConsequences)];row=({state,title,href:link,reason,since,consequences})=>html`<li>
+    <${State} state=${state} />
+    <div><a href=${link}>${title}</a> <span class="muted">${reason}</span></div>
+    <${Since} time=${since} />
+    ${consequences.length>0&&html`<ul class="consequences" aria-label="Consequences">${consequences.map(row)}</ul>`}
+  </li>`}});function PresentProblems({entries,cluster}){let{past,end}=useRange();if(!past)return html`<${Problems} entries=${entries} />`;let now=entries.length>0?`${plural(entries.length,"problem")} now`:"the pr\
 esent";return html`<${Notice} state="unknown">
     This page shows the past. See <a href=${href({page:"health",c:cluster,at:end})}>the problems then</a>, or${" "}
     <a href=${hrefWith(presetParams("hour"))}>${now}</a>.
@@ -382,9 +403,9 @@ totals.load_five)} \xB7 15 min ${load2(totals.load_fifteen)}`},{label:"Memory us
 "B")}`},{label:"Network in",value:formatValue(totals.bytes_in,"B/s"),note:`out ${formatValue(totals.bytes_out,"B/s")}`}];return html`${past&&html`<h2>Averages over ${formatSpan(start,end)}</h2>`}
     ${fault&&html`<${Notice}>Some figures are unknown: ${fault}<//>`}
     <${Figures} figures=${figures} />`}var percentOf,wholePercent,init_totals=__esm({"components/totals.js"(){"use strict";init_clock();init_dom();init_format();init_feedback();init_page();init_state();
-percentOf=(part,whole)=>part!==null&&whole?100*part/whole:null,wholePercent=percent=>percent===null?"\u2013":`${Math.round(percent)}%`}});function Name({text}){if(text.length<=shortName)return html`<span class="truncate">${text}</span>`;let[,head,tail,rest]=new RegExp(`^([^. ]*?)([^. ]{0,${keptLetters}})([. ].*)?$`,"su").exec(text)??[];
-return html`<span class="name" title=${text}><span>${head}</span><span>${tail}</span><span>${rest}</span></span>`}var shortName,keptLetters,init_name=__esm({"components/name.js"(){"use strict";init_dom();
-shortName=16,keptLetters=8}});function withStorage(use){try{use(localStorage)}catch(error){if(!(error instanceof DOMException))throw error}}function applyTheme(){document.documentElement.dataset.theme=chosenTheme(),resolved.clear(),
+percentOf=(part,whole)=>part!==null&&whole?100*part/whole:null,wholePercent=percent=>percent===null?"\u2013":`${Math.round(percent)}%`}});function Name({text}){if(text.length<=shortName2)return html`<span class="truncate">${text}</span>`;let[,head,tail,rest]=new RegExp(`^([^. ]*?)([^. ]{0,${keptLetters}})([. ].*)?$`,"su").exec(text)??[];
+return html`<span class="name" title=${text}><span>${head}</span><span>${tail}</span><span>${rest}</span></span>`}var shortName2,keptLetters,init_name=__esm({"components/name.js"(){"use strict";init_dom();
+shortName2=16,keptLetters=8}});function withStorage(use){try{use(localStorage)}catch(error){if(!(error instanceof DOMException))throw error}}function applyTheme(){document.documentElement.dataset.theme=chosenTheme(),resolved.clear(),
 theme.set(chosenTheme())}function startTheme(){applyTheme(),systemDark.addEventListener("change",applyTheme)}function toggleTheme(){let next=theme.value==="dark"?"light":"dark";choice=next===systemTheme()?
 null:next,withStorage(storage=>choice?storage.setItem("ganglion.theme",choice):storage.removeItem("ganglion.theme")),applyTheme()}function color(name,opacity=1){let css=opacity<1?`color-mix(in srgb, ${cssColor(
 name)} ${opacity*100}%, transparent)`:cssColor(name),value=resolved.get(css);if(!value){let probe=document.head.appendChild(document.createElement("meta"));probe.style.color=css,value=getComputedStyle(
@@ -434,65 +455,65 @@ len=xs.length;for(let i3=0;i3<len;i3++)xVals.add(xs[i3])}let data=[Array.from(xV
 i3);for(let ti=0;ti<tables.length;ti++){let t4=tables[ti],xs=t4[0];for(let si=1;si<t4.length;si++){let ys=t4[si],yVals=Array(alignedLen).fill(void 0),nullMode=nullModes?nullModes[ti][si]:NULL_RETAIN,nullIdxs=[];
 for(let i3=0;i3<ys.length;i3++){let yVal=ys[i3],alignedIdx=xIdxs.get(xs[i3]);yVal===null?nullMode!=NULL_REMOVE&&(yVals[alignedIdx]=yVal,nullMode==NULL_EXPAND&&nullIdxs.push(alignedIdx)):yVals[alignedIdx]=
 yVal}nullExpand(yVals,nullIdxs,alignedLen),data.push(yVals)}}return data}function sortCols(table){let head=table[0],rlen=head.length,idxs=Array(rlen);for(let i3=0;i3<idxs.length;i3++)idxs[i3]=i3;idxs.
-sort((i0,i1)=>head[i0]-head[i1]);let table2=[];for(let i3=0;i3<table.length;i3++){let row=table[i3],row2=Array(rlen);for(let j3=0;j3<rlen;j3++)row2[j3]=row[idxs[j3]];table2.push(row2)}return table2}function allHeadersSame(tables){
-let vals0=tables[0][0],len0=vals0.length;for(let i3=1;i3<tables.length;i3++){let vals1=tables[i3][0];if(vals1.length!=len0)return!1;if(vals1!=vals0){for(let j3=0;j3<len0;j3++)if(vals1[j3]!=vals0[j3])return!1}}
-return!0}function isAsc(vals,samples2=100){let len=vals.length;if(len<=1)return!0;let firstIdx=0,lastIdx=len-1;for(;firstIdx<=lastIdx&&vals[firstIdx]==null;)firstIdx++;for(;lastIdx>=firstIdx&&vals[lastIdx]==
-null;)lastIdx--;if(lastIdx<=firstIdx)return!0;let stride=max(1,floor((lastIdx-firstIdx+1)/samples2));for(let prevVal=vals[firstIdx],i3=firstIdx+stride;i3<=lastIdx;i3+=stride){let v3=vals[i3];if(v3!=null){
-if(v3<=prevVal)return!1;prevVal=v3}}return!0}function slice3(str){return str.slice(0,3)}function zeroPad2(int){return(int<10?"0":"")+int}function zeroPad3(int){return(int<10?"00":int<100?"0":"")+int}function fmtDate(tpl,names){
-names=names||engNames;let parts2=[],R=/\{([a-z]+)\}|[^{]+/gi,m3;for(;m3=R.exec(tpl);)parts2.push(m3[0][0]=="{"?subs[m3[1]]:m3[0]);return d3=>{let out="";for(let i3=0;i3<parts2.length;i3++)out+=typeof parts2[i3]==
-"string"?parts2[i3]:parts2[i3](d3,names);return out}}function tzDate(date,tz){let date2;return tz=="UTC"||tz=="Etc/UTC"?date2=new Date(+date+date.getTimezoneOffset()*6e4):tz==localTz?date2=date:(date2=
-new Date(date.toLocaleString("en-US",{timeZone:tz})),date2.setMilliseconds(date.getMilliseconds())),date2}function genTimeStuffs(ms){let s3=ms*1e3,m3=s3*60,h3=m3*60,d3=h3*24,mo=d3*30,y3=d3*365,timeIncrs=(ms==
-1?genIncrs(10,0,3,allMults).filter(onlyWhole):genIncrs(10,-3,0,allMults)).concat([s3,s3*5,s3*10,s3*15,s3*30,m3,m3*5,m3*10,m3*15,m3*30,h3,h3*2,h3*3,h3*4,h3*6,h3*8,h3*12,d3,d3*2,d3*3,d3*4,d3*5,d3*6,d3*7,
-d3*8,d3*9,d3*10,d3*15,mo,mo*2,mo*3,mo*4,mo*6,y3,y3*2,y3*5,y3*10,y3*25,y3*50,y3*100]),_timeAxisStamps=[[y3,yyyy,_3,_3,_3,_3,_3,_3,1],[d3*28,"{MMM}",NLyyyy,_3,_3,_3,_3,_3,1],[d3,md,NLyyyy,_3,_3,_3,_3,_3,
-1],[h3,"{h}"+aa,NLmdyy,_3,NLmd,_3,_3,_3,1],[m3,hmmaa,NLmdyy,_3,NLmd,_3,_3,_3,1],[s3,ss,NLmdyy+" "+hmmaa,_3,NLmd+" "+hmmaa,_3,NLhmmaa,_3,1],[ms,ss+".{fff}",NLmdyy+" "+hmmaa,_3,NLmd+" "+hmmaa,_3,NLhmmaa,
-_3,1]];function timeAxisSplits(tzDate2){return(self,axisIdx,scaleMin,scaleMax,foundIncr,foundSpace)=>{let splits2=[],isYr=foundIncr>=y3,isMo=foundIncr>=mo&&foundIncr<y3,minDate=tzDate2(scaleMin),minDateTs=roundDec(
-minDate*ms,3),minMin=mkDate(minDate.getFullYear(),isYr?0:minDate.getMonth(),isMo||isYr?1:minDate.getDate()),minMinTs=roundDec(minMin*ms,3);if(isMo||isYr){let moIncr=isMo?foundIncr/mo:0,yrIncr=isYr?foundIncr/
-y3:0,split=minDateTs==minMinTs?minDateTs:roundDec(mkDate(minMin.getFullYear()+yrIncr,minMin.getMonth()+moIncr,1)*ms,3),splitDate=new Date(round(split/ms)),baseYear=splitDate.getFullYear(),baseMonth=splitDate.
-getMonth();for(let i3=0;split<=scaleMax;i3++){let next=mkDate(baseYear+yrIncr*i3,baseMonth+moIncr*i3,1),offs=next-tzDate2(roundDec(next*ms,3));split=roundDec((+next+offs)*ms,3),split<=scaleMax&&splits2.
-push(split)}}else{let incr0=foundIncr>=d3?d3:foundIncr,tzOffset=floor(scaleMin)-floor(minDateTs),split=minMinTs+tzOffset+incrRoundUp(minDateTs-minMinTs,incr0);splits2.push(split);let date0=tzDate2(split),
-prevHour=date0.getHours()+date0.getMinutes()/m3+date0.getSeconds()/h3,incrHours=foundIncr/h3,minSpace=self.axes[axisIdx]._space,pctSpace=foundSpace/minSpace;for(;split=roundDec(split+foundIncr,ms==1?0:
-3),!(split>scaleMax);)if(incrHours>1){let expectedHour=floor(roundDec(prevHour+incrHours,6))%24,dstShift=tzDate2(split).getHours()-expectedHour;dstShift>1&&(dstShift=-1),split-=dstShift*h3,prevHour=(prevHour+
-incrHours)%24;let prevSplit=splits2[splits2.length-1];roundDec((split-prevSplit)/foundIncr,3)*pctSpace>=.7&&splits2.push(split)}else splits2.push(split)}return splits2}}return[timeIncrs,_timeAxisStamps,
-timeAxisSplits]}function timeAxisStamps(stampCfg,fmtDate2){return stampCfg.map(s3=>s3.map((v3,i3)=>i3==0||i3==8||v3==null?v3:fmtDate2(i3==1||s3[8]==0?v3:s3[1]+v3)))}function timeAxisVals(tzDate2,stamps){
-return(self,splits2,axisIdx,foundSpace,foundIncr)=>{let s3=stamps.find(s4=>foundIncr>=s4[0])||stamps[stamps.length-1],prevYear,prevMnth,prevDate,prevHour,prevMins,prevSecs;return splits2.map(split=>{let date=tzDate2(
-split),newYear=date.getFullYear(),newMnth=date.getMonth(),newDate=date.getDate(),newHour=date.getHours(),newMins=date.getMinutes(),newSecs=date.getSeconds(),stamp=newYear!=prevYear&&s3[2]||newMnth!=prevMnth&&
-s3[3]||newDate!=prevDate&&s3[4]||newHour!=prevHour&&s3[5]||newMins!=prevMins&&s3[6]||newSecs!=prevSecs&&s3[7]||s3[1];return prevYear=newYear,prevMnth=newMnth,prevDate=newDate,prevHour=newHour,prevMins=
-newMins,prevSecs=newSecs,stamp(date)})}}function timeAxisVal(tzDate2,dateTpl){let stamp=fmtDate(dateTpl);return(self,splits2,axisIdx,foundSpace,foundIncr)=>splits2.map(split=>stamp(tzDate2(split)))}function mkDate(y3,m3,d3){
-return new Date(y3,m3,d3)}function timeSeriesStamp(stampCfg,fmtDate2){return fmtDate2(stampCfg)}function timeSeriesVal(tzDate2,stamp){return(self,val,seriesIdx,dataIdx)=>dataIdx==null?LEGEND_DISP:stamp(
-tzDate2(val))}function legendStroke(self,seriesIdx){let s3=self.series[seriesIdx];return s3.width?s3.stroke(self,seriesIdx):s3.points.width?s3.points.stroke(self,seriesIdx):null}function legendFill(self,seriesIdx){
-return self.series[seriesIdx].fill(self,seriesIdx)}function cursorPointShow(self,si){let o3=self.cursor.points,pt=placeDiv(),size=o3.size(self,si);setStylePx(pt,WIDTH,size),setStylePx(pt,HEIGHT,size);
-let mar=size/-2;setStylePx(pt,"marginLeft",mar),setStylePx(pt,"marginTop",mar);let width=o3.width(self,si,size);return width&&setStylePx(pt,"borderWidth",width),pt}function cursorPointFill(self,si){let sp=self.
-series[si].points;return sp._fill||sp._stroke}function cursorPointStroke(self,si){let sp=self.series[si].points;return sp._stroke||sp._fill}function cursorPointSize(self,si){return self.series[si].points.
-size}function cursorMove(self,mouseLeft1,mouseTop1){return moveTuple[0]=mouseLeft1,moveTuple[1]=mouseTop1,moveTuple}function filtBtn0(self,targ,handle,onlyTarg=!0){return e3=>{e3.button==0&&(!onlyTarg||
-e3.target==targ)&&handle(e3)}}function filtTarg(self,targ,handle,onlyTarg=!0){return e3=>{(!onlyTarg||e3.target==targ)&&handle(e3)}}function numAxisVals(self,splits2,axisIdx,foundSpace,foundIncr){return splits2.
-map(v3=>v3==null?"":fmtNum(v3))}function numAxisSplits(self,axisIdx,scaleMin,scaleMax,foundIncr,foundSpace,forceMin){let splits2=[],numDec=fixedDec.get(foundIncr)||0;scaleMin=forceMin?scaleMin:roundDec(
-incrRoundUp(scaleMin,foundIncr),numDec);for(let val=scaleMin;val<=scaleMax;val=roundDec(val+foundIncr,numDec))splits2.push(Object.is(val,-0)?0:val);return splits2}function logAxisSplits(self,axisIdx,scaleMin,scaleMax,foundIncr,foundSpace,forceMin){
-let splits2=[],logBase=self.scales[self.axes[axisIdx].scale].log,logFn=logBase==10?log10:log2,exp=floor(logFn(scaleMin));foundIncr=pow(logBase,exp),logBase==10&&(foundIncr=numIncrs[closestIdx(foundIncr,
-numIncrs)]);let split=scaleMin,nextMagIncr=foundIncr*logBase;logBase==10&&(nextMagIncr=numIncrs[closestIdx(nextMagIncr,numIncrs)]);do splits2.push(split),split=split+foundIncr,logBase==10&&!fixedDec.has(
-split)&&(split=roundDec(split,fixedDec.get(foundIncr))),split>=nextMagIncr&&(foundIncr=split,nextMagIncr=foundIncr*logBase,logBase==10&&(nextMagIncr=numIncrs[closestIdx(nextMagIncr,numIncrs)]));while(split<=
-scaleMax);return splits2}function asinhAxisSplits(self,axisIdx,scaleMin,scaleMax,foundIncr,foundSpace,forceMin){let linthresh=self.scales[self.axes[axisIdx].scale].asinh,posSplits=scaleMax>linthresh?logAxisSplits(
-self,axisIdx,max(linthresh,scaleMin),scaleMax,foundIncr):[linthresh],zero=scaleMax>=0&&scaleMin<=0?[0]:[];return(scaleMin<-linthresh?logAxisSplits(self,axisIdx,max(linthresh,-scaleMax),-scaleMin,foundIncr):
-[linthresh]).reverse().map(v3=>-v3).concat(zero,posSplits)}function log10AxisValsFilt(self,splits2,axisIdx,foundSpace,foundIncr){let axis=self.axes[axisIdx],scaleKey=axis.scale,sc=self.scales[scaleKey],
-valToPos=self.valToPos,minSpace=axis._space,_10=valToPos(10,scaleKey),re=valToPos(9,scaleKey)-_10>=minSpace?RE_ALL:valToPos(7,scaleKey)-_10>=minSpace?RE_12357:valToPos(5,scaleKey)-_10>=minSpace?RE_125:
-RE_1;if(re==RE_1){let magSpace=abs(valToPos(1,scaleKey)-_10);if(magSpace<minSpace)return _filt(splits2.slice().reverse(),sc.distr,re,ceil(minSpace/magSpace)).reverse()}return _filt(splits2,sc.distr,re,
-1)}function log2AxisValsFilt(self,splits2,axisIdx,foundSpace,foundIncr){let axis=self.axes[axisIdx],scaleKey=axis.scale,minSpace=axis._space,valToPos=self.valToPos,magSpace=abs(valToPos(1,scaleKey)-valToPos(
-2,scaleKey));return magSpace<minSpace?_filt(splits2.slice().reverse(),3,RE_ALL,ceil(minSpace/magSpace)).reverse():splits2}function numSeriesVal(self,val,seriesIdx,dataIdx){return dataIdx==null?LEGEND_DISP:
-val==null?"":fmtNum(val)}function ptDia(width,mult){let dia=3+(width||1)*2;return roundDec(dia*mult,3)}function seriesPointsShow(self,si){let{scale,idxs}=self.series[0],xData=self._data[0],p0=self.valToPos(
-xData[idxs[0]],scale,!0),p1=self.valToPos(xData[idxs[1]],scale,!0),dim=abs(p1-p0),s3=self.series[si],maxPts=dim/(s3.points.space*pxRatio);return idxs[1]-idxs[0]<=maxPts}function clampScale(self,val,scaleMin,scaleMax,scaleKey){
-return scaleMin/10}function _sync(key,opts){let s3=syncs[key];return s3||(s3={key,plots:[],sub(plot){s3.plots.push(plot)},unsub(plot){s3.plots=s3.plots.filter(c3=>c3!=plot)},pub(type,self,x3,y3,w2,h3,i3){
-for(let j3=0;j3<s3.plots.length;j3++)s3.plots[j3]!=self&&s3.plots[j3].pub(type,self,x3,y3,w2,h3,i3)}},key!=null&&(syncs[key]=s3)),s3}function orient(u3,seriesIdx,cb){let mode=u3.mode,series=u3.series[seriesIdx],
-data=mode==2?u3._data[seriesIdx]:u3._data,scales=u3.scales,bbox=u3.bbox,dx=data[0],dy=mode==2?data[1]:data[seriesIdx],sx=mode==2?scales[series.facets[0].scale]:scales[u3.series[0].scale],sy=mode==2?scales[series.
-facets[1].scale]:scales[series.scale],l3=bbox.left,t4=bbox.top,w2=bbox.width,h3=bbox.height,H2=u3.valToPosH,V2=u3.valToPosV;return sx.ori==0?cb(series,dx,dy,sx,sy,H2,V2,l3,t4,w2,h3,moveToH,lineToH,rectH,
-arcH,bezierCurveToH):cb(series,dx,dy,sx,sy,V2,H2,t4,l3,h3,w2,moveToV,lineToV,rectV,arcV,bezierCurveToV)}function bandFillClipDirs(self,seriesIdx){let fillDir=0,clipDirs=0,bands=ifNull(self.bands,EMPTY_ARR);
-for(let i3=0;i3<bands.length;i3++){let b2=bands[i3];b2.series[0]==seriesIdx?fillDir=b2.dir:b2.series[1]==seriesIdx&&(b2.dir==1?clipDirs|=1:clipDirs|=2)}return[fillDir,clipDirs==1?-1:clipDirs==2?1:clipDirs==
-3?2:0]}function seriesFillTo(self,seriesIdx,dataMin,dataMax,bandFillDir){let mode=self.mode,series=self.series[seriesIdx],scaleKey=mode==2?series.facets[1].scale:series.scale,scale=self.scales[scaleKey];
-return bandFillDir==-1?scale.min:bandFillDir==1?scale.max:scale.distr==3?scale.dir==1?scale.min:scale.max:0}function clipBandLine(self,seriesIdx,idx0,idx1,strokePath,clipDir){return orient(self,seriesIdx,
-(series,dataX,dataY,scaleX,scaleY,valToPosX,valToPosY,xOff,yOff,xDim,yDim)=>{let pxRound=series.pxRound,dir=scaleX.dir*(scaleX.ori==0?1:-1),lineTo=scaleX.ori==0?lineToH:lineToV,frIdx,toIdx;dir==1?(frIdx=
-idx0,toIdx=idx1):(frIdx=idx1,toIdx=idx0);let x0=pxRound(valToPosX(dataX[frIdx],scaleX,xDim,xOff)),y0=pxRound(valToPosY(dataY[frIdx],scaleY,yDim,yOff)),x1=pxRound(valToPosX(dataX[toIdx],scaleX,xDim,xOff)),
-yLimit=pxRound(valToPosY(clipDir==1?scaleY.max:scaleY.min,scaleY,yDim,yOff)),clip=new Path2D(strokePath);return lineTo(clip,x1,yLimit),lineTo(clip,x0,yLimit),lineTo(clip,x0,y0),clip})}function clipGaps(gaps2,ori,plotLft,plotTop,plotWid,plotHgt){
-let clip=null;if(gaps2.length>0){clip=new Path2D;let rect2=ori==0?rectH:rectV,prevGapEnd=plotLft;for(let i3=0;i3<gaps2.length;i3++){let g3=gaps2[i3];if(g3[1]>g3[0]){let w3=g3[0]-prevGapEnd;w3>0&&rect2(
-clip,prevGapEnd,plotTop,w3,plotTop+plotHgt),prevGapEnd=g3[1]}}let w2=plotLft+plotWid-prevGapEnd,maxStrokeWidth=10;w2>0&&rect2(clip,prevGapEnd,plotTop-maxStrokeWidth/2,w2,plotTop+plotHgt+maxStrokeWidth)}
-return clip}function addGap(gaps2,fromX,toX){let prevGap=gaps2[gaps2.length-1];prevGap&&prevGap[0]==fromX?prevGap[1]=toX:gaps2.push([fromX,toX])}function findGaps(xs,ys,idx0,idx1,dir,pixelForX,align){
+sort((i0,i1)=>head[i0]-head[i1]);let table2=[];for(let i3=0;i3<table.length;i3++){let row2=table[i3],row22=Array(rlen);for(let j3=0;j3<rlen;j3++)row22[j3]=row2[idxs[j3]];table2.push(row22)}return table2}
+function allHeadersSame(tables){let vals0=tables[0][0],len0=vals0.length;for(let i3=1;i3<tables.length;i3++){let vals1=tables[i3][0];if(vals1.length!=len0)return!1;if(vals1!=vals0){for(let j3=0;j3<len0;j3++)
+if(vals1[j3]!=vals0[j3])return!1}}return!0}function isAsc(vals,samples2=100){let len=vals.length;if(len<=1)return!0;let firstIdx=0,lastIdx=len-1;for(;firstIdx<=lastIdx&&vals[firstIdx]==null;)firstIdx++;
+for(;lastIdx>=firstIdx&&vals[lastIdx]==null;)lastIdx--;if(lastIdx<=firstIdx)return!0;let stride=max(1,floor((lastIdx-firstIdx+1)/samples2));for(let prevVal=vals[firstIdx],i3=firstIdx+stride;i3<=lastIdx;i3+=
+stride){let v3=vals[i3];if(v3!=null){if(v3<=prevVal)return!1;prevVal=v3}}return!0}function slice3(str){return str.slice(0,3)}function zeroPad2(int){return(int<10?"0":"")+int}function zeroPad3(int){return(int<
+10?"00":int<100?"0":"")+int}function fmtDate(tpl,names){names=names||engNames;let parts2=[],R=/\{([a-z]+)\}|[^{]+/gi,m3;for(;m3=R.exec(tpl);)parts2.push(m3[0][0]=="{"?subs[m3[1]]:m3[0]);return d3=>{let out="";
+for(let i3=0;i3<parts2.length;i3++)out+=typeof parts2[i3]=="string"?parts2[i3]:parts2[i3](d3,names);return out}}function tzDate(date,tz){let date2;return tz=="UTC"||tz=="Etc/UTC"?date2=new Date(+date+
+date.getTimezoneOffset()*6e4):tz==localTz?date2=date:(date2=new Date(date.toLocaleString("en-US",{timeZone:tz})),date2.setMilliseconds(date.getMilliseconds())),date2}function genTimeStuffs(ms){let s3=ms*
+1e3,m3=s3*60,h3=m3*60,d3=h3*24,mo=d3*30,y3=d3*365,timeIncrs=(ms==1?genIncrs(10,0,3,allMults).filter(onlyWhole):genIncrs(10,-3,0,allMults)).concat([s3,s3*5,s3*10,s3*15,s3*30,m3,m3*5,m3*10,m3*15,m3*30,h3,
+h3*2,h3*3,h3*4,h3*6,h3*8,h3*12,d3,d3*2,d3*3,d3*4,d3*5,d3*6,d3*7,d3*8,d3*9,d3*10,d3*15,mo,mo*2,mo*3,mo*4,mo*6,y3,y3*2,y3*5,y3*10,y3*25,y3*50,y3*100]),_timeAxisStamps=[[y3,yyyy,_3,_3,_3,_3,_3,_3,1],[d3*
+28,"{MMM}",NLyyyy,_3,_3,_3,_3,_3,1],[d3,md,NLyyyy,_3,_3,_3,_3,_3,1],[h3,"{h}"+aa,NLmdyy,_3,NLmd,_3,_3,_3,1],[m3,hmmaa,NLmdyy,_3,NLmd,_3,_3,_3,1],[s3,ss,NLmdyy+" "+hmmaa,_3,NLmd+" "+hmmaa,_3,NLhmmaa,_3,
+1],[ms,ss+".{fff}",NLmdyy+" "+hmmaa,_3,NLmd+" "+hmmaa,_3,NLhmmaa,_3,1]];function timeAxisSplits(tzDate2){return(self,axisIdx,scaleMin,scaleMax,foundIncr,foundSpace)=>{let splits2=[],isYr=foundIncr>=y3,
+isMo=foundIncr>=mo&&foundIncr<y3,minDate=tzDate2(scaleMin),minDateTs=roundDec(minDate*ms,3),minMin=mkDate(minDate.getFullYear(),isYr?0:minDate.getMonth(),isMo||isYr?1:minDate.getDate()),minMinTs=roundDec(
+minMin*ms,3);if(isMo||isYr){let moIncr=isMo?foundIncr/mo:0,yrIncr=isYr?foundIncr/y3:0,split=minDateTs==minMinTs?minDateTs:roundDec(mkDate(minMin.getFullYear()+yrIncr,minMin.getMonth()+moIncr,1)*ms,3),
+splitDate=new Date(round(split/ms)),baseYear=splitDate.getFullYear(),baseMonth=splitDate.getMonth();for(let i3=0;split<=scaleMax;i3++){let next=mkDate(baseYear+yrIncr*i3,baseMonth+moIncr*i3,1),offs=next-
+tzDate2(roundDec(next*ms,3));split=roundDec((+next+offs)*ms,3),split<=scaleMax&&splits2.push(split)}}else{let incr0=foundIncr>=d3?d3:foundIncr,tzOffset=floor(scaleMin)-floor(minDateTs),split=minMinTs+
+tzOffset+incrRoundUp(minDateTs-minMinTs,incr0);splits2.push(split);let date0=tzDate2(split),prevHour=date0.getHours()+date0.getMinutes()/m3+date0.getSeconds()/h3,incrHours=foundIncr/h3,minSpace=self.axes[axisIdx].
+_space,pctSpace=foundSpace/minSpace;for(;split=roundDec(split+foundIncr,ms==1?0:3),!(split>scaleMax);)if(incrHours>1){let expectedHour=floor(roundDec(prevHour+incrHours,6))%24,dstShift=tzDate2(split).
+getHours()-expectedHour;dstShift>1&&(dstShift=-1),split-=dstShift*h3,prevHour=(prevHour+incrHours)%24;let prevSplit=splits2[splits2.length-1];roundDec((split-prevSplit)/foundIncr,3)*pctSpace>=.7&&splits2.
+push(split)}else splits2.push(split)}return splits2}}return[timeIncrs,_timeAxisStamps,timeAxisSplits]}function timeAxisStamps(stampCfg,fmtDate2){return stampCfg.map(s3=>s3.map((v3,i3)=>i3==0||i3==8||v3==
+null?v3:fmtDate2(i3==1||s3[8]==0?v3:s3[1]+v3)))}function timeAxisVals(tzDate2,stamps){return(self,splits2,axisIdx,foundSpace,foundIncr)=>{let s3=stamps.find(s4=>foundIncr>=s4[0])||stamps[stamps.length-
+1],prevYear,prevMnth,prevDate,prevHour,prevMins,prevSecs;return splits2.map(split=>{let date=tzDate2(split),newYear=date.getFullYear(),newMnth=date.getMonth(),newDate=date.getDate(),newHour=date.getHours(),
+newMins=date.getMinutes(),newSecs=date.getSeconds(),stamp=newYear!=prevYear&&s3[2]||newMnth!=prevMnth&&s3[3]||newDate!=prevDate&&s3[4]||newHour!=prevHour&&s3[5]||newMins!=prevMins&&s3[6]||newSecs!=prevSecs&&
+s3[7]||s3[1];return prevYear=newYear,prevMnth=newMnth,prevDate=newDate,prevHour=newHour,prevMins=newMins,prevSecs=newSecs,stamp(date)})}}function timeAxisVal(tzDate2,dateTpl){let stamp=fmtDate(dateTpl);
+return(self,splits2,axisIdx,foundSpace,foundIncr)=>splits2.map(split=>stamp(tzDate2(split)))}function mkDate(y3,m3,d3){return new Date(y3,m3,d3)}function timeSeriesStamp(stampCfg,fmtDate2){return fmtDate2(
+stampCfg)}function timeSeriesVal(tzDate2,stamp){return(self,val,seriesIdx,dataIdx)=>dataIdx==null?LEGEND_DISP:stamp(tzDate2(val))}function legendStroke(self,seriesIdx){let s3=self.series[seriesIdx];return s3.
+width?s3.stroke(self,seriesIdx):s3.points.width?s3.points.stroke(self,seriesIdx):null}function legendFill(self,seriesIdx){return self.series[seriesIdx].fill(self,seriesIdx)}function cursorPointShow(self,si){
+let o3=self.cursor.points,pt=placeDiv(),size=o3.size(self,si);setStylePx(pt,WIDTH,size),setStylePx(pt,HEIGHT,size);let mar=size/-2;setStylePx(pt,"marginLeft",mar),setStylePx(pt,"marginTop",mar);let width=o3.
+width(self,si,size);return width&&setStylePx(pt,"borderWidth",width),pt}function cursorPointFill(self,si){let sp=self.series[si].points;return sp._fill||sp._stroke}function cursorPointStroke(self,si){
+let sp=self.series[si].points;return sp._stroke||sp._fill}function cursorPointSize(self,si){return self.series[si].points.size}function cursorMove(self,mouseLeft1,mouseTop1){return moveTuple[0]=mouseLeft1,
+moveTuple[1]=mouseTop1,moveTuple}function filtBtn0(self,targ,handle,onlyTarg=!0){return e3=>{e3.button==0&&(!onlyTarg||e3.target==targ)&&handle(e3)}}function filtTarg(self,targ,handle,onlyTarg=!0){return e3=>{
+(!onlyTarg||e3.target==targ)&&handle(e3)}}function numAxisVals(self,splits2,axisIdx,foundSpace,foundIncr){return splits2.map(v3=>v3==null?"":fmtNum(v3))}function numAxisSplits(self,axisIdx,scaleMin,scaleMax,foundIncr,foundSpace,forceMin){
+let splits2=[],numDec=fixedDec.get(foundIncr)||0;scaleMin=forceMin?scaleMin:roundDec(incrRoundUp(scaleMin,foundIncr),numDec);for(let val=scaleMin;val<=scaleMax;val=roundDec(val+foundIncr,numDec))splits2.
+push(Object.is(val,-0)?0:val);return splits2}function logAxisSplits(self,axisIdx,scaleMin,scaleMax,foundIncr,foundSpace,forceMin){let splits2=[],logBase=self.scales[self.axes[axisIdx].scale].log,logFn=logBase==
+10?log10:log2,exp=floor(logFn(scaleMin));foundIncr=pow(logBase,exp),logBase==10&&(foundIncr=numIncrs[closestIdx(foundIncr,numIncrs)]);let split=scaleMin,nextMagIncr=foundIncr*logBase;logBase==10&&(nextMagIncr=
+numIncrs[closestIdx(nextMagIncr,numIncrs)]);do splits2.push(split),split=split+foundIncr,logBase==10&&!fixedDec.has(split)&&(split=roundDec(split,fixedDec.get(foundIncr))),split>=nextMagIncr&&(foundIncr=
+split,nextMagIncr=foundIncr*logBase,logBase==10&&(nextMagIncr=numIncrs[closestIdx(nextMagIncr,numIncrs)]));while(split<=scaleMax);return splits2}function asinhAxisSplits(self,axisIdx,scaleMin,scaleMax,foundIncr,foundSpace,forceMin){
+let linthresh=self.scales[self.axes[axisIdx].scale].asinh,posSplits=scaleMax>linthresh?logAxisSplits(self,axisIdx,max(linthresh,scaleMin),scaleMax,foundIncr):[linthresh],zero=scaleMax>=0&&scaleMin<=0?
+[0]:[];return(scaleMin<-linthresh?logAxisSplits(self,axisIdx,max(linthresh,-scaleMax),-scaleMin,foundIncr):[linthresh]).reverse().map(v3=>-v3).concat(zero,posSplits)}function log10AxisValsFilt(self,splits2,axisIdx,foundSpace,foundIncr){
+let axis=self.axes[axisIdx],scaleKey=axis.scale,sc=self.scales[scaleKey],valToPos=self.valToPos,minSpace=axis._space,_10=valToPos(10,scaleKey),re=valToPos(9,scaleKey)-_10>=minSpace?RE_ALL:valToPos(7,scaleKey)-
+_10>=minSpace?RE_12357:valToPos(5,scaleKey)-_10>=minSpace?RE_125:RE_1;if(re==RE_1){let magSpace=abs(valToPos(1,scaleKey)-_10);if(magSpace<minSpace)return _filt(splits2.slice().reverse(),sc.distr,re,ceil(
+minSpace/magSpace)).reverse()}return _filt(splits2,sc.distr,re,1)}function log2AxisValsFilt(self,splits2,axisIdx,foundSpace,foundIncr){let axis=self.axes[axisIdx],scaleKey=axis.scale,minSpace=axis._space,
+valToPos=self.valToPos,magSpace=abs(valToPos(1,scaleKey)-valToPos(2,scaleKey));return magSpace<minSpace?_filt(splits2.slice().reverse(),3,RE_ALL,ceil(minSpace/magSpace)).reverse():splits2}function numSeriesVal(self,val,seriesIdx,dataIdx){
+return dataIdx==null?LEGEND_DISP:val==null?"":fmtNum(val)}function ptDia(width,mult){let dia=3+(width||1)*2;return roundDec(dia*mult,3)}function seriesPointsShow(self,si){let{scale,idxs}=self.series[0],
+xData=self._data[0],p0=self.valToPos(xData[idxs[0]],scale,!0),p1=self.valToPos(xData[idxs[1]],scale,!0),dim=abs(p1-p0),s3=self.series[si],maxPts=dim/(s3.points.space*pxRatio);return idxs[1]-idxs[0]<=maxPts}
+function clampScale(self,val,scaleMin,scaleMax,scaleKey){return scaleMin/10}function _sync(key,opts){let s3=syncs[key];return s3||(s3={key,plots:[],sub(plot){s3.plots.push(plot)},unsub(plot){s3.plots=
+s3.plots.filter(c3=>c3!=plot)},pub(type,self,x3,y3,w2,h3,i3){for(let j3=0;j3<s3.plots.length;j3++)s3.plots[j3]!=self&&s3.plots[j3].pub(type,self,x3,y3,w2,h3,i3)}},key!=null&&(syncs[key]=s3)),s3}function orient(u3,seriesIdx,cb){
+let mode=u3.mode,series=u3.series[seriesIdx],data=mode==2?u3._data[seriesIdx]:u3._data,scales=u3.scales,bbox=u3.bbox,dx=data[0],dy=mode==2?data[1]:data[seriesIdx],sx=mode==2?scales[series.facets[0].scale]:
+scales[u3.series[0].scale],sy=mode==2?scales[series.facets[1].scale]:scales[series.scale],l3=bbox.left,t4=bbox.top,w2=bbox.width,h3=bbox.height,H2=u3.valToPosH,V2=u3.valToPosV;return sx.ori==0?cb(series,
+dx,dy,sx,sy,H2,V2,l3,t4,w2,h3,moveToH,lineToH,rectH,arcH,bezierCurveToH):cb(series,dx,dy,sx,sy,V2,H2,t4,l3,h3,w2,moveToV,lineToV,rectV,arcV,bezierCurveToV)}function bandFillClipDirs(self,seriesIdx){let fillDir=0,
+clipDirs=0,bands=ifNull(self.bands,EMPTY_ARR);for(let i3=0;i3<bands.length;i3++){let b2=bands[i3];b2.series[0]==seriesIdx?fillDir=b2.dir:b2.series[1]==seriesIdx&&(b2.dir==1?clipDirs|=1:clipDirs|=2)}return[
+fillDir,clipDirs==1?-1:clipDirs==2?1:clipDirs==3?2:0]}function seriesFillTo(self,seriesIdx,dataMin,dataMax,bandFillDir){let mode=self.mode,series=self.series[seriesIdx],scaleKey=mode==2?series.facets[1].
+scale:series.scale,scale=self.scales[scaleKey];return bandFillDir==-1?scale.min:bandFillDir==1?scale.max:scale.distr==3?scale.dir==1?scale.min:scale.max:0}function clipBandLine(self,seriesIdx,idx0,idx1,strokePath,clipDir){
+return orient(self,seriesIdx,(series,dataX,dataY,scaleX,scaleY,valToPosX,valToPosY,xOff,yOff,xDim,yDim)=>{let pxRound=series.pxRound,dir=scaleX.dir*(scaleX.ori==0?1:-1),lineTo=scaleX.ori==0?lineToH:lineToV,
+frIdx,toIdx;dir==1?(frIdx=idx0,toIdx=idx1):(frIdx=idx1,toIdx=idx0);let x0=pxRound(valToPosX(dataX[frIdx],scaleX,xDim,xOff)),y0=pxRound(valToPosY(dataY[frIdx],scaleY,yDim,yOff)),x1=pxRound(valToPosX(dataX[toIdx],
+scaleX,xDim,xOff)),yLimit=pxRound(valToPosY(clipDir==1?scaleY.max:scaleY.min,scaleY,yDim,yOff)),clip=new Path2D(strokePath);return lineTo(clip,x1,yLimit),lineTo(clip,x0,yLimit),lineTo(clip,x0,y0),clip})}
+function clipGaps(gaps2,ori,plotLft,plotTop,plotWid,plotHgt){let clip=null;if(gaps2.length>0){clip=new Path2D;let rect2=ori==0?rectH:rectV,prevGapEnd=plotLft;for(let i3=0;i3<gaps2.length;i3++){let g3=gaps2[i3];
+if(g3[1]>g3[0]){let w3=g3[0]-prevGapEnd;w3>0&&rect2(clip,prevGapEnd,plotTop,w3,plotTop+plotHgt),prevGapEnd=g3[1]}}let w2=plotLft+plotWid-prevGapEnd,maxStrokeWidth=10;w2>0&&rect2(clip,prevGapEnd,plotTop-
+maxStrokeWidth/2,w2,plotTop+plotHgt+maxStrokeWidth)}return clip}function addGap(gaps2,fromX,toX){let prevGap=gaps2[gaps2.length-1];prevGap&&prevGap[0]==fromX?prevGap[1]=toX:gaps2.push([fromX,toX])}function findGaps(xs,ys,idx0,idx1,dir,pixelForX,align){
 let gaps2=[],len=xs.length;for(let i3=dir==1?idx0:idx1;i3>=idx0&&i3<=idx1;i3+=dir)if(ys[i3]===null){let fr=i3,to=i3;if(dir==1)for(;++i3<=idx1&&ys[i3]===null;)to=i3;else for(;--i3>=idx0&&ys[i3]===null;)
 to=i3;let frPx=pixelForX(xs[fr]),toPx=to==fr?frPx:pixelForX(xs[to]),fri2=fr-dir;frPx=align<=0&&fri2>=0&&fri2<len?pixelForX(xs[fri2]):frPx;let toi2=to+dir;toPx=align>=0&&toi2>=0&&toi2<len?pixelForX(xs[toi2]):
 toPx,toPx>=frPx&&gaps2.push([frPx,toPx])}return gaps2}function pxRoundGen(pxAlign){return pxAlign==0?retArg0:pxAlign==1?round:v3=>incrRound(v3,pxAlign)}function rect(ori){let moveTo=ori==0?moveToH:moveToV,
@@ -594,13 +615,13 @@ legendBody,legendRows=[],legendCells=[],legendCols,multiValLegend=!1,NULL_LEGEND
 multiValLegend?getMultiVals(self,1,0):{_:0};for(let k3 in legendCols)NULL_LEGEND_VALUES[k3]=LEGEND_DISP}if(showLegend)if(legendTable=placeTag("table",LEGEND,root),legendBody=placeTag("tbody",null,legendTable),
 legend.mount(self,legendTable),multiValLegend){legendHead=placeTag("thead",null,legendTable,legendBody);let head=placeTag("tr",null,legendHead);placeTag("th",null,head);for(var key in legendCols)placeTag(
 "th",LEGEND_LABEL,head).textContent=key}else addClass(legendTable,LEGEND_INLINE),legend.live&&addClass(legendTable,LEGEND_LIVE);let son={show:!0},soff={show:!1};function initLegendRow(s3,i3){if(i3==0&&
-(multiValLegend||!legend.live||mode==2))return nullNullTuple;let cells=[],row=placeTag("tr",LEGEND_SERIES,legendBody,legendBody.childNodes[i3]);addClass(row,s3.class),s3.show||addClass(row,OFF);let label=placeTag(
-"th",null,row);if(markers.show){let indic=placeDiv(LEGEND_MARKER,label);if(i3>0){let width=markers.width(self,i3);width&&(indic.style.border=width+"px "+markers.dash(self,i3)+" "+markers.stroke(self,i3)),
-indic.style.background=markers.fill(self,i3)}}let text=placeDiv(LEGEND_LABEL,label);s3.label instanceof HTMLElement?text.appendChild(s3.label):text.textContent=s3.label,i3>0&&(markers.show||(text.style.
-color=s3.width>0?markers.stroke(self,i3):markers.fill(self,i3)),onMouse("click",label,e3=>{if(cursor2._lock)return;setCursorEvent(e3);let seriesIdx=series.indexOf(s3);if((e3.ctrlKey||e3.metaKey)!=legend.
-isolate){let isolate=series.some((s4,i4)=>i4>0&&i4!=seriesIdx&&s4.show);series.forEach((s4,i4)=>{i4>0&&setSeries(i4,isolate?i4==seriesIdx?son:soff:son,!0,syncOpts.setSeries)})}else setSeries(seriesIdx,
+(multiValLegend||!legend.live||mode==2))return nullNullTuple;let cells=[],row2=placeTag("tr",LEGEND_SERIES,legendBody,legendBody.childNodes[i3]);addClass(row2,s3.class),s3.show||addClass(row2,OFF);let label=placeTag(
+"th",null,row2);if(markers.show){let indic=placeDiv(LEGEND_MARKER,label);if(i3>0){let width=markers.width(self,i3);width&&(indic.style.border=width+"px "+markers.dash(self,i3)+" "+markers.stroke(self,
+i3)),indic.style.background=markers.fill(self,i3)}}let text=placeDiv(LEGEND_LABEL,label);s3.label instanceof HTMLElement?text.appendChild(s3.label):text.textContent=s3.label,i3>0&&(markers.show||(text.
+style.color=s3.width>0?markers.stroke(self,i3):markers.fill(self,i3)),onMouse("click",label,e3=>{if(cursor2._lock)return;setCursorEvent(e3);let seriesIdx=series.indexOf(s3);if((e3.ctrlKey||e3.metaKey)!=
+legend.isolate){let isolate=series.some((s4,i4)=>i4>0&&i4!=seriesIdx&&s4.show);series.forEach((s4,i4)=>{i4>0&&setSeries(i4,isolate?i4==seriesIdx?son:soff:son,!0,syncOpts.setSeries)})}else setSeries(seriesIdx,
 {show:!s3.show},!0,syncOpts.setSeries)},!1),cursorFocus&&onMouse(mouseenter,label,e3=>{cursor2._lock||(setCursorEvent(e3),setSeries(series.indexOf(s3),FOCUS_TRUE,!0,syncOpts.setSeries))},!1));for(var key2 in legendCols){
-let v3=placeTag("td",LEGEND_VALUE,row);v3.textContent="--",cells.push(v3)}return[row,cells]}let mouseListeners=new Map;function onMouse(ev,targ,fn,onlyTarg=!0){let targListeners=mouseListeners.get(targ)||
+let v3=placeTag("td",LEGEND_VALUE,row2);v3.textContent="--",cells.push(v3)}return[row2,cells]}let mouseListeners=new Map;function onMouse(ev,targ,fn,onlyTarg=!0){let targListeners=mouseListeners.get(targ)||
 {},listener=cursor2.bind[ev](self,targ,fn,onlyTarg);listener&&(on(ev,targ,targListeners[ev]=listener),mouseListeners.set(targ,targListeners))}function offMouse(ev,targ,fn){let targListeners=mouseListeners.
 get(targ)||{};for(let k3 in targListeners)(ev==null||k3==ev)&&(off(k3,targ,targListeners[k3]),delete targListeners[k3]);ev==null&&mouseListeners.delete(targ)}let fullWidCss=0,fullHgtCss=0,plotWidCss=0,
 plotHgtCss=0,plotLftCss=0,plotTopCss=0,_plotLftCss=plotLftCss,_plotTopCss=plotTopCss,_plotWidCss=plotWidCss,_plotHgtCss=plotHgtCss,plotLft=0,plotTop=0,plotWid=0,plotHgt=0;self.bbox={};let shouldSetScales=!1,
@@ -856,8 +877,8 @@ pointsPath=points();snapTimeX=snapNumX;snapLogX=snapLogY;snapAsinhX=snapAsinhY;u
 orient=orient;uPlot.pxRatio=pxRatio;uPlot.join=join;uPlot.fmtDate=fmtDate,uPlot.tzDate=tzDate;uPlot.sync=_sync;{uPlot.addGap=addGap,uPlot.clipGaps=clipGaps;let paths2=uPlot.paths={points};paths2.linear=
 linear,paths2.stepped=stepped,paths2.bars=bars,paths2.spline=monotoneCubic}}});function layersOf(series){let stacked=series.filter(({type})=>type==="stack"),length=stacked[0]?.values.length??0,known2=Array.from({length},(_4,i3)=>stacked.some(({values})=>values[i3]!=null)),above=new Float64Array(
 length),below=new Float64Array(length),stack=stacked.map(one=>({series:one,heights:one.values.map((value,i3)=>known2[i3]?value!=null&&value<0?below[i3]+=value:above[i3]+=value??0:null)})),plain=wanted=>series.
-filter(({type="line"})=>type===wanted).map(one=>({series:one,heights:one.values}));return[...stack.reverse(),...plain("area"),...plain("line")]}function extentOf(rows){let[low,high]=[1/0,-1/0];for(let row of rows)
-for(let value of row)value!==null&&(value<low&&(low=value),value>high&&(high=value));return{low,high}}function loneIndexes(values){let known2=[];for(let i3=0;i3<values.length;i3++)values[i3]!=null&&known2.
+filter(({type="line"})=>type===wanted).map(one=>({series:one,heights:one.values}));return[...stack.reverse(),...plain("area"),...plain("line")]}function extentOf(rows){let[low,high]=[1/0,-1/0];for(let row2 of rows)
+for(let value of row2)value!==null&&(value<low&&(low=value),value>high&&(high=value));return{low,high}}function loneIndexes(values){let known2=[];for(let i3=0;i3<values.length;i3++)values[i3]!=null&&known2.
 push(i3);return known2.length<values.length/40?known2:known2.filter(i3=>values[i3-1]==null&&values[i3+1]==null)}function latestOf({values,pending=0},step){return values.slice(-Math.max(3,Math.ceil(60/
 step),pending+1)).findLast(value=>value!==null)??null}function meanOf(values){let known2=values.filter(value=>value!==null);return known2.length?known2.reduce((sum,value)=>sum+value,0)/known2.length:null}
 function seriesAt(layers,index,y3){let known2=layers.filter(({series})=>series.values[index]!=null),heightOf=({heights})=>heights[index]??0,covering=known2.findLast(layer=>layer.series.type==="stack"&&
@@ -938,8 +959,7 @@ drawing.current?.posToVal(y3,"y")??0);return html`<${Readout} plot=${shown} inde
     <div style=${{marginLeft:px(margin.left)}}><${TimeAxis} range=${range2} /></div>
     ${legend&&html`<${Legend} plot=${plot} hidden=${hidden} onHide=${setHidden} />`}
   </div>`}var tooltipRows,init_chart=__esm({"chart/chart.js"(){"use strict";init_name();init_clock();init_dom();init_format();init_router();init_theme();init_use_layout();init_draw();init_layers();init_legend();
-init_marks();init_selection();init_time_axis();init_time_surface();tooltipRows=10}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}var exactly,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,
-"\\$&")}$`,byName=new Intl.Collator("en",{numeric:!0}).compare}});function foldEvents(events){let folded=[],open=new Map;for(let event of events.toSorted((a3,b2)=>a3.start-b2.start)){let key=`${event.kind} ${event.end===null} ${event.cluster}`,near=open.get(key);if(!event.
+init_marks();init_selection();init_time_axis();init_time_surface();tooltipRows=10}});function foldEvents(events){let folded=[],open=new Map;for(let event of events.toSorted((a3,b2)=>a3.start-b2.start)){let key=`${event.kind} ${event.end===null} ${event.cluster}`,near=open.get(key);if(!event.
 host||!near||event.start-near.last>together||near.group.hosts.includes(event.host)){let group2={...event,hosts:event.host?[event.host]:[]};folded.push(group2),event.host&&open.set(key,{group:group2,last:event.
 start});continue}let{group}=near;near.last=event.start,group.hosts.push(event.host),group.host=void 0,group.end&&=Math.max(group.end,event.end??0),group.summary=`${plural(group.hosts.length,"host")} ${event.
 kind==="down"?"went down":"rebooted"}`}return folded}function concerns(event,graph){let pattern=readPattern(event.host_regex??"");return graph.series.some(({cluster,host})=>cluster&&event.cluster&&event.
@@ -995,28 +1015,7 @@ error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body
     <div class="cards reports">
       ${names.map(g3=>html`<${GraphCard} key=${g3} params=${{...scope,g:g3}} events=${events} />`)}
     </div>`}var belowDrawing,init_graph_card=__esm({"graphs/graph-card.js"(){"use strict";init_chart();init_layers();init_time_surface();init_feedback();init_name();init_dom();init_format();init_store();
-init_units2();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function spanAt(spans,time,reach2=0){let found=spans.find(span=>span.start<=time&&time<span.end);for(let span of spans)span.end-span.start<2*reach2&&span.start-reach2<=time&&time<span.end+reach2&&(!found||
-gravity(span)>gravity(found)||span.backups&&!found.backups&&gravity(span)===gravity(found))&&(found=span);return found}function runs(spans,keyOf){let joined=[];for(let span of spans){let last=joined.at(
--1);keyOf(span)!==void 0&&(last?.end===span.start&&keyOf(last)===keyOf(span)?Object.assign(last,{end:span.end,mixed:last.mixed||span.mixed}):joined.push({...span}))}return joined}function worstOf(lanes){
-let times=[...new Set(lanes.flat().flatMap(span=>[span.start,span.end]))].sort((a3,b2)=>a3-b2),next=lanes.map(()=>0),rank=span=>gravity(span)*1e3-(span.can_lose??0),worst=[];return times.slice(0,-1).forEach(
-(start,i3)=>{let chosen,elections=0,down=new Set;if(lanes.forEach((spans,lane)=>{for(;spans[next[lane]]?.end<=start;)next[lane]++;let span=spans[next[lane]];!span||span.start>start||((!chosen||rank(span)>
-rank(chosen))&&(chosen=span),span.start===start&&(elections+=span.elections??0),span.down?.forEach(name=>down.add(name)))}),!chosen)return;let{state,reason,can_lose,merged,mixed}=chosen;worst.push({start,
-end:times[i3+1],state,reason,can_lose,merged,mixed,elections,down:[...down]})}),worst}var gravities,gravity,worstGravity,leastLag,shortName2,byGroup,init_model=__esm({"pages/health/model.js"(){"use st\
-rict";init_pattern();gravities={ok:0,up:0,unknown:1,degraded:2,down:3,split:3,unavailable:4},gravity=({state})=>gravities[state]??1,worstGravity=items=>items.reduce((worst,item)=>Math.max(worst,gravity(
-item)),0),leastLag=100,shortName2=name=>name.replace(/^([^.]*[a-z][^.]*)\.[^@]*/i,"$1"),byGroup=({group:a3=""},{group:b2=""})=>+(b2==="METADATA")-+(a3==="METADATA")||byName(a3,b2)}});function problemsOf({nodes,partitions,raft}){let problem=({state,reason,since,cluster},title)=>{let preset=presets.find(({seconds})=>clock.value-since<seconds*.9)??presets[presets.length-1];return{cluster,
-state,title,reason,since,href:href({page:"health",c:cluster,...presetParams(preset.name)})}},alike=Map.groupBy(raft.toSorted(byGroup),group=>JSON.stringify([group.cluster,group.instance,group.state]));
-return[...nodes.map(verdict=>problem(verdict,`${verdict.cluster} nodes`)),...partitions.map(verdict=>problem(verdict,`${verdict.cluster} ${verdict.instance}`)),...[...alike.values()].map(([first,...more])=>{
-let others=more.length>1?` and ${formatCount(more.length)} more groups`:more.map(({group})=>` and ${group}`),groups=first.group===soleGroup&&more.length===0?"":` ${first.group}${others}`;return problem(
-first,`${first.cluster} ${first.instance}${groups}`)})].filter(({state})=>state!=="ok").sort((a3,b2)=>gravity(b2)-gravity(a3))}function useHealthProblems(cluster){let{data}=useApi("health",{c:cluster,
-problems:1});return data?problemsOf({...data,nodes:[]}):void 0}function HealthProblems({problems,until}){return html`<ul class="health-problems">
-    ${problems.map(({state,title,reason,since,href:link})=>html`<li>
-        <${StateIcon} state=${state} />
-        <a href=${link}>${title}</a>
-        <${Since} time=${since} until=${until} />
-        <p><span class=${toneOf(state)}>${state}:</span> ${reason}</p>
-      </li>`)}
-  </ul>`}var soleGroup,init_problems2=__esm({"pages/health/problems.js"(){"use strict";init_state();init_clock();init_dom();init_format();init_range();init_router();init_use_api();init_model();soleGroup=
-"main"}});function Canvas({width,height,deps,paint}){let ref=_2(null),theme2=useTheme();return d2(()=>{let canvas=ref.current;if(width<=0||height<=0)return;canvas.width=Math.round(width*devicePixelRatio),canvas.
+init_units2();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function Canvas({width,height,deps,paint}){let ref=_2(null),theme2=useTheme();return d2(()=>{let canvas=ref.current;if(width<=0||height<=0)return;canvas.width=Math.round(width*devicePixelRatio),canvas.
 height=Math.round(height*devicePixelRatio);let context2=canvas.getContext("2d");context2.scale(devicePixelRatio,devicePixelRatio),context2.font=canvasFont,paint(context2)},[width,height,theme2,...deps]),
 html`<canvas ref=${ref} class="canvas" style=${{width:px(width),height:px(height)}}></canvas>`}var init_canvas=__esm({"chart/canvas.js"(){"use strict";init_dom();init_theme()}});function paintRuns(context2,values,x3,y3,floor2){let[line,area]=[new Path2D,new Path2D];values.forEach((value,i3)=>{value!==null&&(values[i3-1]==null&&(line.moveTo(x3(i3)-.5,y3(value)),area.moveTo(x3(
 i3),floor2)),line.lineTo(x3(i3),y3(value)),area.lineTo(x3(i3),y3(value)),values[i3+1]==null&&area.lineTo(x3(i3),floor2))}),context2.fill(area),context2.stroke(line)}function Spark({rows,values,axis,width,
@@ -1041,12 +1040,13 @@ series[0]?.values.map((value,i3)=>percentOf(value,cpus.series[0]?.values[i3]??nu
       stroke=${card.reachable?void 0:"--unknown"}
       onPick=${()=>navigate(link)}
     />
-  </div>`}function Verdict({card,problems,health}){let{past}=useRange(),stale=problems.find(({kind})=>kind==="hosts_stale")?.count;return!card.reachable&&past?html`<${State} state="unknown">Not heard<//>`:
-card.reachable?card.totals.down>0?html`<${State} state="down">${formatCount(card.totals.down)} down<//>`:past?html`<span class="muted">${formatCount(card.totals.up)} up</span>`:health?html`<${State} state=${health.
-state} />`:stale?html`<${State} state="stale">${formatCount(stale)} stale<//>`:card.totals.up>0?html`<${State} state="ok" />`:html`<${State} state="unknown">No hosts<//>`:html`<${State} state="unreachable" />`}
-function SourceCard({card,isGrid,problems,health}){let[ref,near]=useNearScreen(),{past}=useRange(),{name,totals,reachable}=card,link=href(isGrid?{G:name}:{c:name}),size=[isGrid&&"Child grid",(reachable||
-!past)&&plural(totals.up+totals.down,"host"),totals.cpus&&plural(Math.round(totals.cpus),"CPU")],shares={Load:percentOf(totals.load_one,totals.load_cpus),CPU:totals.cpu_percent,Memory:percentOf(totals.
-mem_used,totals.mem_measured)};return html`<article ref=${ref} class="card source-card ${reachable?"":"unreachable"}">
+  </div>`}function Verdict({card,problems,health}){let{past}=useRange(),stale=problems.reduce((sum,{kind,count=0})=>sum+(kind==="hosts_stale"?count:0),0);return!card.reachable&&past?html`<${State} state="unknown">Not heard<//>`:
+card.reachable?health&&!past&&gravity(health)>gravity({state:"down"})?html`<${State} state=${health.state} />`:card.totals.down>0?html`<${State} state="down">${formatCount(card.totals.down)} down<//>`:
+past?html`<span class="muted">${formatCount(card.totals.up)} up</span>`:health?html`<${State} state=${health.state} />`:stale?html`<${State} state="stale">${formatCount(stale)} stale<//>`:card.totals.
+up>0?html`<${State} state="ok" />`:html`<${State} state="unknown">No hosts<//>`:html`<${State} state="unreachable" />`}function SourceCard({card,isGrid,problems,health}){let[ref,near]=useNearScreen(),
+{past}=useRange(),{name,totals,reachable}=card,link=href(isGrid?{G:name}:{c:name}),size=[isGrid&&"Child grid",(reachable||!past)&&plural(totals.up+totals.down,"host"),totals.cpus&&plural(Math.round(totals.
+cpus),"CPU")],shares={Load:percentOf(totals.load_one,totals.load_cpus),CPU:totals.cpu_percent,Memory:percentOf(totals.mem_used,totals.mem_measured)};return html`<article ref=${ref} class="card source-card ${reachable?
+"":"unreachable"}">
     <header>
       <h3 class="truncate"><a href=${link}>${name}</a></h3>
       <${Verdict} card=${card} problems=${problems} health=${health} />
@@ -1057,16 +1057,17 @@ mem_used,totals.mem_measured)};return html`<article ref=${ref} class="card sourc
           ${Object.entries(shares).map(([label,share])=>html`<div><dt>${label}</dt><dd>${wholePercent(share)}</dd></div>`)}
         </dl>`:html`<p class="muted">Last seen ${formatTime(card.polled)}. Its hosts may be up or down.</p>`}
   </article>`}var sparkHeight,init_source_card=__esm({"pages/grid/source-card.js"(){"use strict";init_layers();init_spark();init_state();init_totals();init_clock();init_dom();init_format();init_router();
-init_use_api();init_use_layout();sparkHeight=44}});var grid_exports={};__export(grid_exports,{default:()=>GridPage});function Overview({grid:grid2,health,events}){let query2=useQuery(),{past}=useRange(),isCurrent=useStore(connection)==="ok"&&!past,order=orders.
-find(({value})=>value===query2.get("s"))??orders[0],problems=[...grid2.problems.map(entryOf),...health??[]],cards=[...grid2.clusters,...grid2.grids].sort((a3,b2)=>order.rank(a3.totals)-order.rank(b2.totals)||
-byName(a3.name,b2.name));if(cards.length===0)return html`<${Problems} entries=${problems} /><${NoClusters} grid=${grid2} />`;let unreachable=cards.reduce((sum,{reachable,totals})=>sum+(reachable?0:totals.
-up+totals.down),0),sort=html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${s3=>setQuery({s:s3})} />`;return html`<${PresentProblems} entries=${problems} />
+init_use_api();init_use_layout();init_model();sparkHeight=44}});var grid_exports={};__export(grid_exports,{default:()=>GridPage});function Overview({grid:grid2,health,events}){let query2=useQuery(),{past}=useRange(),isCurrent=useStore(connection)==="ok"&&!past,order=orders.
+find(({value})=>value===query2.get("s"))??orders[0],problems=entriesOf(grid2.problems,health),ailing=(health??[]).flatMap(withConsequences).filter(({instance})=>instance).sort((a3,b2)=>gravity(b2)-gravity(
+a3)),cards=[...grid2.clusters,...grid2.grids].sort((a3,b2)=>order.rank(a3.totals)-order.rank(b2.totals)||byName(a3.name,b2.name));if(cards.length===0)return html`<${Problems} entries=${problems} /><${NoClusters} grid=${grid2} />`;
+let unreachable=cards.reduce((sum,{reachable,totals})=>sum+(reachable?0:totals.up+totals.down),0),sort=html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${s3=>setQuery({s:s3})} />`;
+return html`<${PresentProblems} entries=${problems} />
     ${isCurrent&&health&&problems.length===0&&html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid2.totals.up,"host")} up, and none down.<//>`}
     <${TotalFigures} totals=${grid2.totals} unreachable=${unreachable} heard=${!past||cards.some(({reachable})=>reachable)} fault=${grid2.fault} />
     <${Section} title=${grid2.grids.length?"Clusters and child grids":"Clusters"} tools=${cards.length>1&&sort}>
       <div class="cards source-cards">
-        ${cards.map(card=>{let isGrid=grid2.grids.includes(card),own=grid2.problems.filter(problem=>(isGrid?problem.grid:problem.cluster)===card.name),systems=health?.filter(({cluster})=>cluster===card.
-name);return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGrid=${isGrid} problems=${own} health=${systems?.[0]} />`})}
+        ${cards.map(card=>{let isGrid=grid2.grids.includes(card),own=grid2.problems.filter(problem=>(isGrid?problem.grid:problem.cluster)===card.name),system=ailing.find(({cluster})=>cluster===card.name);
+return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGrid=${isGrid} problems=${own} health=${system} />`})}
       </div>
     <//>
     <${Section} title="Whole grid"><${Reports} names=${grid2.reports} scope=${{}} events=${events} /><//>`}function NoClusters({grid:grid2}){return grid2.ready?grid2.sources>0?html`<${Empty} title="No cluster has reported yet">
@@ -1079,10 +1080,10 @@ data?.name;return html`<${Page} title=${name&&name!=="unspecified"?name:"Grid"}>
       ${grid2=>html`<${Overview} grid=${grid2} health=${health} events=${events} />`}
     <//>
   <//>`}var load,orders,init_grid=__esm({"pages/grid/index.js"(){"use strict";init_controls();init_feedback();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_use_events();
-init_api();init_clock();init_dom();init_format();init_pattern();init_router();init_store();init_use_api();init_problems2();init_source_card();load=totals=>percentOf(totals.load_one,totals.load_cpus)??
-0,orders=[{value:"",label:"Name",rank:()=>0},{value:"descending",label:"Busiest first",rank:totals=>-load(totals)},{value:"ascending",label:"Idlest first",rank:load},{value:"by hosts up",label:"Most h\
-osts up",rank:({up})=>-up},{value:"by hosts down",label:"Most hosts down",rank:({down})=>-down}]}});var child_exports={};__export(child_exports,{default:()=>ChildGridPage});function Child({grid:grid2,name}){let card=grid2.grids.find(child=>child.name===name);return card?html`<${PresentProblems} entries=${grid2.
-problems.filter(problem=>problem.grid===name).map(entryOf)} />
+init_api();init_clock();init_dom();init_format();init_pattern();init_router();init_store();init_use_api();init_model();init_source_card();load=totals=>percentOf(totals.load_one,totals.load_cpus)??0,orders=
+[{value:"",label:"Name",rank:()=>0},{value:"descending",label:"Busiest first",rank:totals=>-load(totals)},{value:"ascending",label:"Idlest first",rank:load},{value:"by hosts up",label:"Most hosts up",
+rank:({up})=>-up},{value:"by hosts down",label:"Most hosts down",rank:({down})=>-down}]}});var child_exports={};__export(child_exports,{default:()=>ChildGridPage});function Child({grid:grid2,name}){let card=grid2.grids.find(child=>child.name===name);return card?html`<${PresentProblems} entries=${entriesOf(
+grid2.problems.filter(problem=>problem.grid===name))} />
     ${card.reachable&&html`<${TotalFigures} totals=${card.totals} fault=${grid2.fault} />`}
     <${Reports} names=${grid2.reports} scope=${{c:name}} events=${[]} />
     <${Empty} title="Only totals reach this gmetad">
@@ -1104,32 +1105,32 @@ init_use_api()}});function FilterField({param,label}){let text=useQuery().get(pa
       value=${text}
       onInput=${event=>setQuery({[param]:valueOf(event)},{replace:text!==""})}
     />${!valid&&html`<span class="error" role="status">Not a regular expression yet</span>`}`}var init_filter_field=__esm({"components/filter-field.js"(){"use strict";init_dom();init_pattern();init_router();
-init_controls()}});function heatScale(rows){let stride=Math.ceil(rows.reduce((count,row)=>count+row.length,0)/2e4)|1,sample2=[],[low,high,seen]=[0,-1/0,0];for(let row of rows)for(let value of row)value!==null&&(value<low&&
-(low=value),value>high&&(high=value),seen++%stride===0&&sample2.push(value));let usual=Float64Array.from(sample2).sort()[Math.floor(sample2.length*.99)],clipped=usual>low&&high-low>1.5*(usual-low);return clipped?
-{low,high:low+1.25*(usual-low),clipped}:{low,high:high>low?high:low+1,clipped}}function heatLevel(value,{low,high}){return Math.max(0,Math.min(31,Math.floor((value-low)/(high-low)*32)))}function hostInRow(hosts,rows,row,index){
-let first=Math.floor(row*hosts.length/rows),end=Math.floor((row+1)*hosts.length/rows),best=hosts[first];for(let i3=first+1;i3<end;i3++)(hosts[i3].values[index]??-1/0)>(best.values[index]??-1/0)&&(best=
-hosts[i3]);return best}var init_heat=__esm({"pages/cluster/heat.js"(){"use strict"}});function heatColors(){return Array.from({length:32},(_4,level)=>{let share=2*level/31,[from,to,part]=share<1?["low","mid",share]:["mid","high",share-1];return color(`color-mix(in oklab, var(--heat-${from}\
+init_controls()}});function heatScale(rows){let stride=Math.ceil(rows.reduce((count,row2)=>count+row2.length,0)/2e4)|1,sample2=[],[low,high,seen]=[0,-1/0,0];for(let row2 of rows)for(let value of row2)value!==null&&(value<
+low&&(low=value),value>high&&(high=value),seen++%stride===0&&sample2.push(value));let usual=Float64Array.from(sample2).sort()[Math.floor(sample2.length*.99)],clipped=usual>low&&high-low>1.5*(usual-low);
+return clipped?{low,high:low+1.25*(usual-low),clipped}:{low,high:high>low?high:low+1,clipped}}function heatLevel(value,{low,high}){return Math.max(0,Math.min(31,Math.floor((value-low)/(high-low)*32)))}
+function hostInRow(hosts,rows,row2,index){let first=Math.floor(row2*hosts.length/rows),end=Math.floor((row2+1)*hosts.length/rows),best=hosts[first];for(let i3=first+1;i3<end;i3++)(hosts[i3].values[index]??
+-1/0)>(best.values[index]??-1/0)&&(best=hosts[i3]);return best}var init_heat=__esm({"pages/cluster/heat.js"(){"use strict"}});function heatColors(){return Array.from({length:32},(_4,level)=>{let share=2*level/31,[from,to,part]=share<1?["low","mid",share]:["mid","high",share-1];return color(`color-mix(in oklab, var(--heat-${from}\
 ), var(--heat-${to}) ${part*100}%)`)})}function HeatKey({scale,units}){return html`<span class="heat-key">
     ${formatValue(scale.low,units)}<i></i>${scale.clipped&&"\u2265 "}${formatValue(scale.high,units)}
   </span>`}var init_heat_colors=__esm({"pages/cluster/heat-colors.js"(){"use strict";init_dom();init_format();init_theme();init_heat()}});function joinHosts({hosts:columns2,reachable},matrix,past){let columnOf=new Map(columns2.name.map((name,i3)=>[name,i3])),rowOf=new Map(matrix?.hosts.map((name,i3)=>[name,i3])),outagesOf=new Map;for(let outage of matrix?.
 outages??[])outagesOf.set(outage.host,[...outagesOf.get(outage.host)??[],outage]);let faults=new Map([...(matrix?.unreadable??[]).map(name=>[name,"Cannot be read"]),...(matrix?.unlike??[]).map(name=>[
-name,"In other units"])]);return[...new Set([...columnOf.keys(),...rowOf.keys()])].sort(byName).map(name=>{let[i3,row]=[columnOf.get(name)??-1,rowOf.get(name)??-1],host={name,state:columns2.state[i3]??
-"retired",heard:columns2.heard[i3]??0,location:columns2.location[i3]??"",value:columns2.value[i3]??null,values:matrix?.values[row]??[],outlier:matrix?.outlier[row]??0,outages:outagesOf.get(name)??[],wasDown:!1,
-fault:faults.get(name)};if(!past)return host;let lasting=host.outages.find(({end})=>end===null),state=reachable?lasting?"down":"up":"unknown",wasDown=!lasting&&host.outages.length>0;return{...host,state,
-heard:lasting?.start??0,value:meanOf(host.values),wasDown}})}function sortHosts(hosts,rank){let trouble=({state,wasDown})=>state==="down"?2:state==="stale"||wasDown?1:0;return hosts.toSorted((a3,b2)=>trouble(
-b2)-trouble(a3)||rank(a3)-rank(b2))}function splitLargest(hosts,most){if(hosts.length<=most)return{largest:hosts,rest:null};let total=values=>values.reduce((sum,value)=>sum+(value??0),0),ranked=hosts.
-map(host=>({host,size:total(host.values)})).sort((a3,b2)=>b2.size-a3.size),rest=ranked[0].host.values.map(()=>null);for(let{host}of ranked.slice(most))host.values.forEach((value,i3)=>value===null||(rest[i3]=
-(rest[i3]??0)+value));return{largest:ranked.slice(0,most).map(({host})=>host),rest}}var outlierScore,outageAt,orders2,init_hosts=__esm({"pages/cluster/hosts.js"(){"use strict";init_layers();init_pattern();
-outlierScore=3.5,outageAt=({outages},time)=>outages.find(({start,end})=>start<time&&time<=(end??time));orders2=[{value:"",label:"Outliers first",rank:({outlier})=>outlier>outlierScore?-outlier:0},{value:"\
-by name",label:"Name",rank:()=>0},{value:"descending",label:"Highest first",rank:({value})=>value===null?Number.MAX_VALUE:-value},{value:"ascending",label:"Lowest first",rank:({value})=>value??Number.
-MAX_VALUE}]}});function Heatmap({hosts,matrix,scale,height,onOpen}){let{start,end}=useRange(),[ref,width]=useWidth(),rows=Math.min(hosts.length,height),x3=time=>Math.round((time-start)/(end-start)*width),y3=row=>Math.
-round(row/rows*height),middleOf=host=>(host+.5)/hosts.length*height;function paint(context2){let colors=heatColors(),edge=index=>x3(timeAt(matrix,index-1));for(let row=0;row<rows;row++){let[runStart,runLevel]=[
-0,-1];for(let index=0;index<=matrix.count;index++){let value=hostInRow(hosts,rows,row,index).values[index],level=value==null?-1:heatLevel(value,scale);level!==runLevel&&(runLevel>=0&&(context2.fillStyle=
-colors[runLevel],context2.fillRect(edge(runStart),y3(row),edge(index)-edge(runStart),y3(row+1)-y3(row))),[runStart,runLevel]=[index,level])}}context2.fillStyle=color("--surface");for(let row=1;height/
-rows>=8&&row<rows;row++)context2.fillRect(0,y3(row)-1,width,1);context2.fillStyle=color("--bad"),hosts.forEach(({outages},i3)=>{for(let outage of outages){let left=Math.max(0,x3(outage.start));context2.
-fillRect(left,Math.round(middleOf(i3))-1,Math.max(1,x3(outage.end??end)-left),2)}})}function pointed({time,y:down}){let index=indexAt(matrix,time+matrix.step/2),row=Math.min(rows-1,Math.max(0,Math.floor(
-down/height*rows)));return{index,host:hostInRow(hosts,rows,row,index)}}function tooltip(point){let{host,index}=pointed(point),value=host.values[index],lasting=value==null&&point.time>host.heard?host.state:
-"up",state=outageAt(host,point.time)?"down":lasting;return html`<p class="readout">
+name,"In other units"])]);return[...new Set([...columnOf.keys(),...rowOf.keys()])].sort(byName).map(name=>{let[i3,row2]=[columnOf.get(name)??-1,rowOf.get(name)??-1],host={name,state:columns2.state[i3]??
+"retired",heard:columns2.heard[i3]??0,location:columns2.location[i3]??"",value:columns2.value[i3]??null,values:matrix?.values[row2]??[],outlier:matrix?.outlier[row2]??0,outages:outagesOf.get(name)??[],
+wasDown:!1,fault:faults.get(name)};if(!past)return host;let lasting=host.outages.find(({end})=>end===null),state=reachable?lasting?"down":"up":"unknown",wasDown=!lasting&&host.outages.length>0;return{
+...host,state,heard:lasting?.start??0,value:meanOf(host.values),wasDown}})}function sortHosts(hosts,rank){let trouble=({state,wasDown})=>state==="down"?2:state==="stale"||wasDown?1:0;return hosts.toSorted(
+(a3,b2)=>trouble(b2)-trouble(a3)||rank(a3)-rank(b2))}function splitLargest(hosts,most){if(hosts.length<=most)return{largest:hosts,rest:null};let total=values=>values.reduce((sum,value)=>sum+(value??0),
+0),ranked=hosts.map(host=>({host,size:total(host.values)})).sort((a3,b2)=>b2.size-a3.size),rest=ranked[0].host.values.map(()=>null);for(let{host}of ranked.slice(most))host.values.forEach((value,i3)=>value===
+null||(rest[i3]=(rest[i3]??0)+value));return{largest:ranked.slice(0,most).map(({host})=>host),rest}}var outlierScore,outageAt,orders2,init_hosts=__esm({"pages/cluster/hosts.js"(){"use strict";init_layers();
+init_pattern();outlierScore=3.5,outageAt=({outages},time)=>outages.find(({start,end})=>start<time&&time<=(end??time));orders2=[{value:"",label:"Outliers first",rank:({outlier})=>outlier>outlierScore?-outlier:
+0},{value:"by name",label:"Name",rank:()=>0},{value:"descending",label:"Highest first",rank:({value})=>value===null?Number.MAX_VALUE:-value},{value:"ascending",label:"Lowest first",rank:({value})=>value??
+Number.MAX_VALUE}]}});function Heatmap({hosts,matrix,scale,height,onOpen}){let{start,end}=useRange(),[ref,width]=useWidth(),rows=Math.min(hosts.length,height),x3=time=>Math.round((time-start)/(end-start)*width),y3=row2=>Math.
+round(row2/rows*height),middleOf=host=>(host+.5)/hosts.length*height;function paint(context2){let colors=heatColors(),edge=index=>x3(timeAt(matrix,index-1));for(let row2=0;row2<rows;row2++){let[runStart,
+runLevel]=[0,-1];for(let index=0;index<=matrix.count;index++){let value=hostInRow(hosts,rows,row2,index).values[index],level=value==null?-1:heatLevel(value,scale);level!==runLevel&&(runLevel>=0&&(context2.
+fillStyle=colors[runLevel],context2.fillRect(edge(runStart),y3(row2),edge(index)-edge(runStart),y3(row2+1)-y3(row2))),[runStart,runLevel]=[index,level])}}context2.fillStyle=color("--surface");for(let row2=1;height/
+rows>=8&&row2<rows;row2++)context2.fillRect(0,y3(row2)-1,width,1);context2.fillStyle=color("--bad"),hosts.forEach(({outages},i3)=>{for(let outage of outages){let left=Math.max(0,x3(outage.start));context2.
+fillRect(left,Math.round(middleOf(i3))-1,Math.max(1,x3(outage.end??end)-left),2)}})}function pointed({time,y:down}){let index=indexAt(matrix,time+matrix.step/2),row2=Math.min(rows-1,Math.max(0,Math.floor(
+down/height*rows)));return{index,host:hostInRow(hosts,rows,row2,index)}}function tooltip(point){let{host,index}=pointed(point),value=host.values[index],lasting=value==null&&point.time>host.heard?host.
+state:"up",state=outageAt(host,point.time)?"down":lasting;return html`<p class="readout">
         <${Name} text=${host.name} /><b>${value==null?host.fault??"No data":formatValue(value,matrix.units)}</b>
       </p>
       <p class="muted">${formatTime(point.time)}</p>
@@ -1200,17 +1201,17 @@ setActive(cell?next:0))}function describe(host){let{state,value,heard}=read(host
       </div>
     </div>
   </article>`}var init_host_map=__esm({"pages/cluster/host-map.js"(){"use strict";init_canvas();init_layers();init_time_surface();init_name();init_state();init_tooltip();init_clock();init_dom();init_format();
-init_store();init_use_layout();init_hosts();init_map_layout();init_map_paint()}});function layOutRows(groups,columns2,itemHeight){let rows=[],top=0,add=row=>{rows.push({top,...row}),top+=row.height+12};for(let{heading,items}of groups){heading&&add({height:28,heading,count:items.length});
-for(let i3=0;i3<items.length;i3+=columns2)add({height:itemHeight,items:items.slice(i3,i3+columns2)})}return{rows,height:Math.max(0,top-12)}}function rowAt(rows,y3){let[low,high]=[0,rows.length];for(;low<
-high;){let middle=low+high>>1;rows[middle].top+rows[middle].height>y3?high=middle:low=middle+1}return low}var init_virtual_rows=__esm({"components/virtual-rows.js"(){"use strict"}});function VirtualGrid({groups,minWidth,mostColumns=1/0,itemHeight,children}){let[ref,width]=useWidth(),columns2=Math.max(1,Math.min(mostColumns,Math.floor((width+12)/(minWidth+12)))),{rows,height}=A2(()=>layOutRows(
+init_store();init_use_layout();init_hosts();init_map_layout();init_map_paint()}});function layOutRows(groups,columns2,itemHeight){let rows=[],top=0,add=row2=>{rows.push({top,...row2}),top+=row2.height+12};for(let{heading,items}of groups){heading&&add({height:28,heading,count:items.
+length});for(let i3=0;i3<items.length;i3+=columns2)add({height:itemHeight,items:items.slice(i3,i3+columns2)})}return{rows,height:Math.max(0,top-12)}}function rowAt(rows,y3){let[low,high]=[0,rows.length];
+for(;low<high;){let middle=low+high>>1;rows[middle].top+rows[middle].height>y3?high=middle:low=middle+1}return low}var init_virtual_rows=__esm({"components/virtual-rows.js"(){"use strict"}});function VirtualGrid({groups,minWidth,mostColumns=1/0,itemHeight,children}){let[ref,width]=useWidth(),columns2=Math.max(1,Math.min(mostColumns,Math.floor((width+12)/(minWidth+12)))),{rows,height}=A2(()=>layOutRows(
 groups,columns2,itemHeight),[groups,columns2,itemHeight]),[first,setFirst]=s2(0),[end,setEnd]=s2(0);d2(()=>{let element=ref.current,update=()=>{let top=-element.getBoundingClientRect().top;setFirst(Math.
 max(0,Math.min(rowAt(rows,top-spare),rows.length-1))),setEnd(rowAt(rows,top+innerHeight+spare)+1)};update();let observer=new ResizeObserver(()=>requestAnimationFrame(update));observer.observe(document.
 body);let listening=new AbortController;for(let type of["scroll","resize"])addEventListener(type,update,{signal:listening.signal});return()=>{observer.disconnect(),listening.abort()}},[rows]);let tileWidth=Math.
-floor((width-12*(columns2-1))/columns2),gridTemplateColumns=`repeat(${columns2}, minmax(0, 1fr))`;function renderRow({top,items,heading,count=0,...row}){let style={top:px(top),height:px(row.height),gridTemplateColumns};
-return items?html`<div key=${top} style=${style}>${items.map(item=>children(item,tileWidth))}</div>`:html`<h3 key=${top} style=${style}>
+floor((width-12*(columns2-1))/columns2),gridTemplateColumns=`repeat(${columns2}, minmax(0, 1fr))`;function renderRow({top,items,heading,count=0,...row2}){let style={top:px(top),height:px(row2.height),
+gridTemplateColumns};return items?html`<div key=${top} style=${style}>${items.map(item=>children(item,tileWidth))}</div>`:html`<h3 key=${top} style=${style}>
       <span class="truncate">${heading}</span><span class="muted">${formatCount(count)}</span>
-    </h3>`}let rendered=A2(()=>({rows:new Map}),[rows,tileWidth,children]),visible=width>0?rows.slice(first,end):[];return rendered.rows=new Map(visible.map(row=>[row,rendered.rows.get(row)??renderRow(
-row)])),html`<div ref=${ref} class="virtual-grid" style=${{height:px(height)}}>${[...rendered.rows.values()]}</div>`}var spare,init_virtual_grid=__esm({"components/virtual-grid.js"(){"use strict";init_dom();
+    </h3>`}let rendered=A2(()=>({rows:new Map}),[rows,tileWidth,children]),visible=width>0?rows.slice(first,end):[];return rendered.rows=new Map(visible.map(row2=>[row2,rendered.rows.get(row2)??renderRow(
+row2)])),html`<div ref=${ref} class="virtual-grid" style=${{height:px(height)}}>${[...rendered.rows.values()]}</div>`}var spare,init_virtual_grid=__esm({"components/virtual-grid.js"(){"use strict";init_dom();
 init_format();init_use_layout();init_virtual_rows();spare=300}});function Reading2({host,matrix}){let time=useStore(cursor);return time===null&&host.value===null?null:html`<b class="reading">${formatValue(time===null?host.value:host.values[indexAt(matrix,time)],matrix.
 units,{bare:!0})}</b>`}function Trouble({host:{state,heard}}){let now=useNow(),{past,end}=useRange(),words=state==="down"?`Down ${roughly((past?end:now)-heard)}`:void 0;return html`<${State} state=${state}>${words}<//>`}
 function Tile({host,matrix,shared,width,link}){let axis=shared??tileAxis(extentOf([host.values]),matrix.units),troubled=host.state!=="up";return html`<article class="card tile ${troubled?`troubled ${toneOf(
@@ -1327,16 +1328,16 @@ metric.title||metric} by host" note=${count} tools=${tools}>
 js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_clock();init_dom();init_format();init_pattern();init_router();init_heat_colors();init_heat();init_heatmap();
 init_host_map();init_host_tiles();init_hosts();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],axes=[{value:"",label:"Shared"},{value:"2",label:"\
 Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
-"_report")?chosen:void 0,m3=report2?usualMetric:chosen,result=useTotals("cluster",{c:c3,m:m3}),history2=useHistory("matrix",{c:c3,m:m3},{keep:!0}),{past}=useRange(),health=useHealthProblems(c3)??[],events=useEvents(
+"_report")?chosen:void 0,m3=report2?usualMetric:chosen,result=useTotals("cluster",{c:c3,m:m3}),history2=useHistory("matrix",{c:c3,m:m3},{keep:!0}),{past}=useRange(),health=useHealthProblems(c3),events=useEvents(
 {c:c3});return html`<${Page} title=${c3} trail=${[{label:"Grid",href:href({})}]}>
     <${Loaded} result=${result} what="the cluster">
-      ${cluster=>html`<${PresentProblems} cluster=${c3} entries=${[...cluster.problems.map(entryOf),...health]} />
+      ${cluster=>html`<${PresentProblems} cluster=${c3} entries=${entriesOf(cluster.problems,health)} />
           ${(cluster.reachable||past)&&html`<${TotalFigures} totals=${cluster.totals} heard=${cluster.reachable} fault=${cluster.fault} />`}
           <${Reports} names=${cluster.reports} scope=${{c:c3}} events=${events} />
           ${cluster.hosts.name.length>0?html`<${HostSection} cluster=${cluster} history=${history2} report=${report2} />`:html`<${Empty} title="No hosts yet">This cluster’s gmond answers, but has heard from no host.<//>`}`}
     <//>
   <//>`}var usualMetric,init_cluster=__esm({"pages/cluster/index.js"(){"use strict";init_feedback();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_use_events();
-init_clock();init_dom();init_router();init_use_api();init_problems2();init_host_section();usualMetric="load_one"}});function valueText({name,type,constant,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.
+init_clock();init_dom();init_router();init_use_api();init_host_section();usualMetric="load_one"}});function valueText({name,type,constant,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.
 includes(name)?Math.abs(number)<1e11?formatTime(number):value:!constant||/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Stopped({metric:{stored,updated}}){
 return stored?html`<${State} state="retired">No longer sent<//>`:html`<${State} state="stale">Stopped${updated&&` at ${formatTime(updated)}`}<//>`}var timeNames,init_metric_value=__esm({"components/me\
 tric-value.js"(){"use strict";init_dom();init_format();init_state();timeNames=["boottime","sys_clock"]}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
@@ -1368,9 +1369,9 @@ host,events}){let query2=useQuery(),filter=query2.get("filter")??"",allGroups=A2
     <${Constants} metrics=${constants} />`}var init_metric_section=__esm({"pages/host/metric-section.js"(){"use strict";init_controls();init_feedback();init_filter_field();init_metric_value();init_page();
 init_virtual_grid();init_graph_card();init_dom();init_format();init_pattern();init_router();init_constants();init_metrics()}});function leadUp(end,range2){let length=range2.end-range2.start;return spanParams(end-length*(1-after),end+length*after)}function useLeadUp(host){let range2=useRange(),moved=_2(null);return d2(()=>{let end=endOf(
 host);if(!end||end>range2.start||!range2.preset)return;let params=leadUp(end,range2);moved.current={from:range2.preset,to:String(params.cs)},setQuery(params,{replace:!0})},[!!host]),moved.current&&moved.
-current.to===route.value.get("cs")?presetParams(moved.current.from):{}}function Trouble2({host}){let range2=useRange();if(host.state==="up")return null;let end=endOf(host),[headline,advice]=troubles[host.
+current.to===route.value.get("cs")?presetParams(moved.current.from):{}}function Trouble2({host}){let range2=useRange();if(host.state==="up")return null;let end=endOf(host),[headline2,advice]=troubles[host.
 state],silence=host.state==="stale"||!host.heard?"No values":"Not heard from";return html`<${Notice} state=${host.state}>
-    <b>${headline}</b> ${advice} ${end&&html`${silence} <${Since} time=${end} />. `}
+    <b>${headline2}</b> ${advice} ${end&&html`${silence} <${Since} time=${end} />. `}
     ${end&&(range2.start<end&&end<=range2.end?"The graphs show what led up to it.":html`<a href=${hrefWith(leadUp(end,range2))}>Show what led up to it</a>`)}
   <//>`}var troubles,after,endOf,init_trouble=__esm({"pages/host/trouble.js"(){"use strict";init_feedback();init_state();init_clock();init_dom();init_range();init_router();troubles={down:["This host i\
 s down.",""],stale:["This host\u2019s metrics are stale.","Its gmond sends heartbeats but no values. Check its log for a hung module."],unreachable:["This host\u2019s cluster is unreachable.","gmetad \
@@ -1625,10 +1626,10 @@ html`<button type="button" class="button quiet" onClick=${()=>open("rename")}>Re
 init_use_action();init_use_api();init_dialogs();init_view_graphs();howToAdd="Open the menu of any graph, and choose \u201CSave to a view\u201D.",sizes={small:[300,100],medium:[380,130],xlarge:[700,300],
 xxlarge:[1100,420]}}});function Limited(){return useSession().limited?html`<span class="tag truncate" title="Private clusters are left out of the totals and the problems too">Private clusters hidden</span>`:null}var init_limited=__esm(
 {"components/limited.js"(){"use strict";init_dom();init_session()}});var wall_exports={};__export(wall_exports,{default:()=>WallPage});function WorstProblem(){let{data,error}=useApi("grid"),grid2=data,health=useHealthProblems();if(error)return html`<${State} state="unknown">Problems unknown<//>`;
-if(!grid2||!health)return null;let[worst,...others]=[...grid2.problems.map(entryOf),...health];return worst?html`<${State} state=${worst.state}><span class="truncate">${worst.title}${others.length>0&&
-`, and ${others.length} more`}</span><//>`:html`<${State} state="ok">No problems<//>`}function Screen({view,screen}){let[ref,width]=useWidth(),graphs=view.graphs.slice(screen*perScreen,(screen+1)*perScreen),
-columns2=graphs.length>2&&width>800?2:1,height=Math.max(100,Math.floor((innerHeight-room.bar)/Math.ceil(graphs.length/columns2))-room.card);return html`<div ref=${ref} class="cards" style=${{gridTemplateColumns:`\
-repeat(${columns2}, minmax(0, 1fr))`}}>
+if(!grid2||!health)return null;let[first,...others]=entriesOf(grid2.problems,health);if(!first)return html`<${State} state="ok">No problems<//>`;let worst=withConsequences(first).reduce((a3,b2)=>gravity(
+b2)>gravity(a3)?b2:a3);return html`<${State} state=${worst.state}><span class="truncate">${worst.title}${others.length>0&&`, and ${others.length} more`}</span><//>`}function Screen({view,screen}){let[
+ref,width]=useWidth(),graphs=view.graphs.slice(screen*perScreen,(screen+1)*perScreen),columns2=graphs.length>2&&width>800?2:1,height=Math.max(100,Math.floor((innerHeight-room.bar)/Math.ceil(graphs.length/
+columns2))-room.card);return html`<div ref=${ref} class="cards" style=${{gridTemplateColumns:`repeat(${columns2}, minmax(0, 1fr))`}}>
     ${graphs.length===0&&html`<${Empty} title="This view has no graphs" />`}
     <${ViewGraphs} graphs=${graphs} commonAxis=${view.common_y_axis} height=${height} />
   </div>`}function WallPage(){let query2=useQuery(),range2=useRange(),vn=query2.get("vn"),seconds=Math.min(Math.max(1,Number(query2.get("timeout"))||usualSeconds),86400),list=useApi(vn?null:"views"),names=vn?
@@ -1654,7 +1655,7 @@ by}:{turn:place2.turn+by,screen:by>0?0:1/0})}y2(()=>{let timer=paused?void 0:set
       ${()=>name?html`<${Screen} view=${view.data} screen=${screen} />`:html`<${Empty} title="No views to show">Save some graphs to a view first.<//>`}
     <//>
   </div>`}var perScreen,usualSeconds,room,init_wall=__esm({"pages/views/wall.js"(){"use strict";init_controls();init_feedback();init_icon();init_limited();init_problems();init_state();init_clock();init_dom();
-init_format();init_router();init_use_api();init_use_layout();init_problems2();init_view_graphs();perScreen=4,usualSeconds=30,room={bar:84,card:118}}});function mergeFields(base,mine,theirs){let merged={...mine},clashes={};for(let[name,value]of Object.entries(theirs))value===base[name]||value===mine[name]||((mine[name]===base[name]?merged:clashes)[name]=
+init_format();init_router();init_use_api();init_use_layout();init_model();init_view_graphs();perScreen=4,usualSeconds=30,room={bar:84,card:118}}});function mergeFields(base,mine,theirs){let merged={...mine},clashes={};for(let[name,value]of Object.entries(theirs))value===base[name]||value===mine[name]||((mine[name]===base[name]?merged:clashes)[name]=
 value);return{merged,clashes}}var init_merge=__esm({"pages/events/merge.js"(){"use strict"}});function typedTime(fields,name){let text=fields[name].trim(),time=shortNumber.test(text)?null:parseTime(text,currentTime(),zone());if(time!==null)return time;throw new FieldError(name,`\u201C${text}\u201D \
 is not a time. Write \u201Cnow\u201D, \u201C08:30\u201D, \u201C-10 min\u201D or \u201C2027-01-31 14:05\u201D.`)}async function rivalOf({id,revision:revision2},refusal2){if(id&&hasStatus(refusal2,404))
 return null;let current=id&&hasStatus(refusal2,409)&&await request(apiUrl("event",{id}));if(!current||current.revision===revision2)throw refusal2;return current}function EventDialog({event,onSaved,onClose}){
@@ -1750,21 +1751,24 @@ unreachable"} />`}function SourceTable({sources}){let rank=({reachable,warnings}
           <td class="number">${formatCount(hosts)}</td>
         </tr>`))}
   <//>`}var figure,init_tables=__esm({"pages/status/tables.js"(){"use strict";init_state();init_dom();init_format();init_router();figure=(value,units)=>Number.isInteger(value)&&!/^(bytes|s|seconds)$/i.
-test(units)?formatCount(Number(value)):formatValue(value,units)}});var status_exports={};__export(status_exports,{default:()=>StatusPage});function report({version,started,ready,troubles:troubles2,broken,sources,stats,agents}){let reporting=agents.filter(({metrics})=>metrics.
-length>0);return html`${troubles2.map(({part,message,since})=>html`<${Notice} state="down"><b>Trouble with ${part}.</b> ${message} <${Since} time=${since} /><//>`)}
+test(units)?formatCount(Number(value)):formatValue(value,units)}});var status_exports={};__export(status_exports,{default:()=>StatusPage});function headline({ready,sources}){let lost=sources.filter(({reachable,error})=>!reachable&&error).length;return ready?lost===0?
+["ok","gmetad is working."]:lost===sources.length?["down","No data source answers, so gmetad sees nothing."]:["warning",`gmetad is working, but ${lost} of its ${sources.length} data sources ${lost===1?
+"does":"do"} not answer.`]:["unknown","gmetad is still starting."]}function report(status){let{version,started,troubles:troubles2,broken,sources,stats,agents}=status,[state,words]=headline(status),reporting=agents.
+filter(({metrics})=>metrics.length>0);return html`${troubles2.map(({part,message,since})=>html`<${Notice} state="down"><b>Trouble with ${part}.</b> ${message} <${Since} time=${since} /><//>`)}
     <${BrokenFiles} files=${broken} />
-    ${troubles2.length===0&&html`<${Notice} state=${ready?"ok":"unknown"}><b>gmetad is ${ready?"working":"still starting"}.</b> Version ${version}, started ${formatTime(started)}.<//>`}
+    ${troubles2.length===0&&html`<${Notice} state=${state}><b>${words}</b> Version ${version}, started ${formatTime(started)}.<//>`}
     <${Section} title="Data sources"><${SourceTable} sources=${sources} /><//>
     <${Section} title="gmetad now"><${StatList} stats=${stats.filter(({counter})=>!counter)} /><//>
     <${Section} title="gmetad since it started" note="at ${formatTime(started)}"><${StatList} stats=${stats.filter(({counter})=>counter)} /><//>
     <${Section} title="Agents" note="What each cluster’s gmonds received and dropped">
       ${reporting.length>0?html`<${AgentTable} agents=${reporting} />`:html`<div class="card">
-            <${Empty} title="No gmond reports on itself">
-              Load <code>gstatus_module</code> in gmond.conf and collect its <code>gmond_</code> metrics, as the default file does.
-            <//>
+            <${NoAgents} heard=${sources.some(({reachable})=>reachable)} />
           </div>`}
-    <//>`}function StatusPage(){return html`<${Page} title="Status" timed=${!1}><${Loaded} result=${useApi("status")} what="the status">${report}<//><//>`}var init_status=__esm({"pages/status/index.js"(){
-"use strict";init_broken_files();init_feedback();init_page();init_state();init_dom();init_format();init_use_api();init_tables()}});function pageFor({kind,name,cluster,host}){return kind==="cluster"?{c:name}:kind==="grid"?{G:name}:kind==="host"?{c:cluster,h:name}:kind==="view"?{page:"views",vn:name}:cluster?{c:cluster,h:host,m:name}:
+    <//>`}function NoAgents({heard}){return heard?html`<${Empty} title="No gmond reports on itself">
+    Load <code>gstatus_module</code> in gmond.conf and collect its <code>gmond_</code> metrics, as the default file does.
+  <//>`:html`<${Empty} title="No gmond is heard">Their figures appear once a data source answers.<//>`}function StatusPage(){return html`<${Page} title="Status" timed=${!1}><${Loaded} result=${useApi(
+"status")} what="the status">${report}<//><//>`}var init_status=__esm({"pages/status/index.js"(){"use strict";init_broken_files();init_feedback();init_page();init_state();init_dom();init_format();init_use_api();
+init_tables()}});function pageFor({kind,name,cluster,host}){return kind==="cluster"?{c:name}:kind==="grid"?{G:name}:kind==="host"?{c:cluster,h:name}:kind==="view"?{page:"views",vn:name}:cluster?{c:cluster,h:host,m:name}:
 {page:"explore",mreg:exactly(name)}}function Standing({found:{state,metric}}){return state&&state!=="up"&&!(metric&&state==="stale")?html`<${State} state=${state} />`:metric?.stale||metric?.stored?html`<${Stopped} metric=${metric} />`:
 !metric||metric.counter?null:html`<span class="truncate finder-value">${valueText(metric)}</span>`}function Search({text,onText,limit,onPicked}){let q=useDebounced(text.trim(),60),{data,error,loading}=useApi(
 q?"search":null,{q,limit},{keep:!0}),choices=(data?.results??[]).map(found=>({kind:found.kind,name:found.name,detail:[found.host,found.cluster,found.detail].filter(Boolean).join(" \xB7 "),badge:html`<${Standing} found=${found} />`,
@@ -1783,10 +1787,8 @@ href:href(pageFor(found))})),note=data?.more&&"There are more. Add a word to nar
 {}),{replace:!0})}function LoginPage(){let{user,login,can_read:canRead,limited}=useSession();y2(()=>{document.title="Log in \xB7 Ganglion"},[]);let gains=`A login lets you change views and events${limited?
 ", and see the private clusters that are yours":""}.`,body=html`<${HowToEdit} />`;return user?body=html`<p>You are logged in as <b>${user}</b>. <a href=${href({})}>Go to the grid</a></p>`:login==="pas\
 sword"?body=html`<${PasswordForm} reason=${canRead?gains:"This site needs a login."} onDone=${goOn} />`:canRead||(body=html`<p>This site needs a login through its proxy. Open it by the proxy’s address.</p>`),
-html`<div class="card form login"><h1>Log in</h1>${body}</div>`}var init_login=__esm({"pages/login.js"(){"use strict";init_dialog();init_login_form();init_dom();init_router();init_session()}});function storiesOf(incidents){let stories=[],latest=new Map;for(let incident of incidents){let story=latest.get(incident.cluster);story&&incident.start-story[story.length-1].start<=pauseSeconds?story.
-push(incident):latest.set(incident.cluster,stories[stories.push([incident])-1])}return stories.reverse()}function around(incidents,margin2){let ends=incidents.map(({start,end})=>end!==null&&end-start<
-longestSeconds?end:start);return spanParams(incidents[0].start-margin2,Math.min(Math.max(...ends)+margin2,clock.value))}function Incidents({incidents,omitted,at}){return y2(()=>()=>cursor.set(null),[]),
-html`<ol class="stories">
+html`<div class="card form login"><h1>Log in</h1>${body}</div>`}var init_login=__esm({"pages/login.js"(){"use strict";init_dialog();init_login_form();init_dom();init_router();init_session()}});function around(incidents,margin3){let ends=incidents.map(({start,end})=>end!==null&&end-start<longestSeconds?end:start);return spanParams(incidents[0].start-margin3,Math.min(Math.max(...ends)+margin3,
+clock.value))}function Incidents({incidents,omitted,at}){return y2(()=>()=>cursor.set(null),[]),html`<ol class="stories">
       ${storiesOf(incidents).map(story=>html`<li>
           <header>
             <h3 class="truncate">${formatTime(story[0].start)} <span class="muted">${story[0].cluster}</span></h3>
@@ -1797,21 +1799,42 @@ html`<ol class="stories">
           </ol>
         </li>`)}
     </ol>
-    ${omitted>0&&html`<p class="stories-note muted">${plural(omitted,"earlier incident")} did not fit. Zoom in to read them.</p>`}`}function Sentence({incident,at}){let{kind,start,state,text,hosts=[]}=incident,
+    ${omitted>0&&html`<p class="stories-note muted">${plural(omitted,"earlier incident")} did not fit. Zoom in to read them.</p>`}`}function Sentence({incident,at}){let{kind,start,end,state,text,hosts=[]}=incident,
 moment=kind==="election"||kind==="reboot";return html`<li onPointerEnter=${()=>cursor.set(start)} onPointerLeave=${()=>cursor.set(null)}>
     <a class="when" href=${hrefWith({at:start})} aria-current=${start===at?"time":void 0} title="Show the grid as it was then">
       ${formatTime(start,{seconds:!0}).slice(-8)}
     </a>
     ${moment?html`<i class="sign ${kind}"></i>`:html`<${StateIcon} state=${kind==="host"?"down":state} />`}
     <div>
-      <p>${keepUnits(text)}</p>
+      <p>${keepUnits(text)} ${end===null&&html`<${Ongoing} start=${start} />`}</p>
       ${hosts.length>0&&html`<div class="graphs">
           <span class="muted">Graphs:</span>
-          ${hosts.map(({cluster,host})=>html`<a href=${href({c:cluster,h:host,...around([incident],marginSeconds)})}>${shortName2(host)}</a>`)}
+          ${hosts.map(({cluster,host})=>html`<a href=${href({c:cluster,h:host,...around([incident],marginSeconds)})}>${shortName(host)}</a>`)}
         </div>`}
     </div>
-  </li>`}var pauseSeconds,marginSeconds,longestSeconds,keepUnits,init_incidents=__esm({"pages/health/incidents.js"(){"use strict";init_time_surface();init_state();init_clock();init_dom();init_format();
-init_range();init_router();init_model();pauseSeconds=600,marginSeconds=900,longestSeconds=7200;keepUnits=text=>text.replace(/(\d) (s|min|h|d)\b/g,"$1\xA0$2")}});function partOf({name,state,role},{leader}){return name===leader?"leader":state!=="up"?state==="down"?"down":"unknown":role==="leader"?"deposed":Object.hasOwn(parts,role)?role:"unknown"}function Glyph({
+  </li>`}function Ongoing({start}){let[now,setNow]=s2(currentTime());return y2(()=>{let timer=setInterval(()=>setNow(currentTime()),1e3);return()=>clearInterval(timer)},[]),html`<span class="tag ongoing">${formatDuration(
+now-start)} so far</span>`}var marginSeconds,longestSeconds,keepUnits,init_incidents=__esm({"pages/health/incidents.js"(){"use strict";init_time_surface();init_state();init_clock();init_dom();init_format();
+init_range();init_router();init_model();marginSeconds=900,longestSeconds=7200,keepUnits=text=>text.replace(/(\d) (s|min|h|d)\b/g,"$1\xA0$2")}});function Deed({label,act,flags}){let session2=useSession(),{busy,problem,run}=useAction();if(session2.can_edit)return html`<button type="button" class="button danger" disabled=${busy} onClick=${()=>run(
+act)}>${label}</button>
+      ${problem&&html`<p class="error" role="alert">${problem}</p>`}`;let words=Object.entries(flags).flatMap(([name,value])=>value?`--${name}${value===!0?"":`=${shellWord(value)}`}`:[]);return html`<p>${session2.
+login==="password"?"Log in, or run":"Run"} this on gmetad's machine:</p>
+    <code>${["gmetad",...words].map(word=>[html`<span>${word}</span>`," "])}</code>`}function Retire({members,instance=""}){let listed=JSON.stringify(members),[done,setDone]=s2({listed,keys:[],last:""}),
+[picked,setPicked]=s2(""),retired=done.listed===listed?done.keys:[],keyOf=({cluster,host})=>`${cluster}/${host}`,left=members.filter(member=>!retired.includes(keyOf(member))),chosen=left.find(member=>keyOf(
+member)===picked)??left[0];function form(close){let{cluster,host}=chosen;async function retire(){await change("POST","health/retire",{},{cluster,instance,host}),close(),setDone({listed,keys:[...retired,
+keyOf(chosen)],last:host})}return html`<div class="form deed retire">
+      <p>A retired member is no longer missed. Its history stays, and it counts again if it comes back.</p>
+      <${Select} label="Member" options=${left.map(member=>({value:keyOf(member),label:member.host}))} value=${keyOf(chosen)} onChange=${setPicked} />
+      <${Deed} label="Retire ${host}" act=${retire} flags=${{retire:host,cluster,instance}} />
+    </div>`}return html`<div class="tools">
+    <span class="muted" role="status">${retired.length>0&&`${done.last} is retired.`}</span>
+    ${chosen&&html`<${Popover} button="Retire…" buttonClass="quiet">${form}<//>`}
+  </div>`}function Acknowledge({cluster,instance}){let[open,setOpen]=s2(!1),[done,setDone]=s2(!1);async function acknowledge(){await change("POST","health/acknowledge",{},{cluster,instance}),setDone(!0)}
+return done?html`<p role="status">Acknowledged. It clears at gmetad's next poll.</p>`:html`<button type="button" class="button" aria-expanded=${open} onClick=${()=>setOpen(!open)}>Acknowledge…</button>
+    ${open&&html`<div class="form deed">
+        <p>Do this once the data have been checked or restored. It ends the alert, and the history keeps the incident.</p>
+        <${Deed} label="Acknowledge the loss" act=${acknowledge} flags=${{acknowledge:!0,cluster,instance}} />
+      </div>`}`}var shellWord,init_actions=__esm({"pages/health/actions.js"(){"use strict";init_controls();init_popover();init_dom();init_session();init_use_action();shellWord=word=>/^[\w@./:-]+$/.test(
+word)?word:`'${word.replaceAll("'","'\\''")}'`}});function partOf({name,state,role},{leader}){return name===leader?"leader":state!=="up"?state==="down"?"down":"unknown":role==="leader"?"deposed":Object.hasOwn(parts,role)?role:"unknown"}function Glyph({
 part}){return part==="down"||part==="unknown"?html`<${StateIcon} state=${part} />`:html`<i class="seat ${part}"></i>`}function Matrix({groups,title}){let[filter,setFilter]=s2(""),[ref,width]=useWidth(),
 members=[...new Set(groups.flatMap(group=>(group.members??[]).map(({name})=>name)))].sort(byName),matching=groups.filter(({group})=>group.toLowerCase().includes(filter.trim().toLowerCase())).sort((a3,b2)=>gravity(
 b2)-gravity(a3)||byGroup(a3,b2)),shown=matching.slice(0,mostGroups),many=groups.length>rowsInTable,fitting=Math.max(1,Math.floor(width/(tablePixels+memberPixels*members.length))),count=Math.min(fitting,
@@ -1828,12 +1851,12 @@ map(member=>partOf(member,group))));return html`${many&&html`<div class="matrix-
     </div>
     <ul class="lanes-legend" aria-label="Key">
       ${Object.entries(parts).map(([part,name])=>used.has(part)&&html`<li><${Glyph} part=${part} />${name}</li>`)}
-    </ul>`}function leaderCounts(groups){return[...Map.groupBy(groups,({leader})=>leader??"")].filter(([name])=>name).sort(([a3],[b2])=>byName(a3,b2)).map(([name,{length}])=>`${shortName2(name)} leads\
- ${length}`).join(" \xB7 ")}function Table2({groups,members,brief}){let upright=(brief||members.length>fewMembers)&&members.some(name=>shortName2(name).length>3);return html`<table class="matrix">
+    </ul>`}function leaderCounts(groups){return[...Map.groupBy(groups,({leader})=>leader??"")].filter(([name])=>name).sort(([a3],[b2])=>byName(a3,b2)).map(([name,{length}])=>`${shortName(name)} leads ${length}`).
+join(" \xB7 ")}function Table2({groups,members,brief}){let upright2=(brief||members.length>fewMembers)&&members.some(name=>shortName(name).length>3);return html`<table class="matrix">
     <thead>
       <tr>
         <th scope="col">Group</th>
-        ${members.map(name=>html`<th scope="col" class="member ${upright?"upright":""}" title=${name}><span>${shortName2(name)}</span></th>`)}
+        ${members.map(name=>html`<th scope="col" class="member ${upright2?"upright":""}" title=${name}><span>${shortName(name)}</span></th>`)}
         <th scope="col" class="number">Term</th>
         <th scope="col" class="number">Can lose</th>
         ${!brief&&html`<th scope="col" class="why">Verdict</th>`}
@@ -1846,7 +1869,7 @@ map(member=>partOf(member,group))));return html`${many&&html`<div class="matrix-
           </th>
           ${members.map(name=>html`<${Cell} group=${group} member=${group.members?.find(member=>member.name===name)} brief=${brief} />`)}
           <td class="number">${group.term??"\u2013"}</td>
-          <td class="number">${group.can_lose??"\u2013"}</td>
+          <td class="number">${marginOf(group)===0?html`<b class="no-margin">none</b>`:marginOf(group)??"\u2013"}</td>
           ${!brief&&html`<td class="why">${[group.reason||"OK",group.leader_hidden&&"leader and term are not exposed"].filter(Boolean).join("; ")}</td>`}
         </tr>`)}
     </tbody>
@@ -1856,37 +1879,137 @@ Boolean).join(", ");return html`<td class="member ${member.state==="up"&&member.
     ${!brief&&member.lag&&member.lag>=leastLag?html`<small aria-hidden="true">−${formatValue(member.lag)}</small>`:null}
   </td>`}var rowsInTable,tablePixels,memberPixels,mostGroups,fewMembers,parts,init_matrix=__esm({"pages/health/matrix.js"(){"use strict";init_controls();init_state();init_dom();init_format();init_pattern();
 init_use_layout();init_model();rowsInTable=16,tablePixels=250,memberPixels=26,mostGroups=300,fewMembers=5,parts={leader:"Leader",follower:"Follower",candidate:"Candidate",learner:"Learner",voter:"Vote\
-r",deposed:"Claims to lead",down:"Down",unknown:"Unknown"}}});function Retire(props){return html`<div class="tools">
-    <${Popover} button="Retire…" buttonClass="quiet">${()=>html`<${RetireForm} ...${props} />`}<//>
-  </div>`}function RetireForm({members,instance=""}){let session2=useSession(),[chosen,setChosen]=s2(members[0]),[retired,setRetired]=s2(""),{busy,problem,run}=useAction(),{cluster,host}=chosen;async function retire(){
-await change("POST","health/retire",{},{cluster,instance,host}),setRetired(host)}let options=members.map(member=>({value:member.host,label:member.host})),choose=name=>setChosen(members.find(member=>member.
-host===name)??chosen),command=`gmetad --retire=${shellWord(host)} --cluster=${shellWord(cluster)}${instance&&` --instance=${shellWord(instance)}`}`;return html`<div class="form retire">
-    <p>A retired member is no longer missed. Its history stays, and it counts again if it comes back.</p>
-    <${Select} label="Member" options=${options} value=${host} onChange=${choose} />
-    ${session2.can_edit?html`<button type="button" class="button danger" disabled=${busy} onClick=${()=>run(retire)}>Retire ${host}</button>`:html`<p>${session2.login==="password"?"Log in, or run":"Ru\
-n"} this on gmetad's machine:</p><code>${command.split(/ (?=--)/).map(word=>[html`<span>${word}</span>`," "])}</code>`}
-    <p role="status">${problem||retired&&`${retired} is retired.`}</p>
-  </div>`}var shellWord,init_retire=__esm({"pages/health/retire.js"(){"use strict";init_controls();init_popover();init_dom();init_session();init_use_action();shellWord=word=>/^[\w@./:-]+$/.test(word)?
-word:`'${word.replaceAll("'","'\\''")}'`}});function Moment({report:report2,past}){let until=past?report2.time:void 0,systems=Map.groupBy([...report2.partitions,...report2.raft],({cluster,instance})=>JSON.stringify([cluster,instance])),troubled=report2.
-nodes.filter(({hosts})=>hosts?.length);return html`<div class="moment">
-    ${[...systems].map(([key,verdicts])=>html`<${SystemCard} key=${key} verdicts=${verdicts} until=${until} />`)}
-    ${troubled.map(nodes=>html`<${NodesCard} key=${nodes.cluster} nodes=${nodes} until=${until} />`)}
-    ${systems.size===0&&html`<p class="card muted">
-        No grid system reports here. To follow partitions and Raft groups, load a module such as <code>etcd_module</code> or
-        <code>hazelcast_module</code> in each member's gmond.conf.
-      </p>`}
-  </div>`}function SystemCard({verdicts,until}){let{cluster,instance}=verdicts[0],groups=verdicts.filter(verdict=>"group"in verdict),store=verdicts.find(verdict=>!("group"in verdict)),worst=verdicts.reduce(
-(a3,b2)=>gravity(b2)>gravity(a3)?b2:a3),members=verdicts.flatMap(verdict=>verdict.members??[]),absent=new Map(members.filter(({state})=>state!=="up").map(member=>[member.name,member]));return html`<article class="card ${groups.
-length>manyGroups?"wide":""}" aria-label="${cluster} ${instance}">
+r",deposed:"Claims to lead",down:"Down",unknown:"Unknown"}}});function conditionOf({state,heard},found,member){let[answers,refuses]=[found.includes("answers"),found.includes("refuses")];return member?.fault==="starting"?"starting":!heard&&answers?member?"agent_s\
+ilent":"no_agent":!heard&&!refuses?state==="down"?"machine_silent":"unreached":!heard||state==="down"?answers?"hung":"process_down":state==="up"?"up":"unknown"}function linkOf(a3,b2,there,back){let link=(kind,forward=!0)=>[
+{kind,from:forward?a3:b2,to:forward?b2:a3}];return!there&&!back?[]:there!=="silent"&&back!=="silent"?there==="refuses"||back==="refuses"?link("refused",there==="refuses"):link("open"):there&&back&&there!==
+back?link("one-way",back==="silent"):link([a3,b2].some(isSilent)?"dead":"cut")}function graphOf({members:peers,sides},members){let attempts=attemptsOf(peers),found=Map.groupBy(attempts,({to})=>to),known2=new Map(
+members.map(member=>[member.name,member])),sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,Math.min(i3,mostSides-1)]))),blocked=attempts.filter(({from,to,outcome})=>outcome==="sil\
+ent"&&sideOf.get(from)===sideOf.get(to)),[senders,receivers]=[new Set(blocked.map(({from})=>from)),new Set(blocked.map(({to})=>to))],single=peers.map(peer=>({name:peer.name,side:sideOf.get(peer.name)??
+mostSides,condition:conditionOf(peer,found.get(peer.name)?.map(({outcome})=>outcome)??[],known2.get(peer.name))})).sort((a3,b2)=>a3.side-b2.side||byName(a3.name,b2.name)),nodes=[...Map.groupBy(single,
+({name,side,condition})=>peers.length<=mostApart?name:`${side} ${condition} ${senders.has(name)} ${receivers.has(name)}`).values()].map(group=>({...group[0],names:group.map(({name})=>name)})),placeOf=new Map(
+nodes.flatMap(({names},i3)=>names.map(name=>[name,i3]))),between=Map.groupBy(attempts,({from,to})=>`${placeOf.get(from)} ${placeOf.get(to)}`),worst=(from,to)=>["silent","refuses","answers"].find(outcome=>between.
+get(`${from} ${to}`)?.some(attempt=>attempt.outcome===outcome)),links=nodes.flatMap((a3,i3)=>nodes.flatMap((b2,j3)=>i3<j3?linkOf(a3,b2,worst(i3,j3),worst(j3,i3)):[]));return{nodes,links}}function findingsOf({
+members:peers,sides},nodes){let sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,i3]))),attempts=attemptsOf(peers),outcomes=new Map(attempts.map(({from,to,outcome})=>[`${from}\0${to}`,
+outcome])),failed=attempts.filter(({to,outcome})=>outcome==="silent"&&sideOf.has(to)),back=({from,to})=>outcomes.get(`${to}\0${from}`),oneWay=failed.filter(attempt=>(back(attempt)??"silent")!=="silent"),
+within=failed.filter(attempt=>sideOf.get(attempt.from)===sideOf.get(attempt.to)),findings=[...sides.length>1?[`The network is cut into ${formatCount(sides.length)} sides.`]:[],...byTargets(oneWay).map(
+([from,to])=>`One way only: ${from} cannot reach ${to}, though the way back works.`),...byTargets(within.filter(attempt=>back(attempt)==="silent"&&attempt.from<attempt.to)).map(([from,to])=>`The netwo\
+rk is cut between ${from} and ${to}, but others join them.`),...byTargets(within.filter(attempt=>!back(attempt))).map(([from,to])=>`${from} cannot reach ${to}.`),...[...Map.groupBy(nodes,({condition})=>condition)].
+filter(([condition])=>condition!=="up").map(([condition,group])=>`${who(group.flatMap(({names})=>names))}: ${conditions[condition].meaning}.`)];if(findings.length>0)return findings;let answered=attempts.
+filter(({outcome})=>outcome==="answers").length;return answered===peers.length*(peers.length-1)?["Every member reaches every other."]:[`${formatCount(answered)} of the ${plural(attempts.length,"connec\
+tion")} that agents try are answered.`]}function byTargets(attempts){let each=[...Map.groupBy(attempts,({from})=>from)].map(([from,own])=>({from,targets:own.map(({to})=>to)}));return[...Map.groupBy(each,
+({targets})=>targets.join("\0")).values()].map(group=>[who(group.map(({from})=>from)),who(group[0].targets)])}function viewFrom({members:peers},{names,condition}){let own=attemptsOf(peers.filter(({name})=>names.
+includes(name))),clause=(wanted,words)=>{let others=own.filter(({outcome})=>outcome===wanted).map(({to})=>to);return others.length>0&&`${words} ${who(others,mostApart)}`},clauses=[conditions[condition].
+meaning,clause("answers","answered by"),clause("refuses","refused by"),clause("silent","no answer from")];return`${who(names,50)}: ${clauses.filter(Boolean).join("; ")||"no peer is tried from there"}.`}
+function holdingOf({members:names,quorum},groups){if(groups.length===0)return quorum?"Majority":"No majority";let votersOf=({members=[]})=>members.filter(({role})=>role!=="learner");if(groups.length===
+1||groups.some(group=>votersOf(group).length!==group.voters))return quorum?"Has quorum":"No quorum";let held=groups.filter(group=>2*votersOf(group).filter(({name,state})=>state!=="down"&&names.includes(
+name)).length>votersOf(group).length);if(held.length===0||held.length===groups.length)return held.length?"Has quorum":"No quorum";let named=held.map(({group})=>group);return`Quorum of ${held.length<=2?
+listOf(named,2):`${formatCount(held.length)} of ${plural(groups.length,"group")}`}`}var mostApart,mostSides,conditions,attemptsOf,isSilent,who,init_reach=__esm({"pages/health/reach.js"(){"use strict";
+init_pattern();init_units2();init_model();mostApart=9,mostSides=4,conditions={up:{state:"up",label:"",meaning:""},no_agent:{state:"up",label:"no agent",meaning:"the port answers, but no agent reports \
+from there"},agent_silent:{state:"stale",label:"agent silent",meaning:"the port answers, but gmetad does not hear the agent"},unknown:{state:"unknown",label:"unknown",meaning:"the agent is heard, but \
+cannot tell how the process is"},starting:{state:"unknown",label:"starting",meaning:"the process is still starting"},hung:{state:"down",label:"not working",meaning:"the port is open, but the process d\
+oes not work"},process_down:{state:"down",label:"process down",meaning:"the process is down, but the machine is up"},machine_silent:{state:"down",label:"machine silent",meaning:"the machine is dead, o\
+r cut off from its peers and from gmetad"},unreached:{state:"unknown",label:"no answer",meaning:"nothing answers, which may be a firewall or a dead machine"}},attemptsOf=peers=>peers.filter(({heard})=>heard).
+flatMap(peer=>["answers","refuses","silent"].flatMap(outcome=>(peer[outcome]??[]).map(to=>({from:peer.name,to,outcome}))));isSilent=({condition})=>condition==="machine_silent"||condition==="unreached";
+who=(names,most=5)=>listOf([...new Set(names)].sort(byName).map(shortName),most)}});function layOut(nodes,width){let sides=[...new Set(nodes.map(({side})=>side))],gap3=sides.length>1?sideGap:0,step=2*Math.PI/(nodes.length+gap3*sides.length),first=nodes.filter(({side})=>side===sides[0]).
+length,start=sides.length>1||first===2?Math.PI-(sides.length>1?step*(first-1)/2:0):-Math.PI/2,tall=nodes.length===1?0:24+13*nodes.length,wide=Math.min(Math.max(width/2-margin2.x,56,10*nodes.length),widestRing,
+1.5*tall),angles=nodes.map(({side},i3)=>start+step*(i3+gap3*sides.indexOf(side))),heights=angles.map(angle=>tall*Math.sin(angle)),edge=sign2=>Math.max(...angles.map((angle,i3)=>sign2*heights[i3]+(sign2*
+Math.sin(angle)>upright?margin2.y:30))),top=edge(-1),places=new Map(nodes.map((node,i3)=>[node,{x:width/2+wide*Math.cos(angles[i3]),y:top+heights[i3],angle:angles[i3]}]));return{placeOf:node=>places.get(
+node),height:top+edge(1)}}function quarterOf(angle){return Math.abs(Math.sin(angle))>upright?Math.sin(angle)<0?"above":"below":Math.cos(angle)<0?"left":"right"}function Sides({network:{sides,members:peers},
+groups}){let named=sides.length>mostSides?sides.slice(0,mostSides-1):sides,rest=sides.slice(named.length),dead=new Set(peers.filter(({state})=>state==="down").map(({name})=>name));function describe({members,
+quorum,serving}){let running=members.filter(name=>!dead.has(name)).sort(byName),down=members.length-running.length;return[listOf(running.map(shortName),5),down&&`${formatCount(down)} down`,serving&&(quorum?
+"serving":"still serving")]}return html`<ul class="sides" aria-label="Sides of the network">
+    ${named.map(side=>html`<li class=${side.quorum?"ok":"apart"}>
+        <b><${StateIcon} state=${stateOfSide(side,sides.length)} />${holdingOf(side,groups)}</b>
+        <span>${describe(side).filter(Boolean).join(" \xB7 ")}</span>
+      </li>`)}
+    ${rest.length>0&&html`<li class="apart">
+        <b><${StateIcon} state="split" />${formatCount(rest.length)} more sides</b>
+        <span>${plural(rest.flatMap(({members})=>members).length,"member")}</span>
+      </li>`}
+  </ul>`}function outline(places){let r3=nodeRadius+7;if(places.length===1)return`M${places[0].x-r3} ${places[0].y}a${r3} ${r3} 0 1 0 ${2*r3} 0a${r3} ${r3} 0 1 0 ${-2*r3} 0z`;let edges=places.map((from,i3)=>{
+let to=places[(i3+1)%places.length],length=Math.hypot(to.x-from.x,to.y-from.y),[dx,dy]=[r3*(to.y-from.y)/length,r3*(from.x-to.x)/length];return{start:`${from.x+dx} ${from.y+dy}`,end:`${to.x+dx} ${to.y+
+dy}`}});return`M${edges[0].start}${edges.map(({end},i3)=>`L${end}A${r3} ${r3} 0 0 1 ${edges[(i3+1)%edges.length].start}`).join("")}z`}function Wire({kind,length,crossed=!0}){let sign2={refused:`M${length}\
+ -6v12`,"one-way":`M${length-9} -5l9 5-9 5z`,cut:crossed&&`M${length/2-4} -4l8 8m0-8-8 8`}[kind];return html`<g class="wire ${kind}"><path d="M0 0H${length}" />${sign2&&html`<path class="wire-sign" d=${sign2} />`}</g>`}
+function NetworkMap({network,members,groups}){let[ref,width]=useWidth(),[pointed,setPointed]=s2(""),{nodes,links,findings}=A2(()=>{let graph=graphOf(network,members);return{...graph,findings:findingsOf(
+network,graph.nodes)}},[network]),{placeOf,height}=layOut(nodes,width),chosen=nodes.find(({names})=>names[0]===pointed),crossed=links.filter(({kind})=>kind==="cut").length<=mostCrosses,{sides}=network;
+function draw({from,to,kind}){let[a3,b2]=[placeOf(from),placeOf(to)],degrees=Math.atan2(b2.y-a3.y,b2.x-a3.x)*180/Math.PI,inset=nodeRadius+3;return html`<g class=${chosen&&chosen!==from&&chosen!==to?"a\
+side":""} transform="translate(${a3.x} ${a3.y}) rotate(${degrees}) translate(${inset})">
+      <${Wire} kind=${kind} length=${Math.hypot(b2.x-a3.x,b2.y-a3.y)-2*inset} crossed=${crossed||!!chosen} />
+    </g>`}return html`<section class="network" aria-label="Who can reach whom in ${network.cluster} ${network.instance}">
+    <h4>Who can reach whom</h4>
+    <${Sides} network=${network} groups=${groups} />
+    <div ref=${ref} class="network-ring" style=${{height:px(height)}}>
+      <svg class=${crossed||chosen?"":"tangled"} width=${width} height=${height} aria-hidden="true">
+        ${[...Map.groupBy(nodes,({side})=>side)].map(([side,own])=>side<mostSides&&html`<path class="side ${sides[side].quorum?"ok":"apart"}" d=${outline(own.map(placeOf))} />`)}
+        ${links.map(draw)}
+      </svg>
+      ${nodes.map(node=>html`<${Spot} key=${node.names[0]} node=${node} place=${placeOf(node)} width=${width} crowded=${nodes.length>6} words=${viewFrom(network,node)} point=${setPointed} />`)}
+    </div>
+    <ul class="lanes-legend" aria-label="Key">
+      ${Object.entries(linkNames).map(([kind,name])=>links.some(link=>link.kind===kind)&&html`<li><svg width="30" height="14" viewBox="-1 -7 30 14" aria-hidden="true"><${Wire} kind=${kind} length=${28} /></svg>${name}</li>`)}
+    </ul>
+    <div class="network-findings">
+      ${findings.slice(0,mostFindings).map(finding=>html`<p>${finding}</p>`)}
+      ${findings.length>mostFindings&&html`<p>And ${formatCount(findings.length-mostFindings)} more.</p>`}
+      <p class="muted network-view">${chosen?viewFrom(network,chosen):"Point at a member, or tab to it, to see what it reaches."}</p>
+    </div>
+  </section>`}function Spot({node,place:{x:x3,y:y3,angle},width,crowded,words,point}){let{names,condition}=node,{state,label}=conditions[condition],quarter=quarterOf(angle),beside=(quarter==="left"?x3:
+width-x3)-nodeRadius-10,room2=quarter==="left"||quarter==="right"?beside:crowded?width/6:margin2.x,[enter,leave]=[()=>point(names[0]),()=>point("")];return html`<div
+    class="spot ${isSilent(node)?"silent":""} ${names.length>1?"several":""}"
+    style=${{left:px(x3),top:px(y3)}}
+    role="img"
+    tabindex="0"
+    aria-label=${words}
+    onPointerEnter=${enter}
+    onPointerLeave=${event=>event.currentTarget===document.activeElement||leave()}
+    onFocus=${enter}
+    onBlur=${leave}
+  >
+    ${!isSilent(node)&&html`<${StateIcon} state=${state} />`}
+    <div class="spot-name ${quarter}" style=${{maxWidth:px(room2)}}>
+      <b><${Name} text=${names.length>1?plural(names.length,"member"):shortName(names[0])} /></b>
+      ${label&&html`<small>${label}</small>`}
+    </div>
+  </div>`}var nodeRadius,margin2,widestRing,upright,sideGap,mostCrosses,mostFindings,linkNames,stateOfSide,init_network=__esm({"pages/health/network.js"(){"use strict";init_name();init_state();init_dom();
+init_format();init_pattern();init_use_layout();init_model();init_reach();nodeRadius=15,margin2={x:104,y:58},widestRing=170,upright=.8,sideGap=.7,mostCrosses=6,mostFindings=6,linkNames={open:"Reaches",
+refused:"Port refuses","one-way":"This way only",cut:"Cut",dead:"No answer"};stateOfSide=({quorum},count)=>quorum?"ok":count>1?"split":"unavailable"}});function shownState(problem){return problem.kind!=="host"?problem.state:hasCause(problem,"hosts_stale")?"stale":"down"}function HealthProblems({report:report2,until}){let all=report2.problems.flatMap(
+withConsequences);function row2(problem){let{kind,cluster,instance,groups,title,reason,since,hosts=[],consequences}=problem,state=shownState(problem),network=report2.networks.find(ofSystem(problem));return html`<li key="${kind} ${title} ${groups} ${kind===
+"data_loss"&&since}">
+      <${StateIcon} state=${state} />
+      <a href=${healthHref(problem,until)}>${title}</a>
+      <${Since} time=${since} until=${until} />
+      <p><span class=${toneOf(state)}>${nameOf(state)}:</span> ${reason}${hosts.length>3&&` (${plural(hosts.length,"host")})`}</p>
+      ${network&&network.sides.length>1&&all.find(ofSystem(problem))===problem&&html`<div><${Sides} network=${network} groups=${report2.raft.filter(ofSystem(problem))} /></div>`}
+      ${kind==="data_loss"&&!until&&html`<div><${Acknowledge} cluster=${cluster} instance=${instance} /></div>`}
+      ${consequences&&html`<ul class="consequences" aria-label="Consequences">${consequences.map(row2)}</ul>`}
+    </li>`}return html`<ul class="health-problems">${report2.problems.map(row2)}</ul>`}var init_problems2=__esm({"pages/health/problems.js"(){"use strict";init_problems();init_state();init_dom();init_format();
+init_actions();init_model();init_network()}});function Moment({report:report2,past}){let until=past?report2.time:void 0,systems=[...Map.groupBy([...report2.partitions,...report2.raft],({cluster,instance})=>JSON.stringify([cluster,instance]))].sort(
+([,a3],[,b2])=>worstGravity(b2)-worstGravity(a3)),troubled=report2.nodes.filter(({hosts})=>hosts?.length);return html`<div class="moment">
+    ${systems.map(([key,verdicts])=>html`<${SystemCard} key=${key} verdicts=${verdicts} report=${report2} until=${until} />`)}
+    ${troubled.map(nodes=>html`<${NodesCard} key=${nodes.cluster} nodes=${nodes} report=${report2} until=${until} />`)}
+    ${systems.length===0&&html`<${NoSystems} nodes=${report2.nodes} />`}
+  </div>`}function NoSystems({nodes}){return nodes.every(({state})=>state==="unknown")?html`<p class="card muted">No cluster is in sight, so nothing is known of grid systems.</p>`:html`<p class="card muted">
+    No grid system reports from the clusters in sight. To follow partitions and Raft groups, run${" "}
+    <code>gmond --discover</code> on each member's machine.
+  </p>`}function SystemCard({verdicts,report:report2,until}){let{cluster,instance}=verdicts[0],groups=verdicts.filter(verdict=>"group"in verdict),store=verdicts.find(verdict=>!("group"in verdict)),network=report2.
+networks.find(ofSystem(verdicts[0])),worst=verdicts.reduce((a3,b2)=>gravity(b2)>gravity(a3)?b2:a3),members=verdicts.flatMap(verdict=>verdict.members??[]),down=new Map(members.filter(({state})=>state===
+"down").map(member=>[member.name,member]));return html`<article class="card ${groups.length>manyGroups||network&&verdicts.length>1?"wide":""}" aria-label="${cluster} ${instance}">
     <header>
       <h3>${instance} <span class="muted">${cluster}</span></h3>
       <${State} state=${worst.state} />
       <${Since} time=${worst.since} until=${until} />
-      ${!until&&absent.size>0&&html`<${Retire} instance=${instance} members=${[...absent.values()].map(retirable)} />`}
+      ${report2.data_loss.some(ofSystem(worst))&&html`<span class="tag bad">Data may have been lost</span>`}
+      ${groups.some(group=>marginOf(group)===0)&&html`<span class="tag warn">One failure from losing quorum</span>`}
+      ${!until&&down.size>0&&html`<${Retire} instance=${instance} members=${[...down.values()].map(retirable)} />`}
     </header>
-    ${store&&html`<${Store2} store=${store} />`}
-    ${groups.length>0&&html`<${Matrix} groups=${groups} title="${cluster} ${instance}" />`}
-  </article>`}function backupsOf({safe,under_replicated:short}){return short?`${formatCount(short)} short`:safe===null?null:safe?"in place":"missing"}function Store2({store}){let owners=(store.members??
+    <div class="system-parts">
+      ${network&&html`<${NetworkMap} network=${network} members=${members} groups=${groups} />`}
+      <div>
+        ${store&&html`<${Store2} store=${store} until=${until} />`}
+        ${groups.length>0&&html`<${Matrix} groups=${groups} title="${cluster} ${instance}" />`}
+      </div>
+    </div>
+  </article>`}function backupsOf({safe,under_replicated:short}){return short?`${formatCount(short)} short`:safe===null?null:safe?"in place":"missing"}function Store2({store,until}){let owners=(store.members??
 []).toSorted((a3,b2)=>gravity(b2)-gravity(a3)).slice(0,mostListed),most=Math.max(...owners.map(({owned})=>owned??0),1),unlisted=(store.members?.length??0)-owners.length,figures={Partitions:store.total,
 Backups:backupsOf(store),"Without owner":store.unavailable,Migrating:store.migrating};return html`${store.reason&&html`<p>${store.reason}</p>`}
     ${Object.values(figures).some(value=>value!==null)&&html`<dl class="store-figures">
@@ -1894,30 +2017,34 @@ Backups:backupsOf(store),"Without owner":store.unavailable,Migrating:store.migra
         ${store.skew!==null&&html`<div><dt title="The largest share over the mean share">Skew</dt><dd>${store.skew.toFixed(2)}</dd></div>`}
       </dl>`}
     <ul class="members">
-      ${owners.sort((a3,b2)=>byName(a3.name,b2.name)).map(owner=>html`<${Share} owner=${owner} most=${most} />`)}
+      ${owners.sort((a3,b2)=>byName(a3.name,b2.name)).map(owner=>html`<${Share} owner=${owner} most=${most} until=${until} />`)}
       ${unlisted>0&&html`<li class="muted">and ${formatCount(unlisted)} more</li>`}
-    </ul>`}function Share({owner:{name,cluster,host,state,note,duty,owned},most}){return html`<li>
+    </ul>`}function Share({owner:{name,cluster,host,state,note,duty,owned},most,until}){return html`<li>
     <${StateIcon} state=${state} />
-    <a class="truncate" title=${name} href=${href({c:cluster,h:host})}>${shortName2(name)}</a>
+    <a class="truncate" title=${name} href=${graphsHref({c:cluster,h:host},until)}>${shortName(name)}</a>
     ${state==="up"&&owned!==null?html`<span class="share"><i style=${{width:`${owned/most*100}%`}}></i></span><b>${formatCount(owned)}</b>`:html`<span class="muted truncate" title=${note}>${[duty,state,
 note].filter(Boolean).join(", ")}</span>`}
-  </li>`}function NodesCard({nodes:{cluster,state,up,down,hosts=[]},until}){let listed=hosts.slice(0,mostListed),absent=listed.filter(host=>host.state!=="up").map(({name})=>({cluster,host:name}));return html`<article class="card" aria-label="${cluster} nodes">
+  </li>`}function NodesCard({nodes:{cluster,state,up,down,hosts=[]},report:report2,until}){let rows=[...report2.problems.filter(problem=>problem.kind==="host"&&problem.cluster===cluster).map(problem=>({
+names:problem.hosts??[],list:problem.host_list,state:shownState(problem),since:problem.since})),...hosts.filter(({flapping})=>flapping).map(({name,since})=>({names:[name],list:name,state:"flapping",since})),
+...hosts.filter(host=>host.state==="unknown").map(({name,since})=>({names:[name],list:name,state:"unknown",since}))],dead=hosts.filter(host=>host.state==="down").map(({name})=>({cluster,host:name})),unlisted=rows.
+slice(mostListed).flatMap(({names})=>names).length;return html`<article class="card" aria-label="${cluster} nodes">
     <header>
       <h3>Nodes <span class="muted">${cluster}</span></h3>
       <${State} state=${state} />
       <span class="muted">${formatCount(up??0)} up, ${formatCount(down??0)} down</span>
-      ${!until&&absent.length>0&&html`<${Retire} members=${absent} />`}
+      ${!until&&dead.length>0&&html`<${Retire} members=${dead} />`}
     </header>
-    <ul class="members">
-      ${listed.map(host=>html`<li>
-          <${StateIcon} state=${host.state==="up"?"flapping":host.state} />
-          <a class="truncate" title=${host.name} href=${href({c:cluster,h:host.name})}>${shortName2(host.name)}</a>
-          <span class="muted truncate">${host.flapping?"flapping, ":""}${host.state} <${Since} time=${host.since} until=${until} /></span>
+    <ul class="members hosts">
+      ${rows.slice(0,mostListed).map(({names,list,state:condition,since})=>html`<li>
+          <${StateIcon} state=${condition} />
+          <a class="truncate" title=${list} href=${graphsHref({c:cluster,h:names.length===1?names[0]:void 0},until)}>${names.length===1?shortName(names[0]):list}</a>
+          <span class="muted truncate">${condition} <${Since} time=${since} until=${until} /></span>
         </li>`)}
-      ${hosts.length>listed.length&&html`<li><a href=${href({c:cluster})}>and ${plural(hosts.length-listed.length,"more host")}</a></li>`}
+      ${unlisted>0&&html`<li><a href=${graphsHref({c:cluster},until)}>and ${plural(unlisted,"more host")}</a></li>`}
     </ul>
-  </article>`}var mostListed,manyGroups,retirable,init_moment=__esm({"pages/health/moment.js"(){"use strict";init_state();init_dom();init_format();init_pattern();init_router();init_matrix();init_model();
-init_retire();mostListed=24,manyGroups=8,retirable=({name,cluster})=>({cluster,host:name.replace(`${cluster}/`,"")})}});function place({x:x3,width},span,least=1){let size=Math.max(Math.round(x3(span.end))-Math.round(x3(span.start)),least);return[Math.min(Math.round(x3(span.start)),width-size),size]}function write({context:context2,
+  </article>`}var mostListed,manyGroups,retirable,marginSeconds2,graphsHref,init_moment=__esm({"pages/health/moment.js"(){"use strict";init_state();init_clock();init_dom();init_format();init_pattern();
+init_range();init_router();init_actions();init_matrix();init_model();init_network();init_problems2();mostListed=24,manyGroups=8,retirable=({name,cluster})=>({cluster,host:name.replace(`${cluster}/`,"")}),
+marginSeconds2=1800,graphsHref=(subject,until)=>href({...subject,...until?spanParams(until-marginSeconds2,Math.min(until+marginSeconds2,clock.value)):{}})}});function place({x:x3,width},span,least=1){let size=Math.max(Math.round(x3(span.end))-Math.round(x3(span.start)),least);return[Math.min(Math.round(x3(span.start)),width-size),size]}function write({context:context2,
 top,height},[left,size],texts,{ink="--text",ground}={}){if(height<textPixels||size<3*textInset)return;let text=texts.find(words=>words&&context2.measureText(words).width+2*textInset<=size);text&&(ground&&
 (context2.fillStyle=color(ground),context2.fillRect(left,top,context2.measureText(text).width+2*textInset,height)),context2.fillStyle=color(ink),context2.textBaseline="middle",context2.fillText(text,left+
 textInset,top+height/2+.5))}function hatch({context:context2,top,height},[left,size],stroke,slant){if(!(size<hatchPixels)){context2.save(),context2.beginPath(),context2.rect(left,top,size,height),context2.
@@ -1929,57 +2056,60 @@ color("--surface")),tone==="ok")fill(color("--ok",height<textPixels?.3:.16)),wri
 t")),hatch(brush,at,color("--unknown",.55),-1),write(brush,at,wordsOf(span),{ink:"--unknown-text",ground:"--unknown-soft"});else{let solid=`--health-${tone}`;fill(color(solid)),hatch(brush,at,color("w\
 hite",.35),tone==="split"?0:1),write(brush,at,wordsOf(span),{ink:"white",ground:solid})}}}function paintLeaders(brush,spans,colorOf){let{context:context2,top,height}=brush;for(let span of runs(spans,({
 leader,term})=>leader&&`${leader} ${term}`)){let[name,at]=[span.leader??"",place(brush,span)];context2.fillStyle=color(colorOf(name),.34),context2.fillRect(at[0],top,at[1],height);let words=[span.term===
-void 0?void 0:`${shortName2(name)} \xB7 term ${span.term}`,shortName2(name)];write(brush,at,words)}}function paintRule(brush,spans){brush.context.fillStyle=color("--border");for(let span of runs(spans,
-()=>!0)){let[left,size]=place(brush,span);brush.context.fillRect(left,Math.floor(brush.top+brush.height/2),size,1)}}function paintElections(brush,spans){for(let span of spans)span.elections&&paintSign(
-brush,span.start,[0,-4.5,4.5,0,0,4.5,-4.5,0])}function paintReboots(brush,times){for(let time of times)paintSign(brush,time,[0,-5,5,4,-5,4])}function paintSign({context:context2,x:x3,top,height},time,corners){
-context2.beginPath();for(let i3=0;i3<corners.length;i3+=2)context2.lineTo(x3(time)+corners[i3],top+height/2+corners[i3+1]);context2.closePath(),context2.lineWidth=2,context2.strokeStyle=color("--surfa\
-ce"),context2.stroke(),context2.lineWidth=1,context2.fillStyle=color("--text"),context2.fill()}function paintFigure(brush,spans,figureOf,least){let{context:context2,top,height,width}=brush,joined=runs(
-spans,figureOf),peak=joined.reduce((a3,b2)=>(figureOf(b2)??0)>(figureOf(a3)??0)?b2:a3,joined[0]),highest=(peak&&figureOf(peak))??0;for(let span of joined){let figure2=(figureOf(span)??0)<least?0:figureOf(
-span)??0,[left,size]=place(brush,span,figure2?leastPixels:1),tall=Math.max(figure2?2:1,Math.round(figure2/Math.max(highest,least)*height));context2.fillStyle=figure2?color("--series-limit",.75):color(
-"--border-strong"),context2.fillRect(left,top+height-tall,size,tall)}if(highest<least)return peak&&write(brush,[place(brush,joined[0])[0],width],[`under ${least}`],{ink:"--text-muted"});let busy=runs(
-spans,span=>(figureOf(span)??0)>=least?!0:void 0);annotate(brush,spanAt(busy,peak.start)??peak,`up to ${formatValue(highest)}`)}function annotate(brush,span,text){let room2=brush.context.measureText(text).
-width+2*textInset+1,[left,size]=place(brush,span,leastPixels),x3=left+size+room2<=brush.width?left+size:Math.max(left-room2,0);write(brush,[x3,room2],[text],{ink:"--text-muted",ground:x3===0?"--surfac\
-e":void 0})}function paintBackups(brush,spans){let exposed=runs(spans,({backups})=>backups&&!0).map(span=>({...span,state:"degraded"})),longest=exposed.reduce((a3,b2)=>b2.end-b2.start>a3.end-a3.start?
-b2:a3),length=formatDuration(longest.end-longest.start);paintStates(brush,exposed,()=>[]),annotate(brush,longest,longest.mixed?"missing at times":`missing for ${length}`)}function paintOwnership(brush,spans,members,colorOf){
-let sum=span=>Object.values(span.owned??{}).reduce((a3,b2)=>a3+b2,0);for(let span of runs(spans,({owned})=>JSON.stringify(owned))){let at=place(brush,span),most=Math.max(sum(span),span.total??0,1),top=brush.
-top+brush.height*(1-sum(span)/most);for(let name of members){let owned=span.owned?.[name]??0,height=owned/most*brush.height;brush.context.fillStyle=color(colorOf(name),.34),brush.context.fillRect(at[0],
-Math.round(top),at[1],Math.round(top+height)-Math.round(top)-+(height>3)),write({...brush,top,height},at,[`${shortName2(name)} \xB7 ${formatValue(owned)}`,shortName2(name)]),top+=height}}}var leastPixels,
-textInset,textPixels,hatchPixels,init_paint=__esm({"pages/health/paint.js"(){"use strict";init_state();init_format();init_theme();init_model();leastPixels=3,textInset=7,textPixels=12,hatchPixels=6}});function marginWords({state,reason,can_lose:spare2}){return state==="ok"?spare2===void 0?[]:[`can lose ${spare2}`]:state!=="degraded"||spare2===void 0?[reason,reason?.split(/[:;]/)[0],state]:[spare2?reason:
-"one failure from losing quorum",`can lose ${spare2}`]}function nodeWords(span){return span.state==="ok"?[`${formatCount(span.hosts_up??0)} up`]:span.hosts_down?[span.reason,`${formatCount(span.hosts_down)}\
- down`]:reasonWords(span)}function hostRow({cluster,host,spans,reboots=[]}){let paint=brush=>{paintStates(brush,spans,presenceWords),paintReboots(brush,reboots)};return{level:"part",label:shortName2(host),
-title:host,spans,height:20,paint,href:href({c:cluster,h:host})}}function figureRows(label,title,spans,figure2){return spans.some(span=>figure2==="lag"?span.lag!==void 0:span[figure2])?[{level:figure2===
-"lag"?"detail":"part",label,title,spans,height:20,paint:brush=>paintFigure(brush,spans,span=>span[figure2],figure2==="lag"?leastLag:1)}]:[]}function clusterRows(cluster,lanes,hosts,flipped){let spans=lanes.
-find(lane=>lane.kind==="nodes")?.spans??[],systems=Map.groupBy(lanes.filter(lane=>lane.kind!=="nodes"),lane=>lane.instance??"");return[{...stateRow("cluster",cluster,`${cluster} nodes`,spans,nodeWords),
-href:hrefWith({c:cluster})},...hosts.filter(lane=>lane.cluster===cluster).map(hostRow),...[...systems.values()].flatMap(system=>new System(system,flipped).rows())]}function blocksOf({lanes,hosts},flipped){
-let clusters=[...Map.groupBy(lanes,lane=>lane.cluster)].map(([name,own])=>{let eventful=worstGravity(own.flatMap(lane=>lane.spans))>1||hosts.some(lane=>lane.cluster===name),ailing=own.some(({spans})=>spans[spans.
-length-1].state!=="ok");return{name,own,interest:4*+(own.length>1)+2*Number(ailing)+Number(eventful)}});clusters.sort((a3,b2)=>b2.interest-a3.interest||byName(a3.name,b2.name));let rowsOf2=({name,own})=>clusterRows(
-name,own,hosts,flipped),quiet=clusters.filter(({interest})=>interest===0);if(quiet.length<=fewClusters)return clusters.map(rowsOf2);let fold={key:"clusters",open:flipped.has("clusters")},label=`${formatCount(
-quiet.length)} more clusters`,rest=stateRow("cluster",label,`The worst of ${label}`,worstOf(quiet.map(({own})=>own[0].spans)),reasonWords);return[...clusters.slice(0,-quiet.length).map(rowsOf2),[{...rest,
-fold}],...fold.open?quiet.map(rowsOf2):[]]}var mostMembersDown,mostOwnersNamed,fewGroups,mostGroups2,fewClusters,memberColors,reasonWords,presenceWords,stateRow,System,outdent,init_rows=__esm({"pages/\
-health/rows.js"(){"use strict";init_palette();init_format();init_pattern();init_router();init_model();init_paint();mostMembersDown=8,mostOwnersNamed=8,fewGroups=4,mostGroups2=500,fewClusters=6,memberColors=
-[0,2,3,4,5,7,6],reasonWords=({state,reason})=>state==="ok"?[]:[reason,reason?.split(";")[0],state];presenceWords=({state})=>state==="up"?[]:[state],stateRow=(level,label,title,spans,wordsOf)=>({level,
-label,title,spans,height:24,paint:brush=>paintStates(brush,spans,wordsOf)});System=class{constructor(lanes,flipped){let{cluster,instance=""}=lanes[0];this.instance=instance,this.title=`${cluster} ${instance}`,
-this.flipped=flipped,this.store=lanes.find(lane=>lane.kind==="partitions"),this.groups=lanes.filter(lane=>lane.kind==="raft").sort(byGroup),this.worst=worstOf(lanes.map(lane=>lane.spans));let names=lanes.
-flatMap(lane=>lane.spans.flatMap(span=>[span.leader??[],Object.keys(span.owned??{})].flat()));this.members=[...new Set(names)].sort(byName)}colorOf=name=>{let index=this.members.indexOf(name);return seriesColor(
-memberColors[index]??index+1)};rows(){let{store,groups,instance,title}=this;if(!store&&groups.length===1){let[head2,...details]=this.groupRows(groups[0],!0);return[{...head2,level:"system",label:instance,
-fold:void 0},...this.downRows(),...details.map(outdent)]}return[stateRow("system",instance,title,store?.spans??this.worst,store?reasonWords:marginWords),...this.downRows(),...this.storeRows(),...this.
-raftRows()]}downRows(){return[...new Set(this.worst.flatMap(span=>span.down??[]))].sort(byName).slice(0,mostMembersDown).map(name=>{let spans=this.worst.filter(span=>span.down?.includes(name)).map(({start,
-end})=>({start,end,state:"down"})),paint=brush=>{paintRule(brush,this.worst),paintStates(brush,spans,presenceWords)};return{level:"part",label:`on ${shortName2(name)}`,title:`${this.title} on ${name}`,
-spans,height:18,paint}})}storeRows(){let{title}=this,spans=this.store?.spans??[],owners=this.members.filter(name=>spans.some(span=>span.owned?.[name])),paint=brush=>paintOwnership(brush,spans,owners,this.
-colorOf),backups={level:"part",label:"Backups",title,spans,height:20,paint:brush=>paintBackups(brush,spans)},height=owners.length>mostOwnersNamed?72:16*owners.length+4;return[...owners.length>0?[{level:"\
-part",label:"Partitions owned",title,spans,height,paint}]:[],...spans.some(span=>span.backups)?[backups]:[],...figureRows("Without owner",title,spans,"unavailable"),...figureRows("Short of backups",title,
-spans,"under_replicated"),...figureRows("Migrating",title,spans,"migrating")]}raftRows(){let{groups,title}=this,rowsOf2=lane=>this.groupRows(lane,lane===groups[0]);if(groups.length<=fewGroups+1)return groups.
-flatMap(rowsOf2);let fold={key:title,open:this.flipped.has(title)},worst=worstOf(groups.map(lane=>lane.spans)),all=stateRow("part",`All ${formatCount(groups.length)} groups`,`The worst of ${title}'s ${plural(
-groups.length,"group")}`,worst,marginWords),paint=brush=>{all.paint?.(brush),paintElections(brush,worst)},others=groups.slice(1,mostGroups2),shown=groups.slice(1).sort((a3,b2)=>worstGravity(b2.spans)-
-worstGravity(a3.spans)).slice(0,fewGroups-1).sort(byGroup),rest=fold.open?others.filter(lane=>!shown.includes(lane)):[];return[...[groups[0],...shown].flatMap(rowsOf2),{...all,paint,fold},...rest.flatMap(
-rowsOf2)]}groupRows({group="",spans},usuallyOpen){let title=`${this.title} group ${group}`,fold={key:title,open:this.flipped.has(title)!==usuallyOpen},leaders=brush=>{paintLeaders(brush,spans,this.colorOf),
-paintElections(brush,spans)},head={...stateRow("part",group,title,spans,marginWords),fold};return spans.some(span=>span.leader)?fold.open?[head,{level:"detail",label:"Leader",title,spans,height:22,paint:leaders},
-...figureRows("Lag",title,spans,"lag")]:[{...head,paint:brush=>{paintStates({...brush,top:brush.top+brush.height-5,height:5},spans,()=>[]),leaders({...brush,height:brush.height-6})}}]:[{...head,fold:void 0}]}},
-outdent=row=>({...row,level:"part"})}});function stretched(rows){let total=rows.reduce((sum,{height})=>sum+height,0),scale=Math.min(Math.max(cardPixels/total,1),mostStretch);return rows.map(row=>({...row,height:Math.round(row.height*scale)}))}
+void 0?void 0:`${shortName(name)} \xB7 term ${span.term}`,shortName(name)];write(brush,at,words)}}function paintRule(brush,spans){brush.context.fillStyle=color("--border");for(let span of runs(spans,()=>!0)){
+let[left,size]=place(brush,span);brush.context.fillRect(left,Math.floor(brush.top+brush.height/2),size,1)}}function paintElections(brush,spans){for(let span of spans)span.elections&&paintSign(brush,span.
+start,[0,-4.5,4.5,0,0,4.5,-4.5,0])}function paintReboots(brush,times){for(let time of times)paintSign(brush,time,[0,-5,5,4,-5,4])}function paintSign({context:context2,x:x3,top,height},time,corners){context2.
+beginPath();for(let i3=0;i3<corners.length;i3+=2)context2.lineTo(x3(time)+corners[i3],top+height/2+corners[i3+1]);context2.closePath(),context2.lineWidth=2,context2.strokeStyle=color("--surface"),context2.
+stroke(),context2.lineWidth=1,context2.fillStyle=color("--text"),context2.fill()}function paintFigure(brush,spans,figureOf,least){let{context:context2,top,height,width}=brush,joined=runs(spans,figureOf),
+peak=joined.reduce((a3,b2)=>(figureOf(b2)??0)>(figureOf(a3)??0)?b2:a3,joined[0]),highest=(peak&&figureOf(peak))??0;for(let span of joined){let figure2=(figureOf(span)??0)<least?0:figureOf(span)??0,[left,
+size]=place(brush,span,figure2?leastPixels:1),tall=Math.max(figure2?2:1,Math.round(figure2/Math.max(highest,least)*height));context2.fillStyle=figure2?color("--series-limit",.75):color("--border-stron\
+g"),context2.fillRect(left,top+height-tall,size,tall)}if(highest<least)return peak&&write(brush,[place(brush,joined[0])[0],width],[`under ${least}`],{ink:"--text-muted"});let busy=runs(spans,span=>(figureOf(
+span)??0)>=least?!0:void 0);annotate(brush,spanAt(busy,peak.start)??peak,`up to ${formatValue(highest)}`)}function annotate(brush,span,text){let room2=brush.context.measureText(text).width+2*textInset+
+1,[left,size]=place(brush,span,leastPixels),x3=left+size+room2<=brush.width?left+size:Math.max(left-room2,0);write(brush,[x3,room2],[text],{ink:"--text-muted",ground:x3===0?"--surface":void 0})}function paintBackups(brush,spans){
+let exposed=runs(spans,({backups})=>backups&&!0).map(span=>({...span,state:"degraded"})),longest=exposed.reduce((a3,b2)=>b2.end-b2.start>a3.end-a3.start?b2:a3),length=formatDuration(longest.end-longest.
+start);paintStates(brush,exposed,()=>[]),annotate(brush,longest,longest.mixed?"missing at times":`missing for ${length}`)}function paintOwnership(brush,spans,members,colorOf){let sum=span=>Object.values(
+span.owned??{}).reduce((a3,b2)=>a3+b2,0);for(let span of runs(spans,({owned})=>JSON.stringify(owned))){let at=place(brush,span),most=Math.max(sum(span),span.total??0,1),top=brush.top+brush.height*(1-sum(
+span)/most);for(let name of members){let owned=span.owned?.[name]??0,height=owned/most*brush.height;brush.context.fillStyle=color(colorOf(name),.34),brush.context.fillRect(at[0],Math.round(top),at[1],
+Math.round(top+height)-Math.round(top)-+(height>3)),write({...brush,top,height},at,[`${shortName(name)} \xB7 ${formatValue(owned)}`,shortName(name)]),top+=height}}}var leastPixels,textInset,textPixels,
+hatchPixels,init_paint=__esm({"pages/health/paint.js"(){"use strict";init_state();init_format();init_theme();init_model();leastPixels=3,textInset=7,textPixels=12,hatchPixels=6}});function marginWords(span){let spare2=marginOf(span);return spare2===void 0?reasonWords(span):spare2===0?["one failure from losing quorum","can lose none"]:span.state==="ok"?[`can lose ${spare2}`]:[span.
+reason,`can lose ${spare2}`]}function nodeWords(span){return span.state==="ok"?[`${formatCount(span.hosts_up??0)} up`]:span.hosts_down?[span.reason,`${formatCount(span.hosts_down)} down`]:reasonWords(
+span)}function hostRow({cluster,host,hosts,host_list:list,spans,reboots=[]}){let paint=brush=>{paintStates(brush,spans,presenceWords),paintReboots(brush,reboots)};return{level:"part",label:hosts.length>
+1?list:shortName(host),title:hosts.length>1?`${list} (${plural(hosts.length,"host")})`:host,spans,height:20,paint,href:href({c:cluster,h:hosts.length===1&&host})}}function figureRows(label,title,spans,figure2){
+return spans.some(span=>figure2==="lag"?span.lag!==void 0:span[figure2])?[{level:figure2==="lag"?"detail":"part",label,title,spans,height:20,paint:brush=>paintFigure(brush,spans,span=>span[figure2],figure2===
+"lag"?leastLag:1)}]:[]}function clusterRows(cluster,lanes,hosts,flipped){let spans=lanes.find(lane=>lane.kind==="nodes")?.spans??[],systems=Map.groupBy(lanes.filter(lane=>lane.kind!=="nodes"),lane=>lane.
+instance??"");return[{...stateRow("cluster",cluster,`${cluster} nodes`,spans,nodeWords),href:hrefWith({c:cluster})},...hosts.filter(lane=>lane.cluster===cluster).map(hostRow),...[...systems.values()].
+flatMap(system=>new System(system,flipped).rows())]}function blocksOf({lanes,hosts},flipped){let clusters=[...Map.groupBy(lanes,lane=>lane.cluster)].map(([name,own])=>{let eventful=worstGravity(own.flatMap(
+lane=>lane.spans))>1||hosts.some(lane=>lane.cluster===name),ailing=own.some(({spans})=>spans[spans.length-1].state!=="ok");return{name,own,interest:4*+(own.length>1)+2*Number(ailing)+Number(eventful)}});
+clusters.sort((a3,b2)=>b2.interest-a3.interest||byName(a3.name,b2.name));let rowsOf2=({name,own})=>clusterRows(name,own,hosts,flipped),quiet=clusters.filter(({interest})=>interest===0);if(quiet.length<=
+fewClusters)return clusters.map(rowsOf2);let fold={key:"clusters",open:flipped.has("clusters")},label=`${formatCount(quiet.length)} more clusters`,rest=stateRow("cluster",label,`The worst of ${label}`,
+worstOf(quiet.map(({own})=>own[0].spans)),reasonWords);return[...clusters.slice(0,-quiet.length).map(rowsOf2),[{...rest,fold}],...fold.open?quiet.map(rowsOf2):[]]}var mostMembersDown,mostOwnersNamed,fewGroups,
+mostGroups2,fewClusters,memberColors,reasonWords,presenceWords,stateRow,System,outdent,init_rows=__esm({"pages/health/rows.js"(){"use strict";init_palette();init_state();init_format();init_pattern();init_router();
+init_model();init_paint();mostMembersDown=8,mostOwnersNamed=8,fewGroups=4,mostGroups2=500,fewClusters=6,memberColors=[0,2,3,4,5,7,6],reasonWords=({state,reason,causes})=>state==="ok"?[]:[reason,causes?.[0]?.
+text,nameOf(state).toLowerCase()];presenceWords=({state})=>state==="up"?[]:[state],stateRow=(level,label,title,spans,wordsOf)=>({level,label,title,spans,height:24,paint:brush=>paintStates(brush,spans,
+wordsOf)});System=class{constructor(lanes,flipped){let{cluster,instance=""}=lanes[0];this.instance=instance,this.title=`${cluster} ${instance}`,this.flipped=flipped,this.store=lanes.find(lane=>lane.kind===
+"partitions"),this.groups=lanes.filter(lane=>lane.kind==="raft").sort(byGroup),this.loss=lanes.find(lane=>lane.kind==="data_loss"),this.worst=worstOf(lanes.filter(lane=>lane!==this.loss).map(lane=>lane.
+spans));let names=lanes.flatMap(lane=>lane.spans.flatMap(span=>[span.leader??[],Object.keys(span.owned??{})].flat()));this.members=[...new Set(names)].sort(byName)}colorOf=name=>{let index=this.members.
+indexOf(name);return seriesColor(memberColors[index]??index+1)};rows(){let{store,groups,instance,title}=this;if(!store&&groups.length===1){let[head2,...details]=this.groupRows(groups[0],!0);return[{...head2,
+level:"system",label:instance,fold:void 0},...this.lossRows(),...this.downRows(),...details.map(outdent)]}return[stateRow("system",instance,title,store?.spans??this.worst,store?reasonWords:marginWords),
+...this.lossRows(),...this.downRows(),...this.storeRows(),...this.raftRows()]}lossRows(){return this.loss?[stateRow("part","Data loss",this.title,this.loss.spans,reasonWords)]:[]}downRows(){let names=[
+...new Set(this.worst.flatMap(span=>span.down??[]))].sort(byName),downSpans=name=>this.worst.filter(span=>span.down?.includes(name));return[...Map.groupBy(names,name=>String(downSpans(name).map(({start})=>start))).
+values()].slice(0,mostMembersDown).map(members=>{let spans=downSpans(members[0]).map(({start,end})=>({start,end,state:"down"})),paint=brush=>{paintRule(brush,this.worst),paintStates(brush,spans,presenceWords)};
+return{level:"part",label:`on ${members.length>2?plural(members.length,"member"):listOf(members.map(shortName),2)}`,title:`${this.title} on ${listOf(members,mostOwnersNamed)}`,spans,height:18,paint}})}storeRows(){
+let{title}=this,spans=this.store?.spans??[],owners=this.members.filter(name=>spans.some(span=>span.owned?.[name])),paint=brush=>paintOwnership(brush,spans,owners,this.colorOf),backups={level:"part",label:"\
+Backups",title,spans,height:20,paint:brush=>paintBackups(brush,spans)},height=owners.length>mostOwnersNamed?72:16*owners.length+4;return[...owners.length>0?[{level:"part",label:"Partitions owned",title,
+spans,height,paint}]:[],...spans.some(span=>span.backups)?[backups]:[],...figureRows("Without owner",title,spans,"unavailable"),...figureRows("Short of backups",title,spans,"under_replicated"),...figureRows(
+"Migrating",title,spans,"migrating")]}raftRows(){let{groups,title}=this,rowsOf2=lane=>this.groupRows(lane,lane===groups[0]);if(groups.length<=fewGroups+1)return groups.flatMap(rowsOf2);let fold={key:title,
+open:this.flipped.has(title)},worst=worstOf(groups.map(lane=>lane.spans)),all=stateRow("part",`All ${formatCount(groups.length)} groups`,`The worst of ${title}'s ${plural(groups.length,"group")}`,worst,
+marginWords),paint=brush=>{all.paint?.(brush),paintElections(brush,worst)},others=groups.slice(1,mostGroups2),shown=groups.slice(1).sort((a3,b2)=>worstGravity(b2.spans)-worstGravity(a3.spans)).slice(0,
+fewGroups-1).sort(byGroup),rest=fold.open?others.filter(lane=>!shown.includes(lane)):[];return[...[groups[0],...shown].flatMap(rowsOf2),{...all,paint,fold},...rest.flatMap(rowsOf2)]}groupRows({group="",
+spans},usuallyOpen){let title=`${this.title} group ${group}`,fold={key:title,open:this.flipped.has(title)!==usuallyOpen},leaders=brush=>{paintLeaders(brush,spans,this.colorOf),paintElections(brush,spans)},
+head={...stateRow("part",group,title,spans,marginWords),fold};return spans.some(span=>span.leader)?fold.open?[head,{level:"detail",label:"Leader",title,spans,height:22,paint:leaders},...figureRows("La\
+g",title,spans,"lag")]:[{...head,paint:brush=>{paintStates({...brush,top:brush.top+brush.height-5,height:5},spans,()=>[]),leaders({...brush,height:brush.height-6})}}]:[{...head,fold:void 0}]}},outdent=
+row2=>({...row2,level:"part"})}});function stretched(rows){let total=rows.reduce((sum,{height})=>sum+height,0),scale=Math.min(Math.max(cardPixels/total,1),mostStretch);return rows.map(row2=>({...row2,height:Math.round(row2.height*scale)}))}
 function Timeline({data,at}){let query2=useQuery(),flipped=query2.getAll("fold"),rows=A2(()=>stretched(blocksOf(data,new Set(flipped)).flat()),[data,String(flipped),query2.get("tz")]),range2={start:data.
-from,end:data.to},[ref,width]=useWidth(),percent=time=>`${(time-range2.start)/(range2.end-range2.start)*100}%`;function aim({time,y:y3}){let bottom=0,row=rows.find(({height},i3)=>(bottom+=gapAbove(rows,
-i3)+height)>y3),span=row&&spanAt(row.spans,time,reachPixels/width*(range2.end-range2.start)),[first,last]=span?[span.start,span.end-1]:[data.first,data.last-1];return{row,span,time:Math.min(Math.max(Math.
-floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includes(key)?flipped.filter(other=>other!==key):[...flipped,key]},{replace:!0});return html`<div class="lanes">
+from,end:data.to},[ref,width]=useWidth(),percent=time=>`${(time-range2.start)/(range2.end-range2.start)*100}%`;function aim({time,y:y3}){let bottom=0,row2=rows.find(({height},i3)=>(bottom+=gapAbove(rows,
+i3)+height)>y3),span=row2&&spanAt(row2.spans,time,reachPixels/width*(range2.end-range2.start)),[first,last]=span?[span.start,span.end-1]:[data.first,data.last-1];return{row:row2,span,time:Math.min(Math.
+max(Math.floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includes(key)?flipped.filter(other=>other!==key):[...flipped,key]},{replace:!0});return html`<div class="lanes">
     <div class="lanes-axis">
       <div>
         <${TimeAxis} range=${range2} />
@@ -1990,9 +2120,9 @@ floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includes(key)?f
       <div class="lanes-grid" aria-hidden="true">
         ${timeTicks(range2,width,zone()).map(tick=>html`<i style=${{left:percent(tick.at)}}></i>`)}
       </div>
-      ${rows.map((row,i3)=>html`<div class="lane ${row.level} ${startsBlock(rows,i3)?"parted":""}" style=${{height:px(row.height),marginTop:px(gapAbove(rows,i3))}}>
-          <${Label} row=${row} toggle=${toggle} />
-          <${Drawing} row=${row} range=${range2} width=${width} />
+      ${rows.map((row2,i3)=>html`<div class="lane ${row2.level} ${startsBlock(rows,i3)?"parted":""}" style=${{height:px(row2.height),marginTop:px(gapAbove(rows,i3))}}>
+          <${Label} row=${row2} toggle=${toggle} />
+          <${Drawing} row=${row2} range=${range2} width=${width} />
         </div>`)}
       <div ref=${ref} class="lanes-surface">
         ${at!==null&&at>=range2.start&&at<=range2.end&&html`<div class="lanes-moment" style=${{left:percent(at)}}></div>`}
@@ -2009,33 +2139,34 @@ floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includes(key)?f
   </div>`}function Label({row:{label,title,href:href2,fold},toggle}){let text=html`<span class="truncate">${label}</span>`;return fold?html`<button type="button" class="lane-label" title=${title} aria-expanded=${fold.
 open} onClick=${()=>toggle(fold.key)}>
       ${text}<${Icon} name=${fold.open?"down":"right"} />
-    </button>`:href2?html`<a class="lane-label" title=${title} href=${href2}>${text}</a>`:html`<div class="lane-label" title=${title}>${text}</div>`}function Drawing({row,range:{start,end},width}){let x3=time=>(time-
-start)/(end-start)*width,paint=context2=>row.paint?.({context:context2,x:x3,width,top:rowPadding,height:row.height-2*rowPadding});return html`<${Canvas} width=${width} height=${row.height} deps=${[row]} paint=${paint} />`}
-function extentText({start,end,mixed},from){if(mixed)return"at worst; zoom in for each change";let length=formatDuration(end-start);return start<=from?`for at least ${length}`:`${length} from ${formatTime(
-start,{seconds:!0})}`}function Readout2({row,span,time,from}){let heading=html`<p class="readout"><span>${row?.title}</span><b>${formatTime(time,{seconds:!0})}</b></p>`,whole=row&&span&&spanAt(runs(row.
-spans,({state,reason})=>`${state} ${reason}`),time);return!span||!whole?heading:html`${heading}
+    </button>`:href2?html`<a class="lane-label" title=${title} href=${href2}>${text}</a>`:html`<div class="lane-label" title=${title}>${text}</div>`}function Drawing({row:row2,range:{start,end},width}){
+let x3=time=>(time-start)/(end-start)*width,paint=context2=>row2.paint?.({context:context2,x:x3,width,top:rowPadding,height:row2.height-2*rowPadding});return html`<${Canvas} width=${width} height=${row2.
+height} deps=${[row2]} paint=${paint} />`}function extentText({start,end,mixed},from){if(mixed)return"at worst; zoom in for each change";let length=formatDuration(end-start);return start<=from?`for at\
+ least ${length}`:`${length} from ${formatTime(start,{seconds:!0})}`}function Readout2({row:row2,span,time,from}){let heading=html`<p class="readout"><span>${row2?.title}</span><b>${formatTime(time,{seconds:!0})}</b></p>`,
+whole=row2&&span&&spanAt(runs(row2.spans,({state,reason})=>`${state} ${reason}`),time);return!span||!whole?heading:html`${heading}
     <p class="readout">
       <${State} state=${span.state} />
       <span class="muted">${extentText(whole,from)}</span>
     </p>
     ${span.reason&&html`<p>${span.reason}</p>`}
     ${factsOf(span).map(([name,value])=>value!==void 0&&html`<p class="readout"><span class="muted">${name}</span><b>${typeof value=="number"?formatCount(value):value}</b></p>`)}`}function Legend2(){return html`<ul class="lanes-legend" aria-label="Legend">
-    ${samples.map(row=>html`<li><${Drawing} row=${row} range=${{start:0,end:1}} width=${18} />${row.label}</li>`)}
+    ${samples.map(row2=>html`<li><${Drawing} row=${row2} range=${{start:0,end:1}} width=${18} />${row2.label}</li>`)}
   </ul>`}var reachPixels,rowPadding,cardPixels,mostStretch,mostOwnersListed,startsBlock,gapAbove,factsOf,sample,samples,init_timeline=__esm({"pages/health/timeline.js"(){"use strict";init_canvas();init_ticks();
 init_time_axis();init_time_surface();init_icon();init_state();init_clock();init_dom();init_format();init_pattern();init_router();init_use_layout();init_model();init_paint();init_rows();reachPixels=4,rowPadding=
 2,cardPixels=440,mostStretch=1.35,mostOwnersListed=8,startsBlock=(rows,i3)=>i3>0&&rows[i3].level==="cluster"&&[rows[i3-1],rows[i3+1]??rows[i3]].some(({level})=>level!=="cluster"),gapAbove=(rows,i3)=>startsBlock(
-rows,i3)?17:rows[i3].level==="system"?10:0;factsOf=span=>[["Hosts up",span.hosts_up],["Hosts down",span.hosts_down],["Leader",span.leader],["Term",span.term?.toString()],["Can lose",span.can_lose],["L\
-ag",span.lag!==void 0&&span.lag<leastLag?`under ${leastLag}`:span.lag],["Elections just before",span.elections||void 0],["Without owner",span.unavailable||void 0],["Short of backups",span.under_replicated||
+rows,i3)?17:rows[i3].level==="system"?10:0;factsOf=span=>[["Hosts up",span.hosts_up],["Hosts down",span.hosts_down],["Leader",span.leader],["Term",span.term?.toString()],["Can lose",marginOf(span)],["\
+Lag",span.lag!==void 0&&span.lag<leastLag?`under ${leastLag}`:span.lag],["Elections just before",span.elections||void 0],["Without owner",span.unavailable||void 0],["Short of backups",span.under_replicated||
 void 0],["Migrating",span.migrating||void 0],...Object.entries(span.owned??{}).sort(([a3],[b2])=>byName(a3,b2)).slice(0,mostOwnersListed)];sample=state=>brush=>paintStates(brush,[{start:0,end:1,state}],
-()=>[]),samples=Object.entries({OK:sample("ok"),Degraded:sample("degraded"),"Down or unavailable":sample("unavailable"),Split:sample("split"),Unknown:sample("unknown"),Election:brush=>paintElections(brush,
-[{start:.7,end:1,state:"ok",elections:1}]),Reboot:brush=>paintReboots(brush,[.7])}).map(([label,paint])=>({label,paint,height:16}))}});function usePromptRange(cluster){let range2=useRange(),[changed,setChanged]=s2(0);y2(()=>{let watching=new AbortController,gist="";async function watch(){let report2=document.hidden?null:await request(
+()=>[]),samples=Object.entries({OK:sample("ok"),Degraded:sample("degraded"),"Down, unavailable or data loss":sample("unavailable"),Split:sample("split"),Unknown:sample("unknown"),Election:brush=>paintElections(
+brush,[{start:.7,end:1,state:"ok",elections:1}]),Reboot:brush=>paintReboots(brush,[.7])}).map(([label,paint])=>({label,paint,height:16}))}});function usePromptRange(cluster){let range2=useRange(),[changed,setChanged]=s2(0);y2(()=>{let watching=new AbortController,gist="";async function watch(){let report2=document.hidden?null:await request(
 apiUrl("health",{c:cluster}),watching).catch(()=>null);watching.signal.aborted||(report2&&gistOf(report2)!==gist&&(gist&&(refresh(),setChanged(currentTime())),gist=gistOf(report2)),setTimeout(watch,watchSeconds*
 1e3))}return watch(),()=>watching.abort()},[cluster]);let ahead=range2.live?Math.max(0,changed-range2.end):0;return{...range2,start:range2.start+ahead,end:range2.end+ahead}}var watchSeconds,gistOf,init_use_prompt_range=__esm(
-{"pages/health/use-prompt-range.js"(){"use strict";init_api();init_clock();init_dom();watchSeconds=3,gistOf=({nodes,partitions,raft})=>JSON.stringify([...nodes,...partitions,...raft].map(v3=>[v3.state,
-v3.reason,v3.term]))}});var health_exports={};__export(health_exports,{default:()=>HealthPage});function HealthPage(){let query2=useQuery(),cluster=query2.get("c"),at=/^\d+$/.test(query2.get("at")??"")?Number(query2.get("at")):
-null,report2=useApi("health",{c:cluster,at},{keep:!0}),range2=usePromptRange(cluster),lanes=useHistory("health/lanes",{c:cluster,points:points2},{range:range2}),incidents=useHistory("health/incidents",
-{c:cluster},{range:range2}),details=_2(null),when2=at===null?"now":`at ${formatTime(at,{seconds:!0})}`,stepper=html`<${Stepper} lanes=${lanes.data} at=${at} />`;return html`<${Page} title=${cluster??"\
-Health"} trail=${cluster?[{label:"Health",href:href({page:"health",at})}]:[]}>
+{"pages/health/use-prompt-range.js"(){"use strict";init_api();init_clock();init_dom();watchSeconds=3,gistOf=({nodes,partitions,raft,data_loss:losses,networks})=>JSON.stringify([[...nodes,...partitions,
+...raft,...losses].map(v3=>[v3.state,v3.reason,v3.term]),networks])}});var health_exports={};__export(health_exports,{default:()=>HealthPage});function HealthPage(){let query2=useQuery(),cluster=query2.get("c"),now=useNow(),asked=query2.get("at"),at=asked&&/^[1-9]\d*$/.test(
+asked)&&Number(asked)<=now+slackSeconds?Number(asked):null,report2=useApi("health",{c:cluster,at},{keep:!0}),range2=usePromptRange(cluster),lanes=useHistory("health/lanes",{c:cluster,points:points2},{
+range:range2}),incidents=useHistory("health/incidents",{c:cluster},{range:range2}),details=_2(null),when2=at===null?"now":`at ${formatTime(at,{seconds:!0})}`,stepper=html`<${Stepper} lanes=${lanes.data} at=${at} />`;
+return html`<${Page} title=${cluster??"Health"} trail=${cluster?[{label:"Health",href:href({page:"health",at})}]:[]}>
+    ${asked&&at===null&&html`<${Notice}>The address names no past moment: <code>at</code> takes Unix seconds. Showing the present instead.<//>`}
     <div class="health">
       <section class="card health-now" aria-label="Problems">
         <header>
@@ -2070,17 +2201,18 @@ Health"} trail=${cluster?[{label:"Health",href:href({page:"health",at})}]:[]}>
         ${report2.data&&html`<${Moment} report=${report2.data} past=${at!==null} />`}
       <//>
     </div>
-  <//>`}function Problems2({report:report2,past}){let problems=problemsOf(report2),count=report2.nodes.length+report2.partitions.length+report2.raft.length;return count===0?html`<p><${State} state="unknown">Nothing was being watched.<//></p>`:
-problems.length>0?html`<${HealthProblems} problems=${problems} until=${past?report2.time:void 0} />`:html`<p><${State} state="ok">None. ${count===1?"The one verdict is":`All ${formatCount(count)} verd\
-icts are`} OK.<//></p>`}function NoHistory({data:{first,last,from,to},cluster}){return last===0?html`<${Empty} title="No history yet">It begins with gmetad's first poll.<//>`:html`<${Empty} title="Nothing is recorded in this range">
+  <//>`}function Problems2({report:report2,past}){let verdicts=[...report2.nodes,...report2.partitions,...report2.raft],count=verdicts.length;return count===0?html`<p><${State} state="unknown">Nothing ${past?
+"was":"is"} being watched.<//></p>`:report2.problems.length>0?html`<${HealthProblems} report=${report2} until=${past?report2.time:void 0} />`:verdicts.some(({state})=>state!=="ok")?html`<p><${State} state="unknown">None yet. A system is still starting.<//></p>`:
+html`<p><${State} state="ok">None. ${count===1?"The one verdict is":`All ${formatCount(count)} verdicts are`} OK.<//></p>`}function NoHistory({data:{first,last,from,to},cluster}){return last===0?html`<${Empty} title="No history yet">It begins with gmetad's first poll.<//>`:
+html`<${Empty} title="Nothing is recorded in this range">
     ${cluster&&first<to&&last>from?`No cluster was called \u201C${cluster}\u201D.`:`History begins ${formatTime(first)}.`}
   <//>`}function Stepper({lanes,at}){let changes2=(lanes?.lanes??[]).flatMap(({spans})=>runs(spans,({state,reason,leader})=>`${state} ${reason} ${leader}`).map(({start})=>start)),earlier=changes2.reduce(
 (best,time)=>time<(at??1/0)?Math.max(best,time):best,-1/0),later=changes2.reduce((best,time)=>time>(at??1/0)?Math.min(best,time):best,1/0);return html`<div class="tools stepper">
     <${IconButton} icon="left" label="Previous change" disabled=${earlier===-1/0} onClick=${()=>setQuery({at:earlier})} />
     <${IconButton} icon="right" label="Next change" disabled=${at===null} onClick=${()=>setQuery({at:later===1/0?null:later})} />
     <button type="button" class="button ${at===null?"quiet":"accent"}" disabled=${at===null} onClick=${()=>setQuery({at:null})}>Back to now</button>
-  </div>`}var points2,init_health=__esm({"pages/health/index.js"(){"use strict";init_feedback();init_icon();init_page();init_state();init_dom();init_format();init_router();init_use_api();init_incidents();
-init_model();init_moment();init_problems2();init_timeline();init_use_prompt_range();points2=700}});init_feedback();init_page();init_api();init_dom();init_query();init_router();init_session();init_store();init_dialog();init_login_form();init_dom();init_session();init_store();function LoginDialog(){let{login,can_read:canRead}=useSession(),waiting=useStore(awaitingLogin),ended=useStore(lapsed);if(!waiting&&
+  </div>`}var points2,slackSeconds,init_health=__esm({"pages/health/index.js"(){"use strict";init_feedback();init_icon();init_page();init_state();init_clock();init_dom();init_format();init_router();init_use_api();
+init_incidents();init_model();init_moment();init_problems2();init_timeline();init_use_prompt_range();points2=700,slackSeconds=60}});init_feedback();init_page();init_api();init_dom();init_query();init_router();init_session();init_store();init_dialog();init_login_form();init_dom();init_session();init_store();function LoginDialog(){let{login,can_read:canRead}=useSession(),waiting=useStore(awaitingLogin),ended=useStore(lapsed);if(!waiting&&
 (canRead||!ended))return null;let giveUp=()=>canRead&&waiting?.settle(!1),cancel=canRead&&html`<button type="button" class="button" onClick=${giveUp}>Not now</button>`;return html`<${Dialog} label="Log in again" onClose=${giveUp}>
     <div class="form">
       <h2>Log in again</h2>
