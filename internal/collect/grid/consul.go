@@ -28,7 +28,8 @@ const consulMemberCost = 10 * time.Millisecond
 type consul struct {
 	*endpoint
 	isServer  atomic.Bool
-	leader    string // the probe's last
+	leader    string // as the probe last found
+	voters    int    // likewise
 	members   []consulMember
 	membersAt time.Time
 }
@@ -78,8 +79,10 @@ func (r *consul) probe(ctx context.Context, sheet *sheet) error {
 	} else if err != nil {
 		return err
 	}
-	if leader != r.leader {
-		r.leader = leader
+	var voters []string
+	_ = r.getJSON(ctx, "/v1/status/peers", &voters) // It only shows when to read again.
+	if leader != r.leader || len(voters) != r.voters {
+		r.leader, r.voters = leader, len(voters)
 		sheet.wantRead()
 	}
 	if leader == "" {

@@ -3,13 +3,14 @@ package grid
 import (
 	"cmp"
 	"strconv"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
 
 // merge lays the lanes' latest sheets over each other, and settles the member's state.
 func (p *Poller) merge() {
-	known := &sheet{values: make(map[facts.Name]string, len(p.known.values))}
+	known := &sheet{values: make(map[facts.Name]string, len(p.known.values)), since: map[facts.Fact]time.Time{}}
 	state, cause := p.state(known)
 	if state == facts.Up {
 		for _, l := range []*lane{&p.survey, &p.read, &p.probe} {
@@ -26,6 +27,7 @@ func (p *Poller) merge() {
 	} else {
 		p.survey.last = outcome{}
 	}
+	p.dateFailure(known)
 	absentRole := facts.None
 	if state != facts.Up || known.groupsUnknown || p.read.last.err != nil {
 		absentRole = facts.Unknown
@@ -47,6 +49,17 @@ func (p *Poller) merge() {
 	p.readWanted = p.readWanted || known.values[reach] != p.known.values[reach]
 	p.surveyWanted = p.surveyWanted || reshaped(p.known, known)
 	p.known = known
+}
+
+// dateFailure dates a failure from when its question was asked, however long the answer took.
+func (p *Poller) dateFailure(known *sheet) {
+	asked := p.probe.last.asked
+	switch {
+	case p.answer.down:
+		known.since[facts.State], known.since[facts.Error] = asked, asked
+	case p.answer.serving == facts.Hangs || p.answer.serving == facts.Refused:
+		known.since[facts.Serving], known.since[facts.Error] = asked, asked
+	}
 }
 
 // state says whether the member is up, and notes on the sheet the error that says otherwise.

@@ -41,19 +41,12 @@ func newOutbox(o options) outbox {
 	}
 }
 
-// record notes the facts of a poll. A hang began when its question was asked.
-func (o *outbox) record(known *sheet, polled time.Time, latest answer, asked time.Time) {
+// record notes the facts of a poll. Some are known only a while after they came about.
+func (o *outbox) record(known *sheet, polled time.Time) {
 	o.recorder.Observe(polled.Add(-noticeLag), known.values)
-	serving, state := facts.Name{Fact: facts.Serving}, facts.Name{Fact: facts.State}
-	began, cause := serving, facts.Name{Fact: facts.Error}
-	if latest.down {
-		began = state
-	} else if known.values[serving] != facts.Hangs {
-		return
-	}
-	for _, name := range []facts.Name{began, cause} {
-		if o.sent[began] != known.values[began] && o.sent[name] != known.values[name] {
-			o.recorder.Backdate(name, asked.Add(-noticeLag))
+	for fact, since := range known.since {
+		if name := (facts.Name{Fact: fact}); o.sent[name] != known.values[name] {
+			o.recorder.Backdate(name, since.Add(-noticeLag))
 		}
 	}
 }

@@ -35,6 +35,8 @@ type peers struct {
 	listed   map[string]time.Time // when the system last listed each peer
 	tried    map[string]*peer
 	chosenAt time.Time
+	// silentSince is set from when a peer has gone silent until that has been stated.
+	silentSince time.Time
 }
 
 // peer tries one other member.
@@ -126,8 +128,16 @@ func (p *peers) start(ctx context.Context) {
 
 func (p *peers) finish(wait context.Context) {
 	for _, other := range p.tried {
-		if other.finish(wait) && other.last.err == nil {
-			other.answeredOnce = true
+		before := reach(other.last.err)
+		if !other.finish(wait) {
+			continue
+		}
+		other.answeredOnce = other.answeredOnce || other.last.err == nil
+		if before == facts.Answers && reach(other.last.err) == facts.Silent {
+			p.silentSince = other.last.asked
+			if p.greeter == nil { // A keep-alive went unanswered before that.
+				p.silentSince = p.silentSince.Add(-time.Second)
+			}
 		}
 	}
 }
@@ -151,6 +161,9 @@ func (p *peers) state(known *sheet) {
 	}
 	if len(reached) > 0 {
 		known.values[facts.Name{Fact: facts.Peers}] = facts.FormatPeers(reached)
+	}
+	if !p.silentSince.IsZero() {
+		known.since[facts.Peers], p.silentSince = p.silentSince, time.Time{}
 	}
 	known.word(facts.Address, strings.Join(p.own, " "))
 }

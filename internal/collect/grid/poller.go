@@ -134,7 +134,7 @@ func (p *Poller) Poll(ctx context.Context) ([]collect.Sample, error) {
 	p.merge()
 	p.startSurvey()
 
-	p.outbox.record(p.known, polled, p.answer, p.probe.last.asked)
+	p.outbox.record(p.known, polled)
 	samples, news := p.outbox.due(p.known, fresh)
 	if !news {
 		return samples, nil

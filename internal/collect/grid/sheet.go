@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
@@ -15,6 +16,8 @@ const maxText = 200
 // sheet is the facts found by one probe, read or survey. Their names lack the instance.
 type sheet struct {
 	values map[facts.Name]string
+	// since dates the facts that, if they are new, were already true before they were found.
+	since map[facts.Fact]time.Time
 	// lapse is a failure that cost only some of the facts.
 	lapse error
 	// groupsUnknown is set if the member's groups could not be listed.

@@ -3,6 +3,7 @@ package grid
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
@@ -22,6 +24,8 @@ const (
 	// as it does if it demands SASL, and logs each refusal.
 	zkRefusalsAllowed = 3
 	zkRefusedGap      = 10 * time.Minute
+	// zkStartLimit is how long a server that has just come up may take to join.
+	zkStartLimit = time.Minute
 )
 
 // zooKeeper reads a server by four-letter words, of which only srvr is needed.
@@ -32,7 +36,10 @@ type zooKeeper struct {
 	*endpoint
 	ensemble atomic.Pointer[zkEnsemble] // from the probe
 
+	joined atomic.Bool // it has been seen to serve
+
 	// These are the read's.
+	absentAt time.Time // when nothing last listened
 	observer bool      // when it was last serving
 	mntrAt   time.Time // when to ask for mntr again, after a refusal
 
@@ -97,6 +104,7 @@ func (r *zooKeeper) probe(ctx context.Context, sheet *sheet) error {
 	}
 	if r.refusals++; r.refusals >= zkRefusalsAllowed {
 		r.retryAt = time.Now().Add(zkRefusedGap)
+		r.joined.Store(true)
 	}
 	return errNoAnswerHere
 }
@@ -114,14 +122,17 @@ func (r *zooKeeper) sync(ctx context.Context, sheet *sheet) error {
 		return err
 	}
 	ensemble := parseZKEnsemble(config, r.session.serverID, r.base.Port())
-	r.ensemble.Store(ensemble)
+	if before := r.ensemble.Swap(ensemble); len(before.voters) != len(ensemble.voters) || before.self != ensemble.self {
+		sheet.wantRead()
+	}
+	r.joined.Store(true)
 	r.refusals = 0
 	ensemble.state(sheet)
 	// A leader answers a sync without asking anyone, so its answer is no evidence
 	// of a quorum. A follower's shows two voters in touch, which is a majority of three.
 	switch {
 	case r.mode == "standalone" || len(ensemble.voters) == 1:
-	case r.mode != "follower":
+	case r.mode != "follower" || len(ensemble.voters) > 0 && ensemble.self == "":
 		return errNoAnswerHere
 	case len(ensemble.voters) > 3:
 		sheet.needsMajorityOf(ensemble.voters)
@@ -205,8 +216,17 @@ func (r *zooKeeper) srvr(ctx context.Context) (zkServer, error) {
 
 func (r *zooKeeper) read(ctx context.Context, sheet *sheet) error {
 	server, err := r.srvr(ctx)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		r.absentAt = time.Now()
+	}
 	if err != nil {
 		return err
+	}
+	// It says the same while it starts as when it has lost its quorum.
+	if !r.joined.Load() && time.Since(r.absentAt) < zkStartLimit {
+		sheet.word(facts.Phase, facts.Starting)
+	} else if server.serving() {
+		r.joined.Store(true)
 	}
 	ensemble, raft := r.ensemble.Load(), sheet.group(mainGroup)
 	ensemble.state(sheet)
@@ -218,8 +238,11 @@ func (r *zooKeeper) read(ctx context.Context, sheet *sheet) error {
 		}
 		return nil
 	}
-	r.observer = server.role() == facts.Learner
-	raft.word(facts.Role, server.role())
+	// A server follows the ensemble before it is added to it, and after it is removed.
+	r.observer = server.role() == facts.Learner || server.role() == facts.Follower && len(ensemble.voters) > 0 && ensemble.self == ""
+	if raft.word(facts.Role, server.role()); r.observer {
+		raft.word(facts.Role, facts.Learner)
+	}
 	raft.word(facts.LeaderName, facts.Unnamed)
 	raft.count(facts.Term, server.zxid>>32)
 	raft.count(facts.CommitIndex, server.zxid&math.MaxUint32)
