@@ -59,7 +59,7 @@ type box struct {
 func (p *Page) locate(selector, text string) box {
 	p.t.Helper()
 	find := Call(`(s, text) => [...document.querySelectorAll(s)].find(e => e.checkVisibility() &&
-		(e.innerText + " " + e.ariaLabel).includes(text))`, selector, text)
+		[e.innerText, e.textContent, e.ariaLabel].join(" ").includes(text))`, selector, text)
 	p.WaitFor(find)
 	Eval[bool](p, find+`.scrollIntoView({block: "nearest"}), true`)
 	p.Settle()
