@@ -25,6 +25,7 @@ type Judge struct {
 	groups   int                // in the last report
 	refused  int64
 	replayed []Report
+	started  int64 // the first Observe
 	settled  int64
 }
 
@@ -42,7 +43,7 @@ type cluster struct {
 // clusters whose pointer changed.
 func (j *Judge) Observe(grid *model.Grid, now int64) Report {
 	j.track(grid)
-	j.replayed, j.settled = nil, now+1
+	j.replayed, j.started, j.settled = nil, cmp.Or(j.started, now), now+1
 	report := NewReport(now)
 	report.Nodes, report.Raft = make([]Nodes, 0, len(j.order)), make([]Raft, 0, j.groups)
 	for _, c := range j.order {

@@ -24,7 +24,7 @@ type Problem struct {
 	Worst    State    `json:"worst"` // of it and its consequences
 	Hosts    []string `json:"hosts,omitempty"`
 	HostList string   `json:"host_list,omitempty"`
-	// Consequences are the problems that blame nobody but those whom this one does.
+	// Consequences are the problems that blame nobody but those whom this one does, and the groups of a split store.
 	Consequences []Problem `json:"consequences,omitempty"`
 
 	blamed []HostName
@@ -76,7 +76,11 @@ func (p Problem) follows(cause Problem) bool {
 	if cause.Kind == KindNodes && cause.State == Unknown && p.State == Unknown {
 		return cause.Cluster == p.Cluster
 	}
-	if cause.Kind != KindHost && (cause.Kind != KindPartitions || cause.Cluster != p.Cluster || cause.Instance != p.Instance) {
+	ownStore := cause.Kind == KindPartitions && cause.Cluster == p.Cluster && cause.Instance == p.Instance
+	if ownStore && cause.State == Split && p.Kind == KindRaft {
+		return true
+	}
+	if cause.Kind != KindHost && !ownStore {
 		return false
 	}
 	return len(p.blamed) > 0 && !slices.ContainsFunc(p.blamed, func(host HostName) bool { return !slices.Contains(cause.blamed, host) })

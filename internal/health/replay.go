@@ -1,6 +1,9 @@
 package health
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// MaxLateness is the most seconds by which a verdict is dated before the poll that brought it.
@@ -52,8 +55,10 @@ func (j *Judge) replay(parts []*systemPart, now int64) {
 	}
 	horizon = max(horizon, head.cursor)
 	at := moment{now: horizon, polled: now, timed: timed, abrupt: !timed || !head.timed}
-	if !at.abrupt {
-		at.now = min(max(head.cursor+1, now-MaxLateness), horizon)
+	if earliest := max(head.cursor+1, now-MaxLateness); !at.abrupt {
+		at.now = min(earliest, horizon)
+	} else if began := agentsBegan(parts); began != math.MinInt64 {
+		at.now = min(max(earliest, began, j.started), horizon)
 	}
 	for {
 		at.last, at.established = at.now == horizon, head.established
@@ -61,12 +66,27 @@ func (j *Judge) replay(parts []*systemPart, now int64) {
 		if at.last {
 			break
 		}
-		at.now = nextChange(parts, at.now, horizon)
+		at.now, at.abrupt = nextChange(parts, at.now, horizon), false
 	}
 	for _, p := range parts {
 		p.changed, p.parts = false, 0
 	}
 	head.parts, head.cursor, head.timed = len(parts), horizon, timed
+}
+
+// agentsBegan returns when the first of a system's agents started, if their changes
+// all reach back to their starts. Otherwise it returns math.MinInt64.
+func agentsBegan(parts []*systemPart) int64 {
+	began := int64(math.MaxInt64)
+	for _, p := range parts {
+		for _, m := range p.members {
+			if m.poll == nil || !m.poll.timed {
+				return math.MinInt64
+			}
+			began = min(began, m.poll.watchedFrom)
+		}
+	}
+	return began
 }
 
 // evidenceEnds returns the last second of which all that will be known is known.

@@ -98,7 +98,7 @@ func (c *voteCount) rivals(a, b *replicaState) bool {
 
 // size settles how many voters the group has and how many it should have.
 func (c *voteCount) size(g *group, view *systemView) {
-	var placed, reportedDown, stated int64
+	var placed, newcomers, reportedDown, stated int64
 	for _, r := range c.replicas {
 		if !r.votes {
 			continue
@@ -106,7 +106,9 @@ func (c *voteCount) size(g *group, view *systemView) {
 		placed++
 		switch {
 		case r.State == Up:
-			c.alive++
+			if c.alive++; r.member.settling(view.moment) {
+				newcomers++ // the others may not count it yet
+			}
 			if r.adrift {
 				c.adrift++
 			}
@@ -124,7 +126,7 @@ func (c *voteCount) size(g *group, view *systemView) {
 		g.configured = stated
 	}
 	g.size.observe(g.configured, c.alive)
-	c.configured, c.expected = cmp.Or(g.configured, placed), max(g.size.largest, c.alive+reportedDown)
+	c.configured, c.expected = cmp.Or(g.configured, placed), max(g.size.largest, c.alive-newcomers+reportedDown)
 	if view.expected > 0 && !view.isStore {
 		c.expected = max(view.expected-(int64(len(c.replicas))-placed), 1)
 		c.configured = cmp.Or(g.configured, c.expected)

@@ -63,6 +63,9 @@ func TestTheDataGridsStoryIsJudgedAsItWasWritten(t *testing.T) {
 		t.Errorf("the sides were %s", got)
 	}
 
+	if problems := then.Problems(); len(problems) != 1 || problems[0].State != health.Split {
+		t.Errorf("a split gives %+v", problems)
+	}
 	incidents, _ := tracker.Incidents(t.Context(), health.Range{From: split + 100, To: split + 101})
 	var blamed []string
 	for _, incident := range incidents.Incidents {

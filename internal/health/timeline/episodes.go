@@ -50,7 +50,8 @@ func kindOrder(kind health.Kind) int {
 // episodes gathers episodes, and makes one of those that are alike.
 type episodes struct {
 	latest[*episode]
-	recent map[likeness]*episode
+	recent      map[likeness]*episode // of verdicts
+	recentHosts []*episode
 }
 
 type likeness struct {
@@ -63,23 +64,14 @@ type likeness struct {
 }
 
 func (all *episodes) file(e episode) {
-	like := likeness{e.Kind, e.Cluster, e.Instance, e.state, 0, e.ending, e.start, e.end}
-	switch e.Kind {
-	case health.KindHost, health.KindReboot:
-		like = all.nearest(like)
-	case health.KindRaft:
-		like.causes = digestOf(e.value).causes
+	var first *episode
+	if e.Kind == health.KindHost || e.Kind == health.KindReboot {
+		first = all.withOtherHosts(&e)
+	} else {
+		first = all.withOtherGroups(&e)
 	}
-	first := all.recent[like]
-	if first == nil {
-		if len(all.recent) >= 4*mostIncidents {
-			clear(all.recent)
-		}
-		first = new(e)
-		all.recent[like] = first
+	if first.count == 0 {
 		all.add(first)
-	} else if e.Group < first.Group { // so that the answer does not depend on the order of the log
-		first.Subject, first.value, first.before = e.Subject, e.value, e.before
 	}
 	first.start, first.end = min(first.start, e.start), max(first.end, e.end)
 	first.count++
@@ -89,19 +81,41 @@ func (all *episodes) file(e episode) {
 	}
 }
 
-// nearest rounds the times of what befell a host. It takes a neighbouring
-// round time if others are filed there, so that no boundary parts a rack.
-func (all *episodes) nearest(exact likeness) likeness {
-	own := exact
-	own.start, own.end = exact.start/health.Together, exact.end/health.Together
-	for _, start := range []int64{0, -1, 1} {
-		for _, end := range []int64{0, -1, 1} {
-			like := own
-			like.start, like.end = own.start+start, own.end+end
-			if e := all.recent[like]; e != nil && exact.start <= e.start+health.Together && exact.start >= e.start-health.Together && max(exact.end-e.end, e.end-exact.end) <= health.Together {
-				return like
+// withOtherGroups returns the episode that befell other groups in just the same way, or else its argument.
+func (all *episodes) withOtherGroups(e *episode) *episode {
+	like := likeness{e.Kind, e.Cluster, e.Instance, e.state, 0, e.ending, e.start, e.end}
+	if e.Kind == health.KindRaft {
+		like.causes = digestOf(e.value).causes
+	}
+	first := all.recent[like]
+	if first == nil {
+		if len(all.recent) >= 4*mostIncidents {
+			clear(all.recent)
+		}
+		all.recent[like] = e
+		return e
+	}
+	if e.Group < first.Group { // so that the answer does not depend on the order of the log
+		first.Subject, first.value, first.before = e.Subject, e.value, e.before
+	}
+	return first
+}
+
+// withOtherHosts returns the episode that befell other hosts at about the same time, or else its argument.
+func (all *episodes) withOtherHosts(e *episode) *episode {
+	for _, other := range slices.Backward(all.recentHosts) {
+		if other.Kind == e.Kind && other.Cluster == e.Cluster && other.ending == e.ending &&
+			within(other.start, e.start, health.Together) && within(other.end, e.end, returnSlack(e.end-e.start)) {
+			if _, repeated := slices.BinarySearch(other.names, e.name); !repeated {
+				return other
 			}
 		}
 	}
-	return own
+	all.recentHosts = append(all.recentHosts[max(0, len(all.recentHosts)-mostIncidents):], e)
+	return e
 }
+
+// returnSlack is how far apart hosts may come back from one outage. They fail at once, but boot at their own pace.
+func returnSlack(length int64) int64 { return max(health.Together, length/4) }
+
+func within(a, b, slack int64) bool { return max(a-b, b-a) <= slack }

@@ -131,15 +131,9 @@ func (t *Tracker) hostLanes(ctx context.Context, r health.Range, resolution int6
 // mergeLanes makes one lane of hosts that went down and came back together, as a
 // rack does, and keeps the first mostHostLanes. A merged lane is down while any of its hosts is.
 func mergeLanes(all []health.HostLane, slack int64) (merged []health.HostLane) {
-	near := func(a, b int64) bool { return max(a-b, b-a) <= slack }
 	var firsts []health.HostLane
 	for _, lane := range all {
-		at := slices.IndexFunc(firsts, func(first health.HostLane) bool {
-			return first.Cluster == lane.Cluster && slices.EqualFunc(first.Reboots, lane.Reboots, near) &&
-				slices.EqualFunc(first.Spans, lane.Spans, func(a, b health.HostSpan) bool {
-					return a.State == b.State && near(a.Start, b.Start) && a.Start < b.End && b.Start < a.End
-				})
-		})
+		at := slices.IndexFunc(firsts, func(first health.HostLane) bool { return alike(first, lane, slack) })
 		if at >= 0 {
 			merged[at].Hosts = append(merged[at].Hosts, lane.Host)
 			widen(merged[at].Spans, lane.Spans)
@@ -150,6 +144,24 @@ func mergeLanes(all []health.HostLane, slack int64) (merged []health.HostLane) {
 		}
 	}
 	return merged
+}
+
+// alike reports whether two hosts had the same spans and reboots, at about the same times.
+func alike(a, b health.HostLane, slack int64) bool {
+	if a.Cluster != b.Cluster || len(a.Spans) != len(b.Spans) {
+		return false
+	}
+	widest := slack
+	for i, x := range a.Spans {
+		y, allowed := b.Spans[i], slack
+		if i > 0 && a.Spans[i-1].State == health.Down {
+			allowed = max(slack, returnSlack(x.Start-a.Spans[i-1].Start))
+		}
+		if widest = max(widest, allowed); x.State != y.State || !within(x.Start, y.Start, allowed) || x.Start >= y.End || y.Start >= x.End {
+			return false
+		}
+	}
+	return slices.EqualFunc(a.Reboots, b.Reboots, func(x, y int64) bool { return within(x, y, widest) })
 }
 
 // widen stretches the spans in which hosts were down to cover another host's.

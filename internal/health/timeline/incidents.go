@@ -11,7 +11,7 @@ import (
 const (
 	// briefGap is a restart, which the lanes show but nobody needs telling of.
 	briefGap = 30
-	// briefStep is a lesser trouble that only leads into the next, as members notice a fault one by one.
+	// briefStep is a lesser trouble that is only a step into or out of another, as members notice a fault one by one.
 	briefStep = 3
 )
 
@@ -22,7 +22,7 @@ func (t *Tracker) Incidents(ctx context.Context, r health.Range) (health.Inciden
 	if r = t.recorded(r); r.From == r.To {
 		return answer, nil
 	}
-	all := &episodes{latest[*episode]{limit: mostIncidents, compare: compareEpisodes}, map[likeness]*episode{}}
+	all := &episodes{latest: latest[*episode]{limit: mostIncidents, compare: compareEpisodes}, recent: map[likeness]*episode{}}
 	hosts := hostScan{episodeScan: newEpisodeScan(all, r), hasHosts: map[string]bool{}}
 	if err := hosts.run(ctx, t.hosts.Log, t.hostQuery(r, ""), &hosts); err != nil {
 		return answer, err
@@ -64,7 +64,8 @@ const (
 // openEpisode is an episode whose end has not been reached.
 type openEpisode struct {
 	episode
-	hidden int64 // since when its subject is out of sight, or 0
+	adjoins bool  // another came just before or after it
+	hidden  int64 // since when its subject is out of sight, or 0
 	// The latest verdict and when it came, and how long the episode's own lasted.
 	latest         []byte
 	since, longest int64
@@ -109,6 +110,7 @@ func (t *episodeScan) run(ctx context.Context, log *statelog.Log, query statelog
 // follow ends the topic's episode unless the change continues it, and opens
 // the next. A start of 0 means that there is none.
 func (t *episodeScan) follow(s topic, c statelog.Change, start int64, how ending, next func() episode) {
+	adjoins := false
 	if e, ok := t.open[s]; ok {
 		switch {
 		case e.start == start:
@@ -117,16 +119,15 @@ func (t *episodeScan) follow(s topic, c statelog.Change, start int64, how ending
 			return
 		case c.Unseen:
 			t.close(s, t.gapStart, unseen)
-		case start != 0 && s.aspect == ofTrouble && e.Kind != health.KindHost && e.state == health.Degraded && c.Time-e.start < briefStep && t.finished == nil:
-			delete(t.open, s)
 		default:
+			e.adjoins, adjoins = e.adjoins || start != 0, true
 			t.close(s, c.Time, how)
 		}
 	}
 	if start != 0 && start < t.To && t.finished == nil {
 		e := next()
 		e.start = start
-		t.open[s] = &openEpisode{episode: e, latest: e.value, since: c.Time}
+		t.open[s] = &openEpisode{episode: e, latest: e.value, since: c.Time, adjoins: adjoins}
 	}
 }
 
@@ -147,7 +148,9 @@ func (t *episodeScan) close(s topic, end int64, how ending) {
 	}
 	e.change(end, nil)
 	e.end, e.ending = max(e.start, end), how
-	t.file(e.episode)
+	if step := e.adjoins && e.state == health.Degraded && e.end-e.start < briefStep; !step || e.Kind == health.KindHost {
+		t.file(e.episode)
+	}
 	if len(t.open) == 0 && t.finished != nil {
 		t.finished()
 	}

@@ -76,14 +76,14 @@ func TestARackIsOneLaneOneIncidentAndOneProblem(t *testing.T) {
 	}
 	for i, m := range rack {
 		if m.died = 0; i%20 == 19 {
-			w.run(15, 15)
+			w.run(75, 15)
 		}
 	}
 	w.run(300, 15)
-	w.expect(w.sentences(w.all()), "300 n1 has been down", "581 node[121-160] were down for 5 min 34 s.")
+	w.expect(w.sentences(w.all()), "300 n1 has been down", "581 node[121-160] were down for 6 min 34 s.")
 	lanes := must(w.Lanes(t.Context(), w.all()))
 	if got := lanes.Hosts; len(got) != 2 || got[1].HostList != "node[121-160]" || lanes.MoreHosts != 0 ||
-		got[1].Spans[1] != (health.HostSpan{Start: epoch + 581, End: epoch + 915, State: health.Down}) {
+		got[1].Spans[1] != (health.HostSpan{Start: epoch + 581, End: epoch + 975, State: health.Down}) {
 		t.Errorf("lanes: %+v", got)
 	}
 }

@@ -229,6 +229,29 @@ func TestANewVoterRaisesNothingUnlessItNeverComes(t *testing.T) {
 	})
 }
 
+func TestAVoterThatIsUpBeforeTheOthersCountItRaisesNothing(t *testing.T) {
+	eachTiming(t, func(t *testing.T, seed uint64) {
+		n := newGroup(t, seed)
+		n.run(60)
+		n.add("n4")
+		n.say("n4", following+" raft.main.voters=4")
+		n.run(5)
+		n.say(everyone, "raft.main.voters=4")
+		n.run(80)
+		n.expect(health.KindRaft, phase{30, ok})
+	})
+}
+
+func TestHistoryBeginsWithTheAgentsAndNotWithTheirFirstPoll(t *testing.T) {
+	eachTiming(t, func(t *testing.T, seed uint64) {
+		n := newNetwork(t, seed, "n1", "n2", "n3")
+		n.run(30)
+		n.whole()
+		n.run(20)
+		n.expect(health.KindRaft, phase{33, ok})
+	})
+}
+
 func TestAMemberThatJoinsAStoreRaisesNothing(t *testing.T) {
 	eachTiming(t, func(t *testing.T, seed uint64) {
 		n := newStore(t, seed)
