@@ -67,6 +67,8 @@ func rollingRestart(l *Lab) {
 
 // joinAndLeave adds a machine, which must raise nothing, and takes it away as the manual says.
 func joinAndLeave(l *Lab) {
+	// What is left of the fault before must not count against the join.
+	l.Sleep(10 * time.Second)
 	var joiner *Machine
 	l.Calmly(func() {
 		joiner = l.AddMachine()

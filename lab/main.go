@@ -114,10 +114,10 @@ func (o options) runIsolated(chosen []System, scratch string) error {
 	passed := true
 	for _, system := range chosen {
 		card := scorecard{system: system.Name, targets: system.targets(o.slack)}
-		finished := testbed.Attempt(system.Name, scratch, func(t testing.TB) { newLab(t, system, o).run(&card) })
+		card.finished = testbed.Attempt(system.Name, scratch, func(t testing.TB) { newLab(t, system, o).run(&card) })
 		card.print(os.Stdout)
 		cards = append(cards, card)
-		passed = passed && finished && card.met()
+		passed = passed && card.met()
 	}
 	if o.markdown {
 		printMarkdown(os.Stdout, cards)

@@ -17,10 +17,11 @@ import (
 
 // scorecard is the result of one system's run.
 type scorecard struct {
-	system  string
-	targets score.Targets
-	rows    []row
-	cost    *float64 // in percent of a core, if it was measured
+	system   string
+	targets  score.Targets
+	rows     []row
+	finished bool     // the system recovered from every fault
+	cost     *float64 // in percent of a core, if it was measured
 }
 
 type row struct {
@@ -96,7 +97,9 @@ func (c scorecard) total() (total score.Score) {
 
 func (c scorecard) costly() bool { return c.cost != nil && *c.cost >= costTarget }
 
-func (c scorecard) met() bool { return len(c.total().Misses(c.targets)) == 0 && !c.costly() }
+func (c scorecard) met() bool {
+	return c.finished && len(c.total().Misses(c.targets)) == 0 && !c.costly()
+}
 
 func (c scorecard) print(w io.Writer) {
 	fmt.Fprintf(w, "\n%s, in seconds\n", c.system)
@@ -112,6 +115,9 @@ func (c scorecard) print(w io.Writer) {
 			r.FalseOK, r.FalseUnavailable, r.FalseSplit, r.FalseAlarm, r.Outages-r.Missed, r.Outages, r.Edge, r.Unknown, verdict)
 	}
 	_ = table.Flush()
+	if !c.finished {
+		fmt.Fprintln(w, "The run did not finish.")
+	}
 	if c.cost != nil {
 		verdict := "met"
 		if c.costly() {
@@ -139,6 +145,9 @@ func printMarkdown(w io.Writer, cards []scorecard) {
 			if len(r.Misses(c.targets)) > 0 {
 				missed = append(missed, r.fault)
 			}
+		}
+		if !c.finished {
+			missed = append(missed, "**the run did not finish**")
 		}
 		total, cost := c.total(), "not measured"
 		if c.cost != nil {

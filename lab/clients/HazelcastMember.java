@@ -52,6 +52,9 @@ final class HazelcastMember {
     /** Has a restarted member take its old place in CP. It is true once every group has three again. */
     private static String mendCP() throws Exception {
         var service = member.getCPSubsystem().getCPSubsystemManagementService();
+        if (!service.isDiscoveryCompleted()) {
+            return "false";
+        }
         if (service.getLocalCPMember() == null) {
             Collection<CPMember> voters = await(service.getCPMembers());
             for (var voter : voters) {

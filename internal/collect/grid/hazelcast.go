@@ -110,8 +110,10 @@ func (r *hazelcast) probeSession(ctx context.Context, sheet *sheet) error {
 	r.stateView(view, sheet)
 	r.backups.state(view, sheet)
 	r.groups.state(answers, err == nil || errors.Is(err, errNoAnswerHere), sheet)
-	if timedOut(err) && slices.ContainsFunc(view.Members, func(m hzclient.Member) bool { return m.Lite }) {
-		return blind("a member does not answer, but it may be a lite one, which holds no data", err)
+	// A member that is lite, or is still joining, holds up the call but no client.
+	holdsNothing := func(m hzclient.Member) bool { return m.Lite || view.Owned != nil && view.Owned[m.UUID] == 0 }
+	if timedOut(err) && slices.ContainsFunc(view.Members, holdsNothing) {
+		return blind("a member does not answer, but it may be one that holds no data", err)
 	}
 	return explainHazelcast(err)
 }

@@ -27,7 +27,7 @@ const (
 type hazelcastGroups struct {
 	mu     sync.Mutex
 	hosted map[string]int64 // the IDs of the groups that the metrics or REST place here
-	// shape changes whenever the METADATA group's lists do. It is 0 if this member has no part in them.
+	// shape changes whenever the METADATA group's lists do. It is 0 if this member is not in that group.
 	shape int64
 	seed  *int64
 	// implied are groups that must be here, since there are too few CP members for it to be
@@ -51,15 +51,12 @@ func (g *hazelcastGroups) noteMetrics(metrics []hzclient.Metric, sheet *sheet) {
 			keepsLists = keepsLists || m.Name == "activeMembers" && m.Value > 0
 		}
 	}
-	// A restarted member is listed under its old address, but has no part in CP until it is promoted.
-	if !keepsLists {
-		shape = 0
-	}
 	g.setHosted(hosted, shape, sheet)
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	// A restarted member is listed under its old address, but has no part in CP until it is promoted.
 	for name := range g.implied {
-		if !sheet.mentions(name) {
+		if keepsLists && !sheet.mentions(name) {
 			sheet.group(name).word(facts.Role, facts.Voter)
 			sheet.group(name).count(facts.Voters, uint64(g.voters))
 		}
@@ -72,15 +69,13 @@ func (g *hazelcastGroups) setHosted(hosted map[string]int64, shape int64, sheet 
 	if shape != g.shape || !maps.Equal(hosted, g.hosted) {
 		sheet.wantSurvey()
 	}
-	if g.hosted, g.shape = hosted, shape; shape == 0 {
-		g.implied = nil
-	}
+	g.hosted, g.shape = hosted, shape
 }
 
 // identify finds the seed. It needs the METADATA group, and changes nothing without it.
 func (g *hazelcastGroups) identify(ctx context.Context, session *hzclient.Session, rest *endpoint) {
 	g.mu.Lock()
-	inCP, lists := len(g.hosted) > 0 || g.shape != 0, !session.Legacy() && g.unlisted != session
+	inCP, lists := len(g.hosted)+len(g.implied) > 0 || g.shape != 0, !session.Legacy() && g.unlisted != session
 	g.mu.Unlock()
 	if !inCP {
 		return
@@ -115,7 +110,7 @@ func (g *hazelcastGroups) identify(ctx context.Context, session *hzclient.Sessio
 	if !lists {
 		g.unlisted = session
 	}
-	if g.shape != 0 && len(voters) <= smallestHazelcastGroup && slices.Contains(voters, session.View().Self) {
+	if len(voters) <= smallestHazelcastGroup && slices.Contains(voters, session.View().Self) {
 		for _, group := range groups {
 			g.implied[group.Name] = group.ID
 		}
