@@ -16,11 +16,12 @@ const (
 // Fault is something that befalls a system. Run causes it and undoes it, and the
 // lab then waits for the system to recover.
 type Fault struct {
-	Name    string
-	Run     func(*Lab)
-	Splits  bool // the members really may disagree about who is in the system
-	Routine bool // nothing worse than degraded may be raised while clients are served
-	Calm    bool // not even degraded may be
+	Name      string
+	Run       func(*Lab)
+	Splits    bool // the members really may disagree about who is in the system
+	Routine   bool // nothing worse than degraded may be raised while clients are served
+	Calm      bool // not even degraded may be
+	LosesData bool // Ganglion must say that data may have been lost
 }
 
 func standardFaults() []Fault {

@@ -37,7 +37,7 @@ func (h *hazelcast) system(name string) System {
 		Module: func(*Lab, *Machine) string { return `module { name = "hazelcast_module" }` },
 		Skip:   skip,
 		Faults: []Fault{
-			{Name: "kill-majority", Run: h.killMajority},
+			{Name: "kill-majority", LosesData: true, Run: h.killMajority},
 			{Name: "late-promotion", Run: func(l *Lab) {
 				m := l.Followers()[0]
 				m.Kill()

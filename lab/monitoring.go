@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,4 +116,15 @@ func (h history) at(subject Subject, second int64) health.Span {
 	}
 	gravest.State = cmp.Or(gravest.State, health.Unknown)
 	return gravest
+}
+
+// lossTold returns when in an interval Ganglion began to say that data may have been lost.
+func (h history) lossTold(in interval) (second int64, told bool) {
+	for _, lane := range h {
+		if first := slices.IndexFunc(lane.Spans, func(s health.Span) bool { return s.State == health.Lost }); first >= 0 {
+			second = lane.Spans[first].Start
+			return second, in.from <= second && second < in.to
+		}
+	}
+	return 0, false
 }

@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/lab/score"
 )
 
@@ -36,7 +37,12 @@ func (l *Lab) score(card *scorecard) {
 		subjects = []Subject{Whole}
 	}
 	for _, e := range l.episodes {
-		history := l.history(e.interval)
+		// The second before shows whether a loss of data is news.
+		history := l.history(interval{e.from - 1, e.to})
+		toldAt, told := history.lossTold(e.interval)
+		if told {
+			l.notes[toldAt] = append(l.notes[toldAt], "Ganglion: data may have been lost")
+		}
 		for _, subject := range subjects {
 			var seconds []score.Second
 			for second := e.from; second < e.to; second++ {
@@ -46,7 +52,11 @@ func (l *Lab) score(card *scorecard) {
 					MaySplit: e.Splits, Routine: e.Routine, Calm: e.Calm || calm,
 				})
 			}
-			card.rows = append(card.rows, row{e.Name, subject, score.Compare(seconds, card.targets.Edge)})
+			result := score.Compare(seconds, card.targets.Edge)
+			if subject.covers(health.Subject{Kind: health.KindPartitions}) && (e.LosesData && !told || told && (e.Routine || e.Calm)) {
+				result.WrongLoss++
+			}
+			card.rows = append(card.rows, row{e.Name, subject, result})
 		}
 		if l.options.timeline {
 			l.printTimeline(os.Stdout, e, subjects, history)

@@ -46,7 +46,7 @@ func (s Second) alarming() bool {
 	return (grave && (s.Routine || s.Calm)) || (s.State == health.Degraded && s.Calm)
 }
 
-// Score holds counts of seconds, except for Outages and Missed.
+// Score holds counts of seconds, except for Outages, Missed and WrongLoss.
 type Score struct {
 	Seconds, Failing int
 	FalseOK          int // the longest run of ok while the client failed
@@ -55,6 +55,7 @@ type Score struct {
 	FalseAlarm       int // raised during a start, a join or routine work that no client felt
 	Outages, Missed  int
 	Edge             int // the largest error in the start or end of an outage that was shown
+	WrongLoss        int // losses of data that were not told, or were told of routine work
 	Unknown          int // while a client was at work
 }
 
@@ -159,6 +160,7 @@ func (s Score) Add(other Score) Score {
 		Outages:          s.Outages + other.Outages,
 		Missed:           s.Missed + other.Missed,
 		Edge:             max(s.Edge, other.Edge),
+		WrongLoss:        s.WrongLoss + other.WrongLoss,
 		Unknown:          s.Unknown + other.Unknown,
 	}
 }
@@ -174,6 +176,7 @@ func (s Score) Misses(targets Targets) (misses []string) {
 		{s.FalseSplit, 0, "falsely split for %d s"},
 		{s.FalseAlarm, 0, "a false alarm for %d s"},
 		{s.Missed, 0, "%d of the outages not shown"},
+		{s.WrongLoss, 0, "wrong about lost data in %d of the faults"},
 		{s.Edge, targets.Edge, "an edge off by %d s"},
 	} {
 		if check.got > check.most {

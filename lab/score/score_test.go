@@ -88,12 +88,13 @@ func TestEachTargetCanBeMissed(t *testing.T) {
 		t.Errorf("two scores at the limit miss %q", misses)
 	}
 	for want, beyond := range map[string]Score{
-		"ok for 6 s while failing":         {FalseOK: 6},
-		"unavailable for 3 s while served": {FalseUnavailable: 3},
-		"falsely split for 1 s":            {FalseSplit: 1},
-		"a false alarm for 1 s":            {FalseAlarm: 1},
-		"1 of the outages not shown":       {Missed: 1},
-		"an edge off by 3 s":               {Edge: 3},
+		"ok for 6 s while failing":                 {FalseOK: 6},
+		"unavailable for 3 s while served":         {FalseUnavailable: 3},
+		"falsely split for 1 s":                    {FalseSplit: 1},
+		"a false alarm for 1 s":                    {FalseAlarm: 1},
+		"1 of the outages not shown":               {Missed: 1},
+		"wrong about lost data in 1 of the faults": {WrongLoss: 1},
+		"an edge off by 3 s":                       {Edge: 3},
 	} {
 		if got := atTheLimit.Add(beyond).Misses(targets); !slices.Equal(got, []string{want}) {
 			t.Errorf("got %q, want %q", got, want)

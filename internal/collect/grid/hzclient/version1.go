@@ -112,8 +112,9 @@ func (version1) loggedIn(reply message) (view View, err error) {
 
 // listeners leaves out the one for partitions, which would make the cluster assign them.
 func (version1) listeners() []message {
-	localOnly := []byte{1}
-	return []message{{kind: legacyListenToMembers, fixed: localOnly}, {kind: legacyListenToLostPartition, fixed: localOnly}}
+	// Only the oldest member tells of members to a listener that is local.
+	const everywhere, localOnly = 0, 1
+	return []message{{kind: legacyListenToMembers, fixed: []byte{everywhere}}, {kind: legacyListenToLostPartition, fixed: []byte{localOnly}}}
 }
 
 func (version1) apply(event message, to *View) {
