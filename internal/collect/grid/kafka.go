@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -54,6 +55,10 @@ type kafka struct {
 	relay       kafkaPeers[*kmsg.DescribeQuorumResponse] // the local broker, where the controllers cannot be asked
 	leader      string                                   // its address, if it answered the last probe
 	voters      map[int32]string                         // as the leader last listed them
+	rejected    struct {                                 // by every controller
+		at  time.Time
+		why error
+	}
 	// The connections of read. A forwarded request can hang, and holds up its connection.
 	reader, forwarder *kafkaclient.Client
 }

@@ -82,7 +82,7 @@ func kafkaFinding(p process, config map[string]string, listener kafkaListener, p
 		}
 	}
 	if strings.HasPrefix(protocol, "SASL") {
-		found.missing = append(found.missing, fmt.Sprintf("The listener wants a login by %s. Set sasl_mechanism, and username and password_file or else token_file.",
+		found.missing = append(found.missing, fmt.Sprintf("Set sasl_mechanism to %s, beside the credentials.",
 			strings.Join(splitList(cmp.Or(setting("sasl.enabled.mechanisms"), "GSSAPI")), " or ")))
 	}
 	if config["authorizer.class.name"] != "" && len(found.missing) > 0 {

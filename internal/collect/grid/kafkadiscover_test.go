@@ -55,7 +55,7 @@ func TestDiscoverKafka(t *testing.T) {
 		{"listeners=SASL_SSL://:9094,PLAINTEXT://:9092", "", params{"url": "tcp://127.0.0.1:9092"}, ""},
 		{"", "--override listeners=SSL://k1:9094", params{"url": "tls://127.0.0.1:9094", "server_name": "k1"}, ""},
 		{"listeners=PLAINTEXT://:9999", "", nil, "not listening yet"},
-		{secure, "", params{"url": "tls://127.0.0.1:9094", "server_name": "k1.example", "ca_file": "/opt/ca.pem"}, "login by SCRAM-SHA-256"},
+		{secure, "", params{"url": "tls://127.0.0.1:9094", "server_name": "k1.example", "ca_file": "/opt/ca.pem"}, "sasl_mechanism to SCRAM-SHA-256"},
 		{secure, "--override process.roles=controller", params{"url": "tls://127.0.0.1:9093", "ca_file": "/opt/ca.pem", "member": "controller"}, "client certificate"},
 	} {
 		p := javaProcess(t, "-cp x kafka.Kafka server.properties "+c.args, map[string]string{"/opt/server.properties": c.settings}, 9092, 9093, 9094)

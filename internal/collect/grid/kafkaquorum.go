@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -18,6 +19,9 @@ import (
 // kafkaFetchAge is how many milliseconds ago a voter that is in touch has last
 // fetched from the leader, at most. An idle one fetches every 500.
 const kafkaFetchAge = 2000
+
+// kafkaRejectionPause spares the logs of controllers that do not take our credentials.
+const kafkaRejectionPause = 5 * time.Minute
 
 // kafkaQuorum is what came of asking the controllers. Only the leader describes the quorum.
 type kafkaQuorum struct {
@@ -34,10 +38,14 @@ func (r *kafka) askQuorum(ctx context.Context, node *kafkaNode) (q kafkaQuorum) 
 	if names := splitList(node.config["controller.listener.names"]); len(names) > 0 {
 		listener = names[0]
 	}
-	if connect, doubt := r.controllerClient(node, listener); doubt == nil {
+	connect, doubt := r.controllerClient(node, listener)
+	if q.doubt = doubt; doubt == nil && time.Since(r.rejected.at) < kafkaRejectionPause {
+		q.doubt = r.rejected.why
+	} else if doubt == nil {
 		q = r.findLeader(ctx, r.controllerAddresses(node), connect)
-	} else {
-		q.doubt = doubt
+		if node.broker && q.answering == 0 && q.doubt != nil {
+			r.rejected.at, r.rejected.why = time.Now(), q.doubt
+		}
 	}
 	if q.leader == nil && q.doubt != nil {
 		q = r.askThroughBroker(ctx, q.doubt)
