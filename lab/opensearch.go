@@ -35,6 +35,7 @@ func openSearchSystem() System {
 			l.AwaitReady()
 		},
 		Faults: []Fault{
+			{Name: "pause-follower", Run: befall(func(l *Lab) []*Machine { return l.Followers()[:1] }, (*Machine).Pause, (*Machine).Resume)},
 			{Name: "write-block", Run: func(l *Lab) {
 				mustTell(l, http.MethodPut, "/orders/_settings"+impatiently, `{"index.blocks.write": true}`)
 				l.Sleep(defaultHold)
@@ -96,7 +97,7 @@ func openSearchManager(l *Lab) (*Machine, error) {
 
 // openSearchClient writes to every shard, and commits a change to the cluster state.
 func openSearchClient(l *Lab) {
-	mustTell(l, http.MethodPut, "/orders"+impatiently, `{"settings": {"number_of_shards": 3}}`)
+	mustTell(l, http.MethodPut, "/orders"+impatiently, `{"settings": {"number_of_shards": 3, "translog.durability": "async"}}`)
 	mustTell(l, http.MethodPut, "/logs-000001"+impatiently, `{"aliases": {"logs": {"is_write_index": true}}}`)
 	l.AwaitReady()
 	bulk := `{"index": {"_index": "logs"}}` + "\n{}\n"
@@ -117,11 +118,17 @@ func openSearchClient(l *Lab) {
 		}
 		return err
 	}
-	l.Probe(Store, func(ctx context.Context) error { return anyNode(ctx, http.MethodPost, "/_bulk?timeout=1s", bulk) })
-	l.Probe(Group("main"), func(ctx context.Context) error {
-		return anyNode(ctx, http.MethodPut, "/_cluster/settings?cluster_manager_timeout=1s&timeout=200ms",
-			fmt.Sprintf(`{"transient": {"cluster.metadata.second": "%d"}}`, time.Now().Unix()))
-	})
+	write := func(ctx context.Context) error { return anyNode(ctx, http.MethodPost, "/_bulk?timeout=1s", bulk) }
+	change := func(ctx context.Context) error {
+		return anyNode(ctx, http.MethodPut, "/orders/_alias/second?cluster_manager_timeout=1s&timeout=200ms",
+			fmt.Sprintf(`{"routing": "%d"}`, time.Now().Unix()))
+	}
+	// A JVM is slow the first few times that it does anything.
+	for range 10 {
+		l.Eventually(func() error { return errors.Join(write(context.Background()), change(context.Background())) })
+	}
+	l.Probe(Store, write)
+	l.Probe(Group("main"), change)
 }
 
 func mustTell(l *Lab, method, path, body string) {

@@ -136,7 +136,7 @@ func (r *elasticsearch) probe(ctx context.Context, sheet *sheet) error {
 		return err
 	}
 	if node.eligible() {
-		view.stateQuorum(pulse.leader(), append(answered, node.id), sheet.group(mainGroup))
+		view.stateQuorum(pulse.leader(), append(answered, node.id), len(silent) > 0, sheet.group(mainGroup))
 	}
 	maps.DeleteFunc(r.noShard, func(id string, _ bool) bool { return view.Nodes[id].Name == "" })
 	stalling := slices.IndexFunc(silent, func(id string) bool { return !r.noShard[id] })

@@ -129,7 +129,7 @@ func TestElasticsearchNodesThatAreListedButSilent(t *testing.T) {
 		store, group, voters string
 	}{
 		{nil, nil, "served", "served", "3"},
-		{[]string{"c"}, nil, "partial", "served", "2"},
+		{[]string{"c"}, nil, "partial", "partial", "2"},
 		{[]string{"b"}, nil, "partial", "hangs", "2"},
 		{[]string{"b"}, []string{"b"}, "served", "hangs", "2"}, // writes do not wait for a master without data
 		{[]string{"b", "c"}, nil, "refused", "hangs", "1"},     // it is the one that is cut off

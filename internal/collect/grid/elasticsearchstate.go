@@ -159,15 +159,19 @@ func (v *esView) stateRole(node *esLocal, raft groupSheet) {
 	}
 }
 
-// stateQuorum says whether a change to the cluster state could be committed, given the nodes that answer.
-func (v *esView) stateQuorum(leader string, answering []string, raft groupSheet) {
+// stateQuorum says whether a change to the cluster state would go through, given the nodes that answer.
+func (v *esView) stateQuorum(leader string, answering []string, anySilent bool, raft groupSheet) {
 	if len(v.Voters) == 0 { // before Elasticsearch 7
 		return
 	}
 	up := tally(v.Voters, func(id string) bool { return slices.Contains(answering, id) })
 	raft.count(facts.VotersUp, up)
-	raft.word(facts.GroupServing, facts.Hangs)
-	if slices.Contains(answering, leader) && 2*up > uint64(len(v.Voters)) {
+	switch {
+	case !slices.Contains(answering, leader) || 2*up <= uint64(len(v.Voters)):
+		raft.word(facts.GroupServing, facts.Hangs)
+	case anySilent: // the master waits up to 30 s for every node before it takes the next change
+		raft.word(facts.GroupServing, facts.Partial)
+	default:
 		raft.word(facts.GroupServing, facts.Served)
 	}
 }
