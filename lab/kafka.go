@@ -70,7 +70,9 @@ func (k *kafka) member(l *Lab, m *Machine) {
 }
 
 func (k *kafka) java(l *Lab, args ...string) *exec.Cmd {
-	return Java(l.T, 256, k.classpath, append([]string{"-Dorg.slf4j.simpleLogger.showDateTime=true"}, args...)...)
+	return Java(l.T, 256, k.classpath, append([]string{
+		"-Dorg.slf4j.simpleLogger.showDateTime=true", "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
+	}, args...)...)
 }
 
 func (k *kafka) format(settings, roles string) []string {

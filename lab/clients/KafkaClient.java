@@ -18,6 +18,8 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
  */
 public final class KafkaClient {
     public static void main(String[] args) throws Exception {
+        System.setProperty("org.slf4j.simpleLogger.showDateTime", "true");
+        System.setProperty("org.slf4j.simpleLogger.dateTimeFormat", "HH:mm:ss.SSS");
         Properties settings = impatient(args[0]);
         settings.putAll(Map.of("acks", "all", "enable.idempotence", "false", "linger.ms", "0",
                 "delivery.timeout.ms", "1000", "max.block.ms", "1000"));

@@ -55,7 +55,8 @@ type kafka struct {
 	relay       kafkaPeers[*kmsg.DescribeQuorumResponse] // the local broker, where the controllers cannot be asked
 	leader      string                                   // its address, if it answered the last probe
 	voters      map[int32]string                         // as the leader last listed them
-	rejected    struct {                                 // by every controller
+	commits     kafkaCommits
+	rejected    struct { // by every controller
 		at  time.Time
 		why error
 	}
@@ -118,6 +119,10 @@ func (r *kafka) probe(ctx context.Context, sheet *sheet) error {
 	} else if err == nil {
 		err = kafkaAlive(ctx, r.asker)
 	}
+	var waiting bool
+	if partitions := r.partitions.Load(); err == nil && partitions != nil {
+		waiting, err = r.commits.stalled(ctx, r.asker, partitions.replicated)
+	}
 	if err != nil {
 		sheet.groupsUnknown = true
 		return kafkaFailure(err)
@@ -131,7 +136,7 @@ func (r *kafka) probe(ctx context.Context, sheet *sheet) error {
 	}
 	serving := errNoAnswerHere
 	if node.broker {
-		serving = r.askBrokers(ctx, node, cluster, sheet)
+		serving = r.askBrokers(ctx, node, cluster, waiting, sheet)
 	}
 	asking.Wait()
 	if node.controller {

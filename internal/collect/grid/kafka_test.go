@@ -23,15 +23,16 @@ type kafkaCluster struct {
 	t                    *testing.T
 	brokers, controllers [4]*port // by number
 
-	roles        string
-	unfenced     []int32
-	leader       int32
-	lagging      []int32 // voters that have stopped fetching
-	partitions   []kmsg.MetadataResponseTopicPartition
-	adding       []int32 // to partition 0
-	denied       kmsg.Key
-	password     string // for PLAIN, on the brokers' listeners
-	controlledBy string // the controller listener's protocol
+	roles          string
+	unfenced       []int32
+	leader         int32
+	lagging        []int32 // voters that have stopped fetching
+	partitions     []kmsg.MetadataResponseTopicPartition
+	adding         []int32 // to partition 0
+	committed, end int64   // of partition 0
+	denied         kmsg.Key
+	password       string // for PLAIN, on the brokers' listeners
+	controlledBy   string // the controller listener's protocol
 }
 
 func partition(leader int32, replicas, inSync []int32) kmsg.MetadataResponseTopicPartition {
@@ -102,7 +103,7 @@ func (c *kafkaCluster) answer(request kmsg.Request, id int32, broker bool, logge
 		var reply kmsg.ApiVersionsResponse
 		for key, version := range map[kmsg.Key]int16{
 			kmsg.ApiVersions: 4, kmsg.Metadata: 13, kmsg.DescribeConfigs: 4, kmsg.DescribeQuorum: 2,
-			kmsg.ListPartitionReassignments: 0, kmsg.SASLHandshake: 1, kmsg.SASLAuthenticate: 2,
+			kmsg.ListPartitionReassignments: 0, kmsg.ListOffsets: 10, kmsg.SASLHandshake: 1, kmsg.SASLAuthenticate: 2,
 		} {
 			if broker || key != kmsg.Metadata {
 				reply.ApiKeys = append(reply.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key.Int16(), MaxVersion: version})
@@ -127,6 +128,10 @@ func (c *kafkaCluster) answer(request kmsg.Request, id int32, broker bool, logge
 		return c.configs(request.Resources[0], id)
 	case *kmsg.DescribeQuorumRequest:
 		return c.quorum(c.leader > 0 && (broker || id == c.leader))
+	case *kmsg.ListOffsetsRequest:
+		return &kmsg.ListOffsetsResponse{Topics: []kmsg.ListOffsetsResponseTopic{{Topic: "orders", Partitions: []kmsg.ListOffsetsResponseTopicPartition{
+			{Offset: map[int32]int64{-1: c.committed, -2: c.end}[request.ReplicaID]},
+		}}}}
 	case *kmsg.ListPartitionReassignmentsRequest:
 		return &kmsg.ListPartitionReassignmentsResponse{Topics: []kmsg.ListPartitionReassignmentsResponseTopic{
 			{Topic: "orders", Partitions: []kmsg.ListPartitionReassignmentsResponseTopicPartition{{AddingReplicas: c.adding}}},
@@ -236,6 +241,20 @@ func TestKafkaPartitions(t *testing.T) {
 		c.change(func() { c.partitions[0], c.adding = want.partition, want.adding })
 		expectFacts(t, name, c.watch(), "kafka", "partitions_unavailable", want.offline, "partitions_under_minimum", want.starved,
 			"partitions_under_replicated", want.short, "partitions_migrating", want.moving)
+	}
+}
+
+func TestKafkaReplicaThatStopsCopying(t *testing.T) {
+	c := newKafkaCluster(t)
+	poller := c.watch()
+	for second, step := range []struct {
+		committed, end int64
+		want           string
+	}{{5, 5, "served"}, {5, 9, "served"}, {7, 12, "served"}, {7, 15, "partial"}, {7, 15, "partial"}, {15, 15, "served"}, {15, 15, "served"}} {
+		c.change(func() { c.committed, c.end = step.committed, step.end })
+		if got := poll(t, poller)["grid.kafka.serving"]; got != step.want {
+			t.Errorf("second %d: %s, want %s", second, got, step.want)
+		}
 	}
 }
 

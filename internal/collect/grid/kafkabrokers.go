@@ -19,7 +19,7 @@ const kafkaBrokersAsked = 8
 
 // askBrokers tells whether writes can succeed. They wait for every in-sync replica,
 // so one silent broker that the cluster still counts on stalls all of its partitions.
-func (r *kafka) askBrokers(ctx context.Context, node *kafkaNode, cluster *kmsg.MetadataResponse, sheet *sheet) error {
+func (r *kafka) askBrokers(ctx context.Context, node *kafkaNode, cluster *kmsg.MetadataResponse, waiting bool, sheet *sheet) error {
 	listed := kafkaBrokers(cluster)
 	partitions := r.partitions.Load()
 	if partitions == nil || !maps.Equal(listed, partitions.brokers) || partitions.troubled() && partitions.due() {
@@ -34,6 +34,9 @@ func (r *kafka) askBrokers(ctx context.Context, node *kafkaNode, cluster *kmsg.M
 	answers := r.brokers.askAll(ctx, addresses, r.peerClient)
 
 	var stalled, doubt error
+	if waiting {
+		stalled = partlyServing("writes are waiting for a replica that has stopped copying")
+	}
 	var silent, disowning int
 	for i, answer := range answers {
 		state, cause := facts.Up, ""

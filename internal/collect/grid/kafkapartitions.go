@@ -19,11 +19,12 @@ const kafkaPartitionPause = time.Millisecond
 
 // kafkaPartitions sums up one reading of all the topics.
 type kafkaPartitions struct {
-	at      time.Time
-	cluster string
-	brokers map[int32]string
-	inSync  map[int32]bool // the brokers that some write has to wait for
-	moves   kafkaMoves
+	at         time.Time
+	cluster    string
+	brokers    map[int32]string
+	inSync     map[int32]bool // the brokers that some write has to wait for
+	moves      kafkaMoves
+	replicated []kafkaPartitionID // led here, and with other replicas to wait for
 
 	total, led, offline, underMinimum, underReplicated, moving uint64
 	lapse                                                      error
@@ -99,6 +100,9 @@ func (r *kafka) countPartitions(ctx context.Context, node *kafkaNode, last *kafk
 			adding := p.moves[id]
 			if last != nil { // the controller sees a move end before the broker does
 				adding = max(adding, last.moves[id])
+			}
+			if partition.Leader == node.id && len(partition.ISR) > 1 {
+				p.replicated = append(p.replicated, id)
 			}
 			p.add(node, partition, minimums[id.topic], adding)
 		}
