@@ -58,6 +58,7 @@ var mishaps = []mishap{
 		name: "nine", size: 9, blocked: cutAfter(5), deadMachine: 9, nodes: 9, links: map[string]int{"open": 13, "cut": 15, "dead": 8},
 		says: []string{"Has quorum n1, n2, n3, n4 and n5", "No quorum n6, n7 and n8"},
 	},
+	{name: "calm", size: 50, nodes: 1, says: []string{"50 members", "Every connection that agents try is answered."}},
 	{
 		name: "fifty", size: 50, blocked: cutAfter(30), deadProcess: 7, deadMachine: 45, nodes: 4, links: map[string]int{"refused": 1, "cut": 2, "dead": 2},
 		says: []string{"Has quorum n1, n2, n3, n4 and 25 more · 1 down", "29 members", "19 members", "n7: the process is down", "n45: the machine is dead"},

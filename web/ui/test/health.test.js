@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { marginOf, runs, shortName, spanAt, storiesOf, worstOf } from "../static/pages/health/model.js";
-import { findingsOf, graphOf, holdingOf } from "../static/pages/health/reach.js";
+import { findingsOf, graphOf, holdingOf, labeller } from "../static/pages/health/reach.js";
 
 // Browsers have this, but Node only from version 21.
 Map.groupBy ??= (items, keyOf) =>
@@ -124,6 +124,17 @@ test("among fifty members, the ends of one broken link stand apart, and fifty si
 
   const alone = names.map((name) => peer(name, { silent: others(name) }));
   assert.deepEqual(drawn(alone, ...names.map((name) => [name])).nodes, ["n0 up", "n1 up", "n2 up", "47 up"]);
+});
+
+test("labels on the ring keep the part in which names differ", () => {
+  const labels = (...names) => names.map(labeller(names));
+  assert.deepEqual(labels("kafka-1.example.org", "kafka-2.example.org"), ["kafka-1", "kafka-2"]);
+  assert.deepEqual(labels("ip-10-20-130-11-cache.internal", "ip-10-20-131-7-cache.internal"), [
+    "…-130-11…",
+    "…-131-7…",
+  ]);
+  assert.deepEqual(labels("zk.east.example.org", "zk.west.example.org"), ["….east…", "….west…"]);
+  assert.deepEqual(labels("production-database", "production-database-2"), ["…-database", "…-database-2"]);
 });
 
 test("each group has its quorum on the side where most of its voters run", () => {

@@ -1818,15 +1818,14 @@ init_range();init_router();init_model();marginSeconds=900,longestSeconds=7200,ke
 act)}>${label}</button>
       ${problem&&html`<p class="error" role="alert">${problem}</p>`}`;let words=Object.entries(flags).flatMap(([name,value])=>value?`--${name}${value===!0?"":`=${shellWord(value)}`}`:[]);return html`<p>${session2.
 login==="password"?"Log in, or run":"Run"} this on gmetad's machine:</p>
-    <code>${["gmetad",...words].map(word=>[html`<span>${word}</span>`," "])}</code>`}function Retire({members,instance=""}){let listed=JSON.stringify(members),[done,setDone]=s2({listed,keys:[],last:""}),
-[picked,setPicked]=s2(""),retired=done.listed===listed?done.keys:[],keyOf=({cluster,host})=>`${cluster}/${host}`,left=members.filter(member=>!retired.includes(keyOf(member))),chosen=left.find(member=>keyOf(
-member)===picked)??left[0];function form(close){let{cluster,host}=chosen;async function retire(){await change("POST","health/retire",{},{cluster,instance,host}),close(),setDone({listed,keys:[...retired,
-keyOf(chosen)],last:host})}return html`<div class="form deed retire">
+    <code>${["gmetad",...words].map(word=>[html`<span>${word}</span>`," "])}</code>`}function Retire({members,instance=""}){let[retired,setRetired]=s2([]);y2(()=>setRetired([]),[JSON.stringify(members)]);
+let[picked,setPicked]=s2(""),keyOf=({cluster,host})=>`${cluster}/${host}`,left=members.filter(member=>!retired.map(keyOf).includes(keyOf(member))),chosen=left.find(member=>keyOf(member)===picked)??left[0];
+function form(close){let{cluster,host}=chosen;async function retire(){await change("POST","health/retire",{},{cluster,instance,host}),close(),setRetired([chosen,...retired])}return html`<div class="form deed retire">
       <p>A retired member is no longer missed. Its history stays, and it counts again if it comes back.</p>
       <${Select} label="Member" options=${left.map(member=>({value:keyOf(member),label:member.host}))} value=${keyOf(chosen)} onChange=${setPicked} />
       <${Deed} label="Retire ${host}" act=${retire} flags=${{retire:host,cluster,instance}} />
     </div>`}return html`<div class="tools">
-    <span class="muted" role="status">${retired.length>0&&`${done.last} is retired.`}</span>
+    <span class="muted" role="status">${retired.length>0&&`${retired[0].host} is retired.`}</span>
     ${chosen&&html`<${Popover} button="Retire…" buttonClass="quiet">${form}<//>`}
   </div>`}function Acknowledge({cluster,instance}){let[open,setOpen]=s2(!1),[done,setDone]=s2(!1);async function acknowledge(){await change("POST","health/acknowledge",{},{cluster,instance}),setDone(!0)}
 return done?html`<p role="status">Acknowledged. It clears at gmetad's next poll.</p>`:html`<button type="button" class="button" aria-expanded=${open} onClick=${()=>setOpen(!open)}>Acknowledge…</button>
@@ -1895,22 +1894,22 @@ within=failed.filter(attempt=>sideOf.get(attempt.from)===sideOf.get(attempt.to))
 ([from,to])=>`One way only: ${from} cannot reach ${to}, though the way back works.`),...byTargets(within.filter(attempt=>back(attempt)==="silent"&&attempt.from<attempt.to)).map(([from,to])=>`The netwo\
 rk is cut between ${from} and ${to}, but others join them.`),...byTargets(within.filter(attempt=>!back(attempt))).map(([from,to])=>`${from} cannot reach ${to}.`),...[...Map.groupBy(nodes,({condition})=>condition)].
 filter(([condition])=>condition!=="up").map(([condition,group])=>`${who(group.flatMap(({names})=>names))}: ${conditions[condition].meaning}.`)];if(findings.length>0)return findings;let answered=attempts.
-filter(({outcome})=>outcome==="answers").length;return answered===peers.length*(peers.length-1)?["Every member reaches every other."]:[`${formatCount(answered)} of the ${plural(attempts.length,"connec\
-tion")} that agents try are answered.`]}function byTargets(attempts){let each=[...Map.groupBy(attempts,({from})=>from)].map(([from,own])=>({from,targets:own.map(({to})=>to)}));return[...Map.groupBy(each,
-({targets})=>targets.join("\0")).values()].map(group=>[who(group.map(({from})=>from)),who(group[0].targets)])}function viewFrom({members:peers},{names,condition}){let own=attemptsOf(peers.filter(({name})=>names.
-includes(name))),clause=(wanted,words)=>{let others=own.filter(({outcome})=>outcome===wanted).map(({to})=>to);return others.length>0&&`${words} ${who(others,mostApart)}`},clauses=[conditions[condition].
-meaning,clause("answers","answered by"),clause("refuses","refused by"),clause("silent","no answer from")];return`${who(names,50)}: ${clauses.filter(Boolean).join("; ")||"no peer is tried from there"}.`}
-function holdingOf({members:names,quorum},groups){if(groups.length===0)return quorum?"Majority":"No majority";let votersOf=({members=[]})=>members.filter(({role})=>role!=="learner");if(groups.length===
-1||groups.some(group=>votersOf(group).length!==group.voters))return quorum?"Has quorum":"No quorum";let held=groups.filter(group=>2*votersOf(group).filter(({name,state})=>state!=="down"&&names.includes(
-name)).length>votersOf(group).length);if(held.length===0||held.length===groups.length)return held.length?"Has quorum":"No quorum";let named=held.map(({group})=>group);return`Quorum of ${held.length<=2?
-listOf(named,2):`${formatCount(held.length)} of ${plural(groups.length,"group")}`}`}var mostApart,mostSides,conditions,attemptsOf,isSilent,who,init_reach=__esm({"pages/health/reach.js"(){"use strict";
-init_pattern();init_units2();init_model();mostApart=9,mostSides=4,conditions={up:{state:"up",label:"",meaning:""},no_agent:{state:"up",label:"no agent",meaning:"the port answers, but no agent reports \
-from there"},agent_silent:{state:"stale",label:"agent silent",meaning:"the port answers, but gmetad does not hear the agent"},unknown:{state:"unknown",label:"unknown",meaning:"the agent is heard, but \
-cannot tell how the process is"},starting:{state:"unknown",label:"starting",meaning:"the process is still starting"},hung:{state:"down",label:"not working",meaning:"the port is open, but the process d\
-oes not work"},process_down:{state:"down",label:"process down",meaning:"the process is down, but the machine is up"},machine_silent:{state:"down",label:"machine silent",meaning:"the machine is dead, o\
-r cut off from its peers and from gmetad"},unreached:{state:"unknown",label:"no answer",meaning:"nothing answers, which may be a firewall or a dead machine"}},attemptsOf=peers=>peers.filter(({heard})=>heard).
-flatMap(peer=>["answers","refuses","silent"].flatMap(outcome=>(peer[outcome]??[]).map(to=>({from:peer.name,to,outcome}))));isSilent=({condition})=>condition==="machine_silent"||condition==="unreached";
-who=(names,most=5)=>listOf([...new Set(names)].sort(byName).map(shortName),most)}});function layOut(nodes,width){let sides=[...new Set(nodes.map(({side})=>side))],gap3=sides.length>1?sideGap:0,step=2*Math.PI/(nodes.length+gap3*sides.length),first=nodes.filter(({side})=>side===sides[0]).
+filter(({outcome})=>outcome==="answers").length;return answered===peers.length*(peers.length-1)?["Every member reaches every other."]:answered===attempts.length?["Every connection that agents try is a\
+nswered."]:[`${formatCount(answered)} of the ${plural(attempts.length,"connection")} that agents try are answered.`]}function byTargets(attempts){let each=[...Map.groupBy(attempts,({from})=>from)].map(
+([from,own])=>({from,targets:own.map(({to})=>to)}));return[...Map.groupBy(each,({targets})=>targets.join("\0")).values()].map(group=>[who(group.map(({from})=>from)),who(group[0].targets)])}function viewFrom({
+members:peers},{names,condition}){let own=attemptsOf(peers.filter(({name})=>names.includes(name))),clause=(wanted,words)=>{let others=own.filter(({outcome})=>outcome===wanted).map(({to})=>to);return others.
+length>0&&`${words} ${who(others,mostApart)}`},clauses=[conditions[condition].meaning,clause("answers","answered by"),clause("refuses","refused by"),clause("silent","no answer from")];return`${who(names,
+50)}: ${clauses.filter(Boolean).join("; ")||"no peer is tried from there"}.`}function holdingOf({members:names,quorum},groups){if(groups.length===0)return quorum?"Majority":"No majority";let votersOf=({
+members=[]})=>members.filter(({role})=>role!=="learner");if(groups.length===1||groups.some(group=>votersOf(group).length!==group.voters))return quorum?"Has quorum":"No quorum";let held=groups.filter(group=>2*
+votersOf(group).filter(({name,state})=>state!=="down"&&names.includes(name)).length>votersOf(group).length);if(held.length===0||held.length===groups.length)return held.length?"Has quorum":"No quorum";
+let named=held.map(({group})=>group);return`Quorum of ${held.length<=2?listOf(named,2):`${formatCount(held.length)} of ${plural(groups.length,"group")}`}`}var mostApart,mostSides,conditions,attemptsOf,
+isSilent,who,init_reach=__esm({"pages/health/reach.js"(){"use strict";init_pattern();init_units2();init_model();mostApart=9,mostSides=4,conditions={up:{state:"up",label:"",meaning:""},no_agent:{state:"\
+up",label:"no agent",meaning:"the port answers, but no agent reports from there"},agent_silent:{state:"stale",label:"agent silent",meaning:"the port answers, but gmetad does not hear the agent"},unknown:{
+state:"unknown",label:"unknown",meaning:"the agent is heard, but cannot tell how the process is"},starting:{state:"unknown",label:"starting",meaning:"the process is still starting"},hung:{state:"down",
+label:"not working",meaning:"the port is open, but the process does not work"},process_down:{state:"down",label:"process down",meaning:"the process is down, but the machine is up"},machine_silent:{state:"\
+down",label:"machine silent",meaning:"the machine is dead, or cut off from its peers and from gmetad"},unreached:{state:"unknown",label:"no answer",meaning:"nothing answers, which may be a firewall or\
+ a dead machine"}},attemptsOf=peers=>peers.filter(({heard})=>heard).flatMap(peer=>["answers","refuses","silent"].flatMap(outcome=>(peer[outcome]??[]).map(to=>({from:peer.name,to,outcome}))));isSilent=
+({condition})=>condition==="machine_silent"||condition==="unreached";who=(names,most=5)=>listOf([...new Set(names)].sort(byName).map(shortName),most)}});function layOut(nodes,width){let sides=[...new Set(nodes.map(({side})=>side))],gap3=sides.length>1?sideGap:0,step=2*Math.PI/(nodes.length+gap3*sides.length),first=nodes.filter(({side})=>side===sides[0]).
 length,start=sides.length>1||first===2?Math.PI-(sides.length>1?step*(first-1)/2:0):-Math.PI/2,tall=nodes.length===1?0:24+13*nodes.length,wide=Math.min(Math.max(width/2-margin2.x,56,10*nodes.length),widestRing,
 1.5*tall),angles=nodes.map(({side},i3)=>start+step*(i3+gap3*sides.indexOf(side))),heights=angles.map(angle=>tall*Math.sin(angle)),edge=sign2=>Math.max(...angles.map((angle,i3)=>sign2*heights[i3]+(sign2*
 Math.sin(angle)>upright?margin2.y:30))),top=edge(-1),places=new Map(nodes.map((node,i3)=>[node,{x:width/2+wide*Math.cos(angles[i3]),y:top+heights[i3],angle:angles[i3]}]));return{placeOf:node=>places.get(
@@ -1918,11 +1917,11 @@ node),height:top+edge(1)}}function quarterOf(angle){return Math.abs(Math.sin(ang
 groups}){let named=sides.length>mostSides?sides.slice(0,mostSides-1):sides,rest=sides.slice(named.length),dead=new Set(peers.filter(({state})=>state==="down").map(({name})=>name));function describe({members,
 quorum,serving}){let running=members.filter(name=>!dead.has(name)).sort(byName),down=members.length-running.length;return[listOf(running.map(shortName),5),down&&`${formatCount(down)} down`,serving&&(quorum?
 "serving":"still serving")]}return html`<ul class="sides" aria-label="Sides of the network">
-    ${named.map(side=>html`<li class=${side.quorum?"ok":"apart"}>
+    ${named.map(side=>html`<li class=${toneOf(stateOfSide(side,sides.length))}>
         <b><${StateIcon} state=${stateOfSide(side,sides.length)} />${holdingOf(side,groups)}</b>
         <span>${describe(side).filter(Boolean).join(" \xB7 ")}</span>
       </li>`)}
-    ${rest.length>0&&html`<li class="apart">
+    ${rest.length>0&&html`<li class="split">
         <b><${StateIcon} state="split" />${formatCount(rest.length)} more sides</b>
         <span>${plural(rest.flatMap(({members})=>members).length,"member")}</span>
       </li>`}
@@ -1940,7 +1939,7 @@ side":""} transform="translate(${a3.x} ${a3.y}) rotate(${degrees}) translate(${i
     <${Sides} network=${network} groups=${groups} />
     <div ref=${ref} class="network-ring" style=${{height:px(height)}}>
       <svg class=${crossed||chosen?"":"tangled"} width=${width} height=${height} aria-hidden="true">
-        ${[...Map.groupBy(nodes,({side})=>side)].map(([side,own])=>side<mostSides&&html`<path class="side ${sides[side].quorum?"ok":"apart"}" d=${outline(own.map(placeOf))} />`)}
+        ${[...Map.groupBy(nodes,({side})=>side)].map(([side,own])=>side<mostSides&&html`<path class="side ${toneOf(stateOfSide(sides[side],sides.length))}" d=${outline(own.map(placeOf))} />`)}
         ${links.map(draw)}
       </svg>
       ${nodes.map(node=>html`<${Spot} key=${node.names[0]} node=${node} place=${placeOf(node)} width=${width} crowded=${nodes.length>6} words=${viewFrom(network,node)} point=${setPointed} />`)}

@@ -1,7 +1,7 @@
 // What an operator tells gmetad: that a member is gone for good, or that a loss of data has been seen to.
 import { Select } from "../../components/controls.js";
 import { Popover } from "../../components/popover.js";
-import { html, useState } from "../../lib/dom.js";
+import { html, useEffect, useState } from "../../lib/dom.js";
 import { useSession } from "../../lib/session.js";
 import { change, useAction } from "../../lib/use-action.js";
 
@@ -33,13 +33,12 @@ function Deed({ label, act, flags }) {
  * @param {{members: Retirable[], instance?: string}} props
  */
 export function Retire({ members, instance = "" }) {
-  // A member stays in the verdicts until gmetad's next poll. It is keyed to them so as to be offered if it fails again.
-  const listed = JSON.stringify(members);
-  const [done, setDone] = useState({ listed, keys: /** @type {string[]} */ ([]), last: "" });
+  // A retired member stays in the verdicts until gmetad's next poll.
+  const [retired, setRetired] = useState(/** @type {Retirable[]} */ ([]));
+  useEffect(() => setRetired([]), [JSON.stringify(members)]);
   const [picked, setPicked] = useState("");
-  const retired = done.listed === listed ? done.keys : [];
   const keyOf = (/** @type {Retirable} */ { cluster, host }) => `${cluster}/${host}`;
-  const left = members.filter((member) => !retired.includes(keyOf(member)));
+  const left = members.filter((member) => !retired.map(keyOf).includes(keyOf(member)));
   const chosen = left.find((member) => keyOf(member) === picked) ?? left[0];
 
   /** @param {() => void} close */
@@ -49,7 +48,7 @@ export function Retire({ members, instance = "" }) {
       await change("POST", "health/retire", {}, { cluster, instance, host });
       // Closing keeps a second click from retiring the next member.
       close();
-      setDone({ listed, keys: [...retired, keyOf(chosen)], last: host });
+      setRetired([chosen, ...retired]);
     }
     return html`<div class="form deed retire">
       <p>A retired member is no longer missed. Its history stays, and it counts again if it comes back.</p>
@@ -59,7 +58,7 @@ export function Retire({ members, instance = "" }) {
   }
 
   return html`<div class="tools">
-    <span class="muted" role="status">${retired.length > 0 && `${done.last} is retired.`}</span>
+    <span class="muted" role="status">${retired.length > 0 && `${retired[0].host} is retired.`}</span>
     ${chosen && html`<${Popover} button="Retire…" buttonClass="quiet">${form}<//>`}
   </div>`;
 }

@@ -1,12 +1,12 @@
 // The drawing of who can reach whom. Members stand on a ring, so that no link passes behind one, with each side together.
 import { Name } from "../../components/name.js";
-import { StateIcon } from "../../components/state.js";
+import { StateIcon, toneOf } from "../../components/state.js";
 import { html, px, useMemo, useState } from "../../lib/dom.js";
 import { formatCount, plural } from "../../lib/format.js";
 import { byName } from "../../lib/pattern.js";
 import { useWidth } from "../../lib/use-layout.js";
 import { listOf, shortName } from "./model.js";
-import { conditions, findingsOf, graphOf, holdingOf, isSilent, mostSides, viewFrom } from "./reach.js";
+import { conditions, findingsOf, graphOf, holdingOf, isSilent, labeller, mostSides, viewFrom } from "./reach.js";
 
 /** @import { Member, Network, Raft, Side } from "./model.js" */
 /** @import { Link, Node } from "./reach.js" */
@@ -89,14 +89,14 @@ export function Sides({ network: { sides, members: peers }, groups }) {
   }
   return html`<ul class="sides" aria-label="Sides of the network">
     ${named.map(
-      (side) => html`<li class=${side.quorum ? "ok" : "apart"}>
+      (side) => html`<li class=${toneOf(stateOfSide(side, sides.length))}>
         <b><${StateIcon} state=${stateOfSide(side, sides.length)} />${holdingOf(side, groups)}</b>
         <span>${describe(side).filter(Boolean).join(" · ")}</span>
       </li>`,
     )}
     ${
       rest.length > 0 &&
-      html`<li class="apart">
+      html`<li class="split">
         <b><${StateIcon} state="split" />${formatCount(rest.length)} more sides</b>
         <span>${plural(rest.flatMap(({ members }) => members).length, "member")}</span>
       </li>`
@@ -139,9 +139,13 @@ function Wire({ kind, length, crossed = true }) {
 export function NetworkMap({ network, members, groups }) {
   const [ref, width] = useWidth();
   const [pointed, setPointed] = useState("");
-  const { nodes, links, findings } = useMemo(() => {
+  const { nodes, links, findings, labelOf } = useMemo(() => {
     const graph = graphOf(network, members);
-    return { ...graph, findings: findingsOf(network, graph.nodes) };
+    return {
+      ...graph,
+      findings: findingsOf(network, graph.nodes),
+      labelOf: labeller(network.members.map(({ name }) => name)),
+    };
   }, [network]);
   const { placeOf, height } = layOut(nodes, width);
   const chosen = nodes.find(({ names }) => names[0] === pointed);
@@ -166,11 +170,11 @@ export function NetworkMap({ network, members, groups }) {
         ${[...Map.groupBy(nodes, ({ side }) => side)].map(
           ([side, own]) =>
             side < mostSides &&
-            html`<path class="side ${sides[side].quorum ? "ok" : "apart"}" d=${outline(own.map(placeOf))} />`,
+            html`<path class="side ${toneOf(stateOfSide(sides[side], sides.length))}" d=${outline(own.map(placeOf))} />`,
         )}
         ${links.map(draw)}
       </svg>
-      ${nodes.map((node) => html`<${Spot} key=${node.names[0]} node=${node} place=${placeOf(node)} width=${width} crowded=${nodes.length > 6} words=${viewFrom(network, node)} point=${setPointed} />`)}
+      ${nodes.map((node) => html`<${Spot} key=${node.names[0]} node=${node} name=${node.names.length > 1 ? plural(node.names.length, "member") : labelOf(node.names[0])} place=${placeOf(node)} width=${width} crowded=${nodes.length > 6} words=${viewFrom(network, node)} point=${setPointed} />`)}
     </div>
     <ul class="lanes-legend" aria-label="Key">
       ${Object.entries(linkNames).map(
@@ -189,9 +193,9 @@ export function NetworkMap({ network, members, groups }) {
 
 /**
  * A member, or several that are alike. The ring is the machine, and the icon in it the process.
- * @param {{node: Node, place: Place, width: number, crowded: boolean, words: string, point: (name: string) => void}} props
+ * @param {{node: Node, name: string, place: Place, width: number, crowded: boolean, words: string, point: (name: string) => void}} props
  */
-function Spot({ node, place: { x, y, angle }, width, crowded, words, point }) {
+function Spot({ node, name, place: { x, y, angle }, width, crowded, words, point }) {
   const { names, condition } = node;
   const { state, label } = conditions[condition];
   const quarter = quarterOf(angle);
@@ -211,7 +215,7 @@ function Spot({ node, place: { x, y, angle }, width, crowded, words, point }) {
   >
     ${!isSilent(node) && html`<${StateIcon} state=${state} />`}
     <div class="spot-name ${quarter}" style=${{ maxWidth: px(room) }}>
-      <b><${Name} text=${names.length > 1 ? plural(names.length, "member") : shortName(names[0])} /></b>
+      <b><${Name} text=${name} /></b>
       ${label && html`<small>${label}</small>`}
     </div>
   </div>`;

@@ -15,6 +15,7 @@ import { listOf, shortName } from "./model.js";
 
 /** With more members than this, those that are alike share a node. */
 const mostApart = 9;
+const longestLabel = 14;
 /** Sides past these are drawn as one. */
 export const mostSides = 4;
 
@@ -68,7 +69,7 @@ function conditionOf({ state, heard }, found, member) {
   if (member?.fault === "starting") return "starting";
   if (!heard && answers) return member ? "agent_silent" : "no_agent";
   if (!heard && !refuses) return state === "down" ? "machine_silent" : "unreached";
-  if (!heard || state === "down") return answers ? "hung" : "process_down";
+  if (!heard || state === "down") return answers && !refuses ? "hung" : "process_down";
   return state === "up" ? "up" : "unknown";
 }
 
@@ -131,6 +132,29 @@ export function graphOf({ members: peers, sides }, members) {
   return { nodes, links };
 }
 
+/**
+ * Makes labels that have room on the ring and still differ. Long names lose the words at each end that all share.
+ * @param {string[]} names
+ * @returns {(name: string) => string}
+ */
+export function labeller(names) {
+  const short = new Set(names.map(shortName));
+  const distinct = short.size === names.length;
+  if (names.length < 2 || (distinct && [...short].every(({ length }) => length <= longestLabel))) return shortName;
+  const wordsOf = (/** @type {string} */ name) => (distinct ? shortName(name) : name).split(/(?=[-._:@])/);
+  const all = names.map(wordsOf);
+  const differ = (/** @type {number} */ at) => all.some((words) => words.at(at) !== all[0].at(at));
+  // A shared word is kept if a name would otherwise have none left.
+  const most = Math.min(...all.map(({ length }) => length)) - 1;
+  let [head, tail] = [0, 0];
+  while (head < most && !differ(head)) head++;
+  while (head + tail < most && !differ(-1 - tail)) tail++;
+  return (name) =>
+    `${head ? "…" : ""}${wordsOf(name)
+      .slice(head, -tail || undefined)
+      .join("")}${tail ? "…" : ""}`;
+}
+
 /** @param {string[]} names */
 const who = (names, most = 5) => listOf([...new Set(names)].sort(byName).map(shortName), most);
 
@@ -160,9 +184,9 @@ export function findingsOf({ members: peers, sides }, nodes) {
   ];
   if (findings.length > 0) return findings;
   const answered = attempts.filter(({ outcome }) => outcome === "answers").length;
-  return answered === peers.length * (peers.length - 1)
-    ? ["Every member reaches every other."]
-    : [`${formatCount(answered)} of the ${plural(attempts.length, "connection")} that agents try are answered.`];
+  if (answered === peers.length * (peers.length - 1)) return ["Every member reaches every other."];
+  if (answered === attempts.length) return ["Every connection that agents try is answered."];
+  return [`${formatCount(answered)} of the ${plural(attempts.length, "connection")} that agents try are answered.`];
 }
 
 /**
