@@ -1879,37 +1879,40 @@ Boolean).join(", ");return html`<td class="member ${member.state==="up"&&member.
   </td>`}var rowsInTable,tablePixels,memberPixels,mostGroups,fewMembers,parts,init_matrix=__esm({"pages/health/matrix.js"(){"use strict";init_controls();init_state();init_dom();init_format();init_pattern();
 init_use_layout();init_model();rowsInTable=16,tablePixels=250,memberPixels=26,mostGroups=300,fewMembers=5,parts={leader:"Leader",follower:"Follower",candidate:"Candidate",learner:"Learner",voter:"Vote\
 r",deposed:"Claims to lead",down:"Down",unknown:"Unknown"}}});function conditionOf({state,heard},found,member){let[answers,refuses]=[found.includes("answers"),found.includes("refuses")];return member?.fault==="starting"?"starting":!heard&&answers?member?"agent_s\
-ilent":"no_agent":!heard&&!refuses?state==="down"?"machine_silent":"unreached":!heard||state==="down"?answers?"hung":"process_down":state==="up"?"up":"unknown"}function linkOf(a3,b2,there,back){let link=(kind,forward=!0)=>[
-{kind,from:forward?a3:b2,to:forward?b2:a3}];return!there&&!back?[]:there!=="silent"&&back!=="silent"?there==="refuses"||back==="refuses"?link("refused",there==="refuses"):link("open"):there&&back&&there!==
-back?link("one-way",back==="silent"):link([a3,b2].some(isSilent)?"dead":"cut")}function graphOf({members:peers,sides},members){let attempts=attemptsOf(peers),found=Map.groupBy(attempts,({to})=>to),known2=new Map(
-members.map(member=>[member.name,member])),sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,Math.min(i3,mostSides-1)]))),blocked=attempts.filter(({from,to,outcome})=>outcome==="sil\
-ent"&&sideOf.get(from)===sideOf.get(to)),[senders,receivers]=[new Set(blocked.map(({from})=>from)),new Set(blocked.map(({to})=>to))],single=peers.map(peer=>({name:peer.name,side:sideOf.get(peer.name)??
-mostSides,condition:conditionOf(peer,found.get(peer.name)?.map(({outcome})=>outcome)??[],known2.get(peer.name))})).sort((a3,b2)=>a3.side-b2.side||byName(a3.name,b2.name)),nodes=[...Map.groupBy(single,
-({name,side,condition})=>peers.length<=mostApart?name:`${side} ${condition} ${senders.has(name)} ${receivers.has(name)}`).values()].map(group=>({...group[0],names:group.map(({name})=>name)})),placeOf=new Map(
-nodes.flatMap(({names},i3)=>names.map(name=>[name,i3]))),between=Map.groupBy(attempts,({from,to})=>`${placeOf.get(from)} ${placeOf.get(to)}`),worst=(from,to)=>["silent","refuses","answers"].find(outcome=>between.
-get(`${from} ${to}`)?.some(attempt=>attempt.outcome===outcome)),links=nodes.flatMap((a3,i3)=>nodes.flatMap((b2,j3)=>i3<j3?linkOf(a3,b2,worst(i3,j3),worst(j3,i3)):[]));return{nodes,links}}function findingsOf({
-members:peers,sides},nodes){let sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,i3]))),attempts=attemptsOf(peers),outcomes=new Map(attempts.map(({from,to,outcome})=>[`${from}\0${to}`,
-outcome])),failed=attempts.filter(({to,outcome})=>outcome==="silent"&&sideOf.has(to)),back=({from,to})=>outcomes.get(`${to}\0${from}`),oneWay=failed.filter(attempt=>(back(attempt)??"silent")!=="silent"),
-within=failed.filter(attempt=>sideOf.get(attempt.from)===sideOf.get(attempt.to)),findings=[...sides.length>1?[`The network is cut into ${formatCount(sides.length)} sides.`]:[],...byTargets(oneWay).map(
-([from,to])=>`One way only: ${from} cannot reach ${to}, though the way back works.`),...byTargets(within.filter(attempt=>back(attempt)==="silent"&&attempt.from<attempt.to)).map(([from,to])=>`The netwo\
-rk is cut between ${from} and ${to}, but others join them.`),...byTargets(within.filter(attempt=>!back(attempt))).map(([from,to])=>`${from} cannot reach ${to}.`),...[...Map.groupBy(nodes,({condition})=>condition)].
-filter(([condition])=>condition!=="up").map(([condition,group])=>`${who(group.flatMap(({names})=>names))}: ${conditions[condition].meaning}.`)];if(findings.length>0)return findings;let answered=attempts.
-filter(({outcome})=>outcome==="answers").length;return answered===peers.length*(peers.length-1)?["Every member reaches every other."]:answered===attempts.length?["Every connection that agents try is a\
-nswered."]:[`${formatCount(answered)} of the ${plural(attempts.length,"connection")} that agents try are answered.`]}function byTargets(attempts){let each=[...Map.groupBy(attempts,({from})=>from)].map(
-([from,own])=>({from,targets:own.map(({to})=>to)}));return[...Map.groupBy(each,({targets})=>targets.join("\0")).values()].map(group=>[who(group.map(({from})=>from)),who(group[0].targets)])}function viewFrom({
-members:peers},{names,condition}){let own=attemptsOf(peers.filter(({name})=>names.includes(name))),clause=(wanted,words)=>{let others=own.filter(({outcome})=>outcome===wanted).map(({to})=>to);return others.
-length>0&&`${words} ${who(others,mostApart)}`},clauses=[conditions[condition].meaning,clause("answers","answered by"),clause("refuses","refused by"),clause("silent","no answer from")];return`${who(names,
-50)}: ${clauses.filter(Boolean).join("; ")||"no peer is tried from there"}.`}function holdingOf({members:names,quorum},groups){if(groups.length===0)return quorum?"Majority":"No majority";let votersOf=({
-members=[]})=>members.filter(({role})=>role!=="learner");if(groups.length===1||groups.some(group=>votersOf(group).length!==group.voters))return quorum?"Has quorum":"No quorum";let held=groups.filter(group=>2*
-votersOf(group).filter(({name,state})=>state!=="down"&&names.includes(name)).length>votersOf(group).length);if(held.length===0||held.length===groups.length)return held.length?"Has quorum":"No quorum";
-let named=held.map(({group})=>group);return`Quorum of ${held.length<=2?listOf(named,2):`${formatCount(held.length)} of ${plural(groups.length,"group")}`}`}var mostApart,mostSides,conditions,attemptsOf,
-isSilent,who,init_reach=__esm({"pages/health/reach.js"(){"use strict";init_pattern();init_units2();init_model();mostApart=9,mostSides=4,conditions={up:{state:"up",label:"",meaning:""},no_agent:{state:"\
-up",label:"no agent",meaning:"the port answers, but no agent reports from there"},agent_silent:{state:"stale",label:"agent silent",meaning:"the port answers, but gmetad does not hear the agent"},unknown:{
-state:"unknown",label:"unknown",meaning:"the agent is heard, but cannot tell how the process is"},starting:{state:"unknown",label:"starting",meaning:"the process is still starting"},hung:{state:"down",
-label:"not working",meaning:"the port is open, but the process does not work"},process_down:{state:"down",label:"process down",meaning:"the process is down, but the machine is up"},machine_silent:{state:"\
-down",label:"machine silent",meaning:"the machine is dead, or cut off from its peers and from gmetad"},unreached:{state:"unknown",label:"no answer",meaning:"nothing answers, which may be a firewall or\
- a dead machine"}},attemptsOf=peers=>peers.filter(({heard})=>heard).flatMap(peer=>["answers","refuses","silent"].flatMap(outcome=>(peer[outcome]??[]).map(to=>({from:peer.name,to,outcome}))));isSilent=
-({condition})=>condition==="machine_silent"||condition==="unreached";who=(names,most=5)=>listOf([...new Set(names)].sort(byName).map(shortName),most)}});function layOut(nodes,width){let sides=[...new Set(nodes.map(({side})=>side))],gap3=sides.length>1?sideGap:0,step=2*Math.PI/(nodes.length+gap3*sides.length),first=nodes.filter(({side})=>side===sides[0]).
+ilent":"no_agent":!heard&&!refuses?state==="down"?"machine_silent":"unreached":!heard||state==="down"?answers&&!refuses?"hung":"process_down":state==="up"?"up":"unknown"}function linkOf(a3,b2,there,back){
+let link=(kind,forward=!0)=>[{kind,from:forward?a3:b2,to:forward?b2:a3}];return!there&&!back?[]:there!=="silent"&&back!=="silent"?there==="refuses"||back==="refuses"?link("refused",there==="refuses"):
+link("open"):there&&back&&there!==back?link("one-way",back==="silent"):link([a3,b2].some(isSilent)?"dead":"cut")}function graphOf({members:peers,sides},members){let attempts=attemptsOf(peers),found=Map.
+groupBy(attempts,({to})=>to),known2=new Map(members.map(member=>[member.name,member])),sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,Math.min(i3,mostSides-1)]))),blocked=attempts.
+filter(({from,to,outcome})=>outcome==="silent"&&sideOf.get(from)===sideOf.get(to)),[senders,receivers]=[new Set(blocked.map(({from})=>from)),new Set(blocked.map(({to})=>to))],single=peers.map(peer=>({
+name:peer.name,side:sideOf.get(peer.name)??mostSides,condition:conditionOf(peer,found.get(peer.name)?.map(({outcome})=>outcome)??[],known2.get(peer.name))})).sort((a3,b2)=>a3.side-b2.side||byName(a3.name,
+b2.name)),nodes=[...Map.groupBy(single,({name,side,condition})=>peers.length<=mostApart?name:`${side} ${condition} ${senders.has(name)} ${receivers.has(name)}`).values()].map(group=>({...group[0],names:group.
+map(({name})=>name)})),placeOf=new Map(nodes.flatMap(({names},i3)=>names.map(name=>[name,i3]))),between=Map.groupBy(attempts,({from,to})=>`${placeOf.get(from)} ${placeOf.get(to)}`),worst=(from,to)=>["\
+silent","refuses","answers"].find(outcome=>between.get(`${from} ${to}`)?.some(attempt=>attempt.outcome===outcome)),links=nodes.flatMap((a3,i3)=>nodes.flatMap((b2,j3)=>i3<j3?linkOf(a3,b2,worst(i3,j3),worst(
+j3,i3)):[]));return{nodes,links}}function labeller(names){let short=new Set(names.map(shortName)),distinct=short.size===names.length;if(names.length<2||distinct&&[...short].every(({length})=>length<=longestLabel))
+return shortName;let wordsOf=name=>(distinct?shortName(name):name).split(/(?=[-._:@])/),all=names.map(wordsOf),differ=at=>all.some(words=>words.at(at)!==all[0].at(at)),most=Math.min(...all.map(({length})=>length))-
+1,[head,tail]=[0,0];for(;head<most&&!differ(head);)head++;for(;head+tail<most&&!differ(-1-tail);)tail++;return name=>`${head?"\u2026":""}${wordsOf(name).slice(head,-tail||void 0).join("")}${tail?"\u2026":
+""}`}function findingsOf({members:peers,sides},nodes){let sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,i3]))),attempts=attemptsOf(peers),outcomes=new Map(attempts.map(({from,to,
+outcome})=>[`${from}\0${to}`,outcome])),failed=attempts.filter(({to,outcome})=>outcome==="silent"&&sideOf.has(to)),back=({from,to})=>outcomes.get(`${to}\0${from}`),oneWay=failed.filter(attempt=>(back(
+attempt)??"silent")!=="silent"),within=failed.filter(attempt=>sideOf.get(attempt.from)===sideOf.get(attempt.to)),findings=[...sides.length>1?[`The network is cut into ${formatCount(sides.length)} side\
+s.`]:[],...byTargets(oneWay).map(([from,to])=>`One way only: ${from} cannot reach ${to}, though the way back works.`),...byTargets(within.filter(attempt=>back(attempt)==="silent"&&attempt.from<attempt.
+to)).map(([from,to])=>`The network is cut between ${from} and ${to}, but others join them.`),...byTargets(within.filter(attempt=>!back(attempt))).map(([from,to])=>`${from} cannot reach ${to}.`),...[...Map.
+groupBy(nodes,({condition})=>condition)].filter(([condition])=>condition!=="up").map(([condition,group])=>`${who(group.flatMap(({names})=>names))}: ${conditions[condition].meaning}.`)];if(findings.length>
+0)return findings;let answered=attempts.filter(({outcome})=>outcome==="answers").length;return answered===peers.length*(peers.length-1)?["Every member reaches every other."]:answered===attempts.length?
+["Every connection that agents try is answered."]:[`${formatCount(answered)} of the ${plural(attempts.length,"connection")} that agents try are answered.`]}function byTargets(attempts){let each=[...Map.
+groupBy(attempts,({from})=>from)].map(([from,own])=>({from,targets:own.map(({to})=>to)}));return[...Map.groupBy(each,({targets})=>targets.join("\0")).values()].map(group=>[who(group.map(({from})=>from)),
+who(group[0].targets)])}function viewFrom({members:peers},{names,condition}){let own=attemptsOf(peers.filter(({name})=>names.includes(name))),clause=(wanted,words)=>{let others=own.filter(({outcome})=>outcome===
+wanted).map(({to})=>to);return others.length>0&&`${words} ${who(others,mostApart)}`},clauses=[conditions[condition].meaning,clause("answers","answered by"),clause("refuses","refused by"),clause("silen\
+t","no answer from")];return`${who(names,50)}: ${clauses.filter(Boolean).join("; ")||"no peer is tried from there"}.`}function holdingOf({members:names,quorum},groups){if(groups.length===0)return quorum?
+"Majority":"No majority";let votersOf=({members=[]})=>members.filter(({role})=>role!=="learner");if(groups.length===1||groups.some(group=>votersOf(group).length!==group.voters))return quorum?"Has quor\
+um":"No quorum";let held=groups.filter(group=>2*votersOf(group).filter(({name,state})=>state!=="down"&&names.includes(name)).length>votersOf(group).length);if(held.length===0||held.length===groups.length)
+return held.length?"Has quorum":"No quorum";let named=held.map(({group})=>group);return`Quorum of ${held.length<=2?listOf(named,2):`${formatCount(held.length)} of ${plural(groups.length,"group")}`}`}var mostApart,
+longestLabel,mostSides,conditions,attemptsOf,isSilent,who,init_reach=__esm({"pages/health/reach.js"(){"use strict";init_pattern();init_units2();init_model();mostApart=9,longestLabel=14,mostSides=4,conditions=
+{up:{state:"up",label:"",meaning:""},no_agent:{state:"up",label:"no agent",meaning:"the port answers, but no agent reports from there"},agent_silent:{state:"stale",label:"agent silent",meaning:"the po\
+rt answers, but gmetad does not hear the agent"},unknown:{state:"unknown",label:"unknown",meaning:"the agent is heard, but cannot tell how the process is"},starting:{state:"unknown",label:"starting",meaning:"\
+the process is still starting"},hung:{state:"down",label:"not working",meaning:"the port is open, but the process does not work"},process_down:{state:"down",label:"process down",meaning:"the process i\
+s down, but the machine is up"},machine_silent:{state:"down",label:"machine silent",meaning:"the machine is dead, or cut off from its peers and from gmetad"},unreached:{state:"unknown",label:"no answe\
+r",meaning:"nothing answers, which may be a firewall or a dead machine"}},attemptsOf=peers=>peers.filter(({heard})=>heard).flatMap(peer=>["answers","refuses","silent"].flatMap(outcome=>(peer[outcome]??
+[]).map(to=>({from:peer.name,to,outcome}))));isSilent=({condition})=>condition==="machine_silent"||condition==="unreached";who=(names,most=5)=>listOf([...new Set(names)].sort(byName).map(shortName),most)}});function layOut(nodes,width){let sides=[...new Set(nodes.map(({side})=>side))],gap3=sides.length>1?sideGap:0,step=2*Math.PI/(nodes.length+gap3*sides.length),first=nodes.filter(({side})=>side===sides[0]).
 length,start=sides.length>1||first===2?Math.PI-(sides.length>1?step*(first-1)/2:0):-Math.PI/2,tall=nodes.length===1?0:24+13*nodes.length,wide=Math.min(Math.max(width/2-margin2.x,56,10*nodes.length),widestRing,
 1.5*tall),angles=nodes.map(({side},i3)=>start+step*(i3+gap3*sides.indexOf(side))),heights=angles.map(angle=>tall*Math.sin(angle)),edge=sign2=>Math.max(...angles.map((angle,i3)=>sign2*heights[i3]+(sign2*
 Math.sin(angle)>upright?margin2.y:30))),top=edge(-1),places=new Map(nodes.map((node,i3)=>[node,{x:width/2+wide*Math.cos(angles[i3]),y:top+heights[i3],angle:angles[i3]}]));return{placeOf:node=>places.get(
@@ -1929,10 +1932,10 @@ quorum,serving}){let running=members.filter(name=>!dead.has(name)).sort(byName),
 let to=places[(i3+1)%places.length],length=Math.hypot(to.x-from.x,to.y-from.y),[dx,dy]=[r3*(to.y-from.y)/length,r3*(from.x-to.x)/length];return{start:`${from.x+dx} ${from.y+dy}`,end:`${to.x+dx} ${to.y+
 dy}`}});return`M${edges[0].start}${edges.map(({end},i3)=>`L${end}A${r3} ${r3} 0 0 1 ${edges[(i3+1)%edges.length].start}`).join("")}z`}function Wire({kind,length,crossed=!0}){let sign2={refused:`M${length}\
  -6v12`,"one-way":`M${length-9} -5l9 5-9 5z`,cut:crossed&&`M${length/2-4} -4l8 8m0-8-8 8`}[kind];return html`<g class="wire ${kind}"><path d="M0 0H${length}" />${sign2&&html`<path class="wire-sign" d=${sign2} />`}</g>`}
-function NetworkMap({network,members,groups}){let[ref,width]=useWidth(),[pointed,setPointed]=s2(""),{nodes,links,findings}=A2(()=>{let graph=graphOf(network,members);return{...graph,findings:findingsOf(
-network,graph.nodes)}},[network]),{placeOf,height}=layOut(nodes,width),chosen=nodes.find(({names})=>names[0]===pointed),crossed=links.filter(({kind})=>kind==="cut").length<=mostCrosses,{sides}=network;
-function draw({from,to,kind}){let[a3,b2]=[placeOf(from),placeOf(to)],degrees=Math.atan2(b2.y-a3.y,b2.x-a3.x)*180/Math.PI,inset=nodeRadius+3;return html`<g class=${chosen&&chosen!==from&&chosen!==to?"a\
-side":""} transform="translate(${a3.x} ${a3.y}) rotate(${degrees}) translate(${inset})">
+function NetworkMap({network,members,groups}){let[ref,width]=useWidth(),[pointed,setPointed]=s2(""),{nodes,links,findings,labelOf}=A2(()=>{let graph=graphOf(network,members);return{...graph,findings:findingsOf(
+network,graph.nodes),labelOf:labeller(network.members.map(({name})=>name))}},[network]),{placeOf,height}=layOut(nodes,width),chosen=nodes.find(({names})=>names[0]===pointed),crossed=links.filter(({kind})=>kind===
+"cut").length<=mostCrosses,{sides}=network;function draw({from,to,kind}){let[a3,b2]=[placeOf(from),placeOf(to)],degrees=Math.atan2(b2.y-a3.y,b2.x-a3.x)*180/Math.PI,inset=nodeRadius+3;return html`<g class=${chosen&&
+chosen!==from&&chosen!==to?"aside":""} transform="translate(${a3.x} ${a3.y}) rotate(${degrees}) translate(${inset})">
       <${Wire} kind=${kind} length=${Math.hypot(b2.x-a3.x,b2.y-a3.y)-2*inset} crossed=${crossed||!!chosen} />
     </g>`}return html`<section class="network" aria-label="Who can reach whom in ${network.cluster} ${network.instance}">
     <h4>Who can reach whom</h4>
@@ -1942,7 +1945,8 @@ side":""} transform="translate(${a3.x} ${a3.y}) rotate(${degrees}) translate(${i
         ${[...Map.groupBy(nodes,({side})=>side)].map(([side,own])=>side<mostSides&&html`<path class="side ${toneOf(stateOfSide(sides[side],sides.length))}" d=${outline(own.map(placeOf))} />`)}
         ${links.map(draw)}
       </svg>
-      ${nodes.map(node=>html`<${Spot} key=${node.names[0]} node=${node} place=${placeOf(node)} width=${width} crowded=${nodes.length>6} words=${viewFrom(network,node)} point=${setPointed} />`)}
+      ${nodes.map(node=>html`<${Spot} key=${node.names[0]} node=${node} name=${node.names.length>1?plural(node.names.length,"member"):labelOf(node.names[0])} place=${placeOf(node)} width=${width} crowded=${nodes.
+length>6} words=${viewFrom(network,node)} point=${setPointed} />`)}
     </div>
     <ul class="lanes-legend" aria-label="Key">
       ${Object.entries(linkNames).map(([kind,name])=>links.some(link=>link.kind===kind)&&html`<li><svg width="30" height="14" viewBox="-1 -7 30 14" aria-hidden="true"><${Wire} kind=${kind} length=${28} /></svg>${name}</li>`)}
@@ -1952,8 +1956,8 @@ side":""} transform="translate(${a3.x} ${a3.y}) rotate(${degrees}) translate(${i
       ${findings.length>mostFindings&&html`<p>And ${formatCount(findings.length-mostFindings)} more.</p>`}
       <p class="muted network-view">${chosen?viewFrom(network,chosen):"Point at a member, or tab to it, to see what it reaches."}</p>
     </div>
-  </section>`}function Spot({node,place:{x:x3,y:y3,angle},width,crowded,words,point}){let{names,condition}=node,{state,label}=conditions[condition],quarter=quarterOf(angle),beside=(quarter==="left"?x3:
-width-x3)-nodeRadius-10,room2=quarter==="left"||quarter==="right"?beside:crowded?width/6:margin2.x,[enter,leave]=[()=>point(names[0]),()=>point("")];return html`<div
+  </section>`}function Spot({node,name,place:{x:x3,y:y3,angle},width,crowded,words,point}){let{names,condition}=node,{state,label}=conditions[condition],quarter=quarterOf(angle),beside=(quarter==="lef\
+t"?x3:width-x3)-nodeRadius-10,room2=quarter==="left"||quarter==="right"?beside:crowded?width/6:margin2.x,[enter,leave]=[()=>point(names[0]),()=>point("")];return html`<div
     class="spot ${isSilent(node)?"silent":""} ${names.length>1?"several":""}"
     style=${{left:px(x3),top:px(y3)}}
     role="img"
@@ -1966,7 +1970,7 @@ width-x3)-nodeRadius-10,room2=quarter==="left"||quarter==="right"?beside:crowded
   >
     ${!isSilent(node)&&html`<${StateIcon} state=${state} />`}
     <div class="spot-name ${quarter}" style=${{maxWidth:px(room2)}}>
-      <b><${Name} text=${names.length>1?plural(names.length,"member"):shortName(names[0])} /></b>
+      <b><${Name} text=${name} /></b>
       ${label&&html`<small>${label}</small>`}
     </div>
   </div>`}var nodeRadius,margin2,widestRing,upright,sideGap,mostCrosses,mostFindings,linkNames,stateOfSide,init_network=__esm({"pages/health/network.js"(){"use strict";init_name();init_state();init_dom();
