@@ -115,7 +115,7 @@ func (r *consul) read(ctx context.Context, sheet *sheet) error {
 		Stats  struct{ Raft, Consul map[string]string }
 	}
 	if err := r.getJSON(ctx, "/v1/agent/self", &self); status(err) == http.StatusForbidden {
-		return blind("access denied; give token_file a token with agent:read and node:read", nil)
+		return unreadable("access denied; give token_file a token with agent:read and node:read", nil)
 	} else if err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (r *consul) read(ctx context.Context, sheet *sheet) error {
 	if len(voters) > 0 {
 		raft.count(facts.Voters, uint64(len(voters)))
 	}
-	if sheet.lapse = r.readMembers(ctx); sheet.lapse == nil {
+	if sheet.partialErr = r.readMembers(ctx); sheet.partialErr == nil {
 		r.stateMembers(sheet, voters, leader)
 	}
 	return nil
@@ -173,14 +173,14 @@ func (r *consul) readMembers(ctx context.Context) error {
 		return err
 	}
 	if len(r.members) == 0 { // ACLs filter the list rather than refuse it
-		return blind("no member is listed; give the token node:read", nil)
+		return unreadable("no member is listed; give the token node:read", nil)
 	}
 	return nil
 }
 
 func (r *consul) stateMembers(sheet *sheet, voters []string, leader string) {
-	sheet.count(facts.DeadMembers, tally(r.members, func(m consulMember) bool { return m.Status == consulFailed }))
-	sheet.count(facts.Members, tally(r.members, func(m consulMember) bool { return m.Status == consulAlive }))
+	sheet.count(facts.DeadMembers, countWhere(r.members, func(m consulMember) bool { return m.Status == consulFailed }))
+	sheet.count(facts.Members, countWhere(r.members, func(m consulMember) bool { return m.Status == consulAlive }))
 	var living uint64
 	for _, address := range voters {
 		if slices.ContainsFunc(r.members, func(m consulMember) bool { return m.Status == consulAlive && m.is(address) }) {

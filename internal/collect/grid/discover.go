@@ -100,8 +100,8 @@ func (m Member) try(ctx context.Context, given params) Report {
 	if report.Works {
 		report.Seen = known.summary(poller.answer)
 	}
-	if known.lapse != nil {
-		_, cause := diagnose(known.lapse)
+	if known.partialErr != nil {
+		_, cause := diagnose(known.partialErr)
 		report.Missing = []string{sentence(cause)}
 	}
 	return report
@@ -140,7 +140,7 @@ func tellApart(reports []Report) {
 			reports[i].Params["instance"] = strings.TrimSuffix(report.Module, "_module") + "-" + report.identity
 		}
 		label := report.port()
-		if tally(alike, func(other Report) bool { return other.port() == label }) > 1 {
+		if countWhere(alike, func(other Report) bool { return other.port() == label }) > 1 {
 			label = strings.NewReplacer(":", "-", "[", "", "]", "").Replace(report.address())
 		}
 		reports[i].Params["member"] = cmp.Or(report.Params["member"], label)

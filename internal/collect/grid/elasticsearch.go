@@ -210,7 +210,7 @@ func (r *elasticsearch) read(ctx context.Context, sheet *sheet) error {
 		sheet.safe(false)
 		return nil
 	}
-	sheet.lapse = view.lapse
+	sheet.partialErr = view.partialErr
 	sheet.count(facts.Members, view.health.Nodes)
 	sheet.count(facts.Migrating, view.health.Relocating)
 	alarm := cmp.Or(view.refusal, r.stateStatus(view.health.Status, sheet))

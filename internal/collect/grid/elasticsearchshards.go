@@ -57,7 +57,7 @@ func (r *elasticsearch) survey(ctx context.Context, sheet *sheet) error {
 	if shards.creating > 0 {
 		sheet.wantSurvey()
 	}
-	sheet.lapse = r.countWrites(ctx)
+	sheet.partialErr = r.countWrites(ctx)
 	return nil
 }
 

@@ -45,7 +45,7 @@ type esView struct {
 	at, reshapedAt time.Time
 	health         esHealth
 	refusal        string // why writes are refused, if they are
-	lapse          error
+	partialErr     error
 }
 
 type esCoordination struct {
@@ -115,7 +115,7 @@ func (r *elasticsearch) refresh(ctx context.Context, last *esView) (*esLocal, *e
 // stands reports whether the view will do for now.
 func (v *esView) stands(pulse esPulse) bool {
 	pause := min(time.Duration(v.health.Active)*esShardPause-time.Second, esPauseLimit)
-	return v.lapse == nil && (v.esPulse == pulse || v.leader() == pulse.leader() && time.Since(v.at) < pause)
+	return v.partialErr == nil && (v.esPulse == pulse || v.leader() == pulse.leader() && time.Since(v.at) < pause)
 }
 
 func (r *elasticsearch) readView(ctx context.Context, node *esLocal, view *esView) (err error) {
@@ -127,7 +127,7 @@ func (r *elasticsearch) readView(ctx context.Context, node *esLocal, view *esVie
 		return err
 	}
 	if view.at = time.Now(); view.leader() != "" {
-		view.refusal, view.lapse = r.refusal(ctx, view)
+		view.refusal, view.partialErr = r.refusal(ctx, view)
 	}
 	view.Blocks.Indices = nil // they can be many
 	return nil
@@ -164,7 +164,7 @@ func (v *esView) stateQuorum(leader string, answering []string, anySilent bool, 
 	if len(v.Voters) == 0 { // before Elasticsearch 7
 		return
 	}
-	up := tally(v.Voters, func(id string) bool { return slices.Contains(answering, id) })
+	up := countWhere(v.Voters, func(id string) bool { return slices.Contains(answering, id) })
 	raft.count(facts.VotersUp, up)
 	switch {
 	case !slices.Contains(answering, leader) || 2*up <= uint64(len(v.Voters)):

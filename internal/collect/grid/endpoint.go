@@ -197,7 +197,7 @@ func (e *endpoint) fetch(ctx context.Context, path string, body []byte, use func
 	}
 	err = use(http.MaxBytesReader(nil, response.Body, maxReply))
 	if _, oversize := errors.AsType[*http.MaxBytesError](err); oversize {
-		return blind("the reply is larger than 32 MB", nil)
+		return unreadable("the reply is larger than 32 MB", nil)
 	}
 	return err
 }

@@ -169,7 +169,7 @@ func (r *etcd) read(ctx context.Context, sheet *sheet) error {
 	if status(metricsErr) == http.StatusNotFound { // --listen-client-http-urls has moved the page
 		metricsErr = nil
 	}
-	sheet.lapse = cmp.Or(r.refusal, listErr, metricsErr)
+	sheet.partialErr = cmp.Or(r.refusal, listErr, metricsErr)
 	return nil
 }
 
@@ -184,9 +184,9 @@ func (r *etcd) readMembers(ctx context.Context, view *etcdView) error {
 	})
 	switch {
 	case denied(err) && r.username == "":
-		return blind("it lists its members only after a login; give username and password_file", nil)
+		return unreadable("it lists its members only after a login; give username and password_file", nil)
 	case denied(err):
-		return blind("it lists its members only after a login, which needs a quorum", nil)
+		return unreadable("it lists its members only after a login, which needs a quorum", nil)
 	}
 	return err
 }
@@ -209,7 +209,7 @@ func (r *etcd) loggedIn(ctx context.Context, call func() error) error {
 		r.refusal = nil
 		return call()
 	case refusedFor(loginErr, "authentication failed"):
-		r.loginAt, r.refusal = time.Now().Add(etcdLoginGap), blind("the login failed; check username and password", nil)
+		r.loginAt, r.refusal = time.Now().Add(etcdLoginGap), unreadable("the login failed; check username and password", nil)
 	case setupMistake(loginErr) != "":
 		r.refusal = loginErr
 	case errors.Is(short.Err(), context.DeadlineExceeded):

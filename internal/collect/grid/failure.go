@@ -35,10 +35,10 @@ func (f *failure) Unwrap() error { return f.err }
 // down is for evidence that the member is not serving.
 func down(cause string) error { return &failure{facts.Down, cause, nil} }
 
-// blind is for a member that may well be serving, for all that the agent can tell.
-func blind(cause string, err error) error { return &failure{facts.Unknown, cause, err} }
+// unreadable is for a member that may well be serving, for all that the agent can tell.
+func unreadable(cause string, err error) error { return &failure{facts.Unknown, cause, err} }
 
-func unexpected(what string) error { return blind("the reply is not "+what+"; check url", nil) }
+func unexpected(what string) error { return unreadable("the reply is not "+what+"; check url", nil) }
 
 // statusError is an HTTP status other than 200.
 type statusError int

@@ -113,7 +113,7 @@ func (r *hazelcast) probeSession(ctx context.Context, sheet *sheet) error {
 	// A member that is lite, or is still joining, holds up the call but no client.
 	holdsNothing := func(m hzclient.Member) bool { return m.Lite || view.Owned != nil && view.Owned[m.UUID] == 0 }
 	if timedOut(err) && slices.ContainsFunc(view.Members, holdsNothing) {
-		return blind("a member does not answer, but it may be one that holds no data", err)
+		return unreadable("a member does not answer, but it may be one that holds no data", err)
 	}
 	return explainHazelcast(err)
 }
@@ -169,9 +169,9 @@ func turnedAway(err error) bool {
 func explainHazelcast(err error) error {
 	switch {
 	case errors.Is(err, hzclient.ErrLogin):
-		return blind("it refuses the client; check cluster_name and the credentials", nil)
+		return unreadable("it refuses the client; check cluster_name and the credentials", nil)
 	case errors.Is(err, hzclient.ErrRefused):
-		return blind("it refuses the client's request; grant the transaction permission", nil)
+		return unreadable("it refuses the client's request; grant the transaction permission", nil)
 	}
 	return err
 }
@@ -201,7 +201,7 @@ func (r *hazelcast) readLegacy(ctx context.Context, session *hzclient.Session, s
 	for _, member := range session.View().Members {
 		live[member.UUID] = true
 	}
-	sheet.lapse = r.restCP.read(ctx, r.rest.endpoint, live, sheet)
+	sheet.partialErr = r.restCP.read(ctx, r.rest.endpoint, live, sheet)
 	r.groups.setHosted(r.restCP.identify(sheet.heldGroups()), 0, sheet)
 	r.backups.wantHealth(sheet)
 	return nil
@@ -211,7 +211,7 @@ func (r *hazelcast) readByREST(ctx context.Context, sheet *sheet, refusal error)
 	half, cancel := halfOf(ctx)
 	defer cancel()
 	health, err := r.rest.health(half)
-	sheet.lapse = refusal
+	sheet.partialErr = refusal
 	switch state, _ := diagnose(err); {
 	case timedOut(err):
 		sheet.groupsUnknown = true
@@ -219,7 +219,7 @@ func (r *hazelcast) readByREST(ctx context.Context, sheet *sheet, refusal error)
 	case err != nil && state == facts.Down:
 		return err
 	case err != nil && errors.Is(refusal, hzclient.ErrHungUp):
-		return blind("it answers neither the client protocol nor REST; check url", nil)
+		return unreadable("it answers neither the client protocol nor REST; check url", nil)
 	case err != nil:
 		return refusal
 	case health.NodeState != "ACTIVE" && health.ClusterState != "PASSIVE":
@@ -229,7 +229,7 @@ func (r *hazelcast) readByREST(ctx context.Context, sheet *sheet, refusal error)
 	sheet.count(facts.Migrating, health.MigrationQueueSize)
 	sheet.safe(health.ClusterSafe)
 	sheet.trouble(facts.Alarm, health.ClusterState == "PASSIVE", hazelcastPassive)
-	sheet.lapse = cmp.Or(r.restCP.read(ctx, r.rest.endpoint, nil, sheet), refusal)
+	sheet.partialErr = cmp.Or(r.restCP.read(ctx, r.rest.endpoint, nil, sheet), refusal)
 	return nil
 }
 
@@ -243,7 +243,7 @@ func (r *hazelcast) readMetrics(ctx context.Context, session *hzclient.Session, 
 		})
 	}
 	if errors.Is(err, hzclient.ErrRefused) || errors.Is(err, hzclient.ErrPassive) {
-		sheet.lapse, sheet.groupsUnknown = blind("it will not give its metrics; enable them, and trust this host as Management Center", nil), true
+		sheet.partialErr, sheet.groupsUnknown = unreadable("it will not give its metrics; enable them, and trust this host as Management Center", nil), true
 		return nil
 	} else if err != nil {
 		return err

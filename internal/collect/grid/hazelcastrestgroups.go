@@ -61,7 +61,7 @@ func (cp *hazelcastRESTGroups) read(ctx context.Context, e *endpoint, live map[s
 			raft := sheet.group(name)
 			raft.word(facts.Role, facts.Voter)
 			raft.count(facts.Voters, uint64(len(members)))
-			raft.count(facts.VotersUp, tally(members, func(id string) bool { return live[id] }))
+			raft.count(facts.VotersUp, countWhere(members, func(id string) bool { return live[id] }))
 		}
 	}
 	// With no list to go by, a METADATA group that keeps hanging must not pass unnoticed.
@@ -103,7 +103,7 @@ func (cp *hazelcastRESTGroups) refresh(ctx context.Context, e *endpoint, live ma
 		return nil
 	}
 	cp.hangs++
-	return blind("its METADATA group does not answer", err)
+	return unreadable("its METADATA group does not answer", err)
 }
 
 func (cp *hazelcastRESTGroups) list(ctx context.Context, e *endpoint, live map[string]bool) error {

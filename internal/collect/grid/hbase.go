@@ -78,7 +78,7 @@ func (r *hBase) read(ctx context.Context, sheet *sheet) (err error) {
 	case server.text("tag.isActiveMaster") == "true":
 		view.duty = facts.Active
 		// The second spelling is HBase 1's.
-		view.assignment, sheet.lapse = r.bean(ctx, "HBase,name=Master,sub=AssignmentManager", "HBase,name=Master,sub=AssignmentManger")
+		view.assignment, sheet.partialErr = r.bean(ctx, "HBase,name=Master,sub=AssignmentManager", "HBase,name=Master,sub=AssignmentManger")
 	case server != nil:
 		view.duty = facts.Standby
 	}

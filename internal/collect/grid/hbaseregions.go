@@ -117,7 +117,7 @@ func (w *regionWatch) look(ctx context.Context, sheet *sheet, master string, isA
 	status := w.list()
 	if status == nil {
 		if w.master.fails(master) && isActive {
-			return blind("the master does not give the cluster's status", nil)
+			return unreadable("the master does not give the cluster's status", nil)
 		}
 		return errNoAnswerHere
 	}
@@ -132,13 +132,13 @@ func (w *regionWatch) look(ctx context.Context, sheet *sheet, master string, isA
 	}
 	total := w.census(uint64(len(moves)))
 	switch {
-	case tally(w.listed, w.servers.outOfReach)*2 > uint64(len(w.listed)):
+	case countWhere(w.listed, w.servers.outOfReach)*2 > uint64(len(w.listed)):
 		// This machine may be the one that is cut off, so another's word counts for more.
 		return notServing("it cannot reach most of the region servers")
 	case !w.counted:
 		return errNoAnswerHere
 	}
-	unavailable := max(w.missing, tally(moves, func(move hadooprpc.Transition) bool {
+	unavailable := max(w.missing, countWhere(moves, func(move hadooprpc.Transition) bool {
 		// Only the master's own machine has the clock that dates a move.
 		return move.Failed || isActive && time.Since(move.Since) > stuckMove
 	}))
@@ -153,7 +153,7 @@ func (w *regionWatch) look(ctx context.Context, sheet *sheet, master string, isA
 	case unavailable > 0:
 		return partlyServing("some regions are not open on any region server that answers")
 	case total == 0:
-		return blind("the master has not finished starting", nil)
+		return unreadable("the master has not finished starting", nil)
 	}
 	w.everServed = true
 	return nil
@@ -251,7 +251,7 @@ func (w *regionWatch) stateCounts(sheet *sheet, status *hadooprpc.Status, moves 
 		dead[server.Address] = !w.answering[server]
 	}
 	sheet.count(facts.Members, uint64(len(w.answering)))
-	sheet.count(facts.DeadMembers, tally(slices.Collect(maps.Values(dead)), func(isDead bool) bool { return isDead }))
+	sheet.count(facts.DeadMembers, countWhere(slices.Collect(maps.Values(dead)), func(isDead bool) bool { return isDead }))
 	sheet.count(facts.Migrating, uint64(len(moves)))
 	sheet.safe(true) // A region that moves leaves its files where they are.
 	slow := slices.ContainsFunc(moves, func(move hadooprpc.Transition) bool { return time.Since(move.Since) > slowMove })

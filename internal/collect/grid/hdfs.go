@@ -133,7 +133,7 @@ func (r *hdfs) readNameNode(ctx context.Context, sheet *sheet, view *hdfsView, f
 	var workers []string
 	if state == "active" || state == "" {
 		view.duty, view.figures = facts.Active, figures
-		sheet.lapse = cmp.Or(r.readNameSystem(ctx, view, config), r.readJournals(ctx, view))
+		sheet.partialErr = cmp.Or(r.readNameSystem(ctx, view, config), r.readJournals(ctx, view))
 		workers = view.list.names()
 	}
 	introduce(sheet, own, nameNodes(config, config.list("dfs.nameservice.id")), workers)

@@ -152,10 +152,10 @@ func replicas(nodes []dataNode) (sum float64) {
 func (l *dataNodeList) odds(silent []dataNode) (possible, sure bool) {
 	all := replicas(l.nodes)
 	copies := max(1, math.Round(all/float64(l.blocks)))
-	if float64(tally(silent, func(n dataNode) bool { return n.NumBlocks > 0 })) < copies {
+	if float64(countWhere(silent, func(n dataNode) bool { return n.NumBlocks > 0 })) < copies {
 		return false, false
 	}
-	if tally(l.nodes, func(n dataNode) bool { return n.Location != l.nodes[0].Location || n.UpgradeDomain != "" }) > 0 {
+	if countWhere(l.nodes, func(n dataNode) bool { return n.Location != l.nodes[0].Location || n.UpgradeDomain != "" }) > 0 {
 		return true, false
 	}
 	// Each replica is on one of the DataNodes that the earlier ones are not on.

@@ -96,7 +96,7 @@ func (r *hdfs) askWebPort(ctx context.Context, view *hdfsView) (nameNodeAnswer, 
 // JournalNodes and DataNodes have stopped answering.
 func (r *hdfs) weigh(ctx context.Context, sheet *sheet, view *hdfsView, answer nameNodeAnswer) error {
 	r.journals.call(ctx, view.journals)
-	journalsDown := tally(view.journals, r.journals.fails)
+	journalsDown := countWhere(view.journals, r.journals.fails)
 	if journalsDown > 0 && journalsDown*2 >= uint64(len(view.journals)) {
 		return notServing("it cannot reach a majority of the JournalNodes")
 	}

@@ -191,7 +191,7 @@ func (r *kafka) identify(ctx context.Context, client *kafkaclient.Client) (*kafk
 		return nil, err
 	}
 	if !node.broker && slices.Contains(splitList(node.config["process.roles"]), "broker") {
-		return nil, blind("url is the controller listener of a node that is a broker too; give a broker listener", nil)
+		return nil, unreadable("url is the controller listener of a node that is a broker too; give a broker listener", nil)
 	}
 	if node.broker {
 		if err := kafkaSeesAllTopics(ctx, client); err != nil {
@@ -217,9 +217,9 @@ func kafkaNodeConfig(ctx context.Context, client *kafkaclient.Client, id string)
 	case len(reply.Resources) != 1:
 		return described, unexpected("Kafka's")
 	case reply.Resources[0].ErrorCode == kafkaClusterDenied:
-		return described, blind("access denied; allow DescribeConfigs on the cluster", nil)
+		return described, unreadable("access denied; allow DescribeConfigs on the cluster", nil)
 	case reply.Resources[0].ErrorCode != 0 && reply.Resources[0].ErrorCode != kafkaInvalid:
-		return described, blind(fmt.Sprintf("it gives error %d for its own settings, and may still be starting", reply.Resources[0].ErrorCode), nil)
+		return described, unreadable(fmt.Sprintf("it gives error %d for its own settings, and may still be starting", reply.Resources[0].ErrorCode), nil)
 	}
 	return reply.Resources[0], nil
 }
@@ -232,7 +232,7 @@ func kafkaSeesAllTopics(ctx context.Context, client *kafkaclient.Client) error {
 		return err
 	}
 	if len(reply.Topics) == 1 && reply.Topics[0].ErrorCode == kafkaTopicDenied {
-		return blind("access denied; allow Describe on every topic", nil)
+		return unreadable("access denied; allow Describe on every topic", nil)
 	}
 	_, err = kafkaMinimums(ctx, client, []string{"*"})
 	return err
@@ -251,7 +251,7 @@ func kafkaAlive(ctx context.Context, client *kafkaclient.Client) error {
 // kafkaFailure marks an error that lies in our settings as such.
 func kafkaFailure(err error) error {
 	if problem, ok := errors.AsType[kafkaclient.Problem](err); ok && setupMistake(err) == "" {
-		return blind(string(problem), nil)
+		return unreadable(string(problem), nil)
 	}
 	return err
 }

@@ -54,7 +54,7 @@ func (r *kafka) askBrokers(ctx context.Context, node *kafkaNode, cluster *kmsg.M
 			}
 		case needed:
 			// A firewall may let only clients reach this listener.
-			doubt = blind(fmt.Sprintf("cannot ask broker %d at %s: %s", asked[i], addresses[i], cause), nil)
+			doubt = unreadable(fmt.Sprintf("cannot ask broker %d at %s: %s", asked[i], addresses[i], cause), nil)
 		}
 	}
 	fenced := listed[node.id] == "" || 2*disowning > len(asked)

@@ -27,7 +27,7 @@ type kafkaPartitions struct {
 	replicated []kafkaPartitionID // led here, and with other replicas to wait for
 
 	total, led, offline, underMinimum, underReplicated, moving uint64
-	lapse                                                      error
+	partialErr                                                 error
 }
 
 // kafkaMoves is the number of replicas being added to each partition that is being reassigned.
@@ -63,7 +63,7 @@ func (r *kafka) readPartitions(ctx context.Context, node *kafkaNode, sheet *shee
 	sheet.count(facts.UnderReplicated, p.underReplicated)
 	sheet.count(facts.Migrating, p.moving)
 	sheet.safe(p.offline+p.underReplicated == 0)
-	if sheet.lapse = p.lapse; p.lapse == nil {
+	if sheet.partialErr = p.partialErr; p.partialErr == nil {
 		sheet.count(facts.UnderMinimum, p.underMinimum)
 	}
 	return nil
@@ -89,7 +89,7 @@ func (r *kafka) countPartitions(ctx context.Context, node *kafkaNode, last *kafk
 	short, catchingUp := p.shortTopics(cluster)
 	var minimums map[string]int
 	if len(short) > 0 {
-		minimums, p.lapse = kafkaMinimums(ctx, r.reader, short)
+		minimums, p.partialErr = kafkaMinimums(ctx, r.reader, short)
 	}
 	if catchingUp {
 		p.moves = r.readMoves(ctx)
@@ -168,7 +168,7 @@ func kafkaMinimums(ctx context.Context, client *kafkaclient.Client, topics []str
 	minimums := map[string]int{}
 	for _, topic := range reply.Resources {
 		if topic.ErrorCode == kafkaTopicDenied {
-			return nil, blind("access denied; allow DescribeConfigs on every topic", nil)
+			return nil, unreadable("access denied; allow DescribeConfigs on every topic", nil)
 		}
 		for _, entry := range topic.Configs {
 			minimums[topic.ResourceName], _ = strconv.Atoi(kafkaText(entry.Value))

@@ -75,7 +75,7 @@ func (r *kafka) findLeader(ctx context.Context, addresses []string, connect func
 	for i, answer := range r.controllers.askAll(ctx, addresses, connect) {
 		if answer.err != nil {
 			if state, cause := diagnose(answer.err); state != facts.Down {
-				q.doubt = blind("cannot ask the controllers: "+cause, nil)
+				q.doubt = unreadable("cannot ask the controllers: "+cause, nil)
 			}
 			continue
 		}
@@ -121,11 +121,11 @@ func (r *kafka) controllerClient(node *kafkaNode, listener string) (func(string)
 	if strings.HasPrefix(protocol, "SASL") {
 		// A secret that url sends under TLS must not go anywhere else without it.
 		if login = r.mechanism(node.config["sasl.mechanism.controller.protocol"]); login == nil || r.secure() && !secure {
-			return nil, blind("the credentials do not suit their listener", nil)
+			return nil, unreadable("the credentials do not suit their listener", nil)
 		}
 	}
 	if secure && !r.secure() {
-		return nil, blind("their listener speaks TLS, and url does not", nil)
+		return nil, unreadable("their listener speaks TLS, and url does not", nil)
 	}
 	return func(address string) *kafkaclient.Client {
 		return &kafkaclient.Client{Login: login, Dial: func(ctx context.Context) (net.Conn, error) {
@@ -143,7 +143,7 @@ func kafkaDescribeQuorum(ctx context.Context, client *kafkaclient.Client) (*kmsg
 		Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{Partition: 0}},
 	}}}, reply)
 	if err == nil && reply.ErrorCode == kafkaClusterDenied {
-		return nil, blind("access denied; allow Describe on the cluster", nil)
+		return nil, unreadable("access denied; allow Describe on the cluster", nil)
 	}
 	return reply, err
 }
@@ -171,7 +171,7 @@ func kafkaInTouch(log *kmsg.DescribeQuorumResponseTopicPartition) func(kafkaRepl
 }
 
 func kafkaHasQuorum(log *kmsg.DescribeQuorumResponseTopicPartition) bool {
-	return log != nil && 2*tally(log.CurrentVoters, kafkaInTouch(log)) > uint64(len(log.CurrentVoters))
+	return log != nil && 2*countWhere(log.CurrentVoters, kafkaInTouch(log)) > uint64(len(log.CurrentVoters))
 }
 
 func kafkaVoters(reply *kmsg.DescribeQuorumResponse, listener string) map[int32]string {
@@ -208,7 +208,7 @@ func (q kafkaQuorum) state(node *kafkaNode, sheet *sheet) {
 		return
 	}
 	if q.doubt != nil {
-		sheet.lapse = q.doubt
+		sheet.partialErr = q.doubt
 		raft.word(facts.GroupServing, facts.Unknown)
 		raft.word(facts.Role, facts.Unknown)
 		return
@@ -253,7 +253,7 @@ func kafkaStateLog(node *kafkaNode, log *kmsg.DescribeQuorumResponseTopicPartiti
 		return
 	}
 	raft.word(facts.LeaderName, "node "+strconv.Itoa(int(log.LeaderID)))
-	raft.count(facts.VotersUp, tally(log.CurrentVoters, inTouch))
+	raft.count(facts.VotersUp, countWhere(log.CurrentVoters, inTouch))
 	raft.count(facts.Term, uint64(log.LeaderEpoch))
 	if committed := min(log.HighWatermark, replicas[at].LogEndOffset); committed >= 0 {
 		raft.count(facts.CommitIndex, uint64(committed))

@@ -36,7 +36,7 @@ func (l *lane) start(ctx context.Context, gap time.Duration) (started bool) {
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				result.sheet, result.err = &sheet{}, blind("the module failed", fmt.Errorf("panic: %v", cause))
+				result.sheet, result.err = &sheet{}, unreadable("the module failed", fmt.Errorf("panic: %v", cause))
 			}
 			done <- result
 		}()

@@ -17,11 +17,11 @@ func (p *Poller) merge() {
 			p.take(l, known)
 		}
 		known.word(facts.Serving, p.answer.serving)
-		if known.lapse != nil {
-			_, cause = diagnose(known.lapse)
+		if known.partialErr != nil {
+			_, cause = diagnose(known.partialErr)
 		}
 		if p.answer.serving == facts.Unknown {
-			known.lapse = p.probe.last.err
+			known.partialErr = p.probe.last.err
 		}
 		cause = cmp.Or(p.answer.cause, cause)
 	} else {
@@ -67,12 +67,12 @@ func (p *Poller) state(known *sheet) (state, cause string) {
 	err := p.read.last.err
 	switch {
 	case p.answer.down:
-		known.lapse = p.probe.last.err
+		known.partialErr = p.probe.last.err
 		return facts.Down, p.answer.cause
 	case err == nil, timedOut(err) && p.answer.answered(): // A member that answers the probe is only slow.
 		return facts.Up, facts.None
 	}
-	known.lapse = err
+	known.partialErr = err
 	return diagnose(err)
 }
 
@@ -82,7 +82,7 @@ func (p *Poller) take(l *lane, known *sheet) {
 	switch {
 	case found == nil:
 	case l.last.err != nil && l != &p.probe:
-		known.lapse = cmp.Or(l.last.err, known.lapse)
+		known.partialErr = cmp.Or(l.last.err, known.partialErr)
 	default:
 		known.add(found)
 		p.peers.learn(found)

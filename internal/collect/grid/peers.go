@@ -145,7 +145,7 @@ func (p *peers) finish(wait context.Context) {
 // lost counts the peers that have stopped answering. One that has never answered may
 // be behind a firewall, and does not count.
 func (p *peers) lost(addresses []string) int {
-	return int(tally(addresses, func(address string) bool {
+	return int(countWhere(addresses, func(address string) bool {
 		other := p.tried[address]
 		return other != nil && other.answeredOnce && !agentsFault(other.last.err) && reach(other.last.err) != facts.Answers
 	}))

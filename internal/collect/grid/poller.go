@@ -158,10 +158,10 @@ func (p *Poller) Inspect(ctx context.Context) ([]collect.Sample, error) {
 }
 
 func (p *Poller) trouble() error {
-	if p.known.lapse == nil {
+	if p.known.partialErr == nil {
 		return nil
 	}
-	return fmt.Errorf("reading %s: %w", p.endpoint.base.Host, p.known.lapse)
+	return fmt.Errorf("reading %s: %w", p.endpoint.base.Host, p.known.partialErr)
 }
 
 func (p *Poller) finishProbe(wait context.Context) {
@@ -229,7 +229,7 @@ func (p *Poller) readMember(ctx context.Context, sheet *sheet) error {
 		p.tlsCheck.at, p.tlsCheck.speaks = time.Now(), p.endpoint.speaksTLS(ctx)
 	}
 	if p.tlsCheck.speaks {
-		return blind("it speaks TLS; start url with https://", nil)
+		return unreadable("it speaks TLS; start url with https://", nil)
 	}
 	return err
 }

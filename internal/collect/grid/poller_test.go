@@ -61,6 +61,7 @@ func (f *fakeMember) probe(ctx context.Context, sheet *sheet) error {
 
 func (f *fakeMember) read(ctx context.Context, sheet *sheet) error {
 	sheet.count(facts.Members, 3)
+	sheet.word(facts.Warning, `R&D <"1"`)
 	sheet.self("a:1")
 	for _, address := range f.voters {
 		sheet.peer(address)
@@ -141,7 +142,7 @@ func TestASteadyMemberIsProbedEverySecondButSaysLittle(t *testing.T) {
 		if want := []int{120, 24, 2, 120, 24}; !slices.Equal(got, want) {
 			t.Errorf("probes, reads, surveys, pulses and states: got %v, want %v", got, want)
 		}
-		w.expect("serving", "served", "partitions_total", "271", "address", "a:1", "peers", "b:1=answers c:1=answers")
+		w.expect("serving", "served", "partitions_total", "271", "warning", "R_D __1_", "address", "a:1", "peers", "b:1=answers c:1=answers")
 	})
 }
 

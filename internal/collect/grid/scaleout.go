@@ -40,11 +40,11 @@ func (r scaleOut) read(ctx context.Context, sheet *sheet) error {
 	case store.Status == "Inactive":
 		return down("its store is inactive")
 	case store.Status != "Active" && store.Status != "Not Ready":
-		return blind("it does not know its store's status", nil)
+		return unreadable("it does not know its store's status", nil)
 	case store.Status == "Active" && slices.ContainsFunc(hosts, func(h scaleOutHost) bool { return h.IsLocal && !h.active() }):
 		return down("the host is not active in the store")
 	}
-	active := tally(hosts, scaleOutHost.active)
+	active := countWhere(hosts, scaleOutHost.active)
 	sheet.count(facts.Members, active)
 	sheet.count(facts.DeadMembers, uint64(len(hosts))-active)
 	sheet.countIf(facts.Partitions, store.NumPart)

@@ -18,8 +18,8 @@ type sheet struct {
 	values map[facts.Name]string
 	// since dates the facts that, if they are new, were already true before they were found.
 	since map[facts.Fact]time.Time
-	// lapse is a failure that cost only some of the facts.
-	lapse error
+	// partialErr is a failure that cost only some of the facts.
+	partialErr error
 	// groupsUnknown is set if the member's groups could not be listed.
 	groupsUnknown bool
 	// ownAddresses and peerAddresses are host:port, as the system names its members.
@@ -51,7 +51,7 @@ func (s *sheet) wantSurvey() { s.surveyWanted = true }
 // add lays another sheet's facts over this one's.
 func (s *sheet) add(other *sheet) {
 	maps.Copy(s.values, other.values)
-	s.lapse = cmp.Or(s.lapse, other.lapse)
+	s.partialErr = cmp.Or(s.partialErr, other.partialErr)
 	s.groupsUnknown = s.groupsUnknown || other.groupsUnknown
 }
 
@@ -108,7 +108,16 @@ func (g groupSheet) word(fact facts.Fact, text string) {
 	if g.sheet.values == nil {
 		g.sheet.values = map[facts.Name]string{}
 	}
-	g.sheet.values[facts.Name{Group: g.name, Fact: fact}] = strings.ToValidUTF8(text[:min(len(text), maxText)], "")
+	g.sheet.values[facts.Name{Group: g.name, Fact: fact}] = strings.Map(xmlSafe, strings.ToValidUTF8(text[:min(len(text), maxText)], ""))
+}
+
+// xmlSafe replaces what a stock gmond would write into its XML unescaped. One odd
+// member's name would then cost the whole cluster's metrics.
+func xmlSafe(char rune) rune {
+	if char < ' ' || char == '"' || char == '&' || char == '<' {
+		return '_'
+	}
+	return char
 }
 
 func (g groupSheet) count(fact facts.Fact, count uint64) { g.word(fact, strconv.FormatUint(count, 10)) }
@@ -120,8 +129,8 @@ func (g groupSheet) parsed(fact facts.Fact, text string) {
 	}
 }
 
-// tally counts the items that pass a test.
-func tally[T any](items []T, passes func(T) bool) (count uint64) {
+// countWhere counts the items that pass a test.
+func countWhere[T any](items []T, passes func(T) bool) (count uint64) {
 	for _, item := range items {
 		if passes(item) {
 			count++

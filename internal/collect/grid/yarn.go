@@ -284,7 +284,7 @@ func (r *yarn) probe(ctx context.Context, sheet *sheet) error {
 	if view.nodes.active == 0 && time.Since(r.activeSince) < registrationTime {
 		return nil
 	}
-	failing := tally(view.nodes.addresses, r.nodes.fails)
+	failing := countWhere(view.nodes.addresses, r.nodes.fails)
 	sheet.count(facts.Members, view.nodes.active-failing)
 	sheet.count(facts.DeadMembers, view.nodes.dead+failing)
 	sheet.count(facts.ExcusedMembers, view.nodes.excused)

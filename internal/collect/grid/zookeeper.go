@@ -82,7 +82,7 @@ func (r *zooKeeper) probe(ctx context.Context, sheet *sheet) error {
 		sheet.wantRead() // It has stopped, or changed its role.
 	}
 	if time.Now().Before(r.retryAt) {
-		sheet.lapse = blind("it gives no session without a login, so only its own view is known", nil)
+		sheet.partialErr = unreadable("it gives no session without a login, so only its own view is known", nil)
 		return errNoAnswerHere
 	}
 	server, err := r.srvr(ctx)
@@ -250,7 +250,7 @@ func (r *zooKeeper) read(ctx context.Context, sheet *sheet) error {
 	case server.mode == "standalone":
 		raft.count(facts.Voters, 1)
 	case len(ensemble.voters) == 0:
-		sheet.lapse = r.countVoters(ctx, raft)
+		sheet.partialErr = r.countVoters(ctx, raft)
 	case server.mode == "leader" && time.Now().After(r.mntrAt):
 		// The count of followers is welcome, but peers are tried anyway.
 		if wraps[*failure](r.countVoters(ctx, raft)) {
@@ -298,7 +298,7 @@ func (r *zooKeeper) ask(ctx context.Context, word string) (string, error) {
 	case len(reply) == 0:
 		return "", io.EOF
 	case strings.Contains(string(reply), "not in the whitelist"):
-		return "", blind("add "+word+" to ZooKeeper's 4lw.commands.whitelist", nil)
+		return "", unreadable("add "+word+" to ZooKeeper's 4lw.commands.whitelist", nil)
 	}
 	return string(reply), nil
 }
