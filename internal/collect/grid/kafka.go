@@ -46,6 +46,7 @@ type kafka struct {
 
 	node       atomic.Pointer[kafkaNode]       // nil until known, and again after a failure
 	partitions atomic.Pointer[kafkaPartitions] // as last read
+	voter      atomic.Pointer[kafkaVoter]      // what it was when it last was both a broker and a voter
 	cutOff     atomic.Bool                     // the broker's metadata may be out of date
 
 	// The probe's own.
@@ -123,12 +124,16 @@ func (r *kafka) probe(ctx context.Context, sheet *sheet) error {
 	if partitions := r.partitions.Load(); err == nil && partitions != nil {
 		waiting, err = r.commits.stalled(ctx, r.asker, partitions.replicated)
 	}
+	ctx, cancel := context.WithTimeout(ctx, peerPatience)
+	defer cancel()
+	if voter := r.votesAlone(ctx, err); voter != nil {
+		r.askQuorum(ctx, voter).state(voter, sheet)
+		return notServing("its controller runs, but its broker does not")
+	}
 	if err != nil {
 		sheet.groupsUnknown = true
 		return kafkaFailure(err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, peerPatience)
-	defer cancel()
 	var asking sync.WaitGroup
 	var quorum kafkaQuorum
 	if node.controller {
@@ -141,6 +146,9 @@ func (r *kafka) probe(ctx context.Context, sheet *sheet) error {
 	asking.Wait()
 	if node.controller {
 		quorum.state(node, sheet)
+	}
+	if address := quorum.addresses[node.id]; node.broker && address != "" {
+		r.voter.Store(&kafkaVoter{node, address})
 	}
 	return serving
 }
@@ -156,6 +164,9 @@ func (r *kafka) read(ctx context.Context, sheet *sheet) error {
 	if err != nil {
 		r.node.Store(nil)
 		r.partitions.Store(nil)
+	}
+	if r.votesAlone(ctx, err) != nil {
+		return nil
 	}
 	return kafkaFailure(err)
 }

@@ -258,6 +258,16 @@ func TestKafkaReplicaThatStopsCopying(t *testing.T) {
 	}
 }
 
+func TestKafkaNodeVotesBeforeItsBrokerListens(t *testing.T) {
+	c := newKafkaCluster(t)
+	poller := c.watch()
+	poll(t, poller)
+	c.brokers[1].down()
+	expectFacts(t, "restarting", poller, "kafka", "state", "up", "serving", "refused", "members", "", "raft.main.role", "follower", "raft.main.serving", "served")
+	c.controllers[1].down()
+	expectFacts(t, "dead", poller, "kafka", "state", "down", "raft.main.role", "unknown")
+}
+
 func TestKafkaBrokerThatNoWriteWaitsForStallsNothing(t *testing.T) {
 	c := newKafkaCluster(t)
 	c.change(func() { c.partitions = append(c.partitions[:0], partition(1, ids(1, 2), ids(1, 2))) })

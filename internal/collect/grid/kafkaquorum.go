@@ -2,11 +2,13 @@ package grid
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -29,6 +31,27 @@ type kafkaQuorum struct {
 	addresses map[int32]string             // of the voters, as far as known
 	answering uint64                       // controllers that answered, leader or not
 	doubt     error                        // why a leader might have been missed
+}
+
+// kafkaVoter is a node that is both a broker and a voter, with its controller's address.
+type kafkaVoter struct {
+	node    *kafkaNode
+	address string
+}
+
+// votesAlone returns the local node if its broker gave that refusal while its controller runs.
+// Such a node is in the quorum well before its broker listens, and the broker cannot start without a quorum.
+func (r *kafka) votesAlone(ctx context.Context, brokerErr error) *kafkaNode {
+	voter := r.voter.Load()
+	if voter == nil || !errors.Is(brokerErr, syscall.ECONNREFUSED) {
+		return nil
+	}
+	conn, err := (&net.Dialer{Timeout: peerPatience}).DialContext(ctx, "tcp", voter.address)
+	if err != nil {
+		return nil
+	}
+	_ = conn.Close()
+	return voter.node
 }
 
 // askQuorum asks the controllers. Asking through the broker is the second choice,
