@@ -135,11 +135,11 @@ func kafkaTLS(l *Lab, name string) string {
 
 func (k *kafka) module(l *Lab, m *Machine) string {
 	block := func(params ...string) string {
-		text := `module { name = "kafka_module"`
+		lines := []string{`module { name = "kafka_module"`}
 		for pair := range slices.Chunk(params, 2) {
-			text += fmt.Sprintf("\n  param %s { value = %q }", pair[0], pair[1])
+			lines = append(lines, fmt.Sprintf("param %s { value = %q }", pair[0], pair[1]))
 		}
-		return text + " }\n"
+		return strings.Join(lines, "\n  ") + " }\n"
 	}
 	if !k.secure {
 		return block("url", m.Name+":9092")

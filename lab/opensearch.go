@@ -100,10 +100,12 @@ func openSearchClient(l *Lab) {
 	mustTell(l, http.MethodPut, "/orders"+impatiently, `{"settings": {"number_of_shards": 3, "translog.durability": "async"}}`)
 	mustTell(l, http.MethodPut, "/logs-000001"+impatiently, `{"aliases": {"logs": {"is_write_index": true}}}`)
 	l.AwaitReady()
-	bulk := `{"index": {"_index": "logs"}}` + "\n{}\n"
+	actions := []string{`{"index": {"_index": "logs"}}`}
 	for id := range 12 {
-		bulk += fmt.Sprintf(`{"index": {"_index": "orders", "_id": "%d"}}`+"\n{}\n", id)
+		actions = append(actions, fmt.Sprintf(`{"index": {"_index": "orders", "_id": "%d"}}`, id))
 	}
+	const document = "\n{}\n"
+	bulk := strings.Join(actions, document) + document
 	nodes := l.Machines
 	// A client with a list of nodes is served if any of them serves it.
 	anyNode := func(ctx context.Context, method, path, body string) (err error) {
