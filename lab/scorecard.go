@@ -52,7 +52,7 @@ func (l *Lab) score(card *scorecard) {
 					MaySplit: e.Splits, Routine: e.Routine, Calm: e.Calm || calm,
 				})
 			}
-			result := score.Compare(seconds, card.targets.Edge)
+			result := score.Compare(seconds, card.targets)
 			if subject.covers(health.Subject{Kind: health.KindPartitions}) && (e.LosesData && !told || told && (e.Routine || e.Calm)) {
 				result.WrongLoss++
 			}

@@ -9,9 +9,6 @@ import (
 	"github.com/ganglion/ganglion/internal/health"
 )
 
-// shortestOutage is for how many seconds a client must fail before history must show it.
-const shortestOutage = 3
-
 // Outcome is what a client found.
 type Outcome int
 
@@ -60,11 +57,15 @@ type Score struct {
 }
 
 // Targets are the most seconds allowed. False splits, false alarms and missed outages have none.
-type Targets struct{ FalseOK, FalseUnavailable, Edge int }
+type Targets struct {
+	FalseOK, FalseUnavailable, Edge int
+	Blip                            int // the longest failure of a client that history need not show
+}
 
 // Compare scores consecutive seconds. Ganglion has shown an outage if it did so
-// within reach seconds of it.
-func Compare(seconds []Second, reach int) Score {
+// no further from it than an edge may be.
+func Compare(seconds []Second, targets Targets) Score {
+	reach := targets.Edge
 	score := Score{
 		Seconds:          len(seconds),
 		Failing:          count(seconds, Second.failed),
@@ -79,7 +80,7 @@ func Compare(seconds []Second, reach int) Score {
 		}
 	}
 	for from, to := range runs(seconds, Second.failed) {
-		if to-from < shortestOutage {
+		if to-from <= targets.Blip {
 			continue
 		}
 		score.Outages++

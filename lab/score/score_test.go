@@ -75,7 +75,7 @@ func TestCompare(t *testing.T) {
 			ganglion: "oouooo", during: Second{Routine: true}, want: Score{Failing: 1, FalseOK: 1, FalseUnavailable: 1}},
 	} {
 		c.want.Seconds = len(c.client)
-		if got := Compare(story(t, c.client, c.ganglion, c.during), 2); got != c.want {
+		if got := Compare(story(t, c.client, c.ganglion, c.during), Targets{Edge: 2, Blip: 2}); got != c.want {
 			t.Errorf("%s:\ngot  %+v\nwant %+v", name, got, c.want)
 		}
 	}

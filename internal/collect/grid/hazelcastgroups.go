@@ -30,8 +30,8 @@ type hazelcastGroups struct {
 	// shape changes whenever the METADATA group's lists do. It is 0 if this member is not in that group.
 	shape int64
 	seed  *int64
-	// implied are groups that must be here, since there are too few CP members for it to be
-	// otherwise. The metrics take up to a minute to show a new group.
+	// implied are all the groups, if there are so few CP members that each is in every one.
+	// The metrics take up to a minute to show a new group.
 	implied  map[string]int64
 	voters   int
 	unlisted *hzclient.Session // one that cannot list groups
@@ -54,11 +54,14 @@ func (g *hazelcastGroups) noteMetrics(metrics []hzclient.Metric, sheet *sheet) {
 	g.setHosted(hosted, shape, sheet)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	// A restarted member is listed under its old address, but has no part in CP until it is promoted.
 	for name := range g.implied {
-		if keepsLists && !sheet.mentions(name) {
-			sheet.group(name).word(facts.Role, facts.Voter)
-			sheet.group(name).count(facts.Voters, uint64(g.voters))
+		switch raft := sheet.group(name); {
+		case sheet.mentions(name):
+		case keepsLists:
+			raft.word(facts.Role, facts.Voter)
+			raft.count(facts.Voters, uint64(g.voters))
+		default: // it has restarted, and has no part in CP until it is promoted
+			raft.word(facts.Role, facts.None)
 		}
 	}
 }
@@ -80,7 +83,7 @@ func (g *hazelcastGroups) identify(ctx context.Context, session *hzclient.Sessio
 	if !inCP {
 		return
 	}
-	var voters []string
+	var voters int
 	var err error
 	if session.Legacy() {
 		_, err = listHazelcastGroups(ctx, rest)
@@ -103,14 +106,14 @@ func (g *hazelcastGroups) identify(ctx context.Context, session *hzclient.Sessio
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.seed, g.implied, g.voters = nil, map[string]int64{}, len(voters)
+	g.seed, g.implied, g.voters = nil, map[string]int64{}, voters
 	if seedWorks {
 		g.seed = &groups[0].Seed
 	}
 	if !lists {
 		g.unlisted = session
 	}
-	if len(voters) <= smallestHazelcastGroup && slices.Contains(voters, session.View().Self) {
+	if voters <= smallestHazelcastGroup && voters > 0 {
 		for _, group := range groups {
 			g.implied[group.Name] = group.ID
 		}

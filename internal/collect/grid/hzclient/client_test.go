@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"slices"
 	"testing"
 )
 
@@ -99,8 +98,8 @@ func checkManagement(t *testing.T, s *Session) {
 	if state, err := s.ClusterState(t.Context()); state != Active || err != nil {
 		t.Errorf("the state is %v, %v", state, err)
 	}
-	if voters, err := s.CPMembers(t.Context()); len(voters) != 3 || !slices.Contains(voters, s.View().Self) || err != nil {
-		t.Errorf("the CP members are %q, %v", voters, err)
+	if voters, err := s.CPMembers(t.Context()); voters != 3 || err != nil {
+		t.Errorf("%d CP members, %v", voters, err)
 	}
 	if groups, err := s.Groups(t.Context()); len(groups) != 2 || groups[0] != (Group{Name: "METADATA"}) || groups[1].Name != "default" || err != nil {
 		t.Errorf("the groups are %v, %v", groups, err)

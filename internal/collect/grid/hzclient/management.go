@@ -43,15 +43,10 @@ func (s *Session) ClusterState(ctx context.Context) (ClusterState, error) {
 	return ClusterState(littleCursor(reply.fixed).number(1)), err
 }
 
-// CPMembers returns the UUIDs that the CP members have in a View. It needs the METADATA group.
-func (s *Session) CPMembers(ctx context.Context) (uuids []string, err error) {
+// CPMembers counts the CP members, dead or alive. It needs the METADATA group.
+func (s *Session) CPMembers(ctx context.Context) (int, error) {
 	reply, err := s.call(ctx, message{kind: typeGetCPMembers})
-	// Each has another UUID in the CP Subsystem, which comes first.
-	for pairs := littleCursor(field(reply.frames).bytes()); err == nil && len(pairs.data) > 0; {
-		pairs.take(uuidSize)
-		uuids = append(uuids, string(pairs.take(uuidSize)))
-	}
-	return uuids, err
+	return len(field(reply.frames).bytes()) / (2 * uuidSize), err // each has two UUIDs
 }
 
 // Groups lists the CP groups, from Hazelcast 5.4 on. It needs the METADATA group.
