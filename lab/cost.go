@@ -19,7 +19,7 @@ const costTarget = 1.0
 // that is still warming up.
 func (l *Lab) measureCost() float64 {
 	const window = 10 * time.Second
-	l.T.Logf(costName)
+	l.T.Logf("%s", costName)
 	l.truth.resting.Store(true)
 	l.Client.Pause()
 	l.Sleep(time.Second)

@@ -92,8 +92,9 @@ func (l *Lab) history(of interval) history {
 	l.Eventually(func() error {
 		lanes = health.Lanes{}
 		err := getJSON(l.collector.httpClient(), fmt.Sprintf("%s/lanes?start=%d&end=%d&points=10000", healthAPI, of.from, of.to+1), &lanes)
-		if err == nil && lanes.Last < of.to {
-			err = fmt.Errorf("history ends %d s too soon", of.to-lanes.Last)
+		// With --bin, gmetad may be a release that does not say, since its history is final at once.
+		if settled := cmp.Or(lanes.Settled, lanes.Last); err == nil && settled < of.to {
+			err = fmt.Errorf("history ends %d s too soon", of.to-settled)
 		}
 		return err
 	})
