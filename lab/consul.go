@@ -25,7 +25,7 @@ func consulSystems() []System {
 		Member: c.member, Ready: c.ready, Client: c.client, Leader: c.leader,
 		Module: func(*Lab, *Machine) string { return `module { name = "consul_module" }` },
 		Leave: func(l *Lab, m *Machine) {
-			_, err := m.Run(exec.Command(c.binary, "leave"))
+			err := m.Run(exec.Command(c.binary, "leave"))
 			l.Check(err)
 		},
 		Faults: []Fault{{Name: "majority-dies", Run: loseMajority}},

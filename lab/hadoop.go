@@ -97,7 +97,7 @@ func (h *hadoopStack) javaWith(m *Machine, classpath string, args []string) *exe
 
 // administer runs a command on the client's machine to its end.
 func administer(l *Lab, cmd *exec.Cmd) {
-	_, err := l.Client.Run(cmd)
+	err := l.Client.Run(cmd)
 	l.Check(err)
 }
 

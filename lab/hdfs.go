@@ -109,11 +109,11 @@ func (h *hdfsCluster) format(l *Lab) (err error) {
 	case !hasNamespace(first):
 		h.settings(l, l.Client)
 		h.writeHosts(l)
-		if _, err = first.Run(h.java(first, failover, "-formatZK", "-force")); err == nil {
-			_, err = first.Run(h.java(first, nameNode, "-format", "-force"))
+		if err = first.Run(h.java(first, failover, "-formatZK", "-force")); err == nil {
+			err = first.Run(h.java(first, nameNode, "-format", "-force"))
 		}
 	case !hasNamespace(second) && jmx(l, first, 9870, "NameNode,name=NameNodeStatus") != nil:
-		_, err = second.Run(h.java(second, nameNode, "-bootstrapStandby", "-force"))
+		err = second.Run(h.java(second, nameNode, "-bootstrapStandby", "-force"))
 	}
 	return err
 }

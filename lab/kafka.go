@@ -62,7 +62,7 @@ func (k *kafka) member(l *Lab, m *Machine) {
 		name := strings.ReplaceAll(roles, ",", "-")
 		settings := m.Write(name+".properties", k.settings(l, m, roles))
 		if m.Starts == 0 {
-			_, err := m.Run(k.java(l, k.format(settings, roles)...))
+			err := m.Run(k.java(l, k.format(settings, roles)...))
 			l.Check(err)
 		}
 		m.Start(name, k.java(l, "kafka.Kafka", settings))

@@ -61,13 +61,12 @@ func wrap(cmd *exec.Cmd, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Run runs a command on the machine to its end, and returns its output.
-func (m *Machine) Run(cmd *exec.Cmd) (string, error) {
-	output, err := m.Command(cmd).CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("on %s: %w: %s", m.Name, err, output)
+// Run runs a command on the machine to its end.
+func (m *Machine) Run(cmd *exec.Cmd) error {
+	if output, err := m.Command(cmd).CombinedOutput(); err != nil {
+		return fmt.Errorf("on %s: %w: %s", m.Name, err, output)
 	}
-	return string(output), err
+	return nil
 }
 
 // Start starts a process of the system, unless one of that name still runs.

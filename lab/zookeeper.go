@@ -128,7 +128,7 @@ func (z *zooKeeper) client(l *Lab) {
 func (z *zooKeeper) reconfigure(l *Lab, action, server string) {
 	l.Note(action + " " + server)
 	l.Eventually(func() error {
-		_, err := l.Client.Run(JavaClient(l.T, z.classpath, "ZooKeeperClient", action, l.Leader().IP+":2181", server))
+		err := l.Client.Run(JavaClient(l.T, z.classpath, "ZooKeeperClient", action, l.Leader().IP+":2181", server))
 		return err
 	})
 }
