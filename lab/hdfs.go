@@ -55,22 +55,25 @@ func hdfsSystem() System {
 	}
 }
 
-func (h *hdfsCluster) settings(l *Lab, m *Machine, more ...string) {
+func (h *hdfsCluster) settings(l *Lab, m *Machine) {
 	h.configure(m, "core-site.xml", "fs.defaultFS=hdfs://lab", "hadoop.tmp.dir="+m.Dir, "ha.zookeeper.quorum="+h.startZooKeeper(l))
-	h.configure(m, "hdfs-site.xml", append([]string{
+	h.configure(m, "hdfs-site.xml",
 		"dfs.nameservices=lab", "dfs.ha.namenodes.lab=n1,n2",
 		"dfs.namenode.rpc-address.lab.n1=n1:8020", "dfs.namenode.rpc-address.lab.n2=n2:8020",
 		"dfs.namenode.http-address.lab.n1=n1:9870", "dfs.namenode.http-address.lab.n2=n2:9870",
 		"dfs.namenode.shared.edits.dir=qjournal://n1:8485;n2:8485;n3:8485/lab",
-		"dfs.journalnode.edits.dir=" + filepath.Join(m.Dir, "journal"),
+		"dfs.journalnode.edits.dir="+filepath.Join(m.Dir, "journal"),
 		"dfs.ha.automatic-failover.enabled=true", "dfs.ha.fencing.methods=shell(true)",
-		"dfs.client.failover.proxy.provider.lab=" + hdfsPackage + "server.namenode.ha.ConfiguredFailoverProxyProvider",
+		"dfs.client.failover.proxy.provider.lab="+hdfsPackage+"server.namenode.ha.ConfiguredFailoverProxyProvider",
 		"dfs.replication=2", "dfs.namenode.fs-limits.min-block-size=0",
-		"dfs.namenode.hosts.provider.classname=" + hdfsPackage + "server.blockmanagement.CombinedHostFileManager",
-		"dfs.hosts=" + filepath.Join(l.Dir, "hosts.json"),
+		"dfs.namenode.hosts.provider.classname="+hdfsPackage+"server.blockmanagement.CombinedHostFileManager",
+		"dfs.hosts="+filepath.Join(l.Dir, "hosts.json"),
 		// These only shorten the waits between faults.
 		"dfs.ha.log-roll.period=10", "dfs.ha.tail-edits.period=5", "dfs.namenode.safemode.extension=3000", "dfs.namenode.decommission.interval=3",
-	}, more...)...)
+		"ipc.client.connect.timeout=2000",
+		// All the machines share one disk, and none really loses power.
+		"dfs.namenode.edits.noeditlogchannelflush=true",
+	)
 }
 
 func hasNamespace(m *Machine) bool {

@@ -1,11 +1,15 @@
-import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.HashSet;
+import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
+import org.apache.hadoop.hdfs.client.HdfsDataInputStream;
+import org.apache.hadoop.hdfs.protocol.DatanodeInfo;
+import org.apache.hadoop.hdfs.protocol.LocatedBlock;
 
-/** Each second, changes the namespace and reads a file that has blocks on every pair of DataNodes. */
+/** Each second, changes the namespace and reads a block from every pair of DataNodes that shares one. */
 final class HdfsClient {
     private static final int BLOCK = 512;
     private static final int BLOCKS = 24;
@@ -26,9 +30,12 @@ final class HdfsClient {
         FileSystem fs = FileSystem.newInstance(conf);
         Probe.everySecond("whole", () -> {
             fs.setTimes(file, System.currentTimeMillis(), -1);
-            try (InputStream in = fs.open(file)) {
-                if (in.readAllBytes().length != BLOCK * BLOCKS) {
-                    throw new IllegalStateException("the file is short");
+            try (HdfsDataInputStream in = (HdfsDataInputStream) fs.open(file)) {
+                Set<Set<DatanodeInfo>> pairs = new HashSet<>();
+                for (LocatedBlock block : in.getAllBlocks()) {
+                    if (pairs.add(Set.of(block.getLocations()))) {
+                        in.readFully(block.getStartOffset(), new byte[BLOCK]);
+                    }
                 }
             }
         });

@@ -171,6 +171,14 @@ func stopped(err error, usedToAnswer bool) error {
 	return down("cannot connect")
 }
 
+// cannotTell is the outcome of a probe that was answered and still leaves doubt. Unlike
+// unreadable, it does not count as a rejection, after which probes are spaced out.
+func cannotTell(sheet *sheet, cause string) error {
+	sheet.word(facts.Serving, facts.Unknown)
+	sheet.partialErr = unreadable(cause, nil)
+	return errNoAnswerHere
+}
+
 // rpcPort keeps a client for whichever address the daemon has now.
 type rpcPort struct {
 	connect func(address, service string) *hadooprpc.Client

@@ -19,12 +19,17 @@ type webPort struct {
 
 func discoverHDFS(p process) []finding {
 	const server, file = "org.apache.hadoop.hdfs.", "hdfs-site.xml"
+	journal := findWebPort(p,
+		webPort{server + "qjournal.server.JournalNode", file, "dfs.journalnode.http-address", "dfs.journalnode.https-address", 8480, 8481})
+	if journal != nil {
+		journal[0].params["member"] = "journal" // It nearly always shares its machine.
+		return journal
+	}
 	return findWebPort(p,
 		webPort{server + "server.namenode.NameNode", file, "dfs.namenode.http-address", "dfs.namenode.https-address", 9870, 9871},
 		webPort{server + "server.namenode.NameNode", file, "dfs.http.address", "dfs.https.address", 50070, 50470},
 		webPort{server + "server.datanode.DataNode", file, "dfs.datanode.http.address", "dfs.datanode.https.address", 9864, 9865},
 		webPort{server + "server.datanode.DataNode", file, "dfs.datanode.http.address", "dfs.datanode.https.address", 50075, 50475},
-		webPort{server + "qjournal.server.JournalNode", file, "dfs.journalnode.http-address", "dfs.journalnode.https-address", 8480, 8481},
 	)
 }
 

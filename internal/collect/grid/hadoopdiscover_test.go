@@ -22,7 +22,6 @@ func TestDiscoverHadoopDaemons(t *testing.T) {
 		{discoverHDFS, hdfs + "server.namenode.NameNode", []uint16{8020, 50070}, "http://127.0.0.1:50070"},
 		{discoverHDFS, hdfs + "server.namenode.NameNode", []uint16{8020, 20102}, "https://127.0.0.1:20102"},
 		{discoverHDFS, hdfs + "server.datanode.DataNode", []uint16{9864, 9866, 9867}, "http://127.0.0.1:9864"},
-		{discoverHDFS, hdfs + "qjournal.server.JournalNode", []uint16{8480, 8485}, "http://127.0.0.1:8480"},
 		{discoverYARN, "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", []uint16{8033, 8090}, "https://127.0.0.1:8090"},
 		{discoverYARN, "org.apache.hadoop.yarn.server.nodemanager.NodeManager", []uint16{8040, 8042}, "http://127.0.0.1:8042"},
 		{discoverHBase, "-cp /conf org.apache.hadoop.hbase.master.HMaster start", []uint16{16000, 60010}, "http://127.0.0.1:60010"},
@@ -30,6 +29,8 @@ func TestDiscoverHadoopDaemons(t *testing.T) {
 	} {
 		expectFinding(t, c.discover(javaProcess(t, c.args, files, c.ports...)), params{"url": c.url}, "")
 	}
+	expectFinding(t, discoverHDFS(javaProcess(t, hdfs+"qjournal.server.JournalNode", files, 8480, 8485)),
+		params{"url": "http://127.0.0.1:8480", "member": "journal"}, "")
 	expectFinding(t, discoverHDFS(javaProcess(t, hdfs+"server.namenode.NameNode", files, 8020)), params{}, "dfs.namenode.http-address")
 	for _, other := range []string{hdfs + "tools.DFSZKFailoverController", hdfs + "server.namenode.NameNode -format"} {
 		if found := discoverHDFS(javaProcess(t, other, files, 8019)); found != nil {

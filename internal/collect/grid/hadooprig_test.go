@@ -25,14 +25,13 @@ type message = hadooprpc.Message
 // webPort replays the pages that were captured from one daemon, each under the last
 // word of its address. Edits put loopback addresses for the lab's, and change figures.
 type webPort struct {
-	t     *testing.T
 	mu    sync.Mutex
 	files string // with %s for the page
 	edits []string
 }
 
 func newWebPort(t *testing.T, files string, edits ...string) (*webPort, string) {
-	w := &webPort{t: t, files: files, edits: edits}
+	w := &webPort{files: files, edits: edits}
 	return w, serve(t, w.ServeHTTP)
 }
 

@@ -117,7 +117,7 @@ func (w *regionWatch) look(ctx context.Context, sheet *sheet, master string, isA
 	status := w.list()
 	if status == nil {
 		if w.master.fails(master) && isActive {
-			return unreadable("the master does not give the cluster's status", nil)
+			return cannotTell(sheet, "the master does not give the cluster's status")
 		}
 		return errNoAnswerHere
 	}
@@ -153,7 +153,7 @@ func (w *regionWatch) look(ctx context.Context, sheet *sheet, master string, isA
 	case unavailable > 0:
 		return partlyServing("some regions are not open on any region server that answers")
 	case total == 0:
-		return unreadable("the master has not finished starting", nil)
+		return cannotTell(sheet, "the master has not finished starting")
 	}
 	w.everServed = true
 	return nil

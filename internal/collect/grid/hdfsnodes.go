@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"net"
+	"slices"
 	"time"
 )
 
@@ -139,6 +140,10 @@ func (l *dataNodeList) census(state bean, roll *rollCall[string]) dataNodeCensus
 	return c
 }
 
+func severalRacks(nodes []dataNode) bool {
+	return slices.ContainsFunc(nodes, func(n dataNode) bool { return n.Location != nodes[0].Location })
+}
+
 func replicas(nodes []dataNode) (sum float64) {
 	for _, node := range nodes {
 		sum += node.NumBlocks
@@ -155,7 +160,11 @@ func (l *dataNodeList) odds(silent []dataNode) (possible, sure bool) {
 	if float64(countWhere(silent, func(n dataNode) bool { return n.NumBlocks > 0 })) < copies {
 		return false, false
 	}
-	if countWhere(l.nodes, func(n dataNode) bool { return n.Location != l.nodes[0].Location || n.UpgradeDomain != "" }) > 0 {
+	if severalRacks(l.nodes) {
+		// HDFS puts every block that has several replicas on at least two racks.
+		return copies == 1 || severalRacks(silent), false
+	}
+	if slices.ContainsFunc(l.nodes, func(n dataNode) bool { return n.UpgradeDomain != "" }) {
 		return true, false
 	}
 	// Each replica is on one of the DataNodes that the earlier ones are not on.

@@ -47,6 +47,8 @@ func (r *hdfs) probe(ctx context.Context, sheet *sheet) error {
 		r.journals.call(ctx, nil)
 		r.dataNodes.call(ctx, nil)
 		return errNoAnswerHere
+	case view.duty != facts.Active && answer.busy:
+		return notServing("the NameNode is still taking over")
 	case view.duty != facts.Active && !answer.safeMode:
 		return nil // It has just taken over, and its lists are on their way.
 	}
@@ -74,7 +76,9 @@ func (r *hdfs) askNameNode(ctx context.Context, view *hdfsView) (answer nameNode
 		return answer, err
 	}
 	// This one waits for the lock on the namespace, as every read and write does.
-	if _, err = client.Call(ctx, "getStoragePolicies", nil); timedOut(err) {
+	if _, err = client.Call(ctx, "getStoragePolicies", nil); timedOut(err) && view.duty == facts.Standby {
+		return nameNodeAnswer{busy: true}, nil // It holds the lock while it takes over.
+	} else if timedOut(err) {
 		return answer, err
 	}
 	const underReplicated, missingBlocks = 4, 6
@@ -125,15 +129,17 @@ func (r *hdfs) weigh(ctx context.Context, sheet *sheet, view *hdfsView, answer n
 		return notServing(safeMode)
 	case answer.busy:
 		return notServing("the NameNode tells clients to try again later")
-	case nodes.stranded > 0 || nodes.surelyStranded:
+	case nodes.stranded > 0 || nodes.surelyStranded && nodes.dead > 0:
 		return partlyServing("some blocks are only on DataNodes that do not answer")
+	case nodes.atRisk && nodes.dead > 0:
+		return cannotTell(sheet, "the NameNode will say in ten minutes whether the silent DataNodes held all the replicas of a block")
 	}
 	return nil
 }
 
 func stateBlocks(sheet *sheet, view *hdfsView, nodes dataNodeCensus, lowRedundancy, missing *uint64) {
 	sheet.countIf(facts.Partitions, view.figures.count("BlocksTotal"))
-	if missing != nil && !nodes.atRisk || nodes.stranded > 0 || missing != nil && *missing > 0 {
+	if missing != nil && (!nodes.atRisk || nodes.dead == 0) || nodes.stranded > 0 || missing != nil && *missing > 0 {
 		sheet.count(facts.Unavailable, max(*cmp.Or(missing, new(uint64)), nodes.stranded))
 	}
 	migrating := view.figures.count("PendingReconstructionBlocks", "PendingReplicationBlocks")
