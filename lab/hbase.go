@@ -99,7 +99,7 @@ func hbaseReady(l *Lab) error {
 		return err
 	}
 	master := jmx(l, active, 16010, hbaseMaster)
-	if master["masterFinishedInitializationTime"] == 0.0 || jmx(l, without(l.Machines, active)[0], 16010, hbaseMaster) == nil {
+	if master["masterFinishedInitializationTime"] == 0.0 || jmx(l, without(l.Machines, active)[0], 16010, hbaseMaster)["tag.isActiveMaster"] != "false" {
 		return errors.New("a master is still starting")
 	}
 	for _, m := range l.Machines[hadoopMasters:] {

@@ -39,6 +39,7 @@ type regionWatch struct {
 	counted    bool
 	judged     time.Time // when the census began that those come from
 	everServed bool
+	cutOffAt   time.Time
 	moved      bool // since the last census began
 
 	mu          sync.Mutex // The calls fill in the rest.
@@ -131,8 +132,12 @@ func (w *regionWatch) look(ctx context.Context, sheet *sheet, master string, isA
 		moves = nil
 	}
 	total := w.census(uint64(len(moves)))
+	outOfReach := countWhere(w.listed, w.servers.outOfReach)
+	if outOfReach*2 > uint64(len(w.listed)) {
+		w.cutOffAt = time.Now()
+	}
 	switch {
-	case countWhere(w.listed, w.servers.outOfReach)*2 > uint64(len(w.listed)):
+	case outOfReach > 0 && time.Since(w.cutOffAt) < greetingLimit+time.Second: // Calls that were made during a cut outlast it.
 		// This machine may be the one that is cut off, so another's word counts for more.
 		return notServing("it cannot reach most of the region servers")
 	case !w.counted:

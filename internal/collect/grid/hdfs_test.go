@@ -56,7 +56,7 @@ func TestHDFSSeesLostDataNodesBeforeTheNameNodeDoes(t *testing.T) {
 	c.dataNodes[2].down()
 	c.expect(t, "one replica is left", "serving=served", "members=2", "dead_members=1", "partitions_safe=0")
 	c.dataNodes[1].down()
-	c.expect(t, "only n3 is left", "serving=partial", "members=1", "dead_members=2", "partitions_unavailable=HEALTHY_MISSING", "data_loss=none")
+	c.expect(t, "only n3 is left, with 8 of the 24 blocks", "serving=partial", "members=1", "dead_members=2", "partitions_unavailable=16", "data_loss=none")
 }
 
 // The agent has never reached these DataNodes, and has only the NameNode's lastContact.
