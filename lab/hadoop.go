@@ -69,12 +69,12 @@ log4j.appender.stderr.layout.ConversionPattern=%d{HH:mm:ss.SSS} %p %c{1}: %m%n
 // configure writes a file of settings, each KEY=VALUE.
 func (h *hadoopStack) configure(m *Machine, file string, settings ...string) {
 	h.prepare(m)
-	text := "<configuration>\n"
+	var properties strings.Builder
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
-		text += fmt.Sprintf("<property><name>%s</name><value>%s</value></property>\n", key, html.EscapeString(value))
+		fmt.Fprintf(&properties, "<property><name>%s</name><value>%s</value></property>\n", key, html.EscapeString(value))
 	}
-	m.Write("conf/"+file, text+"</configuration>\n")
+	m.Write("conf/"+file, "<configuration>\n"+properties.String()+"</configuration>\n")
 }
 
 func (h *hadoopStack) java(m *Machine, args ...string) *exec.Cmd {

@@ -105,7 +105,7 @@ func TestHDFSWithKerberos(t *testing.T) {
 func TestHDFSDataNodeInMaintenance(t *testing.T) {
 	c := newHDFSCluster(t, "maintenance")
 	c.dataNodes[2].down()
-	c.expect(t, "it has been stopped", "serving=served", "members=2", "dead_members=0", "excused_members=1", "partitions_safe=")
+	c.expect(t, "it has been stopped, and another was decommissioned", "serving=served", "members=2", "dead_members=0", "excused_members=2", "partitions_safe=")
 
 	c = newHDFSCluster(t, "healthy", `"NumDeadDataNodes" : 0`, `"NumDeadDataNodes" : 1`,
 		`"NumInMaintenanceDeadDataNodes" : 0`, `"NumInMaintenanceDeadDataNodes" : 1`)
