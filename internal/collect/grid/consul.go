@@ -30,6 +30,7 @@ type consul struct {
 	isServer  atomic.Bool
 	leader    string // as the probe last found
 	voters    int    // likewise
+	wasListed bool   // in the Raft configuration; if it no longer is, it has left
 	members   []consulMember
 	membersAt time.Time
 }
@@ -127,7 +128,9 @@ func (r *consul) read(ctx context.Context, sheet *sheet) error {
 		return nil
 	}
 	var voters []string
+	var listed bool
 	for _, server := range consulServers(stats["latest_configuration"]) {
+		listed = listed || self.Member.is(server.address)
 		if sheet.peer(server.address); server.voter {
 			voters = append(voters, server.address)
 		}
@@ -142,6 +145,8 @@ func (r *consul) read(ctx context.Context, sheet *sheet) error {
 	case len(voters) == 0: // It has neither been bootstrapped nor joined.
 		raft.word(facts.Role, facts.Candidate)
 		sheet.word(facts.Phase, facts.Starting)
+	case !listed && r.wasListed:
+		raft.word(facts.Role, facts.None)
 	case !slices.ContainsFunc(voters, self.Member.is):
 		raft.word(facts.Role, facts.Learner)
 	case leader == "":
@@ -149,6 +154,7 @@ func (r *consul) read(ctx context.Context, sheet *sheet) error {
 	default:
 		raft.word(facts.Role, facts.Follower)
 	}
+	r.wasListed = r.wasListed || listed
 	raft.word(facts.LeaderName, facts.None)
 	raft.word(facts.LeaderName, leader)
 	raft.parsed(facts.Term, stats["term"])

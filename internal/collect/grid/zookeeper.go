@@ -39,9 +39,10 @@ type zooKeeper struct {
 	joined atomic.Bool // it has been seen to serve
 
 	// These are the read's.
-	absentAt time.Time // when nothing last listened
-	observer bool      // when it was last serving
-	mntrAt   time.Time // when to ask for mntr again, after a refusal
+	wasListed bool      // in the membership
+	absentAt  time.Time // when nothing last listened
+	observer  bool      // when it was last serving
+	mntrAt    time.Time // when to ask for mntr again, after a refusal
 
 	// These are the probe's.
 	session  *zkSession
@@ -239,9 +240,15 @@ func (r *zooKeeper) read(ctx context.Context, sheet *sheet) error {
 		return nil
 	}
 	// A server follows the ensemble before it is added to it, and after it is removed.
-	r.observer = server.role() == facts.Learner || server.role() == facts.Follower && len(ensemble.voters) > 0 && ensemble.self == ""
-	if raft.word(facts.Role, server.role()); r.observer {
+	outside := server.role() == facts.Follower && len(ensemble.voters) > 0 && ensemble.self == ""
+	r.observer, r.wasListed = server.role() == facts.Learner || outside && !r.wasListed, r.wasListed || ensemble.self != ""
+	switch {
+	case r.observer:
 		raft.word(facts.Role, facts.Learner)
+	case outside:
+		raft.word(facts.Role, facts.None)
+	default:
+		raft.word(facts.Role, server.role())
 	}
 	raft.word(facts.LeaderName, facts.Unnamed)
 	raft.count(facts.Term, server.zxid>>32)
