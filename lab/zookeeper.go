@@ -76,11 +76,14 @@ const zkLogging = `<configuration>
 
 func (z *zooKeeper) member(l *Lab, m *Machine) {
 	if m.Starts == 0 { // ZooKeeper rewrites the file when the ensemble changes.
-		config := "tickTime=2000\ninitLimit=10\nsyncLimit=5\nforceSync=no\nadmin.enableServer=false\nreconfigEnabled=true\nskipACL=yes\ndataDir=" + m.Dir + "/data\n"
-		for _, each := range l.Machines {
-			config += zkServerLine(each) + "\n"
+		config := []string{
+			"tickTime=2000", "initLimit=10", "syncLimit=5", "forceSync=no", "admin.enableServer=false",
+			"reconfigEnabled=true", "skipACL=yes", "dataDir=" + m.Dir + "/data",
 		}
-		m.Write("zoo.cfg", config)
+		for _, each := range l.Machines {
+			config = append(config, zkServerLine(each))
+		}
+		m.Write("zoo.cfg", strings.Join(config, "\n"))
 		m.Write("data/myid", fmt.Sprint(m.Number))
 	}
 	m.Start("zookeeper", Java(l.T, 128, z.classpath, "-Dlogback.configurationFile="+m.Write("logback.xml", zkLogging),

@@ -128,9 +128,10 @@ func decodeProto(message []byte, into etcdReply) bool {
 		}
 		_, _, tagSize := protowire.ConsumeTag(message)
 		field := protoField{number: number}
-		if kind == protowire.VarintType {
+		switch kind {
+		case protowire.VarintType:
 			field.value, _ = protowire.ConsumeVarint(message[tagSize:])
-		} else if kind == protowire.BytesType {
+		case protowire.BytesType:
 			field.bytes, _ = protowire.ConsumeBytes(message[tagSize:])
 		}
 		into.set(field)

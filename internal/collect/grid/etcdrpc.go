@@ -91,17 +91,17 @@ func (c *etcdRPC) callGRPC(ctx context.Context, request etcdRequest, into etcdRe
 	frame := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(request.proto))), request.proto...)
 	header := http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}
 	c.addMetadata(header, request, "Token", "Hasleader")
-	response, body, err := c.post(ctx, c.grpc, "/etcdserverpb."+request.method, header, frame)
+	reply, err := c.post(ctx, c.grpc, "/etcdserverpb."+request.method, header, frame)
 	if err != nil {
 		return err
 	}
 	// A refusal has its status among the headers, and a reply among the trailers.
-	outcome := func(name string) string { return cmp.Or(response.Header.Get(name), response.Trailer.Get(name)) }
+	outcome := func(name string) string { return cmp.Or(reply.header.Get(name), reply.trailer.Get(name)) }
 	switch code := outcome("Grpc-Status"); {
 	case code != "" && code != "0":
 		message, _ := url.PathUnescape(outcome("Grpc-Message"))
 		return etcdRefusal(message)
-	case code == "" || len(body) < frameHeader || !decodeProto(body[frameHeader:], into):
+	case code == "" || len(reply.body) < frameHeader || !decodeProto(reply.body[frameHeader:], into):
 		return unexpected("etcd's")
 	}
 	return nil
@@ -110,19 +110,19 @@ func (c *etcdRPC) callGRPC(ctx context.Context, request etcdRequest, into etcdRe
 func (c *etcdRPC) callGateway(ctx context.Context, request etcdRequest, into etcdReply) error {
 	header := http.Header{"Idempotency-Key": nil} // not sent; lets a POST be retried on a connection that went stale
 	c.addMetadata(header, request, "Authorization", "Grpc-Metadata-Hasleader")
-	response, body, err := c.post(ctx, c.client, "/v3/"+request.path, header, request.json)
+	reply, err := c.post(ctx, c.client, "/v3/"+request.path, header, request.json)
 	var refusal struct{ Message string }
 	switch {
 	case err != nil:
 		return err
-	case response.StatusCode == http.StatusOK && json.Unmarshal(body, into) == nil:
+	case reply.status == http.StatusOK && json.Unmarshal(reply.body, into) == nil:
 		return nil
-	case response.StatusCode == http.StatusOK:
+	case reply.status == http.StatusOK:
 		return unexpected("etcd's")
-	case json.Unmarshal(body, &refusal) == nil && strings.HasPrefix(refusal.Message, "etcdserver: "):
+	case json.Unmarshal(reply.body, &refusal) == nil && strings.HasPrefix(refusal.Message, "etcdserver: "):
 		return etcdRefusal(refusal.Message)
 	}
-	return statusError(response.StatusCode)
+	return statusError(reply.status)
 }
 
 func (c *etcdRPC) addMetadata(header http.Header, request etcdRequest, tokenName, leaderName string) {
@@ -134,19 +134,26 @@ func (c *etcdRPC) addMetadata(header http.Header, request etcdRequest, tokenName
 	}
 }
 
-func (c *etcdRPC) post(ctx context.Context, client *outbound.Client, path string, header http.Header, body []byte) (*http.Response, []byte, error) {
+// httpReply is a response that has been read to its end.
+type httpReply struct {
+	status          int
+	header, trailer http.Header
+	body            []byte
+}
+
+func (c *etcdRPC) post(ctx context.Context, client *outbound.Client, path string, header http.Header, body []byte) (httpReply, error) {
 	request, err := outbound.NewRequest(ctx, http.MethodPost, c.base.String()+path, body)
 	if err != nil {
-		return nil, nil, err
+		return httpReply{}, err
 	}
 	maps.Copy(request.Header, header)
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, nil, err
+		return httpReply{}, err
 	}
 	defer response.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	return response, reply, err
+	content, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	return httpReply{response.StatusCode, response.Header, response.Trailer, content}, err
 }
 
 func (c *etcdRPC) status(ctx context.Context) (status etcdStatus, err error) {
