@@ -224,8 +224,6 @@ func (p *Poller) readMember(ctx context.Context, sheet *sheet) error {
 		return err
 	}
 	if time.Since(p.tlsCheck.at) > tlsCheckGap {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
 		p.tlsCheck.at, p.tlsCheck.speaks = time.Now(), p.endpoint.speaksTLS(ctx)
 	}
 	if p.tlsCheck.speaks {
