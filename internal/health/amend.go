@@ -59,22 +59,33 @@ func (all Amendments) Apply(grid *model.Grid) *model.Grid {
 		at, listed := slices.BinarySearchFunc(amended.Clusters, a.cluster, func(c *model.Cluster, name string) int { return cmp.Compare(c.Name, name) })
 		if listed && a.polled {
 			original := amended.Clusters[at]
-			if amended.Clusters[at] = a.apply(original); original.Reachable {
+			if amended.Clusters[at] = a.apply(original, *original); original.Reachable {
 				amended.Summary.Down += amended.Clusters[at].Summary.Down - original.Summary.Down
 			}
 		} else if !listed && grid.Child(a.cluster) == nil && unpolled(grid, a.source) == SourceDown {
-			amended.Clusters = slices.Insert(amended.Clusters, at, a.apply(nil))
+			amended.Clusters = slices.Insert(amended.Clusters, at, a.apply(nil, a.remembered(grid)))
 		}
 	}
 	return &amended
 }
 
-func (a *amendment) apply(original *model.Cluster) *model.Cluster {
+// remembered stands in for a cluster whose source has not answered since gmetad started.
+func (a *amendment) remembered(grid *model.Grid) model.Cluster {
+	cluster := model.Cluster{Name: a.cluster, Origin: model.Origin{Source: a.source}}
+	for _, source := range grid.Sources {
+		if source.Label == a.source {
+			cluster.Step, cluster.Polled = source.Step, cmp.Or(source.Polled, source.PolledBeforeStart)
+		}
+	}
+	return cluster
+}
+
+// apply amends a cluster. The original is nil if no source lists it.
+func (a *amendment) apply(original *model.Cluster, listed model.Cluster) *model.Cluster {
 	if pair := a.applied.Load(); pair != nil && pair[0] == original {
 		return pair[1]
 	}
-	cluster := *cmp.Or(original, &model.Cluster{Name: a.cluster, Origin: model.Origin{Source: a.source}})
-	listed := cluster
+	cluster := listed
 	cluster.Hosts = slices.DeleteFunc(slices.Clone(cluster.Hosts), func(host *model.Host) bool {
 		_, retired := slices.BinarySearch(a.retired, host.Name)
 		return retired && !host.Up

@@ -43,7 +43,7 @@ type cluster struct {
 // clusters whose pointer changed.
 func (j *Judge) Observe(grid *model.Grid, now int64) Report {
 	j.track(grid)
-	j.replayed, j.started, j.settled = nil, cmp.Or(j.started, now), now+1
+	j.replayed, j.started, j.settled = nil, cmp.Or(j.started, now), now
 	report := NewReport(now)
 	report.Nodes, report.Raft = make([]Nodes, 0, len(j.order)), make([]Raft, 0, j.groups)
 	for _, c := range j.order {
@@ -55,7 +55,7 @@ func (j *Judge) Observe(grid *model.Grid, now int64) Report {
 		j.replay(parts, now)
 		head := parts[0]
 		if head.timed {
-			j.settled = min(j.settled, cmp.Or(head.unsettledSince(), head.cursor+1))
+			j.settled = min(j.settled, cmp.Or(head.unsettledSince(), head.cursor)) // news may have that second judged again
 		}
 		if head.isStore {
 			report.Partitions = append(report.Partitions, head.store.verdict)

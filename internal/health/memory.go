@@ -104,32 +104,32 @@ func NewJudge(saved Memory) *Judge {
 }
 
 func (memory systemMemory) restore(cluster string) *systemPart {
-	s := newSystemPart(cluster, memory.Instance)
-	s.identity, s.size = memory.Identity, memory.Size
-	s.store = store{partitioned: memory.Partitioned, size: memory.sizeMemory.restore(), startup: startup{over: true}}
-	s.established = true
+	p := newSystemPart(cluster, memory.Instance)
+	p.identity, p.size = memory.Identity, memory.Size
+	p.store = store{partitioned: memory.Partitioned, size: memory.sizeMemory.restore(), startup: startup{over: true}}
+	p.established = true
 	if l := memory.Loss; l != nil {
-		s.loss = dataLoss{pending: l.Pending, since: l.Since, reported: l.Reported, backups: l.Backups, holders: l.Holders}
+		p.loss = dataLoss{pending: l.Pending, since: l.Since, reported: l.Reported, backups: l.Backups, holders: l.Holders}
 	}
 	for _, m := range memory.Members {
 		id := memberID{m.Host, m.Label}
 		if m.Retired != 0 {
-			s.retired[id] = m.Retired
+			p.retired[id] = m.Retired
 			continue
 		}
-		s.members[id] = &member{
+		p.members[id] = &member{
 			duty: m.Duty, groups: map[string]bool{}, hasRun: true,
 			addresses: m.Addresses, reached: m.Reached, holder: m.Holder, retiringUntil: m.RetiringUntil,
 		}
-		maps.Copy(s.members[id].groups, m.Votes)
+		maps.Copy(p.members[id].groups, m.Votes)
 	}
 	for name, g := range memory.Groups {
 		g.Stated = g.Configured // version 1 has only the second
-		s.groups[name] = &group{
+		p.groups[name] = &group{
 			configured: g.Configured, size: g.restore(), term: g.Term, leader: g.Leader, elections: g.Elections, startup: startup{over: true},
 		}
 	}
-	return s
+	return p
 }
 
 // Memory returns a copy of what the Judge has learnt.
@@ -137,48 +137,48 @@ func (j *Judge) Memory() Memory {
 	saved := Memory{Version: MemoryVersion}
 	for _, c := range j.order {
 		memory := clusterMemory{Name: c.name, Source: c.source}
-		for _, n := range c.roster.hosts {
-			if n.retired {
-				memory.Retired = append(memory.Retired, n.Name)
+		for _, h := range c.roster.hosts {
+			if h.retired {
+				memory.Retired = append(memory.Retired, h.Name)
 			} else {
-				memory.Hosts = append(memory.Hosts, n.Name)
+				memory.Hosts = append(memory.Hosts, h.Name)
 			}
-			if n.retiredAt != 0 && n.known == Up {
+			if h.retiredAt != 0 && h.known == Up {
 				if memory.RetiredAt == nil {
 					memory.RetiredAt = map[string]int64{}
 				}
-				memory.RetiredAt[n.Name] = n.retiredAt
+				memory.RetiredAt[h.Name] = h.retiredAt
 			}
 		}
-		for _, s := range c.parts {
-			memory.Systems = append(memory.Systems, s.memory())
+		for _, p := range c.parts {
+			memory.Systems = append(memory.Systems, p.memory())
 		}
 		saved.Clusters = append(saved.Clusters, memory)
 	}
 	return saved
 }
 
-func (s *systemPart) memory() systemMemory {
+func (p *systemPart) memory() systemMemory {
 	memory := systemMemory{
-		Instance: s.instance, Identity: s.identity, Size: s.size,
-		Partitioned: s.store.partitioned, sizeMemory: s.store.size.memory(), Groups: map[string]groupMemory{},
+		Instance: p.instance, Identity: p.identity, Size: p.size,
+		Partitioned: p.store.partitioned, sizeMemory: p.store.size.memory(), Groups: map[string]groupMemory{},
 	}
-	if l := s.loss; l.pending != nil || l.reported != "" || l.holders > 0 {
+	if l := p.loss; l.pending != nil || l.reported != "" || l.holders > 0 {
 		memory.Loss = &lossMemory{slices.Clone(l.pending), l.since, l.reported, l.backups, l.holders}
 	}
-	for id, m := range s.members {
+	for id, m := range p.members {
 		memory.Members = append(memory.Members, memberMemory{
 			Host: id.host, Label: id.label, Duty: m.duty, Votes: maps.Clone(m.groups),
 			Addresses: m.addresses, Reached: m.reached, Holder: m.holder, RetiringUntil: m.retiringUntil,
 		})
 	}
-	for id, since := range s.retired {
+	for id, since := range p.retired {
 		memory.Members = append(memory.Members, memberMemory{Host: id.host, Label: id.label, Retired: since})
 	}
 	slices.SortFunc(memory.Members, func(a, b memberMemory) int {
 		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Label, b.Label))
 	})
-	for name, g := range s.groups {
+	for name, g := range p.groups {
 		memory.Groups[name] = groupMemory{g.configured, g.size.memory(), g.term, g.leader, g.elections}
 	}
 	return memory

@@ -368,3 +368,50 @@ func TestAReportedLossIsNewsOnce(t *testing.T) {
 		n.restart()
 	}
 }
+
+// Whatever agents say and whenever they stop, a settled verdict never changes. A system that is new may add its own.
+func TestAnyStoryLeavesSettledHistoryAlone(t *testing.T) {
+	sayings := []string{
+		following, holding, "state=down", "state=unknown", "serving=hangs", "serving=refused", "serving=partial", "serving=", "phase=starting", "phase=leaving",
+		"members=1", "duty=active", "duty=arbiter", "raft.main.role=leader", "raft.main.role=none", "raft.main.voters=5", "raft.x.role=follower",
+		"peers=n1:7=silent,n2:7=refuses,z:7=answers", "data_loss=some", "partitions_safe=0", "excused_members=2",
+	}
+	eachTiming(t, func(t *testing.T, seed uint64) {
+		n := newGroup(t, seed)
+		n.run(30)
+		settled := map[int64]string{}
+		states := func(second int64) (text string) {
+			for subject, verdict := range n.at(second).Verdicts() {
+				text += fmt.Sprintln(subject, verdict.State)
+			}
+			return text
+		}
+		for range 60 {
+			switch a := n.agents[n.random.IntN(3)]; n.random.IntN(12) {
+			case 0:
+				a.dead = !a.dead
+			case 1:
+				a.unheard = !a.unheard
+			case 2:
+				n.sources[0].down = !n.sources[0].down
+			case 3:
+				n.Retire(health.Retirement{Cluster: "prod", Host: a.name})
+			default:
+				n.say(a.name, sayings[n.random.IntN(len(sayings))])
+			}
+			n.run(1 + n.random.Int64N(8))
+			second := must(n.Lanes(t.Context(), health.Range{})).Settled - epoch - 1
+			if second = min(second, n.now-2); settled[second] == "" {
+				settled[second] = states(second)
+			}
+		}
+		for second, want := range settled {
+			got := states(second)
+			for verdict := range strings.Lines(want) {
+				if !strings.Contains(got, verdict) {
+					t.Errorf("second %d was\n%sand is\n%s", second, want, got)
+				}
+			}
+		}
+	})
+}
