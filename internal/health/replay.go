@@ -21,6 +21,8 @@ type system struct {
 	timed  bool  // it was then judged from timed changes
 	// established is set once it has been through its start.
 	established bool
+	// relearnUntil is set when all its members are retired. Voters that are missing when it returns stay retired.
+	relearnUntil int64
 
 	store   store
 	groups  map[string]*group

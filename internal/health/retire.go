@@ -64,7 +64,7 @@ func retireFrom(parts []*systemPart, p *systemPart, name string, now int64) (fou
 		part.size, part.changed = 0, true
 	}
 	if name == "" {
-		head.store.size = expectedSize{}
+		head.store.size, head.relearnUntil = expectedSize{}, now+retireWindow
 		for _, g := range head.groups {
 			g.size = expectedSize{}
 		}

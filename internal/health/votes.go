@@ -125,6 +125,9 @@ func (c *voteCount) size(g *group, view *systemView) {
 	if stated, _ = c.testimony(facts.Voters); stated > 0 {
 		g.configured = stated
 	}
+	if inTouch, counted := c.testimony(facts.VotersUp); counted && g.size.largest == 0 && view.now < view.head.relearnUntil {
+		g.size = expectedSize{stated: g.configured, retired: max(g.configured-inTouch, 0)}
+	}
 	g.size.observe(g.configured, c.alive)
 	c.configured, c.expected = cmp.Or(g.configured, placed), max(g.size.largest, c.alive-newcomers+reportedDown)
 	if view.expected > 0 && !view.isStore {
