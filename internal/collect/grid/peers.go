@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -74,16 +75,11 @@ func (p *peers) learn(found *sheet) {
 	}
 }
 
-// choose picks the peers that follow this member in a ring, so that in a large
-// system each member is tried by as many as it tries.
+// choose picks the peers to try.
 func (p *peers) choose() {
 	p.chosenAt = time.Now()
-	ring := slices.DeleteFunc(slices.Sorted(maps.Keys(p.listed)), func(address string) bool { return slices.Contains(p.own, address) })
-	if len(p.own) > 0 {
-		at, _ := slices.BinarySearch(ring, p.own[0])
-		ring = slices.Concat(ring[at:], ring[:at])
-	}
-	ring = ring[:min(len(ring), facts.MaxPeers)]
+	others := slices.DeleteFunc(slices.Collect(maps.Keys(p.listed)), func(address string) bool { return slices.Contains(p.own, address) })
+	ring := successors(others, cmp.Or(p.own...), facts.MaxPeers)
 	for address, old := range p.tried {
 		if !slices.Contains(ring, address) {
 			go old.close()
