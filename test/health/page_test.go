@@ -36,7 +36,6 @@ func (s *site) checkPage(start int64, scenes []scene, gap int64) {
 		card := fmt.Sprintf(`.moment article[aria-label="prod %s"]`, want.Instance)
 		page.WaitText(card, want.Reason)
 		page.WaitText(card+" .sides", map[bool]string{false: "Has quorum", true: "No quorum"}[want.State == "unavailable"])
-		s.Logf("%s: %s: %s", want.name, want.Instance, page.Text(card+" .network"))
 		leader := browser.Eval[string](page, fmt.Sprintf("document.querySelector('%s td:has(.leader)')?.title.split(':')[0] ?? ''", card))
 		if state := page.Text(card + " header .state"); !strings.EqualFold(state, want.State) || leader != want.Leader {
 			s.Errorf("%s: the page shows %s as %s under %q, want %+v", want.name, want.Instance, state, leader, want.group)
