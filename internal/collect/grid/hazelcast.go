@@ -181,9 +181,12 @@ func (r *hazelcast) readSession(ctx context.Context, sheet *sheet) error {
 	switch {
 	case turnedAway(err):
 		return r.readByREST(ctx, sheet, explainHazelcast(err))
-	case err == nil && session.Legacy():
-		err = r.readLegacy(ctx, session, sheet)
 	case err == nil:
+		err = session.Ping(ctx)
+	}
+	if err == nil && session.Legacy() {
+		r.readLegacy(ctx, session, sheet)
+	} else if err == nil {
 		err = r.readMetrics(ctx, session, sheet)
 	}
 	if errors.Is(err, hzclient.ErrNotActive) {
@@ -193,10 +196,7 @@ func (r *hazelcast) readSession(ctx context.Context, sheet *sheet) error {
 }
 
 // readLegacy reads Hazelcast 3, which has no metrics.
-func (r *hazelcast) readLegacy(ctx context.Context, session *hzclient.Session, sheet *sheet) error {
-	if err := session.Ping(ctx); err != nil {
-		return err
-	}
+func (r *hazelcast) readLegacy(ctx context.Context, session *hzclient.Session, sheet *sheet) {
 	live := map[string]bool{}
 	for _, member := range session.View().Members {
 		live[member.UUID] = true
@@ -204,7 +204,6 @@ func (r *hazelcast) readLegacy(ctx context.Context, session *hzclient.Session, s
 	sheet.partialErr = r.restCP.read(ctx, r.rest.endpoint, live, sheet)
 	r.groups.setHosted(r.restCP.identify(sheet.heldGroups()), 0, sheet)
 	r.backups.wantHealth(sheet)
-	return nil
 }
 
 func (r *hazelcast) readByREST(ctx context.Context, sheet *sheet, refusal error) error {
@@ -242,10 +241,14 @@ func (r *hazelcast) readMetrics(ctx context.Context, session *hzclient.Session, 
 				prefix == "map" && (name == "backupCount" || name == "ownedEntryCount")
 		})
 	}
-	if errors.Is(err, hzclient.ErrRefused) || errors.Is(err, hzclient.ErrPassive) {
+	switch {
+	case errors.Is(err, hzclient.ErrRefused), errors.Is(err, hzclient.ErrPassive):
 		sheet.partialErr, sheet.groupsUnknown = unreadable("it will not give its metrics; enable them, and trust this host as Management Center", nil), true
 		return nil
-	} else if err != nil {
+	case timedOut(err): // They wait behind a join, which holds up no client.
+		sheet.partialErr, sheet.groupsUnknown = unreadable("it is slow to give its metrics", nil), true
+		return nil
+	case err != nil:
 		return err
 	}
 	sheet.trouble(facts.Alarm, state == hzclient.Passive, hazelcastPassive)

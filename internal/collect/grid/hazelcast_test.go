@@ -16,6 +16,7 @@ const (
 	pingReply      = 0x000B01
 	readLockReply  = 0x070401
 	callAllReply   = 0x140201
+	metricsReply   = 0x200101
 	cpMembersReply = 0x201901
 	listeningReply = 0x000301
 )
@@ -108,4 +109,13 @@ func TestHazelcastLosesDataOnlyBeyondItsBackups(t *testing.T) {
 	says(t, poller, "data_loss=none")
 	change(lost(2))
 	says(t, poller, "data_loss=partitions lost their owner and all their backups at once")
+}
+
+func TestHazelcastThatAnswersButForItsMetricsIsUp(t *testing.T) {
+	t.Parallel()
+	poller, change := hazelcastMember(t, "timeout", "2")
+	change(changes{metricsReply: swallow, callAllReply: swallow})
+	says(t, poller, "state=up", "serving=unknown")
+	change(changes{metricsReply: swallow, callAllReply: swallow, pingReply: swallow})
+	says(t, poller, "state=down")
 }
