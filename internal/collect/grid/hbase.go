@@ -22,7 +22,8 @@ const (
 // its partitions regions.
 type hBase struct {
 	daemon
-	found handover[hbaseView]
+	found   handover[hbaseView]
+	address string // of its RPC port, which after a restart answers before the beans do
 
 	// The probe's own.
 	registry    rpcPort
@@ -67,8 +68,9 @@ func (r *hBase) read(ctx context.Context, sheet *sheet) (err error) {
 	}
 	view.server = server
 	if name := strings.Split(server.text("tag.serverName"), ","); len(name) == 3 {
-		view.address = net.JoinHostPort(name[0], name[1])
+		r.address = net.JoinHostPort(name[0], name[1])
 	}
+	view.address = r.address
 	switch {
 	case err != nil:
 		return err
@@ -84,9 +86,7 @@ func (r *hBase) read(ctx context.Context, sheet *sheet) (err error) {
 	}
 	sheet.word(facts.Duty, view.duty)
 	sheet.word(facts.Masters, facts.Optional) // Clients go straight to the region servers.
-	// For its first 10 s, a master's bean is as it was made: empty.
-	starting := server == nil || server.is(masterBean) && server.text("tag.isActiveMaster") == ""
-	sheet.word(facts.Phase, cmp.Or(when(starting, facts.Starting), facts.Running))
+	sheet.word(facts.Phase, cmp.Or(when(view.blank(), facts.Starting), facts.Running))
 	return nil
 }
 
@@ -125,6 +125,7 @@ func (r *hBase) probe(ctx context.Context, sheet *sheet) error {
 		return errNoAnswerHere
 	}
 	isActive := active == view.address
+	sheet.word(facts.Phase, facts.Running)
 	sheet.word(facts.Duty, cmp.Or(when(isActive, facts.Active), facts.Standby))
 	// A backup master's agent watches too, so that the regions stay in sight when the active one is lost.
 	err = r.regions.look(ctx, sheet, active, isActive)
@@ -135,9 +136,15 @@ func (r *hBase) probe(ctx context.Context, sheet *sheet) error {
 	return err
 }
 
+// blank reports whether the daemon has said nothing of itself yet. For its first 10 s,
+// a master's bean is as it was made: empty.
+func (v *hbaseView) blank() bool {
+	return v.server == nil || v.server.is(masterBean) && v.server.text("tag.isActiveMaster") == ""
+}
+
 // young reports whether a master may still be finishing its first start.
 func (v *hbaseView) young() bool {
-	return v.duty == facts.Worker || v.server.sum("masterFinishedInitializationTime") == 0 &&
+	return v.duty == facts.Worker || v.blank() || v.server.sum("masterFinishedInitializationTime") == 0 &&
 		time.Since(time.UnixMilli(int64(v.server.sum("masterStartTime")))) < longestStart
 }
 

@@ -144,6 +144,15 @@ func TestHBaseMasterThatHasJustStarted(t *testing.T) {
 	awaitFacts(t, "with an empty bean", module(t, "hbase", "url", url), "hbase", "state=up", "phase=starting", "serving=")
 }
 
+func TestHBaseMasterThatRestartsIsAskedBeforeItsBeanFills(t *testing.T) {
+	c := newHBaseCluster(t)
+	poller, web := watchMaster(t, c.master)
+	awaitFacts(t, "healthy", poller, "hbase", "serving=served")
+	c.servers[1].down()
+	web.change("hbase-2.6.4/healthy/n2_%s")
+	awaitFacts(t, "with an empty bean", poller, "hbase", "phase=running", "duty=active", "serving=partial")
+}
+
 func TestHBaseThatTakesNoCalls(t *testing.T) {
 	rejecting := newPort(t, func(net.Conn) {})
 	poller, web := watchMaster(t, rejecting, `"ritCount": 0`, `"ritCount": 2`)

@@ -16,6 +16,8 @@ const (
 	censusEvery = time.Minute
 	// regionsPerSecond bounds the work of counting while something does.
 	regionsPerSecond = 5000
+	// longestBlink is the longest gap between looks in which no server can have restarted unseen.
+	longestBlink = 4 * time.Second
 	// A region is closed while it moves. That is routine for a moment, and HBase itself
 	// calls it stuck after a minute.
 	slowMove, stuckMove = 5 * time.Second, time.Minute
@@ -39,6 +41,7 @@ type regionWatch struct {
 	counted    bool
 	judged     time.Time // when the census began that those come from
 	everServed bool
+	lookedAt   time.Time
 	cutOffAt   time.Time
 	moved      bool // since the last census began
 
@@ -56,7 +59,7 @@ type regionCount struct {
 }
 
 func newRegionWatch() *regionWatch {
-	w := &regionWatch{recovering: true, censusBegan: time.Now(), open: map[hadooprpc.Server]regionCount{}}
+	w := &regionWatch{open: map[hadooprpc.Server]regionCount{}}
 	w.master.open = func(address string) (func(context.Context) error, func()) {
 		client := hadooprpc.HBase(address, hadooprpc.MasterService)
 		return func(ctx context.Context) error { return w.askMaster(ctx, client) }, client.Close
@@ -114,6 +117,11 @@ func (w *regionWatch) addresses() (addresses []string) {
 
 // look is the probe. Only the active master's agent states the counts.
 func (w *regionWatch) look(ctx context.Context, sheet *sheet, master string, isActive bool) error {
+	if time.Since(w.lookedAt) > longestBlink {
+		w.counted = false
+		w.beginRecovery()
+	}
+	w.lookedAt = time.Now()
 	w.master.call(ctx, slices.DeleteFunc([]string{master}, func(address string) bool { return address == "" }))
 	status := w.list()
 	if status == nil {
@@ -208,11 +216,15 @@ func (w *regionWatch) noteLosses() (lost bool) {
 		lost = lost || !answering[server]
 	}
 	if w.answering = answering; lost {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.recovering, w.censusBegan = true, time.Now()
+		w.beginRecovery()
 	}
 	return lost
+}
+
+func (w *regionWatch) beginRecovery() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.recovering, w.censusBegan = true, time.Now()
 }
 
 // censusComplete reports whether all that answer have been counted. It needs the lock.
