@@ -95,7 +95,7 @@ func lowerASCII(name string) string {
 
 // Fetch reads each series' averages, including samples not yet written.
 func (t *Tree) Fetch(ctx context.Context, series []model.Series, window model.Window, visit func(int, model.Rows)) error {
-	query := rrd.Query{Function: rrd.Average, Start: window.Start, End: window.End, Resolution: window.Step}
+	query := rrd.Query{Function: rrd.Average, Start: window.Start, End: window.End, Resolution: window.Step, Trim: true}
 	var taken atomic.Int64
 	var visiting sync.Mutex
 	var unreadable model.UnreadableError

@@ -34,6 +34,15 @@ func TestFetchVisitsEachOfManySeriesOnce(t *testing.T) {
 		}
 	}
 
+	err = tree.Fetch(t.Context(), series[1:2], model.Window{Start: 15, End: 2 * start, Step: 15}, func(_ int, rows model.Rows) {
+		if end := rows.Start + rows.Step*int64(len(rows.Values)); end != start+15 || rows.Values[len(rows.Values)-1] != 1 {
+			t.Errorf("a span far longer than the file gives %+v", rows)
+		}
+	})
+	if err != nil {
+		t.Error(err)
+	}
+
 	visits := map[int]int{} // Unguarded, as visits must not overlap.
 	err = tree.Fetch(t.Context(), series, model.Window{Start: start, End: start + 15, Step: 15}, func(i int, rows model.Rows) {
 		if visits[i]++; visits[i] > 1 || rows.Values[0] != float64(i) {

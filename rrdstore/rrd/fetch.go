@@ -13,6 +13,8 @@ type Query struct {
 	Function   Function
 	Start, End int64
 	Resolution int64 // the wanted seconds per row; 0 is the finest that reaches back to Start
+	// Trim cuts a span that is longer than the archive down to the rows that the file holds.
+	Trim bool
 }
 
 // Result holds fetched rows. Row i covers (Start+i*Step, Start+(i+1)*Step].
@@ -46,6 +48,11 @@ func (f *File) Fetch(q Query, result *Result) error {
 	}
 	width, columns := f.Archives[archive].Steps*f.Step, int64(len(f.Sources))
 	first, count := q.Start/width+1, q.End/width-q.Start/width+1
+	if rows, newest := f.Archives[archive].Rows, f.last/width; q.Trim && count > rows {
+		end := min(first+count, newest+1)
+		first = max(first, newest+1-rows)
+		count = max(end-first, 0)
+	}
 	if count*columns > MaxValues {
 		return fmt.Errorf("%d rows are too many for one fetch; ask for a shorter span", count)
 	}

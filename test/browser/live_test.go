@@ -77,7 +77,6 @@ func hostileNames(t *testing.T, chromium *browser.Browser) {
 	check(markup + " by host")
 	p.Click(".tile a", host)
 	check(host, name, "note "+markup)
-	p.Tolerate("status of 503") // A year is too many rows of these archives' two seconds.
 	p.Click(".virtual-grid h3 a", name)
 	check("All periods")
 	p.Go("?page=explore&split=metric&mreg=onerror")
