@@ -29,7 +29,7 @@ type outbox struct {
 	instance, member string
 	round            time.Duration
 	roundAt          time.Time
-	sent             map[facts.Name]string
+	sent, recorded   map[facts.Name]string
 	metrics          map[facts.Name]*collect.Metric
 	recorder         facts.Recorder
 }
@@ -45,10 +45,11 @@ func newOutbox(o options) outbox {
 func (o *outbox) record(known *sheet, polled time.Time) {
 	o.recorder.Observe(polled.Add(-noticeLag), known.values)
 	for fact, since := range known.since {
-		if name := (facts.Name{Fact: fact}); o.sent[name] != known.values[name] {
+		if name := (facts.Name{Fact: fact}); o.recorded[name] != known.values[name] {
 			o.recorder.Backdate(name, since.Add(-noticeLag))
 		}
 	}
+	o.recorded = known.values
 }
 
 // due returns this second's samples, and whether the error is among them. A round

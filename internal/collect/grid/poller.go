@@ -112,9 +112,14 @@ func (p *Poller) Poll(ctx context.Context) ([]collect.Sample, error) {
 	wait, cancel := context.WithTimeout(ctx, pollWait)
 	defer cancel()
 	polled, now := time.Now(), ended()
+	before := p.answer
 	p.finishProbe(now)
 	fresh := p.read.finish(now)
 	p.survey.finish(now)
+	if p.answer != before { // The next probe may end within this poll, and must not hide a hang.
+		p.merge()
+		p.outbox.record(p.known, polled)
+	}
 	if p.read.pending() { // The first read tells the probe what kind of member this is.
 		p.startRead()
 		if fresh = p.read.finish(wait); !fresh {

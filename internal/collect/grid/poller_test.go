@@ -157,6 +157,25 @@ func TestAHangIsDatedFromItsQuestion(t *testing.T) {
 	})
 }
 
+// A leader that has lost its followers hangs, steps down, and then refuses at once.
+func TestAHangIsKeptWhenTheNextAnswerIsQuick(t *testing.T) {
+	for _, next := range []error{nil, notServing("no leader")} {
+		watching(t, func(w *watch) {
+			w.pass(10)
+			w.set(errHangs, "probe")
+			w.pass(2)
+			w.set(next, "probe")
+			w.pass(1)
+			log, _ := facts.ParseChanges(w.listed["changes"])
+			if !slices.ContainsFunc(log.Tracks, func(track facts.Track) bool {
+				return track.Fact == facts.Serving && slices.Contains(track.Changes, facts.Change{Age: 3, Value: facts.Hangs})
+			}) {
+				t.Errorf("then %v: the changes are %s", next, w.listed["changes"])
+			}
+		})
+	}
+}
+
 func TestAQuestionThatWasNeverAnsweredIsNoEvidence(t *testing.T) {
 	watching(t, func(w *watch) {
 		w.set(errHangs, "probe")
