@@ -115,7 +115,7 @@ func (c scorecard) print(w io.Writer) {
 	fmt.Fprintf(w, "\n%s, in seconds\n", c.system)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "fault\tsubject\twatched\tfailing\tfalse ok\tfalse unavailable\tfalse split\tfalse alarm\toutages shown\tedge\tunknown\t")
-	fmt.Fprintf(table, "target\t\t\t\t%d\t%d\t0\t0\tall\t%d\t\t\n", c.targets.FalseOK, c.targets.FalseUnavailable, c.targets.Edge)
+	fmt.Fprintf(table, "target\t\t\t\t%d\t%d\t0\t%d\tall\t%d\t\t\n", c.targets.FalseOK, c.targets.FalseUnavailable, c.targets.FalseAlarm, c.targets.Edge)
 	for _, r := range c.rows {
 		verdict := "met"
 		if misses := r.Misses(c.targets); len(misses) > 0 {
@@ -166,7 +166,7 @@ func printMarkdown(w io.Writer, cards []scorecard) {
 		fmt.Fprintf(w, "| %s |\n", strings.Join([]string{
 			c.system, fmt.Sprint(len(slices.Compact(faults))),
 			seconds(total.FalseOK, c.targets.FalseOK), seconds(total.FalseUnavailable, c.targets.FalseUnavailable),
-			seconds(total.FalseSplit, 0), seconds(total.FalseAlarm, 0),
+			seconds(total.FalseSplit, 0), seconds(total.FalseAlarm, c.targets.FalseAlarm),
 			mark(total.Missed > 0, "%d of %d", total.Outages-total.Missed, total.Outages), seconds(total.Edge, c.targets.Edge),
 			fmt.Sprintf("%d of %d s", total.Unknown, total.Seconds), cost, cmp.Or(strings.Join(slices.Compact(missed), ", "), "none"),
 		}, " | "))

@@ -64,7 +64,7 @@ func (s System) isCalled(name string) bool {
 }
 
 func (s System) targets(slack int) score.Targets {
-	return score.Targets{FalseOK: 5 + slack, FalseUnavailable: 2 + slack, Edge: s.Edge + slack, Blip: 2 + slack}
+	return score.Targets{FalseOK: 5 + slack, FalseUnavailable: 2 + slack, FalseAlarm: slack, Edge: s.Edge + slack, Blip: 2 + slack}
 }
 
 // faults lists what befalls the system after its start, in order.

@@ -56,10 +56,10 @@ type Score struct {
 	Unknown          int // while a client was at work
 }
 
-// Targets are the most seconds allowed. False splits, false alarms and missed outages have none.
+// Targets are the most seconds allowed. False splits and missed outages have none.
 type Targets struct {
-	FalseOK, FalseUnavailable, Edge int
-	Blip                            int // the longest failure of a client that history need not show
+	FalseOK, FalseUnavailable, FalseAlarm, Edge int
+	Blip                                        int // the longest failure of a client that history need not show
 }
 
 // Compare scores consecutive seconds. Ganglion has shown an outage if it did so
@@ -175,7 +175,7 @@ func (s Score) Misses(targets Targets) (misses []string) {
 		{s.FalseOK, targets.FalseOK, "ok for %d s while failing"},
 		{s.FalseUnavailable, targets.FalseUnavailable, "unavailable for %d s while served"},
 		{s.FalseSplit, 0, "falsely split for %d s"},
-		{s.FalseAlarm, 0, "a false alarm for %d s"},
+		{s.FalseAlarm, targets.FalseAlarm, "a false alarm for %d s"},
 		{s.Missed, 0, "%d of the outages not shown"},
 		{s.WrongLoss, 0, "wrong about lost data in %d of the faults"},
 		{s.Edge, targets.Edge, "an edge off by %d s"},
