@@ -80,7 +80,7 @@ func TestGoldenVectors(t *testing.T) {
 			function, err := ParseFunction(args[3])
 			must(t, err)
 			var result Result
-			must(t, f.Fetch(Query{function, number(args[5]), number(args[7]), number(args[9])}, &result))
+			must(t, f.Fetch(Query{Function: function, Start: number(args[5]), End: number(args[7]), Resolution: number(args[9])}, &result))
 			if got := rowsText(&result); strings.TrimSpace(got) != strings.TrimSpace(want) {
 				t.Errorf("%s\ngot\n%swant\n%s", head, got, want)
 			}

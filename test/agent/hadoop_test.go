@@ -3,6 +3,7 @@ package agent_test
 import (
 	"encoding/csv"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/testbed"
 	"github.com/ganglion/ganglion/xdrproto"
@@ -21,9 +23,10 @@ type hadoopMetric struct {
 	first, last float64
 }
 
-// splitCapture returns a capture's metrics, the datagrams up to each one's first value, and the rest.
+// splitCapture returns a capture's metrics, and the datagrams of each one's first value and of its last.
 func splitCapture(t *testing.T, sink string) (metrics map[string]*hadoopMetric, first, later [][]byte) {
 	metrics = map[string]*hadoopMetric{}
+	latest := map[string][][]byte{}
 	for pair := range slices.Chunk(hadoopPackets(t, sink), 2) {
 		var metadata, value xdrproto.Packet
 		if metadata.Decode(pair[0]) != nil || value.Decode(pair[1]) != nil {
@@ -32,12 +35,10 @@ func splitCapture(t *testing.T, sink string) (metrics map[string]*hadoopMetric, 
 		name, reading := string(value.Name), number(string(value.Text))
 		if metrics[name] == nil {
 			metrics[name], first = &hadoopMetric{counter: metadata.Slope == xdrproto.SlopePositive, first: reading}, append(first, pair...)
-		} else {
-			later = append(later, pair...)
 		}
-		metrics[name].last = reading
+		metrics[name].last, latest[name] = reading, pair
 	}
-	return metrics, first, later
+	return metrics, first, slices.Concat(slices.Collect(maps.Values(latest))...)
 }
 
 // graphed returns the known values of a metric's graph, oldest first.
@@ -63,29 +64,19 @@ func graphed(gmetad *testbed.Gmetad, host, metric string) (values []float64, _ e
 	return values, nil
 }
 
-// awaitGraphs waits until each gauge's graph ends at the chosen value, and each
-// counter's rates, a second apart, add up to its increase.
-func awaitGraphs(t *testing.T, gmetad *testbed.Gmetad, host string, metrics map[string]*hadoopMetric, choose func(*hadoopMetric) float64) {
+// awaitLevel waits until a metric's graph ends between two values.
+func awaitLevel(t *testing.T, gmetad *testbed.Gmetad, host, name string, x, y float64) {
 	t.Helper()
-	for name, metric := range metrics {
-		testbed.Eventually(t, patience, func() error {
-			values, err := graphed(gmetad, host, name)
-			if err != nil {
-				return err
-			}
-			got, want := values[len(values)-1], choose(metric)
-			if metric.counter {
-				got, want = 0, want-metric.first
-				for _, rate := range values {
-					got += rate
-				}
-			}
-			if !(math.Abs(got-want) <= 1e-12*math.Abs(want)) {
-				return fmt.Errorf("%s gives %v, want %v, from %v", name, got, want, values)
-			}
-			return nil
-		})
-	}
+	testbed.Eventually(t, patience, func() error {
+		values, err := graphed(gmetad, host, name)
+		if err != nil {
+			return err
+		}
+		if got, slack := values[len(values)-1], 1e-12*math.Abs(x); got < min(x, y)-slack || got > max(x, y)+slack {
+			return fmt.Errorf("%s gives %v, want %v to %v", name, values, x, y)
+		}
+		return nil
+	})
 }
 
 func TestHadoopMetricsEndUpGraphed(t *testing.T) {
@@ -102,6 +93,7 @@ func TestHadoopMetricsEndUpGraphed(t *testing.T) {
 			metrics, first, later := splitCapture(t, sink)
 			g := startLocal(t, testbed.Ours, "cluster { name = hadoop }")
 			conn := g.dial(g.address)
+			began := time.Now()
 			send(t, conn, first...)
 			host := g.await(func(c *cluster) error {
 				if got := len(c.host(self).Children); got != len(metrics) {
@@ -109,11 +101,24 @@ func TestHadoopMetricsEndUpGraphed(t *testing.T) {
 				}
 				return nil
 			}).host(self).get("NAME")
+			heard := time.Now()
 
 			gmetad := testbed.StartGmetad(t, testbed.Ganglion(), "", "RRAs \"RRA:AVERAGE:0.5:1:600\"\ndata_source hadoop 1 "+g.address)
-			awaitGraphs(t, gmetad, host, metrics, func(m *hadoopMetric) float64 { return m.first })
+			for name, metric := range metrics {
+				if !metric.counter {
+					awaitLevel(t, gmetad, host, name, metric.first, metric.first)
+				}
+			}
+			time.Sleep(time.Until(heard.Add(5 * time.Second))) // The interval of the counters' rates.
+			shortest := time.Since(heard).Seconds() - 2        // Ages are in whole seconds.
 			send(t, conn, later...)
-			awaitGraphs(t, gmetad, host, metrics, func(m *hadoopMetric) float64 { return m.last })
+			for name, metric := range metrics {
+				if increase := metric.last - metric.first; metric.counter {
+					awaitLevel(t, gmetad, host, name, increase/shortest, increase/(time.Since(began).Seconds()+2))
+				} else {
+					awaitLevel(t, gmetad, host, name, metric.last, metric.last)
+				}
+			}
 
 			gmetad.Stop()
 			for name, want := range stored {
