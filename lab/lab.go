@@ -116,6 +116,8 @@ func (l *Lab) cause(fault Fault) {
 	l.T.Logf("%s", fault.Name)
 	from := time.Now().Unix()
 	defer func() { l.episodes = append(l.episodes, episode{fault, interval{from, time.Now().Unix()}}) }()
+	// An edge may be dated a second early, which must not put it in the episode before.
+	l.Sleep(time.Second)
 	fault.Run(l)
 	l.AwaitReady()
 	l.Note("ready")
