@@ -31,11 +31,10 @@ func elasticsearchSystem() system {
 // hangs. So the probe has the node ask others, over the connections that writes take.
 type elasticsearch struct {
 	*endpoint
-	node    atomic.Pointer[esLocal] // nil until known, and again after a failure
-	view    atomic.Pointer[esView]
-	shards  atomic.Pointer[esShards] // nil unless the last survey counted them
-	blocks  esBlocks
-	noShard map[string]bool // nodes that the probe knows to hold no data
+	node   atomic.Pointer[esLocal] // nil until known, and again after a failure
+	view   atomic.Pointer[esView]
+	shards atomic.Pointer[esShards] // nil unless the last survey counted them
+	blocks esBlocks
 }
 
 type esNode struct {
@@ -48,10 +47,6 @@ func (n esNode) eligible() bool {
 	return slices.Contains(n.Roles, "master") || slices.Contains(n.Roles, "cluster_manager")
 }
 
-func (n esNode) holdsData() bool {
-	return slices.ContainsFunc(n.Roles, func(role string) bool { return strings.HasPrefix(role, "data") })
-}
-
 // esLocal is the local node, and the words that its version wants.
 type esLocal struct {
 	esNode
@@ -61,7 +56,7 @@ type esLocal struct {
 }
 
 func openElasticsearch(e *endpoint, given params) (reader, error) {
-	r := &elasticsearch{endpoint: e, noShard: map[string]bool{}}
+	r := &elasticsearch{endpoint: e}
 	return r, r.blocks.exempt(given["read_only_indices"])
 }
 
@@ -138,8 +133,8 @@ func (r *elasticsearch) probe(ctx context.Context, sheet *sheet) error {
 	if node.eligible() {
 		view.stateQuorum(pulse.leader(), append(answered, node.id), len(silent) > 0, sheet.group(mainGroup))
 	}
-	maps.DeleteFunc(r.noShard, func(id string, _ bool) bool { return view.Nodes[id].Name == "" })
-	stalling := slices.IndexFunc(silent, func(id string) bool { return !r.noShard[id] })
+	shards := r.shards.Load()
+	stalling := slices.IndexFunc(silent, func(id string) bool { return shards == nil || shards.holders[id] })
 	switch {
 	case stalling < 0 || view.health.Primaries == 0:
 		return nil
@@ -166,11 +161,9 @@ func (r *elasticsearch) askNodes(ctx context.Context, ids []string) (answered, s
 	for i, id := range ids {
 		escaped[i] = url.PathEscape(id)
 	}
-	err = r.getJSON(ctx, fmt.Sprintf("/_nodes/%s/_none?timeout=%dms&filter_path=_nodes.failures.node_id,nodes.*.name,nodes.*.roles",
+	err = r.getJSON(ctx, fmt.Sprintf("/_nodes/%s/_none?timeout=%dms&filter_path=_nodes.failures.node_id,nodes.*.name",
 		strings.Join(escaped, ","), peerPatience/time.Millisecond), &reply)
-	for id, other := range reply.Nodes {
-		answered, r.noShard[id] = append(answered, id), !other.holdsData()
-	}
+	answered = slices.Collect(maps.Keys(reply.Nodes))
 	for _, failure := range reply.Outcome.Failures {
 		silent = append(silent, failure.Node)
 	}

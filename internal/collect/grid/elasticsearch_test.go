@@ -44,7 +44,7 @@ type searchNode struct {
 	version                 int
 	blocks, routing         string
 	writes                  map[string]int // by index
-	silent, dataless        []string
+	silent                  []string
 	requests                []string
 }
 
@@ -79,11 +79,7 @@ func (n *searchNode) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer n.Unlock()
 	n.requests = append(n.requests, r.Method+" "+r.URL.String())
 	node := func(id string) string {
-		roles := `"master","data_hot"`
-		if slices.Contains(n.dataless, id) {
-			roles = `"master"`
-		}
-		return fmt.Sprintf(`%q:{"name":"node-%[1]s","version":%q,"transport_address":"127.0.0.1:1","roles":[%s]}`, id, n.release, roles)
+		return fmt.Sprintf(`%q:{"name":"node-%[1]s","version":%q,"transport_address":"127.0.0.1:1","roles":["master"]}`, id, n.release)
 	}
 	indices := members(slices.Collect(maps.Keys(n.writes)), func(index string) string {
 		return fmt.Sprintf(`%q:{"status":"green","indexing":{"index_total":%d}}`, index, n.writes[index])
@@ -135,7 +131,10 @@ func TestElasticsearchNodesThatAreListedButSilent(t *testing.T) {
 		{[]string{"b", "c"}, nil, "refused", "hangs", "1"},     // it is the one that is cut off
 	} {
 		node, poller := newSearchNode(t)
-		node.change(func() { node.dataless = c.dataless })
+		holders := slices.DeleteFunc([]string{"a", "b", "c"}, func(id string) bool { return slices.Contains(c.dataless, id) })
+		node.change(func() {
+			node.routing = `"nodes":{` + members(holders, func(id string) string { return `"` + id + `":[{"state":"STARTED"}]` }) + "}"
+		})
 		poll(t, poller)
 		node.change(func() { node.silent = c.silent })
 		expectFacts(t, fmt.Sprint(c), poller, "elasticsearch", "state", "up", "serving", c.store, "raft.main.serving", c.group, "raft.main.voters_up", c.voters)

@@ -21,6 +21,7 @@ type esShard struct {
 
 // esShards sums up the routing table.
 type esShards struct {
+	holders          map[string]bool // the nodes that have any shard
 	primaries, owned uint64
 	orphans          uint64 // primaries that are not started anywhere
 	missing          uint64 // replicas likewise
@@ -44,10 +45,11 @@ func (r *elasticsearch) survey(ctx context.Context, sheet *sheet) error {
 	if err := r.getState(ctx, node, "routing_nodes", "**.primary,**.state,**.unassigned_info.reason,**.unassigned_info.at", &reply); err != nil {
 		return err
 	}
-	shards = new(esShards)
+	shards = &esShards{holders: map[string]bool{}}
 	shards.add(reply.Routing.Unassigned, false)
 	for id, held := range reply.Routing.Nodes {
 		shards.add(held, id == node.id)
+		shards.holders[id] = len(held) > 0
 	}
 	sheet.count(facts.Partitions, shards.primaries)
 	sheet.count(facts.Owned, shards.owned)
