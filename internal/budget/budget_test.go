@@ -12,7 +12,8 @@ import (
 func TestTheLargestClaimIsRefusedFirst(t *testing.T) {
 	b := New(1000)
 	large, small := b.Claim(), b.Claim()
-	for large.Grow(10) == nil {
+	for range 100 {
+		_ = large.Grow(10)
 	}
 	if used := b.Usage().Used; used != 750 {
 		t.Errorf("one claim took %d of 1000, want three quarters", used)

@@ -35,6 +35,7 @@ type Inventory struct {
 	lists    lists
 	unsaved  bool
 	surveyAt time.Time
+	children int // of the grid, when it was last observed
 
 	stored      atomic.Pointer[[]*model.StoredCluster]
 	full, stuck atomic.Pointer[model.Trouble]
@@ -155,6 +156,10 @@ func (inv *Inventory) observe(grid *model.Grid, now time.Time) {
 			c.live = false
 		}
 	}
+	if len(grid.Grids) > inv.children { // One may be a cluster that another gmetad has begun to write to the store.
+		inv.surveyAt = now
+	}
+	inv.children = len(grid.Grids)
 	for _, polled := range grid.Clusters {
 		if c := inv.cluster(polled.Name); c.observed.Value() != polled {
 			inv.observeCluster(c, polled, now)
