@@ -1,7 +1,9 @@
 package health
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ganglion/ganglion/internal/model/facts"
 )
@@ -15,6 +17,7 @@ type dataLoss struct {
 	since   int64
 	// reported is the members' last word of a loss. It is news once, however long they repeat it.
 	reported string
+	told     int64 // the last second at which such a word was weighed
 
 	// Of a store that keeps its data in memory, when it was last safe.
 	backups int64
@@ -49,11 +52,40 @@ func (l *dataLoss) fromMembers(view *systemView) causes {
 		if slices.ContainsFunc(view.members, func(m *memberState) bool { return m.view.word(facts.DataLoss) == facts.None }) {
 			l.reported = ""
 		}
-		return nil
+		return l.missed(view)
 	}
 	repeated := found[0].Detail == l.reported
-	l.reported = found[0].Detail
+	l.reported, l.told = found[0].Detail, view.now
 	return found.when(!repeated)
+}
+
+// missed finds a loss that members reported, and stopped reporting, while they were out of sight.
+func (l *dataLoss) missed(view *systemView) causes {
+	var first string
+	var names []string
+	for _, m := range view.members {
+		if !m.wasUnheard || m.poll == nil {
+			continue
+		}
+		if words := m.poll.lossBetween(l.told+jitter, view.now); words != "" && words == cmp.Or(first, words) {
+			first, names = words, append(names, m.Name)
+		}
+	}
+	if names != nil {
+		l.told = view.now
+	}
+	return naming(LossReported, names, first)
+}
+
+// lossBetween returns the words of a loss that the member began to report after one second and by another.
+func (p *memberPoll) lossBetween(after, until int64) string {
+	t := p.tracks[factKey{fact: facts.DataLoss}]
+	for _, change := range t.changes {
+		if at := t.sent - change.Age; at > after && at <= until && change.Value != "" && !strings.EqualFold(change.Value, facts.None) {
+			return change.Value
+		}
+	}
+	return ""
 }
 
 // fromCount finds that more members went than there are backups, before the store was safe again.

@@ -55,6 +55,7 @@ type lossMemory struct {
 	Pending  []Cause `json:"pending,omitempty"`
 	Since    int64   `json:"since,omitempty"`
 	Reported string  `json:"reported,omitempty"`
+	Told     int64   `json:"told,omitempty"`
 	Backups  int64   `json:"backups,omitempty"`
 	Holders  int64   `json:"holders,omitempty"`
 }
@@ -109,7 +110,7 @@ func (memory systemMemory) restore(cluster string) *systemPart {
 	p.store = store{partitioned: memory.Partitioned, size: memory.sizeMemory.restore(), startup: startup{over: true}}
 	p.established = true
 	if l := memory.Loss; l != nil {
-		p.loss = dataLoss{pending: l.Pending, since: l.Since, reported: l.Reported, backups: l.Backups, holders: l.Holders}
+		p.loss = dataLoss{pending: l.Pending, since: l.Since, reported: l.Reported, told: l.Told, backups: l.Backups, holders: l.Holders}
 	}
 	for _, m := range memory.Members {
 		id := memberID{m.Host, m.Label}
@@ -163,8 +164,8 @@ func (p *systemPart) memory() systemMemory {
 		Instance: p.instance, Identity: p.identity, Size: p.size,
 		Partitioned: p.store.partitioned, sizeMemory: p.store.size.memory(), Groups: map[string]groupMemory{},
 	}
-	if l := p.loss; l.pending != nil || l.reported != "" || l.holders > 0 {
-		memory.Loss = &lossMemory{slices.Clone(l.pending), l.since, l.reported, l.backups, l.holders}
+	if l := p.loss; l.pending != nil || l.reported != "" || l.told != 0 || l.holders > 0 {
+		memory.Loss = &lossMemory{slices.Clone(l.pending), l.since, l.reported, l.told, l.backups, l.holders}
 	}
 	for id, m := range p.members {
 		memory.Members = append(memory.Members, memberMemory{

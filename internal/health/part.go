@@ -40,6 +40,8 @@ type member struct {
 	// then still tell what the system once was.
 	novel   bool
 	refused bool // its facts were past the limit on groups
+	// wasUnheard is set if nothing was known of it just before the second being judged.
+	wasUnheard bool
 
 	firstSeen     int64
 	hasRun        bool  // it has been seen up and running
@@ -146,6 +148,7 @@ func (p *systemPart) inSight(m *member, now int64) bool {
 
 // advance moves a member to a second of the replay.
 func (p *systemPart) advance(m *member, at moment) {
+	m.wasUnheard = m.claims == nil || m.claims.silent
 	if m.poll == nil || !p.inSight(m, at.polled) {
 		m.claims, m.hostSilent = nil, false
 		return

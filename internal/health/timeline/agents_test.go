@@ -26,6 +26,7 @@ type network struct {
 	now     int64 // from epoch
 	agents  []*agent
 	sources []*source
+	stalled bool // another source has yet to answer for the first time
 }
 
 type agent struct {
@@ -183,6 +184,9 @@ func (n *network) poll(now time.Time) {
 			s.joined = cmp.Or(s.joined, n.join(s))
 			grid.Clusters = append(grid.Clusters, s.joined)
 		}
+	}
+	if n.stalled {
+		grid.Sources = []model.Source{{Label: "prod", Since: epoch, Reachable: true}, {Label: "stalled"}}
 	}
 	n.Observe(grid, now.Unix())
 }

@@ -369,6 +369,59 @@ func TestAReportedLossIsNewsOnce(t *testing.T) {
 	}
 }
 
+func TestALossReportedOutOfSightIsNotMissed(t *testing.T) {
+	for name, hide := range map[string]func(n *network, hidden bool){
+		"the source is down":     func(n *network, hidden bool) { n.sources[0].down = hidden },
+		"its datagrams are lost": func(n *network, hidden bool) { n.agent("n1").unheard = hidden },
+		"gmetad restarts": func(n *network, hidden bool) {
+			if n.sources[0].down = hidden; !hidden {
+				n.restart()
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachTiming(t, func(t *testing.T, seed uint64) {
+				n := newStore(t, seed)
+				n.say(everyone, "data_loss=none")
+				n.run(60)
+				for _, step := range []struct {
+					word string
+					want int
+				}{{"gone", 1}, {"none", 0}, {"gone", 1}} {
+					hide(n, true)
+					n.run(5)
+					n.say("n1", "data_loss="+step.word)
+					n.run(5)
+					n.say("n1", "data_loss=none")
+					n.run(35)
+					hide(n, false)
+					n.run(20)
+					if got := n.Current().DataLoss; len(got) != step.want {
+						t.Errorf("at %d: %+v", n.now, got)
+					}
+					n.Acknowledge(health.Acknowledgement{Cluster: "prod", Instance: "db"})
+				}
+			})
+		})
+	}
+}
+
+func TestASourceThatStallsAtTheStartHidesNoOutage(t *testing.T) {
+	n := newGroup(t, 1)
+	n.run(60)
+	n.sources[0].second, n.stalled = 0, true
+	n.restart()
+	n.run(4)
+	n.say(everyone, "serving=refused")
+	n.run(5)
+	n.say(everyone, "serving=served")
+	n.run(7)
+	if told := n.incidents(62); !slices.ContainsFunc(told, func(text string) bool { return strings.HasPrefix(text, "db was unavailable") }) {
+		t.Errorf("incidents after the second poll: %q", told)
+	}
+	n.expect(health.KindRaft, phase{62, ok}, phase{64, unavailable}, phase{69, ok})
+}
+
 // Whatever agents say and whenever they stop, a settled verdict never changes. A system that is new may add its own.
 func TestAnyStoryLeavesSettledHistoryAlone(t *testing.T) {
 	sayings := []string{

@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -29,8 +28,6 @@ const (
 	maxSilence = 5 * 60
 	// maxLateness is what the judge needs, with room for a change of state to be confirmed.
 	maxLateness = health.MaxLateness + 30
-	// firstPolls is how long a new run waits for its sources before it logs them as unknown.
-	firstPolls = 30
 
 	defaultRetentionDays = 730
 	maxLogBytes          = 1 << 30
@@ -60,8 +57,7 @@ type Tracker struct {
 	hosts    *hostLog
 	options  Options
 	notifier *notify.Notifier // nil without a webhook
-	started  int64            // the first observation
-	logging  bool
+	opening  opening
 }
 
 func directory(stateDir string) string { return filepath.Join(stateDir, "health") }
@@ -161,22 +157,25 @@ func (t *Tracker) Observe(grid *model.Grid, now int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	report := t.judge.Observe(grid, now)
-	t.started = cmp.Or(t.started, now)
-	t.logging = t.logging || now-t.started >= firstPolls ||
-		!slices.ContainsFunc(grid.Sources, func(s model.Source) bool { return s.Since == 0 && !s.Reachable })
-	if t.logging {
-		report = t.verdicts.record(t.judge.Replayed(), report)
-		t.hosts.record(grid, report)
-		t.verdicts.Commit(now)
-		t.hosts.Commit(now)
-		t.writer.nudge()
-		if t.notifier != nil {
-			t.notifier.Update(report, t.judge.Replayed()...)
-		}
+	for _, o := range t.opening.release(observation{grid, report, t.judge.Replayed()}) {
+		report = t.record(o)
 	}
 	t.current.Store(&report)
 	t.amendments.Store(new(t.judge.Amendments()))
 	t.settled.Store(t.judge.Settled())
+}
+
+// record logs an observation and tells the webhook. It returns the report as logged.
+func (t *Tracker) record(o observation) health.Report {
+	report := t.verdicts.record(o.replayed, o.report)
+	t.hosts.record(o.grid, report)
+	t.verdicts.Commit(report.Time)
+	t.hosts.Commit(report.Time)
+	t.writer.nudge()
+	if t.notifier != nil {
+		t.notifier.Update(report, o.replayed...)
+	}
+	return report
 }
 
 // Amend returns a grid with the hosts that the verdicts count: without those retired, and with those missed.
