@@ -106,11 +106,14 @@ func newHostLog(log *statelog.Log) *hostLog {
 
 func (l *hostLog) record(grid *model.Grid, report health.Report) {
 	visible, listed := map[string]bool{}, map[string]bool{}
+	changed := map[string][]health.Host{}
 	for _, nodes := range report.Nodes {
 		listed[nodes.Cluster] = true
 		if cluster := grid.Cluster(nodes.Cluster); cluster != nil && nodes.Up != nil {
 			visible[nodes.Cluster] = true
-			l.recordCluster(cluster, nodes.Hosts, report.Time)
+			if l.recordCluster(cluster, nodes.Hosts, report.Time) {
+				changed[cluster.Name] = nodes.Hosts
+			}
 		}
 	}
 	for name, track := range l.clusters {
@@ -120,16 +123,18 @@ func (l *hostLog) record(grid *model.Grid, report health.Report) {
 		}
 		key := hostKey(name, "")
 		if !listed[name] && report.Time-track.seen > forgetCluster {
-			l.removeHosts(name, nil)
+			changed[name] = nil
 			l.Set(key, nil)
 			delete(l.clusters, name)
 		} else if decodeHost(l.Get(key)).state != state {
 			l.Set(key, hostRecord{state: state, since: report.Time}.encode())
 		}
 	}
+	l.keepOnly(changed)
 }
 
-func (l *hostLog) recordCluster(cluster *model.Cluster, hosts []health.Host, now int64) {
+// recordCluster reports whether the cluster's hosts may be others than before.
+func (l *hostLog) recordCluster(cluster *model.Cluster, hosts []health.Host, now int64) (changed bool) {
 	track := l.clusters[cluster.Name]
 	if track == nil {
 		track = &clusterTrack{}
@@ -139,11 +144,10 @@ func (l *hostLog) recordCluster(cluster *model.Cluster, hosts []health.Host, now
 		for _, host := range hosts {
 			l.recordHost(cluster, host, track.seen, now)
 		}
-		if track.polled == nil || !slices.EqualFunc(track.hosts, hosts, func(a, b health.Host) bool { return a.Name == b.Name }) {
-			l.removeHosts(cluster.Name, hosts)
-		}
+		changed = track.polled == nil || !slices.EqualFunc(track.hosts, hosts, func(a, b health.Host) bool { return a.Name == b.Name })
 	}
 	*track = clusterTrack{cluster, hosts, now}
+	return changed
 }
 
 func (l *hostLog) recordHost(cluster *model.Cluster, host health.Host, lastSeen, now int64) {
@@ -178,15 +182,18 @@ func bootTime(host *model.Host) int64 {
 	return int64(boot)
 }
 
-// removeHosts drops the records of a cluster's hosts other than those given.
-func (l *hostLog) removeHosts(cluster string, keep []health.Host) {
-	prefix := hostKey(cluster, "")
+// keepOnly drops the records of these clusters' other hosts, in one pass over the log.
+func (l *hostLog) keepOnly(hosts map[string][]health.Host) {
+	if len(hosts) == 0 {
+		return
+	}
 	for key := range l.All() {
-		name, ok := strings.CutPrefix(key, prefix)
-		if !ok || name == "" {
+		name := hostOf(key)
+		keep, changed := hosts[name.Cluster]
+		if !changed || name.Host == "" {
 			continue
 		}
-		if _, kept := slices.BinarySearchFunc(keep, name, func(h health.Host, name string) int { return strings.Compare(h.Name, name) }); !kept {
+		if _, kept := slices.BinarySearchFunc(keep, name.Host, func(h health.Host, name string) int { return strings.Compare(h.Name, name) }); !kept {
 			l.Set(key, nil)
 		}
 	}
