@@ -42,7 +42,9 @@ func (a *Agent) load(settings *conf.Gmond) ([]module, error) {
 	}
 	for _, m := range loaded {
 		var identity any
-		if _, external := m.Collector.(io.Closer); m.Collector != nil && !external {
+		if _, external := m.Collector.(io.Closer); m.Identity != "" {
+			identity = m.Identity
+		} else if m.Collector != nil && !external {
 			identity = [2]string{m.Name, settings.HostRoot}
 		}
 		all = append(all, module{&schedule.Module{Module: m}, identity})

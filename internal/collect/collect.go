@@ -89,4 +89,6 @@ type Module struct {
 	Name      string
 	Collector Collector
 	Poller    Poller
+	// Identity, if set, is equal for modules that a reload need not replace.
+	Identity string
 }

@@ -2,6 +2,7 @@ package modules
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/ganglion/ganglion/internal/collect"
 	"github.com/ganglion/ganglion/internal/collect/grid"
@@ -22,5 +23,6 @@ func loadGrid(block collect.Settings, all []collect.Settings) ([]collect.Module,
 				"give this one its own param instance, or its own param member if both are in one system")
 		}
 	}
-	return []collect.Module{{Name: block.Name, Poller: poller}}, nil
+	// A new poller would lose the recent changes, and could not tell that a question hangs or a peer has gone.
+	return []collect.Module{{Name: block.Name, Poller: poller, Identity: fmt.Sprintf("%q %q", block.Name, block.Named)}}, nil
 }
