@@ -141,9 +141,7 @@ func (a *Aggregator) Configure(settings Settings) {
 	}
 	for _, s := range former {
 		s.removed = true
-		for len(s.parts) > 0 {
-			a.dropPart(s.parts[0])
-		}
+		a.dropParts(s, func(*part) bool { return true })
 		a.releaseFootprint(s)
 	}
 	a.viewMu.Lock()

@@ -29,9 +29,8 @@ type moment struct {
 type sampling struct {
 	moment
 	step    int64
-	isNew   bool  // false if it repeats the last poll's moment
-	stepped bool  // the source's clock has jumped, so the ages in this poll may be wrong
-	lag     int64 // by which its values may be older than their senders left them
+	isNew   bool // false if it repeats the last poll's moment
+	stepped bool // the source's clock has jumped, so the ages in this poll may be wrong
 }
 
 // clock times a source's polls so that its history always moves forward and is
@@ -48,9 +47,6 @@ type clock struct {
 func (c *clock) sample(from heading, result poll, step int64) sampling {
 	now, localTime := result.time, from.LocalTime
 	taken := sampling{step: step, stepped: c.advance(from, result)}
-	if from.passedOn || from.isGrid {
-		taken.lag = relayLag
-	}
 	wrong := max(localTime-now, now-localTime) > maxSkew
 	taken.isNew = c.sampled == 0 || localTime != c.localTime || !from.passedOn && (wrong || localTime > c.sampled)
 	if taken.isNew {
@@ -91,9 +87,9 @@ func (c *clock) advance(from heading, result poll) (stepped bool) {
 
 // checkOwnClock keeps the store from rewinding every file because this machine
 // has, say, booted with the wrong date.
-func (a *Aggregator) checkOwnClock(now int64) {
+func (a *Aggregator) checkOwnClock(latest *part, now int64) {
 	agrees := func(p *part) bool { return p.reachable && p.LocalTime <= now+maxClockLead }
-	if slices.ContainsFunc(a.sources, func(s *source) bool { return slices.ContainsFunc(s.parts, agrees) }) {
+	if agrees(latest) || slices.ContainsFunc(a.sources, func(s *source) bool { return slices.ContainsFunc(s.parts, agrees) }) {
 		a.outvotedAt = 0
 	} else {
 		a.outvotedAt = cmp.Or(a.outvotedAt, now)

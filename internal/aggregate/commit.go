@@ -16,6 +16,10 @@ const (
 	gridStep = 15
 	// unlistedFor is how long a cluster stays after its source stops listing it.
 	unlistedFor = 3600
+	// maxUnlisted is how many such clusters one source may leave, as its names may never repeat.
+	maxUnlisted = 1000
+	// returnWithin is how long, after gmetad starts, a cluster's hosts get to be listed: until they would be down.
+	returnWithin = 80
 )
 
 // commit makes a poll, good or failed, part of the grid. It returns why it failed.
@@ -37,7 +41,10 @@ func (a *Aggregator) commit(s *source, result poll) error {
 	a.counters.countPoll(result)
 	refusedBefore := a.counters.refused.Load()
 	if result.err == nil {
-		for _, report := range reportsIn(result.document, a.settings.Flatten) {
+		for _, p := range s.parts {
+			p.silent = false
+		}
+		for _, report := range reportsIn(result.document, a.settings.Flatten, result.time) {
 			a.accept(s, report, result)
 		}
 		a.chargeLeftovers(s)
@@ -58,16 +65,23 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 	if p == nil {
 		return
 	}
+	if p.silent = report.silent; p.silent && p.share != nil {
+		return
+	}
 	if p.isGrid != report.isGrid {
 		a.dropHosts(p, func(*host) bool { return true })
 	}
-	p.heading, p.listed, p.reachable, p.polled = report.heading, true, true, result.time
+	p.heading, p.listed, p.reachable, p.polled = report.heading, !p.silent, true, result.time
 	taken := p.clock.sample(report.heading, result, s.status.Step)
-	a.checkOwnClock(result.time)
+	a.checkOwnClock(p, result.time)
 
 	a.recorder.begin(taken)
+	for name := range report.awaited {
+		p.totals.await(name)
+	}
 	sampledHosts := a.mergeHosts(p, report.hosts, taken)
 	p.addRelayed(report.summaries, taken)
+	a.expectHosts(p, result.time)
 	a.renewShare(p)
 	if taken.isNew {
 		a.recorder.hosts(report.Name, sampledHosts)
@@ -75,6 +89,10 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 	if taken.isNew && p.leads() {
 		sums := p.group.summary()
 		a.reviewGroup(p.group, sums, result.time)
+		if !sums.Lacking {
+			p.group.expected = 0
+			a.memory.noteHosts(report.Name, p.group.hostsUp(), result.time)
+		}
 		if !a.starting(result) {
 			a.recorder.summary(&p.group.history, report.Name, sums.Metrics)
 		}
@@ -86,6 +104,18 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 // still prove to hold part of any cluster.
 func (a *Aggregator) starting(result poll) bool {
 	return a.unasked > 0 && result.uptime < int64(connectTimeout/time.Second)
+}
+
+// expectHosts keeps a cluster's sums unknown after a start, until it lists the hosts that were up
+// before. Its gmond may have restarted too, or one of its sources may not be answering.
+func (a *Aggregator) expectHosts(p *part, now int64) {
+	g := p.group
+	if g.expectedBy == 0 {
+		g.expected, g.expectedBy = a.memory.hostsUp(g.name), now+returnWithin
+	}
+	if max(now-g.expectedBy, g.expectedBy-returnWithin-maxSkew-now) >= 0 {
+		g.expected = 0
+	}
 }
 
 // partFor finds or makes the source's part in the named group. It returns nil
@@ -115,12 +145,21 @@ func (a *Aggregator) partFor(s *source, name string) *part {
 
 // setAsideUnlisted marks what the source used to report, and now did not, as unreachable.
 func (a *Aggregator) setAsideUnlisted(s *source, result poll) {
-	for _, p := range slices.Clone(s.parts) {
+	unlisted := 0
+	for _, p := range s.parts {
+		unlisted += oneIf(!p.listed && !p.silent)
+	}
+	a.dropParts(s, func(p *part) bool {
+		if p.listed || p.silent || result.err != nil || result.time-p.polled <= unlistedFor && unlisted <= maxUnlisted {
+			return false
+		}
+		unlisted--
+		return true
+	})
+	for _, p := range s.parts {
 		switch {
 		case p.listed:
 			p.listed = false
-		case result.err == nil && result.time-p.polled > unlistedFor:
-			a.dropPart(p)
 		case p.reachable:
 			p.reachable = false
 			p.summary.Awaited = p.summary.Names()
@@ -132,19 +171,31 @@ func (a *Aggregator) setAsideUnlisted(s *source, result poll) {
 	}
 }
 
-func (a *Aggregator) dropPart(p *part) {
-	g := p.group
-	p.source.parts = slices.DeleteFunc(p.source.parts, func(other *part) bool { return other == p })
-	a.dropHosts(p, func(*host) bool { return true })
-	if len(g.parts) == 1 {
-		a.recorder.closeSummaries(&g.history, math.MaxInt64)
-		a.setTroubles(g.name, nil, 0)
+// dropParts takes some of a source's parts out of the grid, in one pass however many they are.
+func (a *Aggregator) dropParts(s *source, gone func(*part) bool) {
+	var dropped []*part
+	s.parts = slices.DeleteFunc(s.parts, func(p *part) bool {
+		if !gone(p) {
+			return false
+		}
+		dropped = append(dropped, p)
+		a.dropHosts(p, func(*host) bool { return true })
+		if g := p.group; len(g.parts) == 1 {
+			a.recorder.closeSummaries(&g.history, math.MaxInt64)
+			a.setTroubles(g.name, nil, 0)
+			a.memory.noteHosts(g.name, 0, p.polled)
+		}
+		return true
+	})
+	if dropped == nil {
+		return
 	}
 	a.viewMu.Lock()
 	defer a.viewMu.Unlock()
-	if g.parts, g.form = slices.DeleteFunc(g.parts, func(other *part) bool { return other == p }), nil; len(g.parts) == 0 {
-		a.groups = slices.DeleteFunc(a.groups, func(other *group) bool { return other == g })
+	for _, p := range dropped {
+		p.group.parts, p.group.form = slices.DeleteFunc(p.group.parts, func(other *part) bool { return other == p }), nil
 	}
+	a.groups = slices.DeleteFunc(a.groups, func(g *group) bool { return len(g.parts) == 0 })
 }
 
 func (a *Aggregator) updateStatus(s *source, result poll, refused int64) {
@@ -175,6 +226,7 @@ func (a *Aggregator) updateStatus(s *source, result poll, refused int64) {
 }
 
 func (s *source) warnings(result poll, refused int64) []string {
+	const maxWarnings = 30
 	warnings := result.document.Warnings
 	if more := result.document.Faults - len(warnings); more > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d more elements were not well formed", more))
@@ -183,7 +235,12 @@ func (s *source) warnings(result poll, refused int64) []string {
 		warnings = append(warnings, fmt.Sprintf("%d new hosts or metrics were refused; raise max_hosts or max_series in gmetad.conf", refused))
 	}
 	for _, p := range s.parts {
-		if p.reachable && p.clock.wrong {
+		if len(warnings) >= maxWarnings {
+			break
+		}
+		if p.silent {
+			warnings = append(warnings, fmt.Sprintf("it no longer hears from %.100q; see that gmetad's own status", p.group.name))
+		} else if p.reachable && p.clock.wrong {
 			warnings = append(warnings, fmt.Sprintf("the clock of %.100q is over a minute off, so its history is timed by gmetad's", p.group.name))
 		}
 	}

@@ -15,6 +15,10 @@ const (
 	sendJitter = 2
 	// watchedReadings is how long a counter is watched after it has fallen.
 	watchedReadings = 16
+	// doubtedReadings is how long it has no rate after it has leapt back only once.
+	doubtedReadings = 3
+	// startJitter is how far a host's start may seem to move, as an sFlow agent's is worked out from its uptime.
+	startJitter = 5
 )
 
 // counter works out one running total's rate, between the moments at which its
@@ -28,20 +32,21 @@ type counter struct {
 
 	fellFrom float64
 	watched  uint8 // readings left
-	leapt    bool
+	leaps    uint8 // back to where it fell from, while it has been watched
 }
 
 // reading is a running total as it was sent.
 type reading struct {
-	text   string
-	sent   int64  // on the part's steady clock
-	sender string // its address
+	text    string
+	sent    int64  // on the part's steady clock
+	sender  string // its address
+	started int64  // its gmond's start
 	// mistimed means that a clock has stepped, so sent is only when it was seen.
 	mistimed bool
 }
 
-// erratic reports whether the total has fallen and leapt back, as when two senders share its name.
-func (c *counter) erratic() bool { return c.leapt }
+// erratic reports whether the total keeps falling and leaping back, as when two senders share its name.
+func (c *counter) erratic() bool { return c.leaps > 1 }
 
 func (c *counter) rate() (float64, bool) {
 	if c.seconds == 0 {
@@ -66,6 +71,10 @@ func (c *counter) observe(next reading, slope model.Slope, span int64) {
 		return
 	}
 	change, known := c.moved(last.text, next.text, slope, seconds)
+	// After a restart it may count from anywhere, so only a rise that is in line with the last is believed.
+	if last.started != 0 && next.started > last.started+startJitter && c.seconds > 0 && c.isLeap(math.Abs(change), seconds) {
+		known = false
+	}
 	if c.change, c.seconds = change, seconds; !known || last.mistimed || seconds > span {
 		c.seconds = 0
 	}
@@ -79,7 +88,7 @@ func (c *counter) moved(before, after string, slope model.Slope, seconds int64) 
 		return change, known
 	}
 	if change < 0 {
-		if rise, wrapped := c.wrap(before, after, change, seconds); wrapped && !c.leapt {
+		if rise, wrapped := c.wrap(before, after, change, seconds); wrapped && c.leaps == 0 {
 			return rise, true
 		}
 		c.fellFrom, _ = model.ParseNumber(before)
@@ -92,10 +101,12 @@ func (c *counter) moved(before, after string, slope model.Slope, seconds int64) 
 	// A counter that was reset climbs back over many readings, and not in one.
 	reached, _ := model.ParseNumber(after)
 	if c.watched--; reached >= c.fellFrom && reached-change < c.fellFrom && c.isLeap(change, seconds) {
-		c.leapt, c.watched = true, watchedReadings
+		c.leaps, c.watched = min(c.leaps+1, 2), watchedReadings
 	}
-	c.leapt = c.leapt && c.watched > 0
-	return change, !c.leapt
+	if c.watched == 0 {
+		c.leaps = 0
+	}
+	return change, c.leaps == 0 || c.leaps == 1 && c.watched <= watchedReadings-doubtedReadings
 }
 
 // rateSlack is how many times its last rate a counter may rise and still be in line with it.
@@ -107,9 +118,12 @@ func (c *counter) isLeap(change float64, seconds int64) bool {
 }
 
 // wrap tells a fall at 32 or 64 bits from a reset. It is a wrap if the rise that
-// this implies is small, or in line with the last rate.
+// this implies is in line with the last rate, or small. With no rate to go by, more counts as small.
 func (c *counter) wrap(before, after string, change float64, seconds int64) (rise float64, wrapped bool) {
-	const smallRise = 1 << 20
+	smallRise := float64(1 << 20)
+	if rate, _ := c.rate(); rate > 0 {
+		smallRise = 1 << 16
+	}
 	from, errFrom := strconv.ParseUint(before, 10, 64)
 	to, errTo := strconv.ParseUint(after, 10, 64)
 	switch top, _ := model.ParseNumber(before); {

@@ -14,6 +14,8 @@ const (
 	hostCost   = 600
 	seriesCost = 200
 	nameCost   = 1200 // for each source: its template, its totals and their history
+	// partCost is for a cluster, with its maps, its snapshots and its health.
+	partCost = 4000
 	// leftoverCost is for a metric that is no longer listed.
 	leftoverCost = 100
 )
@@ -34,6 +36,7 @@ func (a *Aggregator) makeRoom(s *source, document *gxml.Document) error {
 		a.countUsers(held.descriptors, -1)
 	}
 	listed := document.Memory + hostCost*int64(document.Hosts) + seriesCost*int64(document.Metrics)
+	listed += partCost * int64(document.Clusters)
 	for _, d := range document.Descriptors {
 		listed += nameCost + gxml.DescriptorCost(d)/int64(a.users[d])
 	}
@@ -65,6 +68,7 @@ func (a *Aggregator) countUsers(descriptors []*model.Descriptor, change int) {
 func (a *Aggregator) chargeLeftovers(s *source) {
 	bytes := s.footprint.listed
 	for _, p := range s.parts {
+		bytes += partCost * int64(oneIf(!p.listed))
 		bytes += nameCost * int64(len(p.summary.Metrics)) * int64(oneIf(!p.listed))
 		for _, h := range p.hosts {
 			if p.listed && !h.faded && h.Lingering == 0 {
@@ -94,11 +98,8 @@ func oneIf(condition bool) int {
 
 func (a *Aggregator) dropLeftovers(s *source) {
 	a.options.Log.Warn("short of memory, so forgetting the hosts and metrics that a data source no longer lists", "source", s.status.Label)
-	for _, p := range slices.Clone(s.parts) {
-		if !p.listed && !p.reachable {
-			a.dropPart(p)
-			continue
-		}
+	a.dropParts(s, func(p *part) bool { return !p.listed && !p.reachable })
+	for _, p := range s.parts {
 		a.dropHosts(p, func(h *host) bool { return h.faded })
 		for _, h := range p.hosts {
 			if h.Lingering > 0 {

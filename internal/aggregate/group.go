@@ -15,7 +15,10 @@ type group struct {
 	byKey   map[string]*host
 	history summaryHistory
 	fadedAt int64
-	form    func() form // nil after a change; viewMu guards it
+	// expected is how many hosts were up before gmetad started, until they have had time to be listed.
+	expected   int
+	expectedBy int64
+	form       func() form // nil after a change; viewMu guards it
 }
 
 // part is one source's share of a group.
@@ -31,6 +34,7 @@ type part struct {
 	clock     clock
 	polled    int64
 	reachable bool
+	silent    bool // the child gmetad that lists it cannot reach it
 	listed    bool // in the poll being committed
 
 	totals totals
@@ -43,6 +47,14 @@ type part struct {
 // leads reports whether the part's polls time its group's summary history.
 func (p *part) leads() bool {
 	return p.group.parts[slices.IndexFunc(p.group.parts, func(other *part) bool { return other.reachable })] == p
+}
+
+func (g *group) hostsUp() (up int) {
+	for _, p := range g.parts {
+		shown, _ := countHosts(p.share.hosts)
+		up += shown + p.summary.Up
+	}
+	return up
 }
 
 // relayedKey names a counter's total that was added up elsewhere. Without the
@@ -61,7 +73,7 @@ func (p *part) addRelayed(summaries []relayedSummary, taken sampling) {
 		p.summary.Up += relayed.Up
 		p.summary.Down += relayed.Down
 		for _, sum := range relayed.Metrics {
-			if sum.Slope.IsRate() {
+			if sum.Slope.IsRate() && !sum.Vouched {
 				key := relayedKey{relayed.path, summary.KindOf(sum.Descriptor), sum.Num}
 				c := p.followRelayed(key, before[key])
 				// Its maker's clock tells a new total from one that is only repeated.

@@ -36,7 +36,7 @@ func (a *Aggregator) updateHost(p *part, h *host, taken sampling) {
 	if !next.Up {
 		a.unbind(h)
 	}
-	h.faded, next.Poll = false, model.HostPoll{Time: taken.now, LocalTime: p.LocalTime, Step: taken.step}
+	h.faded, next.Poll = false, model.HostPoll{Time: taken.now, LocalTime: p.LocalTime, Step: taken.step, Waited: next.Poll.Waited}
 	listed := slices.DeleteFunc(next.Metrics, func(m model.Metric) bool { return expired(m, taken.now) })
 
 	previous, lingering := h.Metrics[:len(h.slots)], h.Metrics[len(h.slots):]

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"sync"
 	"time"
@@ -25,7 +26,7 @@ const (
 )
 
 // memory is what intake must know straight after a restart: which senders are
-// slow, and which sources were answering. It is safe for concurrent use.
+// slow, which sources were answering, and how many hosts were up. It is safe for concurrent use.
 type memory struct {
 	path    string // "" keeps no file
 	log     *slog.Logger
@@ -33,7 +34,8 @@ type memory struct {
 
 	mu       sync.Mutex
 	rhythms  map[model.Series]shownRhythm
-	answered map[string]int64 // by label
+	answered map[string]int64     // by label
+	up       map[string]hostCount // by cluster
 	latest   int64
 	dirty    bool
 }
@@ -43,11 +45,17 @@ type shownRhythm struct {
 	Seen     int64 `json:"seen"`
 }
 
+type hostCount struct {
+	Hosts int   `json:"hosts"`
+	Seen  int64 `json:"seen"`
+}
+
 // memoryFile is described in docs/gmetad.md.
 type memoryFile struct {
-	Version  int              `json:"version"`
-	Answered map[string]int64 `json:"answered"`
-	Rhythms  []storedRhythm   `json:"rhythms"`
+	Version  int                  `json:"version"`
+	Answered map[string]int64     `json:"answered"`
+	Up       map[string]hostCount `json:"up,omitempty"`
+	Rhythms  []storedRhythm       `json:"rhythms"`
 }
 
 type storedRhythm struct {
@@ -58,7 +66,7 @@ type storedRhythm struct {
 }
 
 func openMemory(path string, log *slog.Logger) *memory {
-	m := &memory{path: path, log: log, changed: make(chan struct{}, 1), rhythms: map[model.Series]shownRhythm{}, answered: map[string]int64{}}
+	m := &memory{path: path, log: log, changed: make(chan struct{}, 1), rhythms: map[model.Series]shownRhythm{}, answered: map[string]int64{}, up: map[string]hostCount{}}
 	if err := m.load(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		log.Warn("cannot read the senders' rhythms, which will be learned again", "file", path, "error", err)
 	}
@@ -70,7 +78,7 @@ func (m *memory) load() error {
 	if err != nil {
 		return err
 	}
-	file := memoryFile{Answered: m.answered}
+	file := memoryFile{Answered: m.answered, Up: m.up}
 	if err := json.Unmarshal(content, &file); err != nil {
 		return err
 	}
@@ -127,6 +135,25 @@ func (m *memory) noteAnswer(label string, now int64) {
 	}
 }
 
+func (m *memory) hostsUp(cluster string) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.up[cluster].Hosts
+}
+
+func (m *memory) noteHosts(cluster string, up int, now int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch known := m.up[cluster]; {
+	case up == 0:
+		delete(m.up, cluster)
+		m.dirty = m.dirty || known.Hosts != 0
+	case up != known.Hosts || now-known.Seen > rhythmLife/4:
+		m.up[cluster] = hostCount{up, now}
+		m.change(now)
+	}
+}
+
 func (m *memory) change(now int64) {
 	m.dirty, m.latest = true, now
 	signal(m.changed)
@@ -163,7 +190,7 @@ func (m *memory) save() int {
 	if err != nil {
 		m.log.Warn("cannot save the senders' rhythms; check state_dir", "error", err)
 	}
-	return len(file.Rhythms) + len(file.Answered)
+	return len(file.Rhythms) + len(file.Answered) + len(file.Up)
 }
 
 // take copies what is still of use, and forgets the rest.
@@ -181,6 +208,8 @@ func (m *memory) take() (file memoryFile, dirty bool) {
 			file.Answered[label] = at
 		}
 	}
+	maps.DeleteFunc(m.up, func(_ string, count hostCount) bool { return m.latest-count.Seen > rhythmLife })
+	file.Up = maps.Clone(m.up)
 	for series, shown := range m.rhythms {
 		if m.latest-shown.Seen > max(rhythmLife, 3*shown.Interval) {
 			delete(m.rhythms, series)

@@ -21,6 +21,9 @@ type report struct {
 	heading
 	hosts     []*model.Host
 	summaries []relayedSummary
+	// silent means that the child gmetad which lists it can no longer reach it.
+	silent  bool
+	awaited map[string]bool // the metrics whose sums the child has as unknown
 }
 
 // relayedSummary is a summary that another gmetad made.
@@ -31,13 +34,13 @@ type relayedSummary struct {
 }
 
 // reportsIn splits a document into reports with distinct names.
-func reportsIn(document *gxml.Document, flatten bool) []report {
+func reportsIn(document *gxml.Document, flatten bool, now int64) []report {
 	var reports []report
 	byName := map[string]int{}
 	add := func(h heading) *report {
 		h.Name = cmp.Or(h.Name, model.Unspecified) // No name stands for the whole grid.
 		if _, repeated := byName[h.Name]; !repeated {
-			byName[h.Name], reports = len(reports), append(reports, report{heading: h})
+			byName[h.Name], reports = len(reports), append(reports, report{heading: h, awaited: map[string]bool{}})
 		}
 		return &reports[byName[h.Name]]
 	}
@@ -45,13 +48,18 @@ func reportsIn(document *gxml.Document, flatten bool) []report {
 	var walk func(grid *model.Grid)
 	walk = func(grid *model.Grid) {
 		for _, c := range grid.Clusters {
-			add(heading{c.Name, c.Owner, c.LatLong, c.URL, c.LocalTime, false, grid != &document.Root}).addCluster("", c)
+			r := add(heading{c.Name, c.Owner, c.LatLong, c.URL, c.LocalTime, false, grid != &document.Root})
+			if r.passedOn {
+				rejudge(c, now)
+			}
+			r.silent = r.silent || c.Silent > 0
+			r.addCluster("", c)
 		}
 		for _, child := range grid.Grids {
 			if flatten {
 				walk(child)
 			} else {
-				add(heading{Name: child.Name, URL: child.Authority, LocalTime: child.LocalTime, isGrid: true}).addGrid("", child)
+				add(heading{Name: child.Name, URL: child.Authority, LocalTime: child.LocalTime, isGrid: true}).addGrid("", child, now)
 			}
 		}
 	}
@@ -60,16 +68,24 @@ func reportsIn(document *gxml.Document, flatten bool) []report {
 }
 
 // addGrid takes everything in a child grid, however deep.
-func (r *report) addGrid(path string, grid *model.Grid) {
+func (r *report) addGrid(path string, grid *model.Grid, now int64) {
+	if grid.Silent > 0 {
+		r.await(grid.Silent, grid.Summary, nil)
+		return
+	}
 	if grid.Summary.Up+grid.Summary.Down > 0 { // It already covers whatever the grid also lists.
 		r.summaries = append(r.summaries, relayedSummary{grid.Summary, path, grid.LocalTime})
 		return
 	}
 	for _, cluster := range grid.Clusters {
-		r.addCluster(path+cluster.Name+"/", cluster)
+		if rejudge(cluster, now); cluster.Silent > 0 {
+			r.await(cluster.Silent, cluster.Summary, cluster.Hosts)
+		} else {
+			r.addCluster(path+cluster.Name+"/", cluster)
+		}
 	}
 	for _, child := range grid.Grids {
-		r.addGrid(path+child.Name+"/", child)
+		r.addGrid(path+child.Name+"/", child, now)
 	}
 }
 
@@ -77,6 +93,9 @@ func (r *report) addGrid(path string, grid *model.Grid) {
 func (r *report) addCluster(path string, cluster *model.Cluster) {
 	if len(cluster.Hosts) == 0 {
 		r.summaries = append(r.summaries, relayedSummary{cluster.Summary, path, cluster.LocalTime})
+	}
+	for _, name := range cluster.Summary.Awaited {
+		r.awaited[name] = true
 	}
 	for _, host := range cluster.Hosts {
 		host.Name = path + host.Name

@@ -10,8 +10,6 @@ import (
 const (
 	// defaultTMax is gmetric's, and stands in for a TMAX of 0.
 	defaultTMax = 60
-	// relayLag is how much older a value may seem for having waited in a child gmetad.
-	relayLag = 80
 	// Text is taken for a constant until it has been sent again this many times.
 	textRepeats = 2
 )

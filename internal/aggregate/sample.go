@@ -34,7 +34,7 @@ func (a *Aggregator) sample(p *part, h *host, previous []model.Metric, taken sam
 				a.memory.noteRhythm(p.seriesOf(h, metric.Name), metric.Descriptor, s.rhythm, taken.now)
 			}
 		}
-		metric.Stale = s.stopped(metric.Descriptor, age-taken.lag)
+		metric.Stale = metric.Stale || s.stopped(metric.Descriptor, age-h.Poll.Waited)
 		if s.total == nil {
 			continue
 		}
@@ -51,7 +51,7 @@ func (a *Aggregator) sample(p *part, h *host, previous []model.Metric, taken sam
 // rate gives a counter's metric its rate.
 func (p *part) rate(h *host, s *slot, metric *model.Metric, taken sampling) {
 	c := s.counter
-	next := reading{metric.Value, taken.steady - (taken.now - metric.Updated), cmp.Or(h.senders[metric.Name], h.IP), taken.stepped}
+	next := reading{metric.Value, taken.steady - (taken.now - metric.Updated), cmp.Or(h.senders[metric.Name], h.IP), h.Started, taken.stepped}
 	if next.mistimed {
 		next.sent = taken.steady
 	}

@@ -156,6 +156,7 @@ func TestOddCounters(t *testing.T) {
 		"a 32-bit wrap":        {"4294967096 4294967246 100", "10 10"},
 		"a fast 32-bit wrap":   {"2794967296 4144967296 1200000000", "9e+07 9e+07"},
 		"a reset from high up": {"4000000000 4000000150 7", "10 ?"},
+		"a reset near the top": {"4294400000 4294400150 7", "10 ?"},
 		"64 bits":              {"18446744073709551000 18446744073709551150 18446744073709551300", "10 10"},
 		"standing still":       {"5 5 5", "0 0"},
 		"not a number":         {"0 150 x 450 600", "10 ? ? 10"},
@@ -331,5 +332,85 @@ func TestARunawaySourceIsRefusedEachTimeAndHarmsNoOther(t *testing.T) {
 	}
 	if s.Configure(Settings{}); memory.Usage().Used != 0 || len(s.users) != 0 {
 		t.Errorf("with no sources, %d bytes and %d descriptors are still counted", memory.Usage().Used, len(s.users))
+	}
+}
+
+func TestASumAwaitsTheHostsThatWereUpBeforeARestart(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "senders.json")
+	start := func() *scene {
+		return newScene(t, func(settings *Settings, options *Options) { oneSource(settings, options); options.MemoryFile = file })
+	}
+	round := func(s *scene, at int64, want string, hosts ...string) {
+		t.Helper()
+		if s.poll("a", at, hosts...); s.total("m") != want {
+			t.Errorf("at %d the sum is %s, want %s", at, s.total("m"), want)
+		}
+	}
+	n1, n2 := hostXML("n1", "m=1"), hostXML("n2", "m=1")
+	s := start()
+	round(s, 0, "2", n1, n2)
+	s.memory.save()
+
+	s = start()
+	round(s, 300, "?", n1)
+	round(s, 315, "2", n1, n2)
+	s = start()
+	round(s, 300, "?", n1)
+	round(s, 300+returnWithin, "1", n1)
+	round(start(), 300, "1", n1, hostXML("n2 TN=500", "m=1"))
+}
+
+func TestOneFalseReadingLeavesNoHostOutOfTheSum(t *testing.T) {
+	s := newScene(t, oneSource)
+	var sums []string
+	for i := range int64(8) {
+		total := 9e6 + 150*i
+		if i == 2 {
+			total = 0
+		}
+		s.poll("a", 15*i, hostXML("n1", fmt.Sprint("n=", total, " SLOPE=positive")), hostXML("n2", fmt.Sprint("n=", 15*i, " SLOPE=positive")))
+		sums = append(sums, s.total("n"))
+	}
+	if got := strings.Join(sums, " "); got != "? 11 ? ? ? ? 11 11" {
+		t.Errorf("the sums are %s", got)
+	}
+}
+
+func TestACounterThatJumpsAtARestartHasNoRate(t *testing.T) {
+	for total, want := range map[int]string{300: "10", 900000: "?"} {
+		s := newScene(t, oneSource)
+		s.poll("a", 0, hostXML("n1 GMOND_STARTED=1", "n=0 SLOPE=positive"))
+		s.poll("a", 15, hostXML("n1 GMOND_STARTED=1", "n=150 SLOPE=positive"))
+		if s.poll("a", 30, hostXML(fmt.Sprint("n1 GMOND_STARTED=", t0+20), fmt.Sprint("n=", total, " SLOPE=positive"))); s.reading("n1", "n") != want {
+			t.Errorf("at %d the rate is %s, want %s", total, s.reading("n1", "n"), want)
+		}
+	}
+}
+
+func TestClusterNamesThatNeverRepeatDoNotPileUp(t *testing.T) {
+	s := newScene(t, oneSource)
+	const listed = 600
+	for round := range int64(5) {
+		var xml strings.Builder
+		for i := range listed {
+			xml.WriteString(clusterXML(fmt.Sprint(round, "-", i), 15*round, hostXML("n1")))
+		}
+		s.document("a", 15*round, xml.String())
+	}
+	if grid := s.Grid(); len(grid.Clusters) != listed+maxUnlisted || grid.Cluster("3-0") == nil {
+		t.Errorf("%d clusters are held", len(grid.Clusters))
+	}
+}
+
+func TestASumOfRatesAwaitsTheRateOfAHostThatReturns(t *testing.T) {
+	s := newScene(t, oneSource)
+	var sums []string
+	for i, listed := range []int{2, 2, 1, 2, 2} {
+		counter := fmt.Sprint("n=", 15*i, " SLOPE=positive")
+		s.poll("a", int64(15*i), []string{hostXML("n1", counter), hostXML("n2", counter)}[:listed]...)
+		sums = append(sums, s.total("n"))
+	}
+	if got := strings.Join(sums, " "); got != "? 2 ? ? 2" {
+		t.Errorf("the sums are %s", got)
 	}
 }

@@ -16,6 +16,8 @@ type share struct {
 	origin  model.Origin
 	hosts   []*model.Host
 	summary model.Summary
+	// expected is how many hosts the group must list for its sums to be whole.
+	expected int
 }
 
 // form is a group as it is published: at most one of these is set.
@@ -27,8 +29,8 @@ type form struct {
 // renewShare takes a snapshot of the part, for the next publish.
 func (a *Aggregator) renewShare(p *part) {
 	status := p.source.status
-	p.share = &share{heading: p.heading, summary: p.summary, origin: model.Origin{
-		Source: status.Label, Step: status.Step, Polled: p.polled, Sampled: p.clock.sampled, Reachable: p.reachable,
+	p.share = &share{heading: p.heading, summary: p.summary, expected: p.group.expected, origin: model.Origin{
+		Source: status.Label, Step: status.Step, Polled: p.polled, Sampled: p.clock.sampled, Reachable: p.reachable, Relayed: p.passedOn,
 	}}
 	if !p.isGrid {
 		p.share.hosts = make([]*model.Host, len(p.hosts))
@@ -65,11 +67,14 @@ func (g *group) summary() model.Summary {
 // mergeShares adds the shares that are reachable. With none reachable, the last figures stay.
 func mergeShares(shares []*share, anyReachable bool) model.Summary {
 	summaries := make([]model.Summary, len(shares))
+	listed, expected := 0, shares[0].expected
 	for i, s := range shares {
+		listed, expected = listed+len(s.hosts)+s.summary.Up+s.summary.Down, min(expected, s.expected)
 		if summaries[i] = s.summary; s.origin.Reachable != anyReachable {
 			summaries[i] = model.Summary{Awaited: s.summary.Awaited}
 		}
 	}
+	summaries[0].Lacking = listed < expected
 	return summary.Merge(summaries...)
 }
 

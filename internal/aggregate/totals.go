@@ -81,7 +81,7 @@ func (t *totals) finish() model.Summary {
 		if each.Num > 0 {
 			sums = append(sums, each.Sum)
 		}
-		*each = total{Sum: model.Sum{Descriptor: each.Descriptor}, established: each.Rated > 0 && !each.Partial}
+		*each = total{Sum: model.Sum{Descriptor: each.Descriptor}, established: each.Rated > 0 && !each.Partial && !t.awaited[each.Name]}
 		return false
 	})
 	return model.Summary{Metrics: sums, Awaited: t.takeAwaited()}

@@ -58,9 +58,8 @@ func (h *host) standing(entry *model.Host) int64 {
 // startedApart reports whether two gmonds are running side by side. One that was
 // restarted at a new address began after the other was last heard.
 func startedApart(x, y *model.Host) bool {
-	const jitter = 5 // An sFlow agent's start is worked out from its uptime.
 	early, late := min(x.Started, y.Started), max(x.Started, y.Started)
-	return x.Up && y.Up && x.IP != y.IP && early != 0 && late-early > jitter && min(x.Reported, y.Reported) > late
+	return x.Up && y.Up && x.IP != y.IP && early != 0 && late-early > startJitter && min(x.Reported, y.Reported) > late
 }
 
 func (p *part) complainOfTwins(followed, other *model.Host) {

@@ -17,23 +17,29 @@ import (
 var ErrExceeded = errors.New("gmetad is short of memory")
 
 // The share of what the others leave that one claim may take, and the share of
-// the whole that all lasting claims may.
+// the whole that all lasting claims may, and all spare ones.
 const (
 	claimShare   = 0.75
 	lastingShare = 0.7
+	spareShare   = 0.25
 )
 
 // Budget is safe for concurrent use. A nil Budget has no limit.
 type Budget struct {
 	limit int64
 
-	mu            sync.Mutex
-	used, lasting int64
-	refused       int64
+	mu             sync.Mutex
+	used, refused  int64
+	lasting, spare pool
 }
 
+// pool is the claims of one purpose, which together may have only part of the budget.
+type pool struct{ used, limit int64 }
+
 // New returns a budget of so many bytes.
-func New(limit int64) *Budget { return &Budget{limit: limit} }
+func New(limit int64) *Budget {
+	return &Budget{limit: limit, lasting: pool{limit: int64(lastingShare * float64(limit))}, spare: pool{limit: int64(spareShare * float64(limit))}}
+}
 
 // Usage is a budget's bytes, and the number of claims that it has refused.
 type Usage struct{ Limit, Used, Refused int64 }
@@ -48,9 +54,9 @@ func (b *Budget) Usage() Usage {
 // Claim is one poll's or one request's memory. It is safe for concurrent use. A
 // nil Claim has no limit.
 type Claim struct {
-	budget  *Budget
-	lasting bool
-	size    int64
+	budget *Budget
+	pool   *pool // may be nil
+	size   int64
 }
 
 // Claim opens an empty claim for work that will end.
@@ -66,7 +72,15 @@ func (b *Budget) LastingClaim() *Claim {
 	if b == nil {
 		return nil
 	}
-	return &Claim{budget: b, lasting: true}
+	return &Claim{budget: b, pool: &b.lasting}
+}
+
+// SpareClaim opens one for what waits on a slow reader. However many those are, they leave the polls their room.
+func (b *Budget) SpareClaim() *Claim {
+	if b == nil {
+		return nil
+	}
+	return &Claim{budget: b, pool: &b.spare}
 }
 
 // Grow adds bytes to the claim, or leaves it as it was and returns an error. It never waits.
@@ -92,8 +106,8 @@ func (c *Claim) change(resize func(size int64) int64) error {
 		b.refused++
 		return fmt.Errorf("%w: this needs over %d MB, and %d MB can be spared", ErrExceeded, size>>20, room>>20)
 	}
-	if b.used += size - c.size; c.lasting {
-		b.lasting += size - c.size
+	if b.used += size - c.size; c.pool != nil {
+		c.pool.used += size - c.size
 	}
 	c.size = size
 	return nil
@@ -102,11 +116,11 @@ func (c *Claim) change(resize func(size int64) int64) error {
 // room is the most that the claim may be.
 func (c *Claim) room() int64 {
 	b := c.budget
-	left := float64(b.limit - b.used + c.size)
-	if c.lasting {
-		left = min(left, lastingShare*float64(b.limit)-float64(b.lasting-c.size))
+	left := b.limit - b.used
+	if c.pool != nil {
+		left = min(left, c.pool.limit-c.pool.used)
 	}
-	return int64(claimShare * left)
+	return int64(claimShare * float64(left+c.size))
 }
 
 // readerGrace is how long a client may take over a snapshot before it is charged for it.
@@ -116,7 +130,7 @@ const readerGrace = 2 * time.Second
 // at first, but a slow client keeps the snapshot alive after polls have replaced it.
 // If that does not fit, evict is called. The caller calls done when it has finished.
 func (b *Budget) ChargeIfSlow(bytes func() int64, evict func()) (done func()) {
-	claim, charged := b.Claim(), make(chan struct{})
+	claim, charged := b.SpareClaim(), make(chan struct{})
 	timer := time.AfterFunc(readerGrace, func() {
 		defer close(charged)
 		if claim.Grow(bytes()) != nil {

@@ -49,15 +49,15 @@ func TestClaimsNeverPassTheLimit(t *testing.T) {
 func TestOnlySlowReadersAreCharged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, evicted := New(1000), 0
-		read := func() func() { return b.ChargeIfSlow(func() int64 { return 600 }, func() { evicted++ }) }
+		read := func() func() { return b.ChargeIfSlow(func() int64 { return 150 }, func() { evicted++ }) }
 		quick, slow := read(), read()
 		time.Sleep(time.Second)
 		quick()
 		slower := read()
 		time.Sleep(time.Minute)
 		synctest.Wait()
-		if used := b.Usage().Used; used != 600 || evicted != 1 {
-			t.Errorf("%d bytes are used and %d readers were evicted, want 600 and 1", used, evicted)
+		if used := b.Usage().Used; used != 150 || evicted != 1 {
+			t.Errorf("%d bytes are used and %d readers were evicted, want 150 and 1", used, evicted)
 		}
 		slow()
 		slower()
@@ -65,4 +65,14 @@ func TestOnlySlowReadersAreCharged(t *testing.T) {
 			t.Errorf("%d bytes are still used", used)
 		}
 	})
+}
+
+func TestSlowReadersLeaveThePollsTheirRoom(t *testing.T) {
+	b := New(1000)
+	for range 1000 {
+		_ = b.SpareClaim().Grow(5)
+	}
+	if err := errors.Join(b.LastingClaim().Grow(400), b.Claim().Grow(200)); err != nil {
+		t.Error(err)
+	}
 }

@@ -11,6 +11,7 @@ type gatheredMetric struct {
 	descriptor *model.Descriptor
 	valueEnd   int
 	age        int64
+	stale      bool
 }
 
 // host reads the host whose opening tag is current.
@@ -36,14 +37,16 @@ func (s *scan) host(cluster *model.Cluster) error {
 	if s.templates.spoof = host.IP + ":" + host.Name; !allPlain(s.templates.spoof) {
 		s.templates.spoof = ""
 	}
+	overhead := s.overhead
 	if err := s.hostContents(host); err != nil {
 		return err
 	}
+	host.Novel = s.overhead - overhead
 	// One string backs all of a host's values.
 	values, start := string(s.values), 0
 	host.Metrics = make([]model.Metric, len(s.gathered))
 	for i, metric := range s.gathered {
-		host.Metrics[i] = model.Metric{Descriptor: metric.descriptor, Value: values[start:metric.valueEnd], Updated: s.now - metric.age}
+		host.Metrics[i] = model.Metric{Descriptor: metric.descriptor, Value: values[start:metric.valueEnd], Updated: s.now - metric.age, Stale: metric.stale}
 		start = metric.valueEnd
 	}
 	return nil
@@ -105,7 +108,10 @@ func (s *scan) gather(host *model.Host, descriptor *model.Descriptor, reading re
 	if sloppy {
 		s.warn("metric %.100q of host %.100q has unescaped text, which was read as it stands", descriptor.Name, host.Name)
 	}
-	s.gathered = append(s.gathered, gatheredMetric{descriptor, len(s.values), reading.age})
+	s.gathered = append(s.gathered, gatheredMetric{descriptor, len(s.values), reading.age, s.note.stopped || s.note.partial})
+	if s.note.partial {
+		s.awaited = append(s.awaited, descriptor.Name)
+	}
 	return s.countMetric(len(reading.value))
 }
 

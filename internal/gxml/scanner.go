@@ -50,7 +50,7 @@ type Document struct {
 	Warnings []string
 	Bytes    int64
 
-	Hosts, Metrics int
+	Clusters, Hosts, Metrics int
 	// Descriptors are those that it uses. Memory is what the rest of it takes, by estimate.
 	Descriptors []*model.Descriptor
 	Memory      int64
@@ -75,6 +75,7 @@ type scan struct {
 	*Scanner
 	in       input
 	tag      tag
+	note     note // on the current tag
 	now      int64
 	document Document
 	// described are the descriptors that no template gave. overhead is their memory and the buffer's.
@@ -84,6 +85,7 @@ type scan struct {
 	// The current host's metrics, gathered here and then allocated once.
 	gathered []gatheredMetric
 	values   []byte
+	awaited  []string // the current cluster's
 }
 
 // Scan reads one document, plain or gzipped, whole or not at all. Ages become
@@ -145,11 +147,12 @@ func (s *scan) next() error {
 
 // seek moves to the next tag, past any comments.
 func (s *scan) seek() error {
+	s.note = note{}
 	for s.in.nextTag() {
 		if !hasPrefix(s.in.data, "<!--") {
 			return nil
 		}
-		s.in.data = s.in.data[len("<!--"):]
+		s.note, s.in.data = parseNote(s.in.data), s.in.data[len("<!--"):]
 		s.in.skipTo("-->")
 	}
 	return s.in.ended()
@@ -199,6 +202,7 @@ func (s *scan) grid(parent *model.Grid, depth int) error {
 		Name:      s.tag.text("NAME", model.Unspecified),
 		Authority: s.tag.text("AUTHORITY", model.Unspecified),
 		LocalTime: s.tag.number("LOCALTIME", s.now),
+		Origin:    model.Origin{Step: s.note.step, Silent: s.note.silent},
 	}
 	parent.Grids = append(parent.Grids, grid)
 	if err := s.countHost(); err != nil || s.tag.empty {
@@ -214,8 +218,10 @@ func (s *scan) cluster(grid *model.Grid) error {
 		LatLong:   s.tag.text("LATLONG", model.Unspecified),
 		URL:       s.tag.text("URL", model.Unspecified),
 		LocalTime: s.tag.number("LOCALTIME", s.now),
+		Origin:    model.Origin{Step: s.note.step, Silent: s.note.silent},
 	}
 	grid.Clusters = append(grid.Clusters, cluster)
+	s.document.Clusters++
 	if err := s.countHost(); err != nil || s.tag.empty {
 		return err
 	}
@@ -225,6 +231,7 @@ func (s *scan) cluster(grid *model.Grid) error {
 		case err != nil && s.skipBrokenHost(cluster):
 			continue
 		case err != nil, s.tag.is("/CLUSTER"):
+			cluster.Summary.Awaited, s.awaited = s.awaited, nil
 			return err
 		case s.tag.is("HOST"):
 			err = s.host(cluster)
@@ -257,7 +264,8 @@ func (s *scan) summaryPart(summary *model.Summary) error {
 	s.in.data = s.in.data[size:]
 	sum := model.Sum{Descriptor: descriptor}
 	if sum.Add(text) && num > 0 {
-		sum.Num = num
+		sum.Num, sum.Rate, sum.Rated = num, s.note.rate, min(max(s.note.rated, 0), num)
+		sum.Partial, sum.Vouched = s.note.partial, s.note.partial || sum.Rated > 0
 		summary.Metrics = append(summary.Metrics, sum)
 	}
 	return s.countMetric(0)

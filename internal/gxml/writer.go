@@ -27,6 +27,9 @@ var writeBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // Writer produces one document. Only Spill and End write to the destination;
 // the other methods append to memory, so they may be called under a lock.
 type Writer struct {
+	// ForParent adds notes for a parent gmetad to stock's XML.
+	ForParent bool
+
 	to      io.Writer
 	dialect Dialect
 	buffer  []byte
@@ -158,6 +161,7 @@ func (w *Writer) Summary(summary model.Summary) {
 	w.number("DOWN", int64(summary.Down))
 	w.markup(` SOURCE="gmetad"/>` + "\n")
 	for _, sum := range summary.Metrics {
+		w.noteSum(sum)
 		w.markup("<METRICS")
 		w.text("NAME", sum.Name)
 		w.text("SUM", sum.Text())

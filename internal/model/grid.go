@@ -55,6 +55,10 @@ type Origin struct {
 	// Reachable is false once a poll fails or no longer lists it. The data are
 	// then the last that were seen.
 	Reachable bool
+	// Relayed means that a child gmetad polls it, so its source may answer while it does not.
+	Relayed bool
+	// Silent is the seconds for which, as a child gmetad's XML says, it has not answered that child.
+	Silent int64
 }
 
 // Source is the condition of one data_source.

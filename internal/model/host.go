@@ -59,6 +59,8 @@ type Host struct {
 	Lingering int
 	// Poll is the last that listed the host. Its cluster may join sources that are polled at other moments.
 	Poll HostPoll
+	// Novel is the bytes of the descriptors that the poll was the first to meet, which later polls may not share.
+	Novel int64
 }
 
 // HostPoll is a poll of the source that a host is taken from.
@@ -66,6 +68,7 @@ type HostPoll struct {
 	Time      int64 // on our clock
 	LocalTime int64 // on the source's
 	Step      int64
+	Waited    int64 // the seconds that its values spent in a child gmetad
 }
 
 // Current returns the metrics that the last poll listed, if the host was up.
@@ -103,7 +106,13 @@ func (h *Host) Reading(name string) (float64, bool) {
 }
 
 // Footprint is about how many bytes the host takes, with the collector's slack.
-func (h *Host) Footprint() int64 { return 300 + 80*int64(len(h.Metrics)) }
+func (h *Host) Footprint() int64 {
+	bytes := 300 + len(h.Name) + len(h.Tags) + len(h.Location) + 80*len(h.Metrics)
+	for i := range h.Metrics {
+		bytes += len(h.Metrics[i].Value)
+	}
+	return int64(bytes) + h.Novel
+}
 
 // Age returns the seconds from then to now, as written in TN. It is never negative.
 func Age(then, now int64) int64 { return max(now-then, 0) }

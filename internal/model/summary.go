@@ -17,6 +17,8 @@ type Summary struct {
 	Awaited []string
 	// Unlike are the metrics that leave out senders who mean something else by the name.
 	Unlike []string
+	// Lacking means that hosts are awaited of which not even the metrics' names are known.
+	Lacking bool
 }
 
 // Sum is one numeric metric added over the hosts that are up and still send it.
@@ -30,6 +32,9 @@ type Sum struct {
 	Rated int
 	// Partial means that it lacks a part which is not known to have stopped, so the true sum is unknown.
 	Partial bool
+
+	// Vouched means that the gmetad which made the sum has passed on its Rate, Rated and Partial.
+	Vouched bool
 
 	decimals uint8 // the most that any contributor had
 }

@@ -11,20 +11,15 @@ func OfGrid(grid *model.Grid) model.Summary {
 		if !source.Reachable {
 			failing[source.Label] = true
 		}
-		// Not even the names of what this one would add are known.
 		lacking = lacking || source.Polled == 0 && recent(source.PolledBeforeStart)
 	}
-	var parts []model.Summary
+	parts := []model.Summary{{Lacking: lacking}}
 	for part := range grid.Parts() {
 		if part.Reachable {
 			parts = append(parts, part.Summary)
-		} else if failing[part.Source] && recent(part.Polled) {
+		} else if (failing[part.Source] || part.Relayed) && recent(part.Polled) {
 			parts = append(parts, model.Summary{Awaited: part.Summary.Names()})
 		}
 	}
-	total := Merge(parts...)
-	for i := range total.Metrics {
-		total.Metrics[i].Partial = total.Metrics[i].Partial || lacking
-	}
-	return total
+	return Merge(parts...)
 }

@@ -31,6 +31,7 @@ func Merge(parts ...model.Summary) model.Summary {
 	for _, part := range parts {
 		merged.Up += part.Up
 		merged.Down += part.Down
+		merged.Lacking = merged.Lacking || part.Lacking
 		for _, name := range part.Awaited {
 			if !awaited[name] {
 				awaited[name], merged.Awaited = true, append(merged.Awaited, name)
@@ -60,7 +61,7 @@ func Merge(parts ...model.Summary) model.Summary {
 				merged.Unlike = append(merged.Unlike, sum.Name)
 			}
 		}
-		sum.Partial = sum.Partial || awaited[sum.Name]
+		sum.Partial = sum.Partial || merged.Lacking || awaited[sum.Name]
 	}
 	return merged
 }

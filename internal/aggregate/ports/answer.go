@@ -12,12 +12,14 @@ import (
 type reply struct {
 	*gxml.Writer
 	query
-	now int64
+	now     int64
+	awaited map[string]bool // by the open cluster's sums
 }
 
 // answer writes a whole document for the query.
 func answer(to io.Writer, grid *model.Grid, q query, now int64) error {
-	r := reply{gxml.NewWriter(to, gxml.Gmetad), q, now}
+	r := reply{gxml.NewWriter(to, gxml.Gmetad), q, now, nil}
+	r.ForParent = q.forParent
 	r.Begin()
 	r.OpenGrid(&model.Grid{Name: grid.Name, Authority: grid.Authority, LocalTime: now})
 	r.grid(grid)
@@ -71,6 +73,7 @@ func (r reply) grid(grid *model.Grid) {
 }
 
 func (r reply) child(child *model.Grid) {
+	r.Origin(child.Origin, r.now)
 	r.OpenGrid(child)
 	r.Summary(child.Summary)
 	r.CloseGrid()
@@ -78,8 +81,13 @@ func (r reply) child(child *model.Grid) {
 }
 
 func (r reply) cluster(cluster *model.Cluster) {
+	r.Origin(cluster.Origin, r.now)
 	r.OpenCluster(cluster)
 	defer r.CloseCluster()
+	r.awaited = make(map[string]bool, len(cluster.Summary.Awaited))
+	for _, name := range cluster.Summary.Awaited {
+		r.awaited[name] = true
+	}
 	if host := cluster.Host(r.name(1)); host != nil {
 		r.host(host)
 		return
@@ -130,6 +138,9 @@ func (r reply) findMetric(host *model.Host) (model.Metric, bool) {
 
 func (r reply) metric(metric model.Metric) {
 	if age := model.Age(metric.Updated, r.now); !model.Expired(age, metric.DMax) {
+		if metric.Stale {
+			r.Stopped(r.awaited[metric.Name])
+		}
 		r.Metric(metric.Descriptor, metric.Value, age)
 	}
 }

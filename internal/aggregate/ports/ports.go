@@ -52,7 +52,7 @@ func (t *timing) since(began time.Time) {
 func (s *Server) ServeDumps(ctx context.Context, listener net.Listener) {
 	s.serve(ctx, listener, func(client net.Conn) {
 		defer s.dumps.since(time.Now())
-		_ = s.send(netserve.Impatient(client, writeTimeout), s.Grid(), query{})
+		_ = s.send(netserve.Impatient(client, writeTimeout), s.Grid(), query{forParent: true})
 	})
 }
 

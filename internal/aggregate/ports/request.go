@@ -19,8 +19,9 @@ const maxRequest = 2048
 
 // query selects part of the grid: /cluster/host/metric?filter=summary.
 type query struct {
-	path    []string
-	summary bool
+	forParent bool // it came on xml_port
+	path      []string
+	summary   bool
 	// overHTTP makes "*" match every name, and an unknown name match nothing
 	// where it would otherwise match everything.
 	overHTTP bool

@@ -70,7 +70,7 @@ type Sender struct {
 // Start returns a sender, which runs until Close.
 func Start(settings Settings, memory *budget.Budget, log *slog.Logger) *Sender {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Sender{log: log, claim: memory.LastingClaim(), stop: stop, arrived: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{})}
+	s := &Sender{log: log, claim: memory.SpareClaim(), stop: stop, arrived: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{})}
 	s.Configure(settings)
 	go s.run(ctx)
 	return s
