@@ -48,16 +48,11 @@ type Collector interface {
 }
 
 // Poller is a module that needs no collection group: all that it reads is sent,
-// at its own interval. It may also be an io.Closer, or Patient.
+// at its own interval. It may also be an io.Closer.
 type Poller interface {
 	Interval() time.Duration
 	// Poll may return both some readings and an error.
 	Poll(ctx context.Context) ([]Sample, error)
-}
-
-// Patient is a Poller whose polls may take longer than gmond would otherwise allow.
-type Patient interface {
-	Timeout() time.Duration
 }
 
 // Inspector is a Poller whose polls return only what is due. Inspect returns

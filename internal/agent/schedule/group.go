@@ -13,7 +13,6 @@ import (
 type group struct {
 	conf.Group
 	polled   bool
-	patience int64 // what a Poller asks for one poll
 	entries  []*entry
 	byMetric map[*collect.Metric]*entry
 	parts    []*part
@@ -40,9 +39,6 @@ type part struct {
 func pollerGroup(w *worker) *group {
 	interval := max(w.Poller.Interval(), time.Second)
 	g := &group{Group: conf.Group{CollectEvery: interval, TimeThreshold: interval}, polled: true, sendAt: never}
-	if patient, ok := w.Poller.(collect.Patient); ok {
-		g.patience = seconds(patient.Timeout())
-	}
 	g.partOf(w)
 	return g
 }
@@ -78,7 +74,7 @@ func (s *Scheduler) collect(g *group) {
 	if due {
 		g.collectAt = s.now - s.now%every + every
 	}
-	deadline := max(min(every, listPeriod), leastDeadline, g.patience)
+	deadline := max(min(every, listPeriod), leastDeadline)
 	for _, p := range g.parts {
 		switch {
 		case !p.behind && (!due || g.CollectOnce && g.complete(p)), len(p.wanted) == 0 && !g.polled:

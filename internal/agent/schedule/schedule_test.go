@@ -64,19 +64,6 @@ func (p poller) Poll(ctx context.Context) ([]collect.Sample, error) {
 	return p.Collect(ctx, metrics, nil)
 }
 
-// dawdler is a poller that needs 25 s, and says so.
-type dawdler struct{ poller }
-
-func (dawdler) Timeout() time.Duration { return 30 * time.Second }
-
-func (d dawdler) Poll(ctx context.Context) ([]collect.Sample, error) {
-	time.Sleep(25 * time.Second)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	return d.poller.Poll(ctx)
-}
-
 // wire records, for each metric, the seconds at which it was sent. A star marks metadata.
 type wire struct {
 	mu      sync.Mutex
@@ -256,9 +243,6 @@ func TestSchedule(t *testing.T) {
 		"a prefix finds new devices": {
 			settings: "collection_group { collect_every = 500 metric { name = disk_ } }", modules: []any{appearing}, seconds: 130,
 			want: map[string]string{"disk_a": "*0 60", "DISK_b": "*60"},
-		},
-		"a poller gets the time that it asks for": {
-			modules: []any{dawdler{poller{newFake(steady, "a")}}}, seconds: 60, want: map[string]string{"a": "*25 55"},
 		},
 		"a poller needs no group": {
 			modules: []any{poller{passing}}, seconds: 60, at25: request("a", ""),
