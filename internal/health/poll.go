@@ -174,6 +174,7 @@ func (p *memberPoll) nextChange(after, limit int64) int64 {
 		return limit
 	}
 	consider(p.watchedFrom)
+	consider(p.recalledFrom())
 	if p.silent {
 		consider(p.pulse + 1)
 	}
@@ -184,6 +185,9 @@ func (p *memberPoll) nextChange(after, limit int64) int64 {
 	}
 	return limit
 }
+
+// recalledFrom is the first second that the member's changes can tell of.
+func (p *memberPoll) recalledFrom() int64 { return p.pulse - int64(facts.Window.Seconds()) }
 
 // claimsAt returns what the member said at a second, given what it said just
 // before, which may be nil. What the poll does not date holds from the replay's last second.
@@ -196,6 +200,8 @@ func (p *memberPoll) claimsAt(second int64, last bool, before *claims) *claims {
 	case second < p.watchedFrom || p.silent && second > p.pulse:
 		return cmp.Or(before, p.latest).silenced()
 	}
+	// After a poll longer ago than the changes reach, a fact that they leave out had its value by where they begin.
+	caughtUp := last || before != nil && before.heard < p.recalledFrom() && second >= p.recalledFrom()
 	now := p.latest.clone()
 	now.silent, now.heard = false, second
 	for key := range p.tracks {
@@ -206,7 +212,7 @@ func (p *memberPoll) claimsAt(second int64, last bool, before *claims) *claims {
 		for fact := range facts.Count {
 			if t, tracked := p.tracks[factKey{group, fact}]; tracked {
 				t.apply(said, earlier, fact, second)
-			} else if !last && earlier.text(fact) != "" && (said.sent[fact] > second || !fact.Timed()) {
+			} else if !caughtUp && earlier.text(fact) != "" && (said.sent[fact] > second || !fact.Timed()) {
 				said.take(earlier, fact)
 			}
 		}

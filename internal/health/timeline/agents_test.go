@@ -50,7 +50,8 @@ type arrival struct {
 
 type source struct {
 	cluster string
-	second  int64 // of each 15
+	step    int64 // 15 if it is 0
+	second  int64 // of each step
 	down    bool
 	torn    bool // its answer has no readable changes
 	origin  model.Origin
@@ -170,7 +171,7 @@ func (n *network) send(a *agent, now time.Time) {
 func (n *network) poll(now time.Time) {
 	grid := &model.Grid{}
 	for _, s := range n.sources {
-		if n.now%15 == s.second {
+		if n.now%cmp.Or(s.step, 15) == s.second {
 			s.poll(n.agents, now)
 			for _, other := range n.sources {
 				if other.cluster == s.cluster {
@@ -195,13 +196,13 @@ func (s *source) poll(agents []*agent, now time.Time) {
 	if s.origin.Reachable = !s.down; s.down {
 		return
 	}
-	s.origin.Source, s.origin.Step, s.origin.Polled, s.hosts = s.cluster, 15, now.Unix(), nil
+	s.origin.Source, s.origin.Step, s.origin.Polled, s.hosts = s.cluster, cmp.Or(s.step, 15), now.Unix(), nil
 	onOurClock := func(then time.Time) int64 { return now.Unix() - int64(now.Sub(then)/time.Second) }
 	for _, a := range agents {
 		if a.source != s || a.heard.IsZero() {
 			continue
 		}
-		host := &model.Host{Name: a.name, Heard: onOurClock(a.heard), Poll: model.HostPoll{Time: now.Unix(), Step: 15}}
+		host := &model.Host{Name: a.name, Heard: onOurClock(a.heard), Poll: model.HostPoll{Time: now.Unix(), Step: s.origin.Step}}
 		host.Up = model.Alive(now.Unix()-host.Heard, 20)
 		for name, got := range a.listed {
 			d := &model.Descriptor{Name: name, Type: "string", TMax: 5}

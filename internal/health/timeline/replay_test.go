@@ -406,6 +406,26 @@ func TestALossReportedOutOfSightIsNotMissed(t *testing.T) {
 	}
 }
 
+func TestAnOutageOlderThanTheChangesShowsAtTheNextPoll(t *testing.T) {
+	eachTiming(t, func(t *testing.T, seed uint64) {
+		n := newGroup(t, seed)
+		n.run(60)
+		if got := n.Troubles(); len(got) > 0 {
+			t.Errorf("%+v", got)
+		}
+		n.sources[0].step, n.sources[0].second = 300, 60
+		n.run(20)
+		n.say(everyone, "serving=refused")
+		n.run(281)
+		if got := n.Current().Raft[0]; got.State != unavailable || got.Since > epoch+242 {
+			t.Errorf("%+v", got.Verdict)
+		}
+		if got := n.Troubles(); len(got) != 1 || !strings.Contains(got[0].Message, "every 300 s") {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
 func TestASourceThatStallsAtTheStartHidesNoOutage(t *testing.T) {
 	n := newGroup(t, 1)
 	n.run(60)

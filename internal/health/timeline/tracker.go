@@ -49,6 +49,7 @@ type Tracker struct {
 	current    atomic.Pointer[health.Report]
 	amendments atomic.Pointer[health.Amendments]
 	settled    atomic.Int64
+	grid       atomic.Pointer[model.Grid] // as last observed
 	writer     writer
 
 	mu       sync.Mutex // guards what follows, except that logs may be read freely
@@ -161,6 +162,7 @@ func (t *Tracker) Observe(grid *model.Grid, now int64) {
 		report = t.record(o)
 	}
 	t.current.Store(&report)
+	t.grid.Store(grid)
 	t.amendments.Store(new(t.judge.Amendments()))
 	t.settled.Store(t.judge.Settled())
 }

@@ -188,8 +188,8 @@ func (t *Tracker) Stats() []model.Stat {
 
 // Troubles returns what the operator should mend.
 func (t *Tracker) Troubles() []model.Trouble {
-	var troubles []model.Trouble
 	w := &t.writer
+	troubles := slowSources(t.grid.Load(), w.opened)
 	w.mu.Lock()
 	if w.failure != nil {
 		troubles = append(troubles, model.Trouble{Part: "health history", Since: w.failedAt, Message: fmt.Sprintf(
