@@ -30,7 +30,7 @@ func (a *Aggregator) commit(s *source, result poll) error {
 		return nil
 	}
 	if result.err == nil {
-		if err := a.makeRoom(s, result.document); err != nil {
+		if err := a.makeRoom(s, result.document, result.uptime); err != nil {
 			s.scanner.Forget()
 			result = poll{err: errors.New(plainly(err)), time: result.time}
 		}
@@ -178,7 +178,7 @@ func (a *Aggregator) dropParts(s *source, gone func(*part) bool) {
 		if !gone(p) {
 			return false
 		}
-		dropped = append(dropped, p)
+		dropped, s.footprint.traces = append(dropped, p), s.footprint.traces+traceCost
 		a.dropHosts(p, func(*host) bool { return true })
 		if g := p.group; len(g.parts) == 1 {
 			a.recorder.closeSummaries(&g.history, math.MaxInt64)

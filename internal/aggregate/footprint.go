@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/budget"
@@ -18,17 +19,30 @@ const (
 	partCost = 4000
 	// leftoverCost is for a metric that is no longer listed.
 	leftoverCost = 100
+	// The health log, the inventory and the outputs remember a host or cluster long
+	// after it has left the grid. Its source pays for that, less as the days pass.
+	traceCost = 3000
+	traceLife = 86400
 )
 
 // footprint is the memory that one source's state takes.
 type footprint struct {
 	claim       *budget.Claim
-	listed      int64 // bytes for what its last poll listed
+	listed      int64 // bytes for what its last poll listed, and the traces until then
 	descriptors []*model.Descriptor
+	traces      float64 // bytes for what has left the grid
+	tracedAt    int64
+}
+
+// remembered returns the bytes that the source's departed hosts and clusters still take.
+func (f *footprint) remembered(uptime int64) int64 {
+	f.traces *= math.Exp(-float64(max(uptime-f.tracedAt, 0)) / traceLife)
+	f.tracedAt = uptime
+	return int64(f.traces)
 }
 
 // makeRoom claims the memory to keep a document, at the cost of the source's leftovers if need be.
-func (a *Aggregator) makeRoom(s *source, document *gxml.Document) error {
+func (a *Aggregator) makeRoom(s *source, document *gxml.Document, uptime int64) error {
 	held := &s.footprint
 	same := slices.Equal(held.descriptors, document.Descriptors)
 	if !same {
@@ -36,7 +50,7 @@ func (a *Aggregator) makeRoom(s *source, document *gxml.Document) error {
 		a.countUsers(held.descriptors, -1)
 	}
 	listed := document.Memory + hostCost*int64(document.Hosts) + seriesCost*int64(document.Metrics)
-	listed += partCost * int64(document.Clusters)
+	listed += partCost*int64(document.Clusters) + held.remembered(uptime)
 	for _, d := range document.Descriptors {
 		listed += nameCost + gxml.DescriptorCost(d)/int64(a.users[d])
 	}

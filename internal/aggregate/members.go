@@ -156,6 +156,7 @@ func (a *Aggregator) dropHosts(p *part, gone func(*host) bool) {
 		a.unbind(h)
 		a.count(h, -1, -len(h.Metrics))
 		delete(p.group.byKey, h.key)
+		p.source.footprint.traces += float64(traceCost * oneIf(!h.hidden))
 		return true
 	})
 }

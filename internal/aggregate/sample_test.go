@@ -414,3 +414,24 @@ func TestASumOfRatesAwaitsTheRateOfAHostThatReturns(t *testing.T) {
 		t.Errorf("the sums are %s", got)
 	}
 }
+
+func TestASourceWhoseHostsNeverRepeatIsRefusedForATime(t *testing.T) {
+	s := newScene(t, func(_ *Settings, options *Options) { options.Budget = budget.New(16 << 20) })
+	poll := func(at int64) error {
+		var hosts []string
+		for i := range 500 {
+			hosts = append(hosts, hostXML(fmt.Sprint("n", at, "-", i, " DMAX=1")))
+		}
+		return s.Ingest("b", strings.NewReader("<GANGLIA_XML>"+clusterXML("runaway", at, hosts...)+"</GANGLIA_XML>"), t0+at)
+	}
+	at := int64(0)
+	for ; poll(at) == nil; at += 15 {
+		if at > 600 {
+			t.Fatal("20,000 hosts have left their traces in 16 MiB")
+		}
+	}
+	s.poll("a", at, hostXML("n1", "m=1"))
+	if err := poll(at + traceLife); at == 0 || err != nil {
+		t.Errorf("refused at %d, and a day later: %v", at, err)
+	}
+}

@@ -12,6 +12,7 @@ func (s *Server) openInventory(settings *conf.Gmetad) {
 	// A host that an operator has retired is history, though gmond may still list it.
 	polled := func() *model.Grid { return s.tracker.Amend(s.wholeGrid()) }
 	options := inventory.Options{Grid: polled, History: currentHistory{s}, FoldHostCase: !settings.CaseSensitiveHostnames, Log: s.log}
+	options.MaxBytes = min(inventory.DefaultMaxBytes, availableMemory()/16)
 	// A gmetad that keeps no history may have no directory to write to.
 	if settings.WriteRRDs || settings.Remote.QueryURL != "" {
 		options.Path = filepath.Join(settings.StateDir, "inventory.json")

@@ -7,6 +7,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -24,7 +25,8 @@ type Options struct {
 	Path         string // of the file
 	Grid         func() *model.Grid
 	History      model.History
-	FoldHostCase bool // the store spells hosts in lower case
+	FoldHostCase bool  // the store spells hosts in lower case
+	MaxBytes     int64 // of the lists of metrics; 0 is DefaultMaxBytes
 	Log          *slog.Logger
 }
 
@@ -228,7 +230,7 @@ func (inv *Inventory) assign(c *cluster, h *host, known, departed []*model.Descr
 	before := *h
 	h.known, h.departed = inv.lists.take(known), inv.lists.take(departed)
 	inv.lists.release(before.known, before.departed)
-	if inv.lists.bytes.Load() > maxBytes {
+	if inv.lists.bytes.Load() > cmp.Or(inv.options.MaxBytes, DefaultMaxBytes) {
 		inv.lists.release(h.known, h.departed)
 		h.known, h.departed = nil, nil
 		inv.raise(&inv.full, "There are too many different metrics to list, so search and Explore miss some that are no longer sent; delete the history of those that nobody needs, and restart gmetad.")

@@ -116,7 +116,7 @@ func TestTheStoreSaysWhatExists(t *testing.T) {
 
 func TestAHostWithRunawayNamesCostsOnlyItself(t *testing.T) {
 	w := newWorld(t)
-	names := make([]string, maxBytes/descriptorBytes)
+	names := make([]string, DefaultMaxBytes/descriptorBytes)
 	for i := range names {
 		names[i] = fmt.Sprint(i)
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// maxBytes allows about 100,000 different metrics, on any number of hosts that are alike.
-	maxBytes        = 64 << 20
+	// DefaultMaxBytes allows about 100,000 different metrics, on any number of hosts that are alike.
+	DefaultMaxBytes = 64 << 20
 	entryBytes      = 8
 	descriptorBytes = 600
 )

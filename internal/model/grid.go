@@ -129,7 +129,11 @@ func findSorted[T any](items []*T, name string, nameOf func(*T) string) *T {
 }
 
 // Footprint is about how many bytes the snapshot keeps alive once polls have replaced it.
-func (g *Grid) Footprint() (bytes int64) {
+func (g *Grid) Footprint() int64 {
+	bytes := g.Summary.footprint()
+	for part := range g.Parts() {
+		bytes += part.Summary.footprint()
+	}
 	for _, cluster := range g.Clusters {
 		for _, host := range cluster.Hosts {
 			bytes += host.Footprint()

@@ -13,7 +13,7 @@ const AwaitSourceFor = 900
 type Summary struct {
 	Up, Down int
 	Metrics  []Sum
-	// Awaited are the metrics that lack a host which is probably still sending them.
+	// Awaited are the metrics that lack a host which is probably still sending them. In a snapshot they are sorted.
 	Awaited []string
 	// Unlike are the metrics that leave out senders who mean something else by the name.
 	Unlike []string
@@ -105,3 +105,5 @@ func (s Summary) Names() []string {
 	}
 	return names
 }
+
+func (s Summary) footprint() int64 { return int64(500 + 80*len(s.Metrics) + 100*len(s.Awaited)) }

@@ -53,6 +53,7 @@ func Merge(parts ...model.Summary) model.Summary {
 			}
 		}
 	}
+	slices.Sort(merged.Awaited)
 	for i := range merged.Metrics {
 		sum := &merged.Metrics[i]
 		if kinds := rivals[i]; kinds != nil {

@@ -2,6 +2,7 @@ package ports
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/ganglion/ganglion/internal/gxml"
@@ -13,7 +14,7 @@ type reply struct {
 	*gxml.Writer
 	query
 	now     int64
-	awaited map[string]bool // by the open cluster's sums
+	awaited []string // by the open cluster's sums
 }
 
 // answer writes a whole document for the query.
@@ -84,10 +85,7 @@ func (r reply) cluster(cluster *model.Cluster) {
 	r.Origin(cluster.Origin, r.now)
 	r.OpenCluster(cluster)
 	defer r.CloseCluster()
-	r.awaited = make(map[string]bool, len(cluster.Summary.Awaited))
-	for _, name := range cluster.Summary.Awaited {
-		r.awaited[name] = true
-	}
+	r.awaited = cluster.Summary.Awaited
 	if host := cluster.Host(r.name(1)); host != nil {
 		r.host(host)
 		return
@@ -139,7 +137,8 @@ func (r reply) findMetric(host *model.Host) (model.Metric, bool) {
 func (r reply) metric(metric model.Metric) {
 	if age := model.Age(metric.Updated, r.now); !model.Expired(age, metric.DMax) {
 		if metric.Stale {
-			r.Stopped(r.awaited[metric.Name])
+			_, awaited := slices.BinarySearch(r.awaited, metric.Name)
+			r.Stopped(awaited)
 		}
 		r.Metric(metric.Descriptor, metric.Value, age)
 	}
