@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
@@ -241,4 +242,23 @@ func TestALoginOutlivesARestartButNotALogoutOrANewPassword(t *testing.T) {
 		t.Fatal(err)
 	}
 	restart().do("GET /api/v1/session", wall).has("user", `""`)
+}
+
+func TestLoginsOnTwoPortsOfOneHostBothLast(t *testing.T) {
+	jar, _ := cookiejar.New(nil)
+	sites := map[string]*testSite{"localhost:8640": newTestSite(t, withPasswords(t)), "localhost:8641": newTestSite(t, withPasswords(t))}
+	for host, s := range sites {
+		cookie, err := http.ParseSetCookie(s.do(`POST /api/v1/session {"user": "ann", "password": "secret"}`, "Host: "+host).Header().Get("Set-Cookie"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		jar.SetCookies(&url.URL{Scheme: "http", Host: host}, []*http.Cookie{cookie})
+	}
+	for host, s := range sites {
+		headers := []string{"Host: " + host}
+		for _, cookie := range jar.Cookies(&url.URL{Scheme: "http", Host: host}) {
+			headers = append(headers, "Cookie: "+cookie.String())
+		}
+		s.do("GET /api/v1/session", headers...).has("user", `"ann"`)
+	}
 }

@@ -3,7 +3,10 @@ package access
 import (
 	"crypto/sha256"
 	"maps"
+	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,7 +16,7 @@ import (
 )
 
 const (
-	cookieName = "ganglion_session"
+	cookieStem = "ganglion_session"
 	cookieLife = 365 * 24 * time.Hour
 
 	// A client may get one user's password wrong so often, then once an interval.
@@ -36,15 +39,29 @@ func (g *Guard) Login(header http.Header, r *http.Request, user, password string
 
 // Logout ends the request's session.
 func (g *Guard) Logout(header http.Header, r *http.Request) {
-	for _, cookie := range r.CookiesNamed(cookieName) {
+	for _, cookie := range sessionCookies(r) {
 		g.sessions.end(cookie.Value)
 	}
 	g.setCookie(header, r, "", -1)
 }
 
+// cookieName holds the port that the browser asked for. Browsers share cookies between
+// ports, so a login to one gmetad would otherwise end that to another on the same host or tunnel.
+func cookieName(r *http.Request) string {
+	if _, port, err := net.SplitHostPort(r.Host); err == nil {
+		return cookieStem + "_" + port
+	}
+	return cookieStem
+}
+
+// sessionCookies include those of other ports, as a gmetad may be moved to a new one.
+func sessionCookies(r *http.Request) []*http.Cookie {
+	return slices.DeleteFunc(r.Cookies(), func(cookie *http.Cookie) bool { return !strings.HasPrefix(cookie.Name, cookieStem) })
+}
+
 func (g *Guard) setCookie(header http.Header, r *http.Request, token string, maxAge int) {
 	cookie := http.Cookie{
-		Name: cookieName, Value: token, Path: g.cookiePath, MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: cookieName(r), Value: token, Path: g.cookiePath, MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 	}
 	header.Add("Set-Cookie", cookie.String())
@@ -53,7 +70,7 @@ func (g *Guard) setCookie(header http.Header, r *http.Request, token string, max
 // sessionUser returns the user of a live session. Changing or removing a user's
 // password ends their sessions.
 func (g *Guard) sessionUser(r *http.Request) string {
-	for _, cookie := range r.CookiesNamed(cookieName) {
+	for _, cookie := range sessionCookies(r) {
 		if user := g.sessions.use(cookie.Value, g.users.hashOf); user != "" {
 			return user
 		}
