@@ -93,6 +93,37 @@ func TestASumIsUnknownOnlyWhileAClusterIsUnheard(t *testing.T) {
 	}
 }
 
+func TestAHostAddsOnlyForThePartOfARowInWhichItRan(t *testing.T) {
+	of := func(cluster, host string) model.Series {
+		return model.Series{Cluster: cluster, Host: host, Metric: "cpu_num"}
+	}
+	const query = "/api/v1/graph?mreg=cpu_num&points=2&show_total=1"
+
+	// b takes over from a, a third of the way through the first row. There are never more than 3 CPUs.
+	s := newTestSite(t)
+	s.history.values[of("web", "a")], s.history.values[of("web", "b")] = between(0, now-3000, 3), between(now-3000, now, 3)
+	s.grid.Cluster("web").Host("a").Up = false
+	s.get("/api/v1/matrix?c=web&m=cpu_num&hreg=^[ab]$&points=2&presence=1").has("presence", `{"a": [0.333333, 0], "b": [0.666667, 1]}`)
+	s.get("/graph.php?aggregate=1&hreg[]=^[ab]$&mreg[]=cpu_num&gtype=stack&json=1&maxrows=2").has("*.datapoints.0.0", `[3, 3]`) // as stock has it
+	s.get(query+"&hreg=^[ab]$&gtype=stack").has("series.*.values", `[[1, null], [2, 3], [3, 3]]`)
+	s.get(query+"&hreg=^[ab]$&gtype=line").has("series.*.values", `[[3, null], [3, 3], [3, 3]]`)
+	s.get(query+"&hreg=^[ab]$&gtype=percent").has("series.*.values", `[[33.3333, null], [66.6667, 100]]`)
+	s.get(query+"&hreg=^a$&gtype=stack").has("series.*.values", `[[3, null], [3, null]]`)
+	s.get("/api/v1/graph?mreg=cpu_num&points=1&show_total=1&hreg=^[ab]$&r=30m&ts=1").has("series.5.values", `[3]`)
+
+	// A host in another cluster is missed while that is heard, but not while it is unheard.
+	s = newTestSite(t)
+	s.history.values[of("lost", "far")], s.history.values[of("lost", "")] = between(0, now-900, 4), steady(4)
+	s.get(query+"&hreg=^(a|far)$").has("series.2.values", `[8, 6]`)
+	s.history.values[of("lost", "")] = between(0, now-900, 4)
+	s.get(query+"&hreg=^(a|far)$").has("series.2.values", `[8, 8]`)
+
+	// Nor is one whose next value has yet to come.
+	s = newTestSite(t)
+	s.history.values[of("web", "b")] = between(0, now-15, 4)
+	s.get(query+"&hreg=^[ab]$").has("series.2.values", `[8, 8]`)
+}
+
 func TestLikeIsAddedToLike(t *testing.T) {
 	s := newTestSite(t)
 	s.send("a", "disk_free", "GB", 2)
@@ -106,6 +137,7 @@ func TestLikeIsAddedToLike(t *testing.T) {
 	s.send("b", "wait", "s", 2)
 	s.send("stuck", "wait", "jobs", 9)
 	s.get("/api/v1/graph?hreg=^[ab]$&mreg=wait&show_total=1&points=1").has("series.2.values", `[2.5]`).has("units", `"s"`)
+	s.get("/api/v1/graph?hreg=.&mreg=wait&points=1").has("series.*.values", `[[0.5], [2], [9]]`).has("series.*.units", `["s", "s", "jobs"]`)
 	s.get("/api/v1/matrix?c=web&m=wait&points=1").has("values", `[[500], [2000], [], [null]]`).has("unlike", `["stuck"]`)
 	s.get("/api/v1/cluster?c=web&m=wait").has("hosts.value", `[500, 2000, null, null]`)
 }

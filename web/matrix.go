@@ -23,21 +23,23 @@ type matrixHead struct {
 	From   int64  `json:"from"`
 	To     int64  `json:"to"`
 	graph.Axis
-	Complete   int           `json:"complete"`
-	Min        graph.Number  `json:"min"`
-	Max        graph.Number  `json:"max"`
-	Hosts      []string      `json:"hosts"`
-	States     []state.State `json:"states"`
-	Outlier    graph.Numbers `json:"outlier"`
-	Outages    []outage      `json:"outages"`
-	Unreadable []string      `json:"unreadable,omitempty"`
-	Unlike     []string      `json:"unlike,omitempty"`
-	Fault      string        `json:"fault,omitempty"`
+	Complete   int                      `json:"complete"`
+	Min        graph.Number             `json:"min"`
+	Max        graph.Number             `json:"max"`
+	Hosts      []string                 `json:"hosts"`
+	States     []state.State            `json:"states"`
+	Outlier    graph.Numbers            `json:"outlier"`
+	Outages    []outage                 `json:"outages"`
+	Unreadable []string                 `json:"unreadable,omitempty"`
+	Unlike     []string                 `json:"unlike,omitempty"`
+	Fault      string                   `json:"fault,omitempty"`
+	Presence   map[string]graph.Numbers `json:"presence,omitempty"`
 }
 
 func (s *Server) matrix(c *endpoint.Call) (any, error) {
 	metric, patterns := c.Query.Required("m"), c.Query.Patterns("hreg")
 	window, points := readRows(c, 120)
+	stacked := c.Query.Int("presence", 0, 0, 1) == 1
 	cluster, err := s.findCluster(c)
 	if err != nil {
 		return nil, err
@@ -63,12 +65,14 @@ func (s *Server) matrix(c *endpoint.Call) (any, error) {
 	head.Title = usual.Lookup("TITLE")
 	head.Units, _ = graph.NaturalUnits(usual)
 	var rows [][]float64
+	var columns []int
 	for i, values := range table.Values {
 		if states[i] == state.Retired && !graph.Known(graph.Latest(values)) {
 			continue
 		}
 		head.Complete = min(head.Complete, graph.PendingFrom(c.Grid, series[i], values, table.Axis))
 		if values != nil {
+			columns = append(columns, i)
 			factor := graph.FactorInto(graph.Describe(c.Grid, series[i]), usual)
 			if graph.Scale(values, factor); math.IsNaN(factor) {
 				head.Unlike = append(head.Unlike, series[i].Host)
@@ -77,6 +81,16 @@ func (s *Server) matrix(c *endpoint.Call) (any, error) {
 		rows, head.Hosts, head.States = append(rows, values), append(head.Hosts, series[i].Host), append(head.States, states[i])
 	}
 	head.sumUp(rows)
+	if stacked {
+		shares, err := table.Presence(c.Context(), c.Grid, columns)
+		if err != nil {
+			return nil, err
+		}
+		head.Presence = map[string]graph.Numbers{}
+		for series, share := range shares {
+			head.Presence[series.Host] = share
+		}
+	}
 
 	body := graph.AppendOpen(make([]byte, 0, size), head, "values")
 	body = graph.AppendList(body, rows, func(out []byte, values []float64) []byte {

@@ -156,6 +156,7 @@ paths:
         - *end
         - *tz
         - {name: points, in: query, description: About the most rows wanted, schema: {type: integer, minimum: 1, maximum: 100000, default: 120}}
+        - {name: presence, in: query, description: "1 adds `presence`, for adding the hosts up", schema: {type: integer, enum: [0, 1]}}
       responses:
         "200": {description: The matrix, content: {application/json: {schema: {$ref: "#/components/schemas/Matrix"}}}}
         default: *error
@@ -429,7 +430,7 @@ paths:
 components:
   securitySchemes:
     basic: {type: http, scheme: basic}
-    cookie: {type: apiKey, in: cookie, name: ganglion_session}
+    cookie: {type: apiKey, in: cookie, name: ganglion_session, description: "Its name ends in `_PORT` if the address has a port"}
   responses:
     Error:
       description: "400 a bad parameter or oversize query, 401 log in, 403 read-only or cross-site, 404, 409, 429 too many wrong passwords, 503 busy or no history"
@@ -880,6 +881,7 @@ components:
           items: {type: object, required: [host, start, end], properties: {host: {type: string}, start: {type: integer}, end: *time}}
         unreadable: {type: array, description: Hosts whose history could not be read, items: {type: string}}
         unlike: {type: array, description: Hosts that send the metric in units that cannot be converted; their values are null, items: {type: string}}
+        presence: {type: object, description: "For hosts with gaps, the share of each row in which they ran. A sum takes that share of their value", additionalProperties: {type: array, items: {type: number, nullable: true}}}
         fault: *fault
         values: {type: array, description: "For each host `count` values, or none if it has no history", items: *numbers}
     Changes:

@@ -110,7 +110,7 @@ func (a *Aggregate) define(members []member, asStored bool) *definition {
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	d := &definition{Look: newLook(listTitle(names), ""), scale: a.scale, percent: a.kind == "percent", total: a.total}
+	d := &definition{Look: newLook(listTitle(names), ""), scale: a.scale, percent: a.kind == "percent", total: a.total, asStored: asStored}
 	style := Stack
 	if a.kind == "line" {
 		style = Line
@@ -161,7 +161,7 @@ func (d *definition) settleUnits(asStored bool) {
 			d.Units, t.factor = unit.Base()
 			t.units = ""
 		default:
-			t.units, t.factor = unit.Natural()
+			t.units, t.factor = unit.Base()
 			t.style = Line
 		}
 		if cmp.Or(d.scale, 1) != 1 {

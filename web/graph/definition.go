@@ -17,6 +17,7 @@ type definition struct {
 	total   bool    // a line for that total
 
 	converted bool // the traces were stored in different units
+	asStored  bool // a stack holds each host's own values, as in stock's exports
 	warning   string
 }
 

@@ -39,6 +39,10 @@ type Table struct {
 	Unreadable []int
 	Fault      error
 	Bytes      int // reserved for it
+
+	period   period
+	series   []model.Series
+	firstGap []int64 // of each series, in its stored rows
 }
 
 // Fetch reads series onto one axis of about the given number of rows. Its step
@@ -63,9 +67,11 @@ func FetchReadable(ctx context.Context, history model.History, series []model.Se
 		return table, err
 	}
 	axes := make([]Axis, len(series))
+	storedAs := map[Axis]int64{}
 	var coarsest, coarsestKnown Axis
 	err = history.Fetch(ctx, series, model.Window{Start: window.From, End: window.To, Step: resolution(window, wanted)}, func(i int, rows model.Rows) {
 		axes[i] = axisOf(window, points, rows.Step)
+		storedAs[axes[i]] = max(storedAs[axes[i]], rows.Step)
 		table.put(i, rows, axes[i])
 		if axes[i].Step > coarsest.Step {
 			coarsest = axes[i]
@@ -80,6 +86,7 @@ func FetchReadable(ctx context.Context, history model.History, series []model.Se
 		return nil, unreadable(err)
 	}
 	table.Axis = cmp.Or(coarsestKnown, coarsest, table.Axis) // a long retired host must not blur the others
+	table.period = period{history: history, window: window, axis: table.Axis, stored: storedAs[table.Axis]}
 	// Averages of averages would be inexact, so the few misfits are read again.
 	var misfits []int
 	for i, axis := range axes {
@@ -87,7 +94,7 @@ func FetchReadable(ctx context.Context, history model.History, series []model.Se
 			misfits = append(misfits, i)
 		}
 	}
-	return table, period{history, window, table.Axis, 0}.fill(ctx, table, series, misfits)
+	return table, table.period.fill(ctx, table, series, misfits)
 }
 
 // axisOf returns the axis for a window whose history is stored at the given step.
@@ -119,6 +126,7 @@ func newTable(ctx context.Context, axis Axis, series []model.Series, window para
 		return nil, err
 	}
 	table.Values, table.Counts = make([][]float64, len(series)), make([][]float64, len(series))
+	table.series, table.firstGap = series, make([]int64, len(series))
 	return table, nil
 }
 
@@ -127,6 +135,7 @@ type period struct {
 	history model.History
 	window  param.Window
 	axis    Axis
+	stored  int64 // the step of the history that the axis was chosen for
 	shift   int64
 }
 
@@ -138,6 +147,7 @@ func (p period) read(ctx context.Context, series []model.Series) (*Table, error)
 	if err != nil {
 		return nil, err
 	}
+	table.period = p
 	all := make([]int, len(series))
 	for i := range all {
 		all[i] = i
@@ -152,18 +162,23 @@ func (p period) fill(ctx context.Context, t *Table, series []model.Series, chose
 		subset[i] = series[index]
 		t.Values[index], t.Counts[index] = nil, nil
 	}
-	span := model.Window{Start: max(p.window.From-p.shift, 0), End: p.window.To - p.shift, Step: resolution(p.window, t.Step)}
-	if len(subset) == 0 || span.End <= span.Start {
+	return p.each(ctx, subset, func(i int, rows model.Rows) { t.put(chosen[i], rows, t.Axis) })
+}
+
+// each visits the stored rows of series, moved onto the axis's times.
+func (p period) each(ctx context.Context, series []model.Series, visit func(int, model.Rows)) error {
+	span := model.Window{Start: max(p.window.From-p.shift, 0), End: p.window.To - p.shift, Step: resolution(p.window, p.axis.Step)}
+	if len(series) == 0 || span.End <= span.Start {
 		return nil
 	}
-	return unreadable(p.history.Fetch(ctx, subset, span, func(i int, rows model.Rows) {
+	return unreadable(p.history.Fetch(ctx, series, span, func(i int, rows model.Rows) {
 		rows.Start += p.shift
-		t.put(chosen[i], rows, t.Axis)
+		visit(i, rows)
 	}))
 }
 
 func (t *Table) put(i int, rows model.Rows, axis Axis) {
-	t.Values[i] = resample(rows.Values, rows.Start, rows.Step, axis)
+	t.Values[i], t.firstGap[i] = resample(rows.Values, rows.Start, rows.Step, axis), firstGap(rows)
 	if rows.Counts != nil {
 		t.Counts[i] = resample(rows.Counts, rows.Start, rows.Step, axis)
 	}

@@ -46,7 +46,7 @@ func TestSeriesOfDifferentStepsAlign(t *testing.T) {
 	want := &Table{Axis: Axis{600, 20, 6}, Bytes: table.Bytes, Values: [][]float64{
 		{1.25, 2.5, 3.75, gap, gap, 8}, nil, {10, 20, gap, 40, 50, 60}, {gap, gap, gap, gap, gap, gap},
 	}, Counts: make([][]float64, 4)}
-	if diff := cmp.Diff(want, table, closely...); diff != "" || err != nil {
+	if diff := cmp.Diff(want, table, append(closely, cmpopts.IgnoreUnexported(Table{}))...); diff != "" || err != nil {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
 }

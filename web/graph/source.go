@@ -59,15 +59,16 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 	g := &Graph{Look: request.override(look), Axis: table.Axis, Window: window, Query: request.Query}
 	g.Title, g.Subtitle = cmp.Or(g.Title, request.Report, request.Item), cmp.Or(at.host, at.cluster, grid.Name)
 	g.Scaled, g.Percent = def.scale != 0, def.percent
-	if g.Series, g.Warning, err = def.addUp(ctx, grid, period{s.History, window, table.Axis, 0}, def.series(at, in, table)); err != nil {
+	if g.Series, g.Warning, err = def.addUp(ctx, grid, at, in, table); err != nil {
 		return nil, err
 	}
 	if request.Previous {
-		before := period{s.History, window, table.Axis, window.Seconds()}
+		before := table.period
+		before.shift = window.Seconds()
 		if table, err = before.read(ctx, in.series); err != nil {
 			return nil, err
 		}
-		earlier, _, err := def.addUp(ctx, grid, before, def.series(at, in, table))
+		earlier, _, err := def.addUp(ctx, grid, at, in, table)
 		if err != nil {
 			return nil, err
 		}

@@ -90,11 +90,7 @@ func (p period) unheard(ctx context.Context, grid *model.Grid, name string, part
 	if !slices.ContainsFunc(heard, math.IsNaN) {
 		return nil, nil
 	}
-	sums := []model.Series{{Cluster: name, Metric: parts[0].Source.Metric}, {Cluster: name, Metric: "load_one"}}
-	cluster := grid.Cluster(name)
-	if cluster != nil && len(cluster.Summary.Metrics) > 0 {
-		sums = append(sums, model.Series{Cluster: name, Metric: cluster.Summary.Metrics[0].Name})
-	}
+	sums, cluster := signsOfLife(grid, parts[0].Source), grid.Cluster(name)
 	table, err := p.read(ctx, sums)
 	if err != nil {
 		return nil, err
@@ -125,6 +121,15 @@ func (p period) unheard(ctx context.Context, grid *model.Grid, name string, part
 	return rows, nil
 }
 
+// signsOfLife lists some sums of a series' cluster. While any of them is known, the cluster was heard.
+func signsOfLife(grid *model.Grid, series model.Series) []model.Series {
+	sums := []model.Series{{Cluster: series.Cluster, Metric: series.Metric}, {Cluster: series.Cluster, Metric: "load_one"}}
+	if cluster := grid.Cluster(series.Cluster); cluster != nil && len(cluster.Summary.Metrics) > 0 {
+		sums = append(sums, model.Series{Cluster: series.Cluster, Metric: cluster.Summary.Metrics[0].Name})
+	}
+	return sums
+}
+
 // knownBefore reports whether any of the series had a value before the period.
 func (p period) knownBefore(ctx context.Context, series []model.Series) (known bool, err error) {
 	start := p.moved().Start
@@ -144,16 +149,20 @@ func (p period) knownBefore(ctx context.Context, series []model.Series) (known b
 // adds reports whether a series is part of the graph's sum.
 func (d *definition) adds(s Series) bool { return d.percent || d.total || s.Style == Stack }
 
-// addUp blanks a stack where it is not whole, and adds the total or turns values into shares of it.
-func (d *definition) addUp(ctx context.Context, grid *model.Grid, p period, all []Series) ([]Series, string, error) {
-	pending := 0
+// addUp evaluates the traces. It blanks a stack where it is not whole, and adds the total or turns values into shares of it.
+func (d *definition) addUp(ctx context.Context, grid *model.Grid, at place, in inputs, table *Table) ([]Series, string, error) {
+	p, all, pending := table.period, d.series(at, in, table), 0
 	for i, series := range all {
 		all[i].Pending = p.axis.Count - PendingFrom(grid, series.Source, series.Values, p.moved())
 		if d.adds(series) {
 			pending = max(pending, all[i].Pending)
 		}
 	}
-	parts := slices.DeleteFunc(slices.Clone(all), func(s Series) bool { return !d.adds(s) })
+	weighed, err := d.weigh(ctx, grid, table, in, all)
+	if err != nil {
+		return nil, "", err
+	}
+	parts := slices.DeleteFunc(slices.Clone(weighed), func(s Series) bool { return !d.adds(s) })
 	if len(parts) == 0 {
 		return all, "", nil
 	}
@@ -163,7 +172,10 @@ func (d *definition) addUp(ctx context.Context, grid *model.Grid, p period, all 
 	}
 	total := Total(parts, p.axis.Count)
 	found.blank(total)
-	for i, series := range all {
+	for i, series := range weighed {
+		if d.asStored && !d.percent {
+			series = all[i]
+		}
 		switch {
 		case d.percent:
 			divide(series.Values, total, 100)
@@ -172,7 +184,7 @@ func (d *definition) addUp(ctx context.Context, grid *model.Grid, p period, all 
 		default:
 			continue
 		}
-		all[i].Pending = pending
+		all[i].Values, all[i].Pending = series.Values, pending
 	}
 	if d.total && !d.percent {
 		all = append(all, Series{Number: len(d.traces), Label: "Total", Style: Line, Color: ink, Total: true, Pending: pending, Values: total})

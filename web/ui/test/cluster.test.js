@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { layOutRows, rowAt } from "../static/components/virtual-rows.js";
 import { heatScale, hostInRow } from "../static/pages/cluster/heat.js";
-import { joinHosts, orders, sortHosts, splitLargest } from "../static/pages/cluster/hosts.js";
+import { asAddend, joinHosts, orders, sortHosts, splitLargest } from "../static/pages/cluster/hosts.js";
 import { layOutMap, racksOf } from "../static/pages/cluster/map-layout.js";
 
 test("hosts in trouble lead every order, and unknown values end it", () => {
@@ -95,4 +95,10 @@ test("virtual rows are found by position", () => {
     [-5, 28, 139, 140, 252].map((y) => rowAt(rows, y)),
     [0, 1, 1, 2, 3],
   );
+});
+
+test("a host adds to a stack for the part of a row in which it ran", () => {
+  const matrix = { complete: 3, presence: { a: [1, 0.25, 0, 1] } };
+  assert.deepEqual(asAddend({ name: "a", values: [8, 8, null, 8] }, matrix), [8, 2, null, null]);
+  assert.deepEqual(asAddend({ name: "b", values: [8, 8, 8, 8] }, matrix), [8, 8, 8, null]);
 });

@@ -57,7 +57,8 @@
 /**
  * @typedef {{metric: string, title: string, units: string, start: number, step: number, count: number,
  *   min: number | null, max: number | null, hosts: string[], outlier: Numbers, values: Numbers[], complete: number,
- *   outages: Outage[], unreadable?: string[], unlike?: string[], fault?: string}} Matrix
+ *   outages: Outage[], unreadable?: string[], unlike?: string[], fault?: string,
+ *   presence?: Record<string, Numbers>}} Matrix
  */
 
 /** @typedef {{host: string, start: number, end: number | null}} Outage */

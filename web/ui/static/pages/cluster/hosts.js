@@ -88,6 +88,18 @@ export function sortHosts(hosts, rank) {
 }
 
 /**
+ * What a host adds to a stack: nothing known in rows that others have yet to fill, and
+ * elsewhere its value for the share of the row in which it ran.
+ * @param {Pick<HostRow, "name" | "values">} host
+ * @param {Pick<Matrix, "complete" | "presence">} matrix
+ * @returns {Numbers}
+ */
+export function asAddend({ name, values }, { complete, presence }) {
+  const shares = presence?.[name];
+  return values.map((value, i) => (value === null || i >= complete ? null : value * (shares?.[i] ?? 1)));
+}
+
+/**
  * The largest few hosts one by one, and the sum of the rest.
  * @param {HostRow[]} hosts
  * @param {number} most

@@ -22,7 +22,8 @@ export default function ClusterPage() {
   const report = chosen.endsWith("_report") ? chosen : undefined;
   const m = report ? usualMetric : chosen;
   const result = useTotals("cluster", { c, m });
-  const history = useHistory("matrix", { c, m }, { keep: true });
+  const presence = query.get("overview") === "stacked" ? "1" : undefined;
+  const history = useHistory("matrix", { c, m, presence }, { keep: true });
   const { past } = useRange();
   const health = useHealthProblems(c);
   const events = useEvents({ c });

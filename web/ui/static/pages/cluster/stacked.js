@@ -3,7 +3,7 @@ import { seriesColor } from "../../chart/palette.js";
 import { Empty } from "../../components/feedback.js";
 import { html, useMemo } from "../../lib/dom.js";
 import { plural } from "../../lib/format.js";
-import { splitLargest } from "./hosts.js";
+import { asAddend, splitLargest } from "./hosts.js";
 
 /** More layers than this cannot be told apart. */
 const mostLayers = 32;
@@ -16,7 +16,7 @@ export function Stacked({ hosts, matrix, height }) {
   const plot = useMemo(() => {
     const known = hosts
       .filter(({ values }) => values.length > 0)
-      .map((host) => ({ ...host, values: host.values.map((value, i) => (i < matrix.complete ? value : null)) }));
+      .map((host) => ({ ...host, values: asAddend(host, matrix) }));
     const { largest, rest } = splitLargest(known, known.length > mostLayers ? 8 : mostLayers);
     const series = largest.map(({ name, values }, i) => ({
       label: name,
