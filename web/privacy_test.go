@@ -131,6 +131,22 @@ func TestTheGridsSumsLeaveOutPrivateClusters(t *testing.T) {
 	s.get("/api/v1/graph?m=load_one&r=45s").has("series.0.values", `[14, 14, null]`)
 }
 
+func TestTheVisibleSumIsUnknownWhileItAwaitsACluster(t *testing.T) {
+	s := newPrivateSite(t)
+	s.history.values[model.Series{Cluster: "lost", Metric: "load_one"}] = between(0, now-2700, 10)
+	s.get("/api/v1/graph?m=load_one&points=4").has("series.0.values", `[14, null, 4, 4]`)
+	s.get("/api/v1/graph?m=load_one&points=2&start=-40m&end=-20m").has("series.0.values", `[null, 4]`)
+}
+
+func TestASourceStaysHiddenWhileItHasNotAnsweredSinceARestart(t *testing.T) {
+	s := newPrivateSite(t)
+	polled := &model.Grid{Sources: []model.Source{{Label: "ledgers"}, {Label: "web"}}}
+	sources := privacy.Rules{"prod": nil}.Viewer("", s.grid).Filter(polled).Sources
+	if len(sources) != 1 || sources[0].Label != "web" {
+		t.Errorf("left: %+v", sources)
+	}
+}
+
 func TestEditsLeaveWhatIsHiddenAlone(t *testing.T) {
 	s := newPrivateSite(t)
 	s.do("GET /api/v1/events", bobLogin).says("Power cut")

@@ -20,28 +20,21 @@ func (v *Viewer) Filter(whole *model.Grid) *model.Grid {
 		return whole
 	}
 	grid := *whole
-	grid.Clusters, grid.Grids = nil, nil
-	feedsHidden, feedsVisible := map[string]bool{}, map[string]bool{}
-	keeps := func(name string, origin model.Origin) bool {
-		if v.Hides(name) {
-			feedsHidden[origin.Source] = true
-			return false
-		}
-		feedsVisible[origin.Source] = true
-		return true
-	}
-	for _, cluster := range whole.Clusters {
-		if keeps(cluster.Name, cluster.Origin) {
-			grid.Clusters = append(grid.Clusters, cluster)
-		}
-	}
-	for _, child := range whole.Grids {
-		if keeps(child.Name, child.Origin) {
-			grid.Grids = append(grid.Grids, child)
-		}
-	}
+	grid.Clusters = without(whole.Clusters, func(cluster *model.Cluster) bool { return v.Hides(cluster.Name) })
+	grid.Grids = without(whole.Grids, func(child *model.Grid) bool { return v.Hides(child.Name) })
 	grid.Stored = without(whole.Stored, func(cluster *model.StoredCluster) bool { return v.Hides(cluster.Name) })
 
+	// The viewer's own snapshot also knows the clusters of sources that have not answered since a restart.
+	feedsHidden, feedsVisible := map[string]bool{}, map[string]bool{}
+	for _, snapshot := range []*model.Grid{whole, v.whole} {
+		for part := range snapshot.Parts() {
+			if v.Hides(part.Name) {
+				feedsHidden[part.Source] = true
+			} else {
+				feedsVisible[part.Source] = true
+			}
+		}
+	}
 	grid.Sources = nil
 	for _, source := range whole.Sources {
 		if !feedsVisible[source.Label] && (feedsHidden[source.Label] || v.Hides(source.Label)) {

@@ -7,11 +7,15 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
 	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/graph"
 	"github.com/ganglion/ganglion/web/memory"
 	"github.com/ganglion/ganglion/web/param"
 )
+
+// The grid's sums are worked out in rows as short as those of the coarsest default archive, unless those are too many.
+const coarsestStep, mostRows = 600, 10_000
 
 // History is a model.History as the viewer of each call may see it.
 type History struct{ Whole model.History }
@@ -72,37 +76,41 @@ func (h History) Fetch(ctx context.Context, series []model.Series, window model.
 // gridSum adds up a metric over a grid's clusters and child grids.
 func (h History) gridSum(ctx context.Context, grid *model.Grid, metric string, window model.Window) (model.Rows, error) {
 	parts, factors := partsOf(grid, metric)
-	points := int((window.End - window.Start) / max(window.Step, 1))
-	table, err := graph.Fetch(ctx, h.Whole, parts, param.Window{From: window.Start, To: window.End}, points)
+	// Whether a gap leaves the sum unknown depends on how long before it the part was
+	// last heard. So reading starts that much earlier, in rows that are short enough to tell.
+	span := window.End - window.Start + model.AwaitSourceFor
+	step := max(min(window.Step, max(coarsestStep, span/mostRows)), 1)
+	points := (span + step - 1) / step
+	table, err := graph.Fetch(ctx, h.Whole, parts, param.Window{From: max(window.End-points*step, 0), To: window.End}, int(points))
 	if err != nil {
 		return model.Rows{}, err
 	}
 	defer memory.Return(ctx, table.Bytes)
-	if !slices.ContainsFunc(table.Values, func(values []float64) bool { return values != nil }) {
+	sums, counts := summary.Rows{Step: table.Step}, summary.Rows{Step: table.Step}
+	whole := table.Count
+	for i, values := range table.Values {
+		if values == nil {
+			continue
+		}
+		graph.Scale(values, factors[i])
+		sums.Add(values, model.AwaitSourceFor)
+		counts.Add(table.Counts[i], model.AwaitSourceFor)
+		filled := len(values)
+		for awaited := awaitedAfter(grid, parts[i]); filled > 0 && !graph.Known(values[filled-1]) && table.End(filled-1) > awaited; {
+			filled--
+		}
+		whole = min(whole, filled)
+	}
+	rows := model.Rows{Step: table.Step, Values: sums.Sums(), Counts: counts.Sums()}
+	if rows.Values == nil {
 		return model.Rows{}, nil
 	}
-	sum := model.Rows{Start: table.Start, Step: table.Step, Values: make([]float64, table.Count), Counts: make([]float64, table.Count)}
-	known := make([]bool, table.Count)
-	for i, values := range table.Values {
-		awaited := awaitedAfter(grid, parts[i])
-		for row, value := range values {
-			switch {
-			case !math.IsNaN(value):
-				sum.Values[row], known[row] = sum.Values[row]+value*factors[i], true
-				if table.Counts[i] != nil {
-					sum.Counts[row] += table.Counts[i][row]
-				}
-			case table.End(row) > awaited:
-				sum.Values[row] = math.NaN()
-			}
-		}
+	for row := whole; row < table.Count; row++ {
+		rows.Values[row], rows.Counts[row] = math.NaN(), math.NaN()
 	}
-	for row, value := range sum.Values {
-		if !known[row] || math.IsNaN(value) {
-			sum.Values[row], sum.Counts[row] = math.NaN(), math.NaN()
-		}
-	}
-	return sum, nil
+	first := int(min(max(window.Start-table.Start, 0)/table.Step, int64(table.Count)))
+	rows.Start, rows.Values, rows.Counts = table.End(first-1), rows.Values[first:], rows.Counts[first:]
+	return rows, nil
 }
 
 // partsOf lists the sums that make up the grid's, with the factors that bring them

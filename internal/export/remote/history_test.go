@@ -13,6 +13,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/export/exporttest"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
 )
 
 const soundAnswer = `{"status":"success","data":{"resultType":"matrix","result":[
@@ -72,11 +73,11 @@ func TestManySeriesMakeFewShortQueries(t *testing.T) {
 
 func TestTheGridTotalIsWholeOrUnknown(t *testing.T) {
 	unknown := math.NaN()
-	sum := total{step: 300}
-	sum.add([]float64{1, 1, 1, 1, 1, 1, 1, 1}, 0)
-	sum.add([]float64{unknown, 10, unknown, unknown, unknown, unknown, unknown, unknown}, 9000) // joins, and then goes
-	sum.add([]float64{100, 100, 100, 100, 100, 100, 100, unknown}, 0)                           // awaits its poll
-	if got := fmt.Sprint(sum.rows()); got != "[101 111 NaN NaN NaN 101 101 NaN]" {
+	sum := summary.Rows{Step: 300}
+	sum.Add([]float64{1, 1, 1, 1, 1, 1, 1, 1}, 0)
+	sum.Add([]float64{unknown, 10, unknown, unknown, unknown, unknown, unknown, unknown}, 9000) // joins, and then goes
+	sum.Add([]float64{100, 100, 100, 100, 100, 100, 100, unknown}, 0)                           // awaits its poll
+	if got := fmt.Sprint(sum.Sums()); got != "[101 111 NaN NaN NaN 101 101 NaN]" {
 		t.Errorf("the total is %s", got)
 	}
 }

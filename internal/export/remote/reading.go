@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
 )
 
 // reading is one selection being read.
@@ -155,7 +156,7 @@ func (r *reading) describe(s model.Series) *model.Descriptor {
 // gridRows adds up the clusters that we hold or that any gmetad of our grid has
 // written, each once.
 func (r *reading) gridRows(metric string) (values, counts []float64) {
-	sums, nums := total{step: r.step}, total{step: r.step}
+	sums, nums := summary.Rows{Step: r.step}, summary.Rows{Step: r.step}
 	for s, t := range r.tracks {
 		if s.Metric != metric || len(t.values) == 0 {
 			continue
@@ -171,10 +172,10 @@ func (r *reading) gridRows(metric string) (values, counts []float64) {
 		if before > 0 {
 			silence = r.start - t.values[before-1].time
 		}
-		sums.add(values, silence)
-		nums.add(counts, silence)
+		sums.Add(values, silence)
+		nums.Add(counts, silence)
 	}
-	return sums.rows(), nums.rows()
+	return sums.Sums(), nums.Sums()
 }
 
 // adds reports whether the summary with a cluster label belongs in the total being read.

@@ -95,39 +95,3 @@ func (p points) unknownAt(witness points) points {
 	}
 	return slices.Clip(p).merge(unknown)
 }
-
-// total adds the rows of clusters. It is unknown where it lacks one that has only just gone.
-type total struct {
-	step    int64
-	sums    []float64
-	lacking []bool
-}
-
-// add takes the rows of a cluster that had been silent for so many seconds before the first.
-func (t *total) add(rows []float64, silence int64) {
-	if t.sums == nil {
-		t.sums, t.lacking = slices.Repeat([]float64{math.NaN()}, len(rows)), make([]bool, len(rows))
-	}
-	for i, value := range rows {
-		switch {
-		case math.IsNaN(value):
-			t.lacking[i] = t.lacking[i] || silence < model.AwaitSourceFor
-			silence += t.step
-			continue
-		case math.IsNaN(t.sums[i]):
-			t.sums[i] = value
-		default:
-			t.sums[i] += value
-		}
-		silence = 0
-	}
-}
-
-func (t *total) rows() []float64 {
-	for i, lacking := range t.lacking {
-		if lacking {
-			t.sums[i] = math.NaN()
-		}
-	}
-	return t.sums
-}
