@@ -78,8 +78,13 @@ func waitValue(p *browser.Page, name, value string) {
 
 func eventConflicts(t *testing.T, chromium *browser.Browser) {
 	site := startEditedSite(t, "")
-	p := site.open(t, chromium, "?page=events")
+	p := site.open(t, chromium, "?page=views")
+	p.Click(".top-bar a", "Events")
 	p.Click(".events button", "Edit")
+	p.Fill("[name=summary]", "BIOS")
+	p.Back()
+	p.WaitText("dialog[open]", "not saved yet")
+	p.WaitFor(`location.search === "?page=events"`)
 	p.Fill("[name=summary]", "BIOS")
 	p.ClickAt("main", 0.02, 0.5)
 	p.Press(kb.Escape + kb.Escape + kb.Escape)
@@ -104,6 +109,8 @@ func eventConflicts(t *testing.T, chromium *browser.Browser) {
 	p.Fill("[name=cluster]", "Farm"+kb.Enter)
 	p.WaitCount("dialog", 0)
 	p.WaitText("main", "Upcoming", "BIOS farm")
+	p.Back()
+	p.WaitText("h1", "Views")
 }
 
 func viewConflicts(t *testing.T, chromium *browser.Browser) {

@@ -1,5 +1,5 @@
 import { html, useLayoutEffect, useRef, useState } from "../lib/dom.js";
-import { href } from "../lib/router.js";
+import { holdAddress, href } from "../lib/router.js";
 import { useSession } from "../lib/session.js";
 import { useAction } from "../lib/use-action.js";
 import { onSubmit } from "./controls.js";
@@ -70,9 +70,14 @@ export function EditDialog({ title, action, submit, onClose, children }) {
   }, [problem]);
 
   useLayoutEffect(() => {
-    const askFirst = (/** @type {Event} */ event) => draft === "none" || event.preventDefault();
+    if (draft === "none") return undefined;
+    const askFirst = (/** @type {Event} */ event) => event.preventDefault();
     addEventListener("beforeunload", askFirst);
-    return () => removeEventListener("beforeunload", askFirst);
+    const letGo = holdAddress(() => setDraft("held"));
+    return () => {
+      removeEventListener("beforeunload", askFirst);
+      letGo();
+    };
   }, [draft]);
 
   return html`<${Dialog} label=${title} onClose=${() => (draft === "none" ? onClose() : setDraft("held"))}>

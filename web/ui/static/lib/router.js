@@ -38,9 +38,29 @@ export function navigate(address, { replace = false } = {}) {
  */
 export const setQuery = (changes, options) => navigate(hrefWith(changes), options);
 
+/** @type {Set<() => void>} */
+const holders = new Set();
+
+/**
+ * Keeps Back and Forward from leaving this address, as while a form holds unsaved text.
+ * @param {() => void} onHeld is told of each attempt
+ * @returns {() => void} lets go
+ */
+export function holdAddress(onHeld) {
+  holders.add(onHeld);
+  return () => void holders.delete(onHeld);
+}
+
+function onHistoryStep() {
+  if (holders.size === 0) return route.set(readQuery(location.search));
+  // The step cannot be cancelled, only undone.
+  history.pushState(null, "", `?${route.value}`);
+  for (const onHeld of holders) onHeld();
+}
+
 /** Makes the Back button, and plain clicks on links that start with "?", change the page without a reload. */
 export function startRouter() {
-  addEventListener("popstate", () => route.set(readQuery(location.search)));
+  addEventListener("popstate", onHistoryStep);
   addEventListener("click", (event) => {
     if (event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     const address = /** @type {Element} */ (event.target).closest("a")?.getAttribute("href");
