@@ -277,3 +277,10 @@ func TestDownHostsAreNotTakenToHaveEveryNameInTheCluster(t *testing.T) {
 	s.get("/api/v1/changes").has("total", `100`)
 	s.get("/api/v1/match?mreg=veth").has("series_count", `100`)
 }
+
+func TestAMetricOfAnUnreachableClusterIsNotSaidToHaveEnded(t *testing.T) {
+	s := newTestSite(t)
+	s.store("lost", "far")
+	s.grid.Cluster("lost").Host("far").Metrics = nil
+	s.get("/api/v1/search?q=far+requests").has("results.*.state", `["unreachable"]`)
+}

@@ -77,11 +77,15 @@ func (s *Server) search(c *endpoint.Call) (any, error) {
 
 // describeMetric adds what one host's metric stands at.
 func (r *searchResult) describeMetric(grid *model.Grid) {
+	cluster := grid.Cluster(r.Cluster)
+	if (r.Host != "" || r.Metric != nil) && cluster != nil && !cluster.Reachable {
+		r.State = state.Unreachable // After a restart only history has the metric, but it may well be sent.
+	}
 	if r.Host == "" {
 		return
 	}
 	r.Metric = &hostMetric{Name: r.Name, Stored: true}
-	if cluster := grid.Cluster(r.Cluster); cluster != nil && cluster.Host(r.Host) != nil {
+	if cluster != nil && cluster.Host(r.Host) != nil {
 		host := cluster.Host(r.Host)
 		if metric, reported := host.Metric(r.Name); reported {
 			r.State, _ = stateOfKnown(grid, r.Cluster, model.KnownHost{Live: host})
