@@ -65,6 +65,9 @@ func linksKeepTheirTimes(t *testing.T, p *browser.Page) {
 	p.WaitParam("ce", "-1h")
 	p.Click("button", "Custom range")
 	p.WaitFor(`document.querySelector("[name=ce]")?.value === "-1h"`)
+
+	p.Go("?c=web&tz=Asia/Tokio")
+	p.WaitText("main", "“Asia/Tokio” is not a time zone")
 }
 
 func downloadHoldsTheGraph(t *testing.T, p *browser.Page) {

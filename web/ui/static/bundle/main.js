@@ -291,7 +291,7 @@ custom}${zone()&&html`<span class="muted">${zone()}</span>`}`;return html`<div c
       <${IconButton} icon="right" label="Later" disabled=${range2.end>=now-60} onClick=${move({shift:.5})} />
     </div>
   </div>`}var presetOptions,init_range_picker=__esm({"components/range-picker.js"(){"use strict";init_time_surface();init_api();init_calendar();init_clock();init_dom();init_format();init_query();init_range();
-init_router();init_store();init_time_text();init_controls();init_icon();init_popover();presetOptions=presets.map(({name,short,label})=>({value:name,label:short,title:label}))}});function Page({title,trail=[],badge,timed=!0,children}){let{problem}=useRange();return y2(()=>{document.title=`${title} \xB7 Ganglion`},[title]),html`<div class="page-bar">
+init_router();init_store();init_time_text();init_controls();init_icon();init_popover();presetOptions=presets.map(({name,short,label})=>({value:name,label:short,title:label}))}});function Page({title,trail=[],badge,timed=!0,children}){let{problem}=useRange(),asked=useQuery().get("tz");return y2(()=>{document.title=`${title} \xB7 Ganglion`},[title]),html`<div class="page-bar">
       <div class="page-title">
         ${trail.length>0&&html`<nav aria-label="Breadcrumb">
           ${trail.map(({label,href:href2})=>html`<a class="truncate" href=${href2}>${label}</a><span aria-hidden="true">/</span>`)}
@@ -302,6 +302,7 @@ init_router();init_store();init_time_text();init_controls();init_icon();init_pop
       ${timed&&html`<${RangePicker} />`}
     </div>
     <div class="page">
+      ${asked&&!zone()&&html`<${Notice}>“${asked}” is not a time zone. Times are in this browser’s.<//>`}
       ${timed&&problem&&html`<${Notice}>${problem} Showing a preset range instead.<//>`} ${children}
     </div>`}function Section({title,note,tools,children}){return html`<section class="section">
     <header>
@@ -314,7 +315,7 @@ init_router();init_store();init_time_text();init_controls();init_icon();init_pop
         <dt>${label}</dt>
         <dd><b>${value}</b> ${note&&html`<span class="muted">${note}</span>`}</dd>
       </div>`)}
-  </dl>`}var init_page=__esm({"components/page.js"(){"use strict";init_clock();init_dom();init_feedback();init_range_picker()}});function accept({user,can_read,can_edit,limited,login,banner}){let[before,next]=[session.value,{user,can_read,can_edit,limited,login,banner}];(user||before.user)&&lapsed.set(user?"":before.user),JSON.
+  </dl>`}var init_page=__esm({"components/page.js"(){"use strict";init_clock();init_dom();init_router();init_feedback();init_range_picker()}});function accept({user,can_read,can_edit,limited,login,banner}){let[before,next]=[session.value,{user,can_read,can_edit,limited,login,banner}];(user||before.user)&&lapsed.set(user?"":before.user),JSON.
 stringify(next)!==JSON.stringify(before)&&session.set(next),connection.set(can_read?"ok":"login"),known&&user!==before.user&&reloadData(),known=!0,user&&awaitingLogin.value?.settle(!0)}async function readSession(){
 let before=changes,answer=await request(apiUrl("session")).catch(()=>null);answer&&changes===before&&accept(answer)}async function changeSession(method,body){changes++,accept(await request(apiUrl("ses\
 sion"),{method,body}).finally(()=>changes++))}function startSession(){connection.subscribe(state=>state==="lost"||readSession()),clock.subscribe(readSession),readSession()}async function logOut(){await changeSession(

@@ -1,6 +1,7 @@
 // The frame of a page and of its parts.
-import { useRange } from "../lib/clock.js";
+import { useRange, zone } from "../lib/clock.js";
 import { html, useEffect } from "../lib/dom.js";
+import { useQuery } from "../lib/router.js";
 import { Notice } from "./feedback.js";
 import { RangePicker } from "./range-picker.js";
 
@@ -16,6 +17,7 @@ import { RangePicker } from "./range-picker.js";
  */
 export function Page({ title, trail = [], badge, timed = true, children }) {
   const { problem } = useRange();
+  const asked = useQuery().get("tz");
   useEffect(() => void (document.title = `${title} · Ganglion`), [title]);
   return html`<div class="page-bar">
       <div class="page-title">
@@ -31,6 +33,7 @@ export function Page({ title, trail = [], badge, timed = true, children }) {
       ${timed && html`<${RangePicker} />`}
     </div>
     <div class="page">
+      ${asked && !zone() && html`<${Notice}>“${asked}” is not a time zone. Times are in this browser’s.<//>`}
       ${timed && problem && html`<${Notice}>${problem} Showing a preset range instead.<//>`} ${children}
     </div>`;
 }
