@@ -1,7 +1,10 @@
 package gmetad
 
 import (
+	"fmt"
 	"math"
+	"os"
+	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
@@ -39,7 +42,21 @@ func availableMemory() int64 {
 	}
 	var data unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_DATA, &data) == nil {
-		least = min(least, uint64(data.Cur)) //nolint:unconvert // It is signed on some systems.
+		least = min(least, dataLeft(uint64(data.Cur), statmAtStart())) //nolint:unconvert // It is signed on some systems.
 	}
 	return int64(least)
+}
+
+// statmAtStart is empty where there is no /proc.
+var statmAtStart = sync.OnceValue(func() string {
+	statm, _ := os.ReadFile("/proc/self/statm")
+	return string(statm)
+})
+
+// dataLeft is what "ulimit -d" leaves for the heap. That limit counts pages that are
+// mapped and never touched, of which the runtime begins with some 70 MB.
+func dataLeft(limit uint64, statm string) uint64 {
+	var other, pages uint64
+	_, _ = fmt.Sscan(statm, &other, &other, &other, &other, &other, &pages)
+	return limit - min(pages*uint64(os.Getpagesize()), limit/2)
 }
