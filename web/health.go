@@ -49,8 +49,9 @@ func (s *Server) health(c *endpoint.Call) (any, error) {
 	if c.Query.Text("at") != "" {
 		report, err = s.options.Health.At(c.Context(), at)
 	}
-	report = report.Only(func(of string, state health.State) bool {
-		return (cluster == "" || of == cluster) && (!onlyProblems || state != health.OK)
+	scope := health.ScopeOf(cluster, report)
+	report = report.Only(func(of, instance string, state health.State) bool {
+		return scope.Has(of, instance) && (!onlyProblems || state != health.OK)
 	})
 	problems := report.Problems()
 	for i, nodes := range report.Nodes {

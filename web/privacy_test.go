@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"net/http"
@@ -190,5 +191,26 @@ func TestASystemWithAPrivateMemberIsHidden(t *testing.T) {
 	lanes := privacy.Prune(viewer, health.Lanes{Lanes: []health.Lane{lane("a", "prod/n1 is down"), lane("b", "preprod/n1 is down")}})
 	if got := fmt.Sprint(len(lanes.Lanes), lanes.Lanes[0].Instance); got != "1b" {
 		t.Errorf("left: %+v", lanes)
+	}
+}
+
+// sharedSystem answers for any cluster with a system that is listed under web.
+type sharedSystem struct{ HealthLog }
+
+func (sharedSystem) Lanes(context.Context, health.Range) (health.Lanes, error) {
+	return health.Lanes{Lanes: []health.Lane{{Subject: health.Subject{Kind: health.KindRaft, Cluster: "web"}, Spans: []health.Span{}}}, Hosts: []health.HostLane{}}, nil
+}
+
+func (sharedSystem) Incidents(context.Context, health.Range) (health.Incidents, error) {
+	return health.Incidents{Incidents: []health.Incident{{Kind: health.KindRaft, Cluster: "web", State: health.Degraded}}}, nil
+}
+
+func TestASharedSystemDoesNotGiveAPrivateClusterAway(t *testing.T) {
+	s := newTestSite(t, withPasswords(t), func(o *Options) {
+		o.Health, o.Access.PrivateClusters = sharedSystem{}, map[string][]string{"prod": {"ann"}}
+	})
+	for _, list := range []string{"lanes", "incidents"} {
+		s.get("/api/v1/health/"+list+"?c=prod").has(list, `[]`)
+		s.do("GET /api/v1/health/"+list+"?c=prod", annLogin).has(list+".*.cluster", `["web"]`)
 	}
 }

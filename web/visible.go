@@ -85,7 +85,7 @@ func (h *visibleHealth) Lanes(ctx context.Context, r health.Range) (health.Lanes
 	lanes, err := h.whole.Lanes(ctx, r)
 	viewer := privacy.From(ctx)
 	if viewer.Hides(r.Cluster) {
-		lanes.MoreHosts = 0
+		lanes.Lanes, lanes.MoreHosts = []health.Lane{}, 0 // a system that it shares with another cluster would give it away
 	}
 	return privacy.Prune(viewer, lanes), err
 }
@@ -94,9 +94,14 @@ func (h *visibleHealth) Incidents(ctx context.Context, r health.Range) (health.I
 	incidents, err := h.whole.Incidents(ctx, r)
 	viewer := privacy.From(ctx)
 	if viewer.Hides(r.Cluster) {
-		incidents.Omitted = 0
+		incidents.Incidents, incidents.Omitted = gapsOf(incidents.Incidents), 0
 	}
 	return privacy.Prune(viewer, incidents), err
+}
+
+// gapsOf keeps what is told of any cluster, even one that does not exist.
+func gapsOf(incidents []health.Incident) []health.Incident {
+	return without(incidents, func(i health.Incident) bool { return i.Kind != health.KindGap })
 }
 
 func (h *visibleHealth) Acknowledge(ctx context.Context, a health.Acknowledgement) bool {

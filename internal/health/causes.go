@@ -55,7 +55,8 @@ const (
 	VotersInDoubt CauseKind = "voters_in_doubt"
 	VotersVouched CauseKind = "voters_vouched"
 	VotersNoAgent CauseKind = "voters_without_agent"
-	Margin        CauseKind = "margin" // it can lose Count more
+	VotersRetired CauseKind = "voters_retired" // but not removed from the group
+	Margin        CauseKind = "margin"         // it can lose Count more
 	NoMargin      CauseKind = "no_margin"
 	InSplitStore  CauseKind = "in_split_store"
 )
@@ -295,6 +296,11 @@ func (c Cause) describe() string {
 		return share + " voters known to be up"
 	case VotersNoAgent:
 		return fmt.Sprintf("no agent reports on %d", c.Count)
+	case VotersRetired:
+		if len(c.Members) == 0 {
+			return fmt.Sprintf("its configuration still counts %d that gmetad was told to retire", c.Count)
+		}
+		return are + "retired, but not yet removed from its configuration"
 	case Margin:
 		return fmt.Sprintf("can lose %d more", c.Count)
 	case SplitBrain:

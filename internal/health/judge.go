@@ -195,8 +195,13 @@ func (c *cluster) findPart(instance string) (int, bool) {
 func (j *Judge) systems() [][]*systemPart {
 	systems := make([][]*systemPart, 0, len(j.order))
 	place := map[[2]string]int{}
+	var emptied []*systemPart
 	for _, c := range j.order {
 		for i, p := range c.parts {
+			if len(p.members) == 0 {
+				emptied = append(emptied, p)
+				continue
+			}
 			if p.partial() {
 				key := [2]string{p.instance, p.identity}
 				if at, ok := place[key]; ok {
@@ -206,6 +211,15 @@ func (j *Judge) systems() [][]*systemPart {
 				place[key] = len(systems)
 			}
 			systems = append(systems, c.parts[i:i+1:i+1])
+		}
+	}
+	// A part whose members are all retired still tells who they were, but never comes first.
+	for _, p := range emptied {
+		if at, ok := place[[2]string{p.instance, p.identity}]; ok {
+			systems[at] = append(systems[at], p)
+			p.handOver(systems[at][0])
+		} else {
+			systems = append(systems, []*systemPart{p})
 		}
 	}
 	return systems

@@ -115,7 +115,7 @@ func (memory systemMemory) restore(cluster string) *systemPart {
 	for _, m := range memory.Members {
 		id := memberID{m.Host, m.Label}
 		if m.Retired != 0 {
-			p.retired[id] = m.Retired
+			p.retired[id] = retiree{m.Retired, m.Addresses, maps.Clone(m.Votes)}
 			continue
 		}
 		p.members[id] = &member{
@@ -173,8 +173,8 @@ func (p *systemPart) memory() systemMemory {
 			Addresses: m.addresses, Reached: m.reached, Holder: m.holder, RetiringUntil: m.retiringUntil,
 		})
 	}
-	for id, since := range p.retired {
-		memory.Members = append(memory.Members, memberMemory{Host: id.host, Label: id.label, Retired: since})
+	for id, r := range p.retired {
+		memory.Members = append(memory.Members, memberMemory{Host: id.host, Label: id.label, Retired: r.since, Addresses: r.addresses, Votes: maps.Clone(r.votes)})
 	}
 	slices.SortFunc(memory.Members, func(a, b memberMemory) int {
 		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Label, b.Label))

@@ -33,10 +33,14 @@ func (v *systemView) readLinks() (l links) {
 			}
 		}
 	}
+	gone := v.retiredAddresses()
 	for _, from := range v.members {
 		for address, outcome := range facts.ParsePeers(from.claims.about("").text(facts.Peers)) {
 			host, _, _ := net.SplitHostPort(address)
 			to, name := cmp.Or(owners[address], owners[host]), address
+			if to == nil && outcome != facts.Answers && (gone[address] || gone[host]) {
+				continue // agents try a peer for some minutes after their system has dropped it
+			}
 			if to != nil {
 				name, to.reached = to.Name, to.reached || outcome != facts.Silent
 			}
@@ -119,6 +123,11 @@ func (v *systemView) network(l links) *Network {
 	slices.Sort(broken)
 	v.linksDown = naming(LinksDown, slices.Compact(broken), "")
 	return network
+}
+
+// cuts names the members that are cut off, and the links that fail.
+func (v *systemView) cuts(members []Member) causes {
+	return faults(kept(members, func(m Member) bool { return m.Fault == CutOff })).and(v.linksDown)
 }
 
 // describePeers adds what has been concluded about each member.

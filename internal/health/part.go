@@ -14,7 +14,7 @@ type systemPart struct {
 	identity          string // its members' System fact
 	size              int64  // how many members they last said the system has
 	members           map[memberID]*member
-	retired           map[memberID]int64 // since when
+	retired           map[memberID]retiree
 	visible, changed  bool
 	unlisted          timer
 
@@ -56,7 +56,7 @@ type member struct {
 func newSystemPart(cluster, instance string) *systemPart {
 	return &systemPart{
 		cluster: cluster, instance: instance,
-		members: map[memberID]*member{}, retired: map[memberID]int64{}, system: system{groups: map[string]*group{}},
+		members: map[memberID]*member{}, retired: map[memberID]retiree{}, system: system{groups: map[string]*group{}},
 	}
 }
 
@@ -69,8 +69,8 @@ func (p *systemPart) hear(cluster *model.Cluster, polls map[memberID]*memberPoll
 		}
 	}
 	p.unlisted.held(len(polls) == 0, 0, now)
-	for id, since := range p.retired {
-		if poll := polls[id]; poll.upAfter(since) || poll == nil && now-since > forgetAfter {
+	for id, r := range p.retired {
+		if poll := polls[id]; poll.upAfter(r.since) || poll == nil && now-r.since > forgetAfter {
 			delete(p.retired, id)
 		}
 	}
@@ -133,7 +133,18 @@ func (p *systemPart) identify() {
 // part that is complete stands alone, as clones can share an identity: every
 // etcd started with the default flags does.
 func (p *systemPart) partial() bool {
-	return p.identity != "" && len(p.members) > 0 && int64(len(p.members)) != p.size
+	return p.identity != "" && int64(len(p.members)) != p.size
+}
+
+// handOver passes what is known of the whole system to the part that now comes first,
+// if this one did. A loss of data stays where it was raised.
+func (p *systemPart) handOver(head *systemPart) {
+	if p.parts > 1 {
+		known := p.system
+		known.loss = head.loss
+		head.system, head.changed = known, true
+		p.system = system{groups: map[string]*group{}, loss: p.loss}
+	}
 }
 
 // inSight reports whether a member's source still tells of it. Timed changes

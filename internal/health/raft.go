@@ -40,6 +40,7 @@ func (g *group) judge(view *systemView, name string, replicas []*replicaState) (
 	c.findCutOff()
 	c.findLeader()
 	c.size(g, view)
+	g.dropRemoved(view)
 	c.checkClaim()
 	c.count()
 	c.trustService()
@@ -143,14 +144,14 @@ func (g *group) rule(c *voteCount, view *systemView) (State, causes) {
 		return Split, c.split
 	}
 	if outage := g.findOutage(c, view, headless); outage != nil {
-		return Unavailable, outage.and(absent)
+		return Unavailable, outage.and(absent, g.unremoved(view), view.cuts(members))
 	}
-	doubt := counting(VotersInDoubt, c.least, c.expected).and(absent, counting(VotersNoAgent, c.unwatched, 0).when(c.unwatched > 0))
+	doubt := counting(VotersInDoubt, c.least, c.expected).and(absent, counting(VotersNoAgent, c.unwatched, 0).when(c.unwatched > 0), g.unremoved(view))
 	switch {
 	case c.least < c.quorum():
 		return Unknown, doubt
 	case c.most < c.required:
-		return Degraded, c.headcount(VotersShort).and(c.margin(), absent, electing, fault)
+		return Degraded, c.headcount(VotersShort).and(c.margin(), absent, g.unremoved(view), electing, fault)
 	case headless || len(fault) > 0 || slices.ContainsFunc(members, func(m Member) bool { return m.State == Down }):
 		return Degraded, electing.and(absent, fault)
 	case c.least < c.required || !c.led() && !c.hidesLeader() && !c.service.served:

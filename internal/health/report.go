@@ -63,13 +63,43 @@ func NewReport(time int64) Report {
 }
 
 // Only returns the report without the entries that keep refuses. A network is offered as OK.
-func (r Report) Only(keep func(cluster string, state State) bool) Report {
-	r.Nodes = kept(r.Nodes, func(v Nodes) bool { return keep(v.Cluster, v.State) })
-	r.Partitions = kept(r.Partitions, func(v Partitions) bool { return keep(v.Cluster, v.State) })
-	r.Raft = kept(r.Raft, func(v Raft) bool { return keep(v.Cluster, v.State) })
-	r.DataLoss = kept(r.DataLoss, func(v DataLoss) bool { return keep(v.Cluster, v.State) })
-	r.Networks = kept(r.Networks, func(v Network) bool { return keep(v.Cluster, OK) })
+func (r Report) Only(keep func(cluster, instance string, state State) bool) Report {
+	r.Nodes = kept(r.Nodes, func(v Nodes) bool { return keep(v.Cluster, "", v.State) })
+	r.Partitions = kept(r.Partitions, func(v Partitions) bool { return keep(v.Cluster, v.Instance, v.State) })
+	r.Raft = kept(r.Raft, func(v Raft) bool { return keep(v.Cluster, v.Instance, v.State) })
+	r.DataLoss = kept(r.DataLoss, func(v DataLoss) bool { return keep(v.Cluster, v.Instance, v.State) })
+	r.Networks = kept(r.Networks, func(v Network) bool { return keep(v.Cluster, v.Instance, OK) })
 	return r
+}
+
+// Scope is what concerns one cluster: its own verdicts, and those on systems that
+// have a member in it but are listed under another.
+type Scope struct {
+	cluster string
+	shared  map[[2]string]bool // by cluster and instance
+}
+
+// ScopeOf finds a cluster's scope from some reports. That of "" has everything.
+func ScopeOf(cluster string, reports ...Report) Scope {
+	s := Scope{cluster, map[[2]string]bool{}}
+	for _, r := range reports {
+		for _, v := range r.Partitions {
+			if slices.ContainsFunc(v.Members, func(m Owner) bool { return m.Cluster == cluster }) {
+				s.shared[[2]string{v.Cluster, v.Instance}] = true
+			}
+		}
+		for _, v := range r.Raft {
+			if slices.ContainsFunc(v.Members, func(m Replica) bool { return m.Cluster == cluster }) {
+				s.shared[[2]string{v.Cluster, v.Instance}] = true
+			}
+		}
+	}
+	return s
+}
+
+// Has reports whether a system is in the scope, or without an instance a cluster's nodes.
+func (s Scope) Has(cluster, instance string) bool {
+	return s.cluster == "" || s.cluster == cluster || s.shared[[2]string{cluster, instance}]
 }
 
 func kept[T any](items []T, keep func(T) bool) []T {

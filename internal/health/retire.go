@@ -1,7 +1,20 @@
 package health
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
 // retireWindow is how long a member or host that is retired while it still runs has to stop.
 const retireWindow = 10 * 60
+
+// retiree is a member that is no longer expected.
+type retiree struct {
+	since     int64
+	addresses []string
+	votes     map[string]bool // by group, while that may still count it
+}
 
 // expectedSize is how many members or voters there should be. Many systems drop a
 // dead member and call themselves whole, so it is the most that they have had, less those retired.
@@ -83,7 +96,53 @@ func (s *system) retire(p *systemPart, id memberID, now int64) {
 		s.store.size.retireOne()
 	}
 	delete(p.members, id)
-	p.retired[id] = now
+	p.retired[id] = retiree{now, m.addresses, maps.Clone(m.groups)}
+}
+
+// retiredAddresses returns the addresses and host names by which peers knew the retired members.
+func (v *systemView) retiredAddresses() map[string]bool {
+	gone := map[string]bool{}
+	for _, p := range v.parts {
+		for id, r := range p.retired {
+			if len(r.addresses) == 0 && id.label == "" {
+				gone[strings.ToLower(id.host)] = true
+			}
+			for _, address := range r.addresses {
+				gone[address] = true
+			}
+		}
+	}
+	return gone
+}
+
+// dropRemoved notes that the retired have lost their votes, once the group counts none of them.
+func (g *group) dropRemoved(view *systemView) {
+	if g.size.retired > 0 {
+		return
+	}
+	for _, p := range view.parts {
+		for _, r := range p.retired {
+			delete(r.votes, g.name)
+		}
+	}
+}
+
+// unremoved tells of retired voters that the group's own configuration still counts.
+// If it has dropped only some of them, nothing says which.
+func (g *group) unremoved(view *systemView) causes {
+	var names []string
+	for _, p := range view.parts {
+		for id, r := range p.retired {
+			if r.votes[g.name] {
+				names = append(names, view.nameOf(p, id))
+			}
+		}
+	}
+	if int64(len(names)) != g.size.retired {
+		return counting(VotersRetired, g.size.retired, 0).when(g.size.retired > 0)
+	}
+	slices.Sort(names)
+	return naming(VotersRetired, names, "")
 }
 
 // Acknowledge clears the news that a system may have lost data, and reports whether there was any.

@@ -22,21 +22,21 @@ func ruleOnStore(store *Partitions, c memberCount, view *systemView, backups cau
 	headcount := counting(MembersShort, c.live, c.expected).when((c.counted || c.unseen == 0) && c.live < c.expected)
 	dead, _ := view.most(facts.DeadMembers)
 	lesser := counting(ListedDead, dead, 0).when(dead > 0 && headcount == nil).and(faults(members), view.linksDown, view.troubles(facts.Warning, Warned))
-	served := view.service.served
+	served, cuts := view.service.served, view.cuts(members)
 
 	switch alarm := view.troubles(facts.Alarm, WritesRefused); {
 	case present[Up] == 0 && present[Unseen] == 0 && c.unseen == 0:
 		return Unavailable, because(NoMemberUp).and(absent)
 	case masters.noneActive() && !served && (!masters.optional || masters.orphans):
-		return Unavailable, because(NoMaster).and(absent)
+		return Unavailable, because(NoMaster).and(absent, cuts)
 	case !c.counted && present[Up] > 0 && !served && view.groupOutage() != nil:
 		return Unavailable, view.groupOutage()
 	case alarm != nil:
-		return Unavailable, alarm.and(headcount, absent)
+		return Unavailable, alarm.and(headcount, absent, cuts)
 	case some(store.Unavailable):
-		return Unavailable, because(Unowned).and(headcount, absent)
+		return Unavailable, because(Unowned).and(headcount, absent, cuts)
 	case some(optional(view.most(facts.UnderMinimum))):
-		return Unavailable, because(UnderMinimum).and(headcount, absent)
+		return Unavailable, because(UnderMinimum).and(headcount, absent, cuts)
 	case c.counted && c.live == 0:
 		return Unavailable, because(NoMemberUp).and(absent)
 	case len(view.service.outage()) > 0:

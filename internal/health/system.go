@@ -14,6 +14,7 @@ import (
 type systemView struct {
 	moment
 	head     *systemPart
+	parts    []*systemPart
 	members  []*memberState // by cluster and host
 	expected int64          // from configuration, or 0
 	delay    int64
@@ -56,7 +57,7 @@ func (m *member) holdsData() bool { return !m.isMaster() && m.duty != facts.Arbi
 func (m *memberState) forget(now int64) {
 	delete(m.part.members, m.id)
 	if m.claims != nil {
-		m.part.retired[m.id] = now
+		m.part.retired[m.id] = retiree{since: now, addresses: m.addresses}
 	}
 }
 
@@ -126,7 +127,7 @@ func mentionsPartitions(m *memberState) bool {
 }
 
 func newSystemView(parts []*systemPart, at moment) *systemView {
-	view, up := &systemView{moment: at, head: parts[0]}, 0
+	view, up := &systemView{moment: at, head: parts[0], parts: parts}, 0
 	for _, p := range parts {
 		for id, m := range p.members {
 			if m.novel && m.poll != nil && m.poll.timed && at.now < m.poll.watchedFrom {
@@ -155,12 +156,16 @@ func newSystemView(parts []*systemPart, at moment) *systemView {
 	return view
 }
 
+func (v *systemView) nameOf(p *systemPart, id memberID) string {
+	if p == v.head {
+		return id.name()
+	}
+	return p.cluster + "/" + id.name()
+}
+
 // readAgent sets a member's state as its own agent tells it.
 func (v *systemView) readAgent(m *memberState, othersUp bool) {
-	m.Member = Member{Name: m.id.name(), Cluster: m.part.cluster, Host: m.id.host, State: m.claims.presence()}
-	if m.part != v.head {
-		m.Name = m.Cluster + "/" + m.Name
-	}
+	m.Member = Member{Name: v.nameOf(m.part, m.id), Cluster: m.part.cluster, Host: m.id.host, State: m.claims.presence()}
 	switch {
 	case !m.part.inSight(m.member, v.polled):
 		m.mark(Unseen, NoSource)

@@ -42,7 +42,25 @@ type alert struct {
 	start  int64
 	end    int64 // when the state was left; 0 while it lasts
 	hold   int64
-	owed   bool // the receiver has yet to hear of this phase
+	owed   bool // the receiver has yet to hear of this phase, or of someone newly blamed
+
+	blamed []string // everyone since it fired, sorted
+	// A trouble that is over is told by the reason that lasted longest, as its last is only a step of the recovery.
+	chiefReason          string
+	reasonSince, longest int64
+}
+
+// setReason notes that the present reason ends, and which follows.
+func (a *alert) setReason(next string, now int64) {
+	if lasted := now - a.reasonSince; a.reason != "" && (lasted > a.longest || a.chiefReason == "") {
+		a.chiefReason, a.longest = a.reason, lasted
+	}
+	a.reason, a.reasonSince = next, now
+}
+
+func (a *alert) finish(now int64) {
+	a.setReason("", now)
+	a.reason, a.end = a.chiefReason, now
 }
 
 type alerts map[identity]*alert
@@ -52,7 +70,7 @@ func inherit(earlier health.Report) alerts {
 	for subject, verdict := range earlier.Verdicts() {
 		if alarming(verdict) {
 			id := identity{subject, verdict.State}
-			all[id] = &alert{identity: id, reason: verdict.Reason, phase: inherited, start: verdict.Since, hold: firstHold}
+			all[id] = &alert{identity: id, reason: verdict.Reason, reasonSince: verdict.Since, phase: inherited, start: verdict.Since, hold: firstHold}
 		}
 	}
 	return all
@@ -73,7 +91,7 @@ func (all alerts) replay(past health.Report) {
 		}
 		for _, state := range health.States() {
 			if a := all[identity{subject, state}]; a != nil && state != verdict.State && a.end == 0 {
-				a.end = past.Time
+				a.finish(past.Time)
 			}
 		}
 	}
@@ -109,10 +127,17 @@ func (all alerts) raise(id identity, verdict health.Verdict, now int64) {
 	case a.end != 0:
 		a.hold = min(2*a.hold, longestHold)
 		if a.phase == resolved {
-			a.phase, a.start = waiting, verdict.Since
+			a.phase, a.start, a.blamed = waiting, verdict.Since, nil
 		}
+		a.reason, a.chiefReason, a.longest, a.end = "", "", 0, 0
 	}
-	a.reason, a.end = verdict.Reason, 0
+	if a.reason != verdict.Reason {
+		a.setReason(verdict.Reason, now)
+	}
+	// Another member's failure is news, even while the alert for the last one is held.
+	known := len(a.blamed)
+	a.blamed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.blamed, verdict.Culprits()))))
+	a.owed = a.owed || a.phase == firing && len(a.blamed) > known
 	if a.phase != firing && (id.state != health.Unknown || now-a.start >= unknownAfter) {
 		a.phase, a.owed = firing, true
 	}
@@ -120,9 +145,10 @@ func (all alerts) raise(id identity, verdict health.Verdict, now int64) {
 
 // lapse moves on an alert whose state is over, and says whether to forget it.
 func (a *alert) lapse(now int64) bool {
-	if a.end == 0 || a.end > now {
-		a.end = now
+	if a.end == 0 {
+		a.finish(now)
 	}
+	a.end = min(a.end, now)
 	over := now - a.end
 	switch {
 	case a.phase == waiting && !a.owed:
@@ -175,7 +201,7 @@ func (all alerts) due(repeat bool) [][]alert {
 
 func (all alerts) delivered(group []alert) {
 	for _, sent := range group {
-		if a := all[sent.identity]; a != nil && a.phase == sent.phase && a.start == sent.start {
+		if a := all[sent.identity]; a != nil && a.phase == sent.phase && a.start == sent.start && len(a.blamed) == len(sent.blamed) {
 			a.owed = false
 		}
 	}

@@ -83,6 +83,31 @@ func (r *rig) play(state health.State, seconds int) {
 	}
 }
 
+// fault plays a trouble that blames one member.
+func (r *rig) fault(member string, seconds int) {
+	now := time.Now().Unix()
+	degraded := report(now, now, health.Degraded, "a")
+	degraded.Raft[0].Verdict = health.NewVerdict(health.Degraded, now, health.Cause{Kind: health.MembersDown, Members: []string{member}, Count: 1})
+	r.Update(degraded)
+	time.Sleep(time.Duration(seconds) * time.Second)
+}
+
+func TestATroubleThatIsOverIsToldByItsLongestReason(t *testing.T) {
+	all := alerts{}
+	for _, step := range []struct {
+		second int64
+		reason string
+	}{{100, "requests hang"}, {101, "no quorum"}, {108, "no leader"}} {
+		past := report(step.second, 100, health.Unavailable, "a")
+		past.Raft[0].Reason = step.reason
+		all.replay(past)
+	}
+	all.replay(report(109, 109, health.OK, "a"))
+	if due := all.due(false); len(due) != 1 || due[0][0].reason != "no quorum" {
+		t.Errorf("due: %+v", due)
+	}
+}
+
 func TestWhatIsSentWhen(t *testing.T) {
 	for name, test := range map[string]struct {
 		earlier health.State
@@ -113,6 +138,12 @@ func TestWhatIsSentWhen(t *testing.T) {
 				r.play(health.OK, 50)
 			}
 		}, "0 firing degraded ×2, 40 resolved degraded ×2, 60 firing degraded ×2, 600 resolved degraded ×2"},
+		"each member that fails is told once": {health.OK, func(r *rig) {
+			for _, member := range []string{"node-1", "node-2", "node-1", "node-2"} {
+				r.fault(member, 10)
+				r.play(health.OK, 10)
+			}
+		}, "0 firing degraded ×1, 20 firing degraded ×1, 80 resolved degraded ×1"},
 		"one failed poll": {health.OK, func(r *rig) {
 			r.play(health.Unknown, 15)
 			r.play(health.OK, 60)

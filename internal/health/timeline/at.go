@@ -23,6 +23,13 @@ type moment struct {
 func (m *moment) Change(c statelog.Change) { m.values[c.Key] = c.New }
 func (m *moment) Gap(_, _ int64)           { m.inGap = true }
 
+func (m *moment) entries() (entries []entry) {
+	for key, value := range m.values {
+		entries = append(entries, decodeEntry(key, value))
+	}
+	return entries
+}
+
 func momentOf(ctx context.Context, log *statelog.Log, time int64) (moment, error) {
 	m := moment{values: map[string][]byte{}}
 	err := log.Scan(ctx, statelog.Query{From: time, To: time + 1}, &m)
@@ -40,10 +47,7 @@ func (t *Tracker) At(ctx context.Context, time int64) (health.Report, error) {
 	if err != nil {
 		return health.Report{}, err
 	}
-	var entries []entry
-	for key, value := range verdicts.values {
-		entries = append(entries, decodeEntry(key, value))
-	}
+	entries := verdicts.entries()
 	if verdicts.inGap {
 		return unwatched(entries, t.verdicts.WatchedUntil(time), time), nil
 	}

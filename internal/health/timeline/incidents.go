@@ -22,13 +22,17 @@ func (t *Tracker) Incidents(ctx context.Context, r health.Range) (health.Inciden
 	if r = t.recorded(r); r.From == r.To {
 		return answer, nil
 	}
+	scope, err := t.scope(ctx, r)
+	if err != nil {
+		return answer, err
+	}
 	all := &episodes{latest: latest[*episode]{limit: mostIncidents, compare: compareEpisodes}, recent: map[likeness]*episode{}}
 	hosts := hostScan{episodeScan: newEpisodeScan(all, r), hasHosts: map[string]bool{}}
 	if err := hosts.run(ctx, t.hosts.Log, t.hostQuery(r, ""), &hosts); err != nil {
 		return answer, err
 	}
 	verdicts := verdictScan{episodeScan: newEpisodeScan(all, r), hasHosts: hosts.hasHosts, lastLed: map[string][]byte{}}
-	if err := verdicts.run(ctx, t.verdicts.Log, verdictQuery(r), &verdicts); err != nil {
+	if err := verdicts.run(ctx, t.verdicts.Log, verdictQuery(r, scope), &verdicts); err != nil {
 		return answer, err
 	}
 	for _, e := range all.trim() {

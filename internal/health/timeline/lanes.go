@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -27,12 +26,26 @@ func (t *Tracker) recorded(r health.Range) health.Range {
 	return r
 }
 
+// scope finds what concerns a range's cluster, by where the members are now and were at the range's ends.
+func (t *Tracker) scope(ctx context.Context, r health.Range) (health.Scope, error) {
+	reports := []health.Report{t.Current()}
+	if r.Cluster != "" {
+		for _, second := range []int64{r.From, r.To - 1} {
+			then, err := momentOf(ctx, t.verdicts.Log, second)
+			if err != nil {
+				return health.Scope{}, err
+			}
+			reports = append(reports, reportOf(second, then.entries()))
+		}
+	}
+	return health.ScopeOf(r.Cluster, reports...), nil
+}
+
 // verdictQuery selects the verdicts of a range, which leaves out the networks.
-func verdictQuery(r health.Range) statelog.Query {
-	prefix := []byte(r.Cluster + separator)
+func verdictQuery(r health.Range, scope health.Scope) statelog.Query {
 	return statelog.Query{From: r.From, To: r.To, Match: func(key []byte) bool {
-		kind, names, _ := bytes.Cut(key, []byte(separator))
-		return string(kind) != string(health.KindNetwork) && (r.Cluster == "" || bytes.HasPrefix(names, prefix))
+		subject := subjectOf(string(key))
+		return subject.Kind != health.KindNetwork && scope.Has(subject.Cluster, subject.Instance)
 	}}
 }
 
@@ -46,15 +59,19 @@ func (t *Tracker) Lanes(ctx context.Context, r health.Range) (health.Lanes, erro
 	if r = t.recorded(r); r.From == r.To {
 		return answer, nil
 	}
+	scope, err := t.scope(ctx, r)
+	if err != nil {
+		return answer, err
+	}
 	count := 1
 	for subject := range t.Current().Verdicts() {
-		if r.Cluster == "" || r.Cluster == subject.Cluster {
+		if scope.Has(subject.Cluster, subject.Instance) {
 			count++
 		}
 	}
 	resolution := (r.To - r.From) / int64(max(1, min(r.Points, max(fewestPoints, pointBudget/count))))
 	lanes := laneSet{resolution: resolution, lanes: map[string]*lane{}}
-	if err := t.verdicts.Scan(ctx, verdictQuery(r), &lanes); err != nil {
+	if err := t.verdicts.Scan(ctx, verdictQuery(r, scope), &lanes); err != nil {
 		return answer, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(lanes.lanes)) {
@@ -62,7 +79,6 @@ func (t *Tracker) Lanes(ctx context.Context, r health.Range) (health.Lanes, erro
 			answer.Lanes = append(answer.Lanes, health.Lane{Subject: subjectOf(key), Spans: spans})
 		}
 	}
-	var err error
 	answer.Hosts, answer.MoreHosts, err = t.hostLanes(ctx, r, resolution)
 	return answer, err
 }

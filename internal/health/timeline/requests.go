@@ -30,6 +30,11 @@ const (
 // RequestRetirement asks the gmetad that runs on a state directory to retire a
 // member, and waits for its answer.
 func RequestRetirement(ctx context.Context, stateDir string, r health.Retirement) error {
+	// Verdicts write a member of another cluster as cluster/host.
+	host, _, _ := strings.Cut(r.Host, "@")
+	if slash := strings.LastIndex(host, "/"); slash >= 0 {
+		r.Cluster, r.Host = r.Host[:slash], r.Host[slash+1:]
+	}
 	return request(ctx, stateDir, retireSuffix, r, "gmetad expects no such member; give the names as `gstat --health` shows them")
 }
 
