@@ -195,6 +195,11 @@ func (v Verdict) Culprits() (names []string) {
 	return slices.Compact(names)
 }
 
+// Faulty lists the culprits that are known to be in trouble, and not only out of sight.
+func (v Verdict) Faulty() []string {
+	return Verdict{Causes: kept(v.Causes, func(c Cause) bool { return c.Kind != MembersUnseen })}.Culprits()
+}
+
 // OfBackups reports whether the cause is that backups are or may be missing.
 func (c Cause) OfBackups() bool {
 	return c.Kind == BackupsMissing || c.Kind == BackupsMoving || c.Kind == BackupsUnproven

@@ -136,7 +136,7 @@ func (all alerts) raise(id identity, verdict health.Verdict, now int64) {
 	}
 	// Another member's failure is news, even while the alert for the last one is held.
 	known := len(a.blamed)
-	a.blamed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.blamed, verdict.Culprits()))))
+	a.blamed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.blamed, verdict.Faulty()))))
 	a.owed = a.owed || a.phase == firing && len(a.blamed) > known
 	if a.phase != firing && (id.state != health.Unknown || now-a.start >= unknownAfter) {
 		a.phase, a.owed = firing, true

@@ -57,6 +57,22 @@ func TestAnOutageNamesTheCutAsWellAsTheDeath(t *testing.T) {
 	n.expectReason("no leader; 2 of 3 voters up; n1 is down; n3 is cut off by the network")
 }
 
+func TestLosingSightOfAnotherMemberIsNoNewIncident(t *testing.T) {
+	n := newNetwork(t, 1, "n1", "n2", "n3")
+	n.whole()
+	n.say(everyone, "raft.main.voters_up=3")
+	n.run(60)
+	n.say(everyone, "raft.main.voters_up=2")
+	n.down("n2")
+	n.reach(map[string]string{"n2": "refuses"})
+	n.run(20)
+	n.agent("n3").dead = true
+	n.run(40)
+	if told := n.incidents(30); len(told) != 1 {
+		t.Errorf("incidents: %q", told)
+	}
+}
+
 func TestARetiredVoterIsNamedUntilItIsRemovedAndIsNotDrawn(t *testing.T) {
 	// The system is listed under n1's cluster until n1 is retired.
 	for dead, c := range map[string]struct{ given, shown, left string }{"n3": {"zone-n3/n3", "zone-n3/n3", "n1,n2"}, "n1": {"n1", "prod/n1", "n2,n3"}} {

@@ -136,6 +136,9 @@ func (l logged) onsetsOf(next entry, now int64) onsets {
 // one while anybody stays to blame, and a lesser trouble while nobody new is: 90 hosts silent and then 60 are one.
 func sameTrouble(before, after entry) bool {
 	was, is := before.Culprits(), after.Culprits()
+	if after.State == health.Degraded {
+		was, is = before.Faulty(), after.Faulty()
+	}
 	blamedBefore := func(name string) bool { return slices.Contains(was, name) }
 	wasRest, _ := before.partCauses()
 	isRest, _ := after.partCauses()
