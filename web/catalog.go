@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -35,13 +34,19 @@ func (c *catalogs) of(cluster *model.Cluster) []catalogEntry {
 		if c.lists == nil {
 			c.lists = map[weak.Pointer[model.Cluster]]func() []catalogEntry{}
 		}
-		maps.DeleteFunc(c.lists, func(old weak.Pointer[model.Cluster], _ func() []catalogEntry) bool { return old.Value() == nil })
+		runtime.AddCleanup(cluster, c.forget, key)
 		list = sync.OnceValue(func() []catalogEntry { return listMetrics(key.Value()) })
 		c.lists[key] = list
 	}
 	c.mu.Unlock()
 	defer runtime.KeepAlive(cluster)
 	return list()
+}
+
+func (c *catalogs) forget(key weak.Pointer[model.Cluster]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.lists, key)
 }
 
 // known returns a cluster's metrics by name, with those that only history has.
