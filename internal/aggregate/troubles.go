@@ -70,18 +70,19 @@ func unlike(sums model.Summary, whose string, senders func(visit func(string, *m
 			odd = append(odd[:named], fmt.Sprintf("and %d more", len(odd)-named))
 		}
 		if example != nil {
-			messages = append(messages, fmt.Sprintf("The sum of %.100q over %s leaves out %s, where it has %s and not %s. Make the senders agree.",
-				name, whose, strings.Join(odd, ", "), describeKind(example), describeKind(sum.Descriptor)))
+			messages = append(messages, fmt.Sprintf("The sum of %.100q over %s leaves out %s, where it is %s. Make the senders agree.",
+				name, whose, strings.Join(odd, ", "), contrast(example, sum.Descriptor)))
 		}
 	}
 	return messages
 }
 
-func describeKind(d *model.Descriptor) string {
-	if units := strings.TrimSpace(d.Units); units != "" {
-		return fmt.Sprintf("slope %s in %.40q", d.Slope, units)
+// contrast says why a metric does not belong in a sum.
+func contrast(odd, sum *model.Descriptor) string {
+	if odd.Slope.IsRate() != sum.Slope.IsRate() {
+		return fmt.Sprintf("sent with slope %s and not %s", odd.Slope, sum.Slope)
 	}
-	return "slope " + d.Slope.String()
+	return fmt.Sprintf("measured in %.40q and not in %.40q", strings.TrimSpace(odd.Units), strings.TrimSpace(sum.Units))
 }
 
 // setTroubles replaces those of a cluster, or with no name of the grid, and logs the new ones.
