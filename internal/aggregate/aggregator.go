@@ -15,8 +15,8 @@ import (
 
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/gxml"
-	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/rrdstore"
 	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
@@ -67,7 +67,7 @@ type Sink interface {
 
 // Options are fixed for an Aggregator's life.
 type Options struct {
-	Tree *history.Tree // nil keeps no RRD files
+	Tree *rrdtree.Tree // nil keeps no RRD files
 	// FoldHostCase makes host names that differ only in case one host.
 	FoldHostCase bool
 	// MemoryFile keeps what intake has learned of its senders across a restart. It may be "".

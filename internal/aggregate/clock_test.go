@@ -9,19 +9,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/rrdstore"
 	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
-func newStoringScene(t *testing.T, now func() int64) (*scene, *history.Tree) {
+func newStoringScene(t *testing.T, now func() int64) (*scene, *rrdtree.Tree) {
 	store, err := rrdstore.Open(t.TempDir(), rrdstore.Options{Now: func() time.Time { return time.Unix(now(), 0) }})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = store.Close() })
-	tree := &history.Tree{Store: store}
+	tree := &rrdtree.Tree{Store: store}
 	return newScene(t, func(settings *Settings, options *Options) {
 		settings.Sources, options.Tree = settings.Sources[:1], tree
 		settings.Archives = func(int64) []rrd.Archive {

@@ -6,15 +6,15 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/rrdstore"
 	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
 // recorder hands one cluster's poll at a time to the RRD store and the sinks.
 type recorder struct {
-	tree     *history.Tree // nil without RRD files
+	tree     *rrdtree.Tree // nil without RRD files
 	settings *Settings
 	layouts  map[layoutKey]*rrdstore.Layout
 	batch    rrdstore.Batch

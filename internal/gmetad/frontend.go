@@ -10,6 +10,7 @@ import (
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/web"
 	"github.com/ganglion/ganglion/web/access"
 	"github.com/ganglion/ganglion/web/privacy"
@@ -56,5 +57,5 @@ func (s *Server) history() model.History {
 	case s.tree != nil:
 		return s.tree
 	}
-	return history.None{}
+	return rrdtree.None{}
 }

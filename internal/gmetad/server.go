@@ -18,9 +18,9 @@ import (
 	"github.com/ganglion/ganglion/internal/aggregate/ports"
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/health/timeline"
-	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/inventory"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/web"
 )
 
@@ -40,8 +40,8 @@ type Server struct {
 	reporters []Reporter
 	settings  atomic.Pointer[conf.Gmetad]
 
-	tree       *history.Tree // nil with write_rrds off
-	oldTree    *history.Tree // what was written before that, if anything
+	tree       *rrdtree.Tree // nil with write_rrds off
+	oldTree    *rrdtree.Tree // what was written before that, if anything
 	aggregator *aggregate.Aggregator
 	tracker    *timeline.Tracker
 	inventory  *inventory.Inventory

@@ -8,16 +8,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ganglion/ganglion/conf"
-	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/rrdcached"
+	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/rrdstore"
 )
 
 func (s *Server) openStore(settings *conf.Gmetad) error {
 	if !settings.WriteRRDs {
 		if store, err := rrdstore.Open(settings.RRDRootDir, rrdstore.Options{ReadOnly: true}); err == nil {
-			s.oldTree, s.closers = &history.Tree{Store: store, LowercaseHosts: !settings.CaseSensitiveHostnames}, append(s.closers, store)
+			s.oldTree, s.closers = &rrdtree.Tree{Store: store, LowercaseHosts: !settings.CaseSensitiveHostnames}, append(s.closers, store)
 		}
 		return nil
 	}
@@ -41,7 +41,7 @@ func (s *Server) openStore(settings *conf.Gmetad) error {
 	if err != nil {
 		return err
 	}
-	s.tree = &history.Tree{Store: store, LowercaseHosts: !settings.CaseSensitiveHostnames}
+	s.tree = &rrdtree.Tree{Store: store, LowercaseHosts: !settings.CaseSensitiveHostnames}
 	s.reporters, s.closers = append(s.reporters, storeReporter{store}), append(s.closers, store)
 	return nil
 }

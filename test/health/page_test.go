@@ -13,8 +13,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ganglion/ganglion/internal/health/timeline"
-	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/internal/testbed"
 	"github.com/ganglion/ganglion/internal/testbed/browser"
 	"github.com/ganglion/ganglion/web"
@@ -121,7 +121,7 @@ func serveHour(t *testing.T, settings web.Settings, now int64, gridAt func(int64
 		tracker.Observe(gridAt(second), second)
 	}
 	frontend, err := web.New(web.Options{
-		Grid: func() *model.Grid { return gridAt(now) }, History: history.None{}, Hosts: tracker, Health: tracker,
+		Grid: func() *model.Grid { return gridAt(now) }, History: rrdtree.None{}, Hosts: tracker, Health: tracker,
 		Status: func() model.Status { return model.Status{Ready: true} }, Pages: ui.Files, Settings: settings,
 	})
 	if err != nil {

@@ -1,10 +1,10 @@
-// Package history lays the grid's series out in Ganglia's RRD tree, and reads
+// Package rrdtree lays the grid's series out in Ganglia's RRD tree, and reads
 // them back:
 //
 //	CLUSTER/HOST/METRIC.rrd
 //	CLUSTER/__SummaryInfo__/METRIC.rrd
 //	__SummaryInfo__/METRIC.rrd
-package history
+package rrdtree
 
 import (
 	"cmp"

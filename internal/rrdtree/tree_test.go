@@ -1,4 +1,4 @@
-package history
+package rrdtree
 
 import (
 	"fmt"
