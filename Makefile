@@ -1,4 +1,4 @@
-# Everything here needs only Go, except `peers` (Debian's apt), `lint` and `lab`
+# Everything here needs only Go, except `peers` (apt and a C compiler), `lint` and `lab`
 # (see .ci/run) and `packages` (GNU tar and coreutils).
 
 PREFIX ?= /usr/local

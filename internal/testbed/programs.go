@@ -68,18 +68,18 @@ func PeerEnv() []string {
 	return append(os.Environ(), "LD_LIBRARY_PATH="+strings.Join(dirs, ":"))
 }
 
-// Peer prepares a command that runs one of Debian's programs: stock gmond,
-// gmetad, gmetric or gstat, rrdtool, rrdcached, etcd, prometheus and so on.
+// Peer prepares a command that runs a program of scripts/fetch-peers: stock gmond,
+// gmetad, gmetric or gstat, rrdtool, etcd, prometheus, promtool, victoria-metrics and so on.
 func Peer(t testing.TB, name string, args ...string) *exec.Cmd {
 	t.Helper()
-	for _, dir := range []string{"usr/bin", "usr/sbin"} {
+	for _, dir := range []string{"usr/local/bin", "usr/bin", "usr/sbin"} {
 		if path, err := exec.LookPath(PeerPath(filepath.Join(dir, name))); err == nil {
 			cmd := exec.Command(path, args...)
 			cmd.Env = PeerEnv()
 			return cmd
 		}
 	}
-	Missing(t, "Debian's %s is not unpacked; run `make peers`", name)
+	Missing(t, "%s has not been fetched; run `make peers`", name)
 	return nil
 }
 
