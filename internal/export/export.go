@@ -12,14 +12,6 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 )
 
-const (
-	// Prefix starts the Prometheus name of every host metric, and of nothing else.
-	Prefix = "ganglia_"
-	// MetricLabel holds a metric's own name where its Prometheus name does not.
-	// Names are thereby distinct and reversible, whatever other metrics exist.
-	MetricLabel = "metric"
-)
-
 // AppendName appends a host metric's Prometheus name. If that is not exact, the
 // series needs a MetricLabel.
 func AppendName(out []byte, metric string) (_ []byte, exact bool) {

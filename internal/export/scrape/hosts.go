@@ -83,17 +83,16 @@ func (x *index) newColumn(d *model.Descriptor) *column {
 	if !d.Numeric() {
 		return nil
 	}
-	name, exact := export.AppendName(nil, d.Name)
-	c := &column{}
-	if !exact {
-		c.closing = appendLabels(nil, ',', export.MetricLabel, d.Name)
+	name, c := export.NameOf(d.Name), &column{}
+	for _, label := range name.Labels {
+		c.closing = appendLabels(c.closing, ',', label.Name, label.Value)
 	}
 	c.closing = append(c.closing, "} "...)
 
-	f := x.families[string(name)]
+	f := x.families[name.Family]
 	if f == nil {
 		f = &family{kind: kindOf(d), help: helpOf(d)}
-		x.families[string(name)] = f
+		x.families[name.Family] = f
 	} else if f.kind != kindOf(d) {
 		f.kind = untyped
 	}
@@ -113,7 +112,7 @@ func kindOf(d *model.Descriptor) string {
 }
 
 func helpOf(d *model.Descriptor) string {
-	help := cmp.Or(strings.TrimSpace(d.Lookup("DESC")), strings.TrimSpace(d.Lookup("TITLE")), "Ganglia metric "+d.Name)
+	help := cmp.Or(strings.TrimSpace(d.Lookup("DESC")), strings.TrimSpace(d.Lookup("TITLE")), "Ganglia metric "+model.BaseName(d.Name))
 	if units := strings.TrimSpace(d.Units); units != "" {
 		help += " (" + units + ")"
 	}

@@ -1,0 +1,105 @@
+package export
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/model"
+)
+
+// The labels that gmetad gives a series.
+const (
+	ClusterLabel  = "cluster"
+	HostNameLabel = "host"
+	GridLabel     = "grid"
+	// MetricLabel holds a metric's own name where its Prometheus name does not.
+	// Names are thereby distinct and reversible, whatever other metrics exist.
+	MetricLabel = "metric"
+)
+
+// Prefix starts the Prometheus name of every host metric that is not an exporter's, and of nothing else.
+const Prefix = "ganglia_"
+
+// The series that gmetad derives from a metric. Their MetricLabel holds its whole name.
+const (
+	RateName = "ganglion_rate"        // a host's counter, per second between its last two readings
+	SumName  = "ganglion_summary_sum" // a cluster's total, or for a counter the total of the rates
+	NumName  = "ganglion_summary_num" // the hosts in that total
+)
+
+// exported is put before a sender's label that clashes with one of ours, as Prometheus does.
+const exported = "exported_"
+
+// Name is what Prometheus calls a stored metric, short of the labels that say where it is from.
+type Name struct {
+	Family string
+	Labels []model.Pair // sorted by name
+}
+
+// NameOf names a host's metric. The series also has the labels cluster and host.
+// No two metrics get the same Name, and MetricOf is the way back.
+func NameOf(metric string) Name {
+	base, labels := model.SplitLabels(metric)
+	name := Name{base, labels}
+	if !keepsName(base, labels) {
+		name.Family = Prefix + strings.Map(toNameRune, base)
+	}
+	prefixed := strings.HasPrefix(name.Family, Prefix)
+	for i, label := range labels {
+		if clashes(label.Name, prefixed) {
+			labels[i].Name = exported + label.Name
+		}
+	}
+	if prefixed && name.Family[len(Prefix):] != base {
+		name.Labels = append(name.Labels, model.Pair{Name: MetricLabel, Value: base})
+	}
+	slices.SortFunc(name.Labels, func(x, y model.Pair) int { return strings.Compare(x.Name, y.Name) })
+	return name
+}
+
+// OwnName names a series that gmetad makes itself, which is stored under its
+// Prometheus name and labels. One that is stored under a cluster also has that label.
+func OwnName(metric string) Name {
+	base, labels := model.SplitLabels(metric)
+	return Name{base, labels}
+}
+
+// MetricOf returns the host's metric that a series stands for. The labels cluster, host and __name__ are ignored.
+func MetricOf(name Name) string {
+	base, prefixed := strings.CutPrefix(name.Family, Prefix)
+	labels := make([]model.Pair, 0, len(name.Labels))
+	for _, label := range name.Labels {
+		original, renamed := strings.CutPrefix(label.Name, exported)
+		switch {
+		case prefixed && label.Name == MetricLabel:
+			base = label.Value
+		case !clashes(label.Name, prefixed):
+			labels = append(labels, label)
+		case renamed:
+			labels = append(labels, model.Pair{Name: original, Value: label.Value})
+		}
+	}
+	return model.JoinLabels(base, labels)
+}
+
+// keepsName reports whether a metric is an exporter's, with a name that every store takes and that cannot pass for ours.
+func keepsName(base string, labels []model.Pair) bool {
+	return slices.ContainsFunc(labels, func(label model.Pair) bool { return label.Name == model.JobLabel }) &&
+		model.IsLabelName(strings.ReplaceAll(base, ":", "_")) &&
+		!strings.HasPrefix(base, Prefix) && !strings.HasPrefix(base, "ganglion_") && !strings.HasPrefix(base, "gmetad_")
+}
+
+// clashes also holds for a label that looks renamed already, or host and exported_host would become one.
+func clashes(label string, prefixed bool) bool {
+	for strings.HasPrefix(label, exported) {
+		label = label[len(exported):]
+	}
+	return label == ClusterLabel || label == HostNameLabel || prefixed && label == MetricLabel || strings.HasPrefix(label, "__")
+}
+
+func toNameRune(r rune) rune {
+	if (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z') {
+		return '_'
+	}
+	return r
+}
