@@ -96,3 +96,16 @@ func readAt(file io.ReaderAt, b []byte, offset int64) error {
 func parseFrame(frame []byte) (length int64, checksum uint32) {
 	return int64(binary.LittleEndian.Uint32(frame)), binary.LittleEndian.Uint32(frame[4:])
 }
+
+// Cut returns the record at the start of data and what follows it, if it is sound. It
+// suits a file in memory whose records mean nothing once an earlier one is lost.
+func Cut(data []byte) (record, rest []byte, ok bool) {
+	if len(data) <= FrameSize {
+		return nil, nil, false
+	}
+	length, checksum := parseFrame(data)
+	if data = data[FrameSize:]; length == 0 || length > int64(len(data)) || crc32.ChecksumIEEE(data[:length]) != checksum {
+		return nil, nil, false
+	}
+	return data[:length], data[length:], true
+}

@@ -64,15 +64,15 @@ func readHeader(path string) (header, error) {
 	}
 	h, err := decodeHeader(data)
 	if errors.Is(err, errDamaged) {
-		return salvageHeader(file)
+		return salvageHeader(path)
 	}
 	return h, err
 }
 
 // salvageHeader stands in for a header that a crash left torn or unwritten: the
 // segment is good as far as its frames are.
-func salvageHeader(file io.Reader) (header, error) {
-	frames, err := io.ReadAll(file)
+func salvageHeader(path string) (header, error) {
+	frames, err := readStored(path)
 	var h header
 	for rest := frames; ; {
 		f, after, damage := cutFrame(rest)

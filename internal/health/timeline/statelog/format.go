@@ -1,21 +1,23 @@
 package statelog
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"hash/crc32"
 	"iter"
+	"os"
 
 	"github.com/klauspost/compress/snappy"
+
+	framing "github.com/ganglion/ganglion/internal/segment"
 )
 
 // The bytes of a segment file are described in docs/health-history.md.
+var format = framing.Format{Magic: "GNGLHLG", Version: 2}
+
 const (
-	magic           = "GHLG"
-	formatVersion   = 2 // in version 1, frames were in order of time
-	headerSize      = 28
-	frameHeaderSize = 16
+	headerSize      = framing.HeaderSize + framing.FrameSize + 16
+	frameHeaderSize = framing.FrameSize + 8
 	// maxExpansion is above what Snappy can achieve, so a frame that claims
 	// more is damaged and is refused before memory is set aside for it.
 	maxExpansion = 32
@@ -23,36 +25,44 @@ const (
 
 var errDamaged = errors.New("the checksum does not match")
 
-func checksum(data []byte) uint32 {
-	return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli))
-}
-
-// header commits a segment: it is rewritten only after the frames are on disk.
+// header commits a segment. It is the file's first record, and is rewritten only after the frames are on disk.
 type header struct {
 	end  int64 // the first second that the segment does not vouch for
 	size int64 // committed bytes, the header included
 }
 
 func (h header) encode() []byte {
-	out := binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)
-	out = binary.LittleEndian.AppendUint64(out, uint64(h.end))
+	out := binary.LittleEndian.AppendUint64(framing.Begin(format.Header()), uint64(h.end))
 	out = binary.LittleEndian.AppendUint64(out, uint64(h.size))
-	return binary.LittleEndian.AppendUint32(out, checksum(out))
+	framing.Seal(out[framing.HeaderSize:])
+	return out
 }
 
 func decodeHeader(data []byte) (header, error) {
-	if len(data) < headerSize || string(data[:4]) != magic ||
-		checksum(data[:24]) != binary.LittleEndian.Uint32(data[24:]) {
+	if h, ok := decodeVersion1Header(data); ok {
+		return h, nil
+	}
+	if err := format.Check(bytes.NewReader(data)); err != nil {
+		return header{}, err
+	}
+	record, _, ok := framing.Cut(data[min(framing.HeaderSize, len(data)):])
+	if !ok || len(record) != 16 {
 		return header{}, errDamaged
 	}
-	if version := binary.LittleEndian.Uint32(data[4:]); version > formatVersion {
-		return header{}, fmt.Errorf("it has format %d, from a later release", version)
-	}
-	h := header{end: int64(binary.LittleEndian.Uint64(data[8:])), size: int64(binary.LittleEndian.Uint64(data[16:]))}
+	h := header{end: int64(binary.LittleEndian.Uint64(record)), size: int64(binary.LittleEndian.Uint64(record[8:]))}
 	if h.size < headerSize {
 		return header{}, errDamaged
 	}
 	return h, nil
+}
+
+// readStored returns all that follows a file's header.
+func readStored(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if frames := upgradeFrames(data); frames != nil {
+		return frames, err
+	}
+	return data[min(headerSize, len(data)):], err
 }
 
 // appendRecord adds one key and its value. An empty value removes the key.
@@ -84,14 +94,7 @@ func cutField(data []byte) (field, rest []byte, ok bool) {
 
 // appendFrame adds the records of one moment, which are read whole or not at all.
 func appendFrame(data []byte, time int64, records []byte) []byte {
-	packed := snappy.Encode(nil, records)
-	start := len(data)
-	data = binary.LittleEndian.AppendUint32(data, 0)
-	data = binary.LittleEndian.AppendUint32(data, uint32(len(packed)))
-	data = binary.LittleEndian.AppendUint64(data, uint64(time))
-	data = append(data, packed...)
-	binary.LittleEndian.PutUint32(data[start:], checksum(data[start+4:]))
-	return data
+	return frame{time, snappy.Encode(nil, records)}.appendTo(data)
 }
 
 // frame is the packed records of one moment.
@@ -100,16 +103,20 @@ type frame struct {
 	packed []byte
 }
 
+func (f frame) appendTo(data []byte) []byte {
+	start := len(data)
+	data = append(binary.LittleEndian.AppendUint64(framing.Begin(data), uint64(f.time)), f.packed...)
+	framing.Seal(data[start:])
+	return data
+}
+
 // cutFrame checks the first frame, and returns it and what follows.
 func cutFrame(data []byte) (frame, []byte, error) {
-	if len(data) < frameHeaderSize {
+	record, rest, ok := framing.Cut(data)
+	if !ok || len(record) < 8 {
 		return frame{}, nil, errDamaged
 	}
-	size := frameHeaderSize + int64(binary.LittleEndian.Uint32(data[4:]))
-	if size > int64(len(data)) || checksum(data[4:size]) != binary.LittleEndian.Uint32(data) {
-		return frame{}, nil, errDamaged
-	}
-	return frame{int64(binary.LittleEndian.Uint64(data[8:])), data[frameHeaderSize:size]}, data[size:], nil
+	return frame{int64(binary.LittleEndian.Uint64(record)), record[8:]}, rest, nil
 }
 
 // records unpacks the frame, into the buffer if they fit.

@@ -1,7 +1,6 @@
 package statelog
 
 import (
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -116,16 +115,12 @@ func TestDamageBecomesAGap(t *testing.T) {
 		want    string
 		damaged int
 	}{
-		"torn tail":    {func(b []byte) []byte { return append(b, "half a frame"...) }, "100~a 110=b 120=c gap:131-140", 0},
-		"torn header":  {func(b []byte) []byte { b[10]++; return b }, "100~a 110=b 120=c gap:121-140", 0},
-		"never synced": {func([]byte) []byte { return nil }, "gap:100-140", 0},
-		"flipped bit":  {func(b []byte) []byte { b[len(b)-1]++; return b }, "100~a 110=b gap:111-140", 1},
-		"cut short":    {func(b []byte) []byte { return b[:len(b)-3] }, "100~a 110=b gap:111-140", 1},
-		"later release": {func(b []byte) []byte {
-			b[4] = formatVersion + 1
-			binary.LittleEndian.PutUint32(b[24:], checksum(b[:24]))
-			return b
-		}, "gap:100-140", 1},
+		"torn tail":     {func(b []byte) []byte { return append(b, "half a frame"...) }, "100~a 110=b 120=c gap:131-140", 0},
+		"torn header":   {func(b []byte) []byte { b[10]++; return b }, "100~a 110=b 120=c gap:121-140", 0},
+		"never synced":  {func([]byte) []byte { return nil }, "gap:100-140", 0},
+		"flipped bit":   {func(b []byte) []byte { b[len(b)-1]++; return b }, "100~a 110=b gap:111-140", 1},
+		"cut short":     {func(b []byte) []byte { return b[:len(b)-3] }, "100~a 110=b gap:111-140", 1},
+		"later release": {func(b []byte) []byte { b[len(format.Magic)]++; return b }, "gap:100-140", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 )
 
@@ -156,8 +155,7 @@ func (l *Log) framesOf(s segment) ([]byte, error) {
 	if s.frames != nil {
 		return s.frames, nil
 	}
-	data, err := os.ReadFile(l.path(&s))
-	return data[min(headerSize, len(data)):], err
+	return readStored(l.path(&s))
 }
 
 // scan turns frames into changes.
