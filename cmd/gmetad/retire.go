@@ -3,45 +3,40 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/cli"
 	"github.com/ganglion/ganglion/internal/health"
-	"github.com/ganglion/ganglion/internal/health/timeline"
 )
 
 // everyMember stands for the host when a whole instance is retired.
 const everyMember = "*"
 
-// retire asks the gmetad that runs on a configuration to stop expecting a member.
-func retire(path string, r health.Retirement) error {
-	if r.Host == "" || r.Cluster == "" || (r.Host == everyMember && r.Instance == "") {
-		return errors.New("write --retire=HOST --cluster=NAME, perhaps with --instance=NAME; or --retire='*' with both")
+var instanceOption = cli.Option{Long: "instance", Arg: "NAME", Help: "the grid system"}
+
+func retireTask() task {
+	return task{
+		Option:  cli.Option{Long: "retire", Arg: "HOST", Help: "stop missing HOST; '*' is every member of the instance"},
+		needs:   []cli.Option{clusterOption},
+		takes:   []cli.Option{instanceOption},
+		example: cli.Example{Purpose: "Stop missing an etcd member that is gone for good", Line: "gmetad --retire=n3 --cluster=prod --instance=etcd"},
+		run: func(ctx context.Context, in invocation) error {
+			r := health.Retirement{Cluster: in.text("cluster"), Instance: in.text("instance"), Host: in.text("retire")}
+			if r.Host == everyMember {
+				if r.Host = ""; r.Instance == "" {
+					return errors.New("--retire='*' needs --instance=NAME")
+				}
+			}
+			return in.send(ctx, r)
+		},
 	}
-	if r.Host == everyMember {
-		r.Host = ""
-	}
-	settings, _, err := conf.LoadGmetad(path)
-	if err == nil {
-		err = timeline.RequestRetirement(context.Background(), settings.StateDir, r)
-	}
-	if err == nil {
-		fmt.Println("Retired. It is expected again if it reports again.")
-	}
-	return err
 }
 
-// acknowledge asks it to clear the news that a system may have lost data.
-func acknowledge(path string, names health.Retirement) error {
-	if names.Cluster == "" || names.Instance == "" || names.Host != "" {
-		return errors.New("write --acknowledge --cluster=NAME --instance=NAME")
+func acknowledgeTask() task {
+	return task{
+		Option: cli.Option{Long: "acknowledge", Help: "say that a possible loss of data has been seen to"},
+		needs:  []cli.Option{clusterOption, instanceOption},
+		run: func(ctx context.Context, in invocation) error {
+			return in.send(ctx, health.Acknowledgement{Cluster: in.text("cluster"), Instance: in.text("instance")})
+		},
 	}
-	settings, _, err := conf.LoadGmetad(path)
-	if err == nil {
-		err = timeline.RequestAcknowledgement(context.Background(), settings.StateDir, health.Acknowledgement{Cluster: names.Cluster, Instance: names.Instance})
-	}
-	if err == nil {
-		fmt.Println("Acknowledged.")
-	}
-	return err
 }

@@ -25,6 +25,8 @@ type Command struct {
 	Description string // sentences; a blank line starts a paragraph
 	Options     []Option
 	Examples    []Example
+	// Strict, if set, is asked after parsing whether a stray argument is an error.
+	Strict func() bool
 
 	given map[string]bool
 }
@@ -83,7 +85,10 @@ func (c *Command) Parse(args []string, stdout, stderr io.Writer) (code int, done
 	for _, store := range stores {
 		store()
 	}
-	if stray := flags.Args(); len(stray) > 0 {
+	if stray := flags.Args(); len(stray) > 0 && c.Strict != nil && c.Strict() {
+		fmt.Fprintf(stderr, "%s: %q belongs to no option; put quotes around a value with spaces\n", c.Name, strings.Join(stray, " "))
+		return 1, true
+	} else if len(stray) > 0 {
 		fmt.Fprintf(stderr, "%s: warning: ignoring %q, which belongs to no option\n", c.Name, strings.Join(stray, " "))
 	}
 	return 0, false

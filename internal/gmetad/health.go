@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/health/timeline"
 )
 
@@ -20,6 +21,8 @@ func (s *Server) openHealth(settings *conf.Gmetad) (err error) {
 	s.tracker, err = timeline.Open(settings.StateDir, s.healthOptions(settings))
 	if err == nil {
 		s.reporters, s.closers = append(s.reporters, s.tracker), append(s.closers, closeFunc(s.closeHealth))
+		control.Handle(&s.commands, "retire", s.retire)
+		control.Handle(&s.commands, "acknowledge", s.acknowledge)
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/ganglion/ganglion/internal/aggregate"
 	"github.com/ganglion/ganglion/internal/aggregate/ports"
 	"github.com/ganglion/ganglion/internal/budget"
+	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/health/timeline"
 	"github.com/ganglion/ganglion/internal/inventory"
 	"github.com/ganglion/ganglion/internal/model"
@@ -47,6 +48,7 @@ type Server struct {
 	inventory  *inventory.Inventory
 	ports      *ports.Server
 	trust      trust
+	commands   control.Server
 	exports    exports
 	frontend   atomic.Pointer[web.Server]
 
@@ -95,6 +97,7 @@ func (s *Server) Start() error {
 	s.running.Go(s.watchHealth)
 	s.running.Go(func() { s.inventory.Run(s.ctx) })
 	s.running.Go(s.resolveTrustedNames)
+	s.serveCommands()
 	return nil
 }
 

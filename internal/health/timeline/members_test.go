@@ -75,7 +75,7 @@ func TestLosingSightOfAnotherMemberIsNoNewIncident(t *testing.T) {
 
 func TestARetiredVoterIsNamedUntilItIsRemovedAndIsNotDrawn(t *testing.T) {
 	// The system is listed under n1's cluster until n1 is retired.
-	for dead, c := range map[string]struct{ given, shown, left string }{"n3": {"zone-n3/n3", "zone-n3/n3", "n1,n2"}, "n1": {"n1", "prod/n1", "n2,n3"}} {
+	for dead, c := range map[string]struct{ cluster, shown, left string }{"n3": {"zone-n3", "zone-n3/n3", "n1,n2"}, "n1": {"prod", "prod/n1", "n2,n3"}} {
 		t.Run(dead, func(t *testing.T) {
 			n := newSpreadGroup(t)
 			n.agent(dead).dead = true
@@ -83,8 +83,8 @@ func TestARetiredVoterIsNamedUntilItIsRemovedAndIsNotDrawn(t *testing.T) {
 			n.say(c.left, "raft.main.voters_up=2")
 			n.say(strings.Split(c.left, ",")[0], "raft.main.role=leader")
 			n.run(40)
-			if err := RequestRetirement(t.Context(), n.dir, health.Retirement{Cluster: "prod", Instance: "db", Host: c.given}); err != nil {
-				t.Fatal(err)
+			if !n.Retire(health.Retirement{Cluster: c.cluster, Instance: "db", Host: dead}) {
+				t.Fatal("no such member")
 			}
 			for range 2 {
 				n.run(40)

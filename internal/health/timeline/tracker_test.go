@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -285,26 +284,16 @@ func TestUnreadableMemoryIsKeptAndReported(t *testing.T) {
 	}
 }
 
-func TestRetirementByFileOutlastsARestart(t *testing.T) {
+func TestRetirementOutlastsARestart(t *testing.T) {
 	w := newWorld(t, "main")
 	badNight(w)
-	refusal := make(chan error)
-	go func() {
-		refusal <- RequestRetirement(t.Context(), w.dir, health.Retirement{Cluster: "prod", Host: "n9"})
-	}()
-	if err := RequestRetirement(t.Context(), w.dir, health.Retirement{Cluster: "prod", Host: "n3"}); err != nil {
-		t.Error(err)
-	}
-	if err := <-refusal; err == nil || !strings.Contains(err.Error(), "no such member") {
-		t.Errorf("a stranger: %v", err)
+	if w.Retire(health.Retirement{Cluster: "prod", Host: "n9"}) || !w.Retire(health.Retirement{Cluster: "prod", Host: "n3"}) {
+		t.Error("only n3 is a member")
 	}
 	w.restart(10)
 	w.run(10, 10)
 	if r := w.Current(); r.Nodes[0].State != health.OK || r.Partitions[0].State != health.OK {
 		t.Errorf("%+v\n%+v", r.Nodes[0], r.Partitions[0])
-	}
-	if err := RequestRetirement(t.Context(), t.TempDir(), health.Retirement{}); !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("in the wrong place: %v", err)
 	}
 }
 

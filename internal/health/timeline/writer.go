@@ -23,7 +23,7 @@ import (
 
 const (
 	memoryFile = "memory.json"
-	// writerTick is how often a failed write is retried, and requests are looked for.
+	// writerTick is how often a failed write is retried.
 	writerTick = 2 * time.Second
 	// memoryEvery is how often the judge's memory is compared with its file
 	// when no transition suggests that it has changed.
@@ -70,7 +70,6 @@ func (t *Tracker) startWriter(unlock func()) {
 				return
 			case <-w.wake:
 			case <-tick.C:
-				t.answerRequests()
 			}
 			t.noteWrite(t.write(false))
 		}
