@@ -12,6 +12,8 @@ const (
 	ClusterLabel  = "cluster"
 	HostNameLabel = "host"
 	GridLabel     = "grid"
+	// AuthorityLabel is the address of the frontend that has a cluster's hosts.
+	AuthorityLabel = "authority"
 	// MetricLabel holds a metric's own name where its Prometheus name does not.
 	// Names are thereby distinct and reversible, whatever other metrics exist.
 	MetricLabel = "metric"
@@ -25,6 +27,13 @@ const (
 	RateName = "ganglion_rate"        // a host's counter, per second between its last two readings
 	SumName  = "ganglion_summary_sum" // a cluster's total, or for a counter the total of the rates
 	NumName  = "ganglion_summary_num" // the hosts in that total
+)
+
+// The series that describe a cluster to other gmetads.
+const (
+	UpName   = "ganglion_summary_up"
+	DownName = "ganglion_summary_down"
+	StepName = "ganglion_summary_step_seconds"
 )
 
 // exported is put before a sender's label that clashes with one of ours, as Prometheus does.

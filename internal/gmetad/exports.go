@@ -14,6 +14,8 @@ import (
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/export/carbon"
 	"github.com/ganglion/ganglion/internal/export/remote"
+	"github.com/ganglion/ganglion/internal/export/remotequery"
+	"github.com/ganglion/ganglion/internal/export/remotewrite"
 	"github.com/ganglion/ganglion/internal/export/scrape"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
@@ -27,8 +29,8 @@ type exports struct{ outputs atomic.Pointer[outputs] }
 // outputs are nil when off.
 type outputs struct {
 	carbon  *carbon.Sender
-	writer  *remote.Writer
-	history *remote.History
+	writer  *remotewrite.Writer
+	history *remotequery.History
 }
 
 type output interface {
@@ -76,8 +78,8 @@ func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad
 	running, next, fold := s.exports.current(), outputs{}, !settings.CaseSensitiveHostnames
 	if writeClient != nil {
 		if next.writer = running.writer; next.writer == nil {
-			options := remote.WriteOptions{Dir: filepath.Join(settings.StateDir, "remote-write"), Grid: s.aggregator.Grid, FoldHostCase: fold, Log: s.log}
-			if next.writer, err = remote.OpenWriter(options, settings.Remote.WriteMaxBytes); err != nil {
+			options := remotewrite.WriteOptions{Dir: filepath.Join(settings.StateDir, "remote-write"), Grid: s.aggregator.Grid, FoldHostCase: fold, Log: s.log}
+			if next.writer, err = remotewrite.OpenWriter(options, settings.Remote.WriteMaxBytes); err != nil {
 				return err
 			}
 		}
@@ -87,11 +89,11 @@ func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad
 	}
 
 	if writeClient != nil {
-		next.writer.Configure(remote.WriteSettings{Client: writeClient, MaxBytes: settings.Remote.WriteMaxBytes, GridName: asUTF8(settings.GridName)})
+		next.writer.Configure(remotewrite.WriteSettings{Client: writeClient, MaxBytes: settings.Remote.WriteMaxBytes, GridName: asUTF8(settings.GridName)})
 	}
 	if queryClient != nil {
 		if next.history = running.history; next.history == nil {
-			next.history = remote.OpenHistory(queryClient, remote.HistoryOptions{Grid: s.aggregator.Grid, FoldHostCase: fold, Log: s.log})
+			next.history = remotequery.Open(queryClient, remotequery.Options{Grid: s.aggregator.Grid, FoldHostCase: fold, Log: s.log})
 		}
 		next.history.SetClient(queryClient)
 	}

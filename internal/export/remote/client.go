@@ -1,7 +1,6 @@
-// Package remote keeps gmetad's history in a Prometheus-compatible store.
+// Package remote is the client of a Prometheus-compatible store: how to be let in,
+// and how to ask its query API. remotewrite, remotequery and shares build on it.
 //
-// A Writer sends every sample by remote write 1.0, through a queue on disk. A
-// History reads them back through the HTTP query API, by the rules of an RRD file.
 // Series carry nothing that identifies the gmetad that wrote them, so any number
 // may share a store, and two that poll one cluster write the same series.
 package remote
@@ -24,6 +23,8 @@ const (
 	requestTimeout  = time.Minute
 	maxErrorBytes   = 300
 	maxRetrySeconds = 300
+	// ParallelQueries is how many queries one reader should have under way.
+	ParallelQueries = 4
 )
 
 // Access is how to be let into a store.
@@ -54,7 +55,7 @@ func NewClient(address string, access Access) (*Client, error) {
 	if _, err := access.secret(); err != nil {
 		return nil, err
 	}
-	client := outbound.NewClient(outbound.Options{Timeout: requestTimeout, TLS: secure, IdleConnections: 2 * parallelQueries})
+	client := outbound.NewClient(outbound.Options{Timeout: requestTimeout, TLS: secure, IdleConnections: 2 * ParallelQueries})
 	return &Client{parsed, access, client}, nil
 }
 
@@ -66,15 +67,30 @@ func (a Access) secret() (string, error) {
 	return outbound.Secret{File: a.PasswordFile, Setting: "remote_password_file"}.Reveal()
 }
 
-// refusal is an answer other than success.
-type refusal struct {
-	status     int
+// Refusal is an answer other than success.
+type Refusal struct {
+	Status     int
 	text       string
-	retryAfter time.Duration
+	RetryAfter time.Duration
 }
 
-func (r *refusal) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("status %d %s", r.status, r.text))
+func (r *Refusal) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("status %d %s", r.Status, r.text))
+}
+
+// Write posts a remote write request, compressed by Snappy. After an error, the transport may still be reading it.
+func (c *Client) Write(ctx context.Context, compressed []byte) error {
+	body, err := c.do(ctx, http.MethodPost, c.address, http.Header{
+		"Content-Encoding":                  {"snappy"},
+		"Content-Type":                      {"application/x-protobuf"},
+		"X-Prometheus-Remote-Write-Version": {"0.1.0"},
+	}, compressed)
+	if err != nil {
+		return err
+	}
+	_, _ = io.CopyN(io.Discard, body, 64<<10) // So that the connection is used again.
+	_ = body.Close()
+	return nil
 }
 
 // do makes a request, and returns the body of a successful answer.
@@ -109,7 +125,7 @@ func (c *Client) do(ctx context.Context, method string, address *url.URL, header
 	defer response.Body.Close()
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	return nil, &refusal{response.StatusCode, c.redact(string(text), secret, request.Header), time.Duration(min(seconds, maxRetrySeconds)) * time.Second}
+	return nil, &Refusal{response.StatusCode, c.redact(string(text), secret, request.Header), time.Duration(min(seconds, maxRetrySeconds)) * time.Second}
 }
 
 // redact shortens a store's message, and removes what it may have echoed.

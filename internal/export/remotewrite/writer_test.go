@@ -1,4 +1,4 @@
-package remote
+package remotewrite
 
 import (
 	"crypto/tls"
@@ -22,6 +22,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/export/exporttest"
 	"github.com/ganglion/ganglion/internal/export/queue"
+	"github.com/ganglion/ganglion/internal/export/remote"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/testbed"
 )
@@ -101,8 +102,8 @@ func (s *fakeStore) samples() []string {
 	return slices.Clone(s.taken)
 }
 
-func startWriter(t *testing.T, address string, access Access) *Writer {
-	client, err := NewClient(address, access)
+func startWriter(t *testing.T, address string, access remote.Access) *Writer {
+	client, err := remote.NewClient(address, access)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +136,7 @@ func TestRefusedSeriesCostTheirNeighboursNothing(t *testing.T) {
 		return http.StatusOK
 	})
 	store.Start()
-	w := startWriter(t, store.URL, Access{Tenant: "team"})
+	w := startWriter(t, store.URL, remote.Access{Tenant: "team"})
 	var jobs []string
 	for i := range names / 2 {
 		jobs = append(jobs, fmt.Sprint("job_", i), "1")
@@ -173,7 +174,7 @@ func TestOutagesAreRetriedInOrder(t *testing.T) {
 		return status
 	})
 	store.Start()
-	w := startWriter(t, store.URL, Access{})
+	w := startWriter(t, store.URL, remote.Access{})
 	for i := range int64(3) {
 		w.Hosts("c", 1000+i, []*model.Host{exporttest.Host("h", "a.b", fmt.Sprint(i))})
 	}
@@ -197,7 +198,7 @@ func TestARefusedSampleCostsOnlyItself(t *testing.T) {
 				return 200
 			})
 			store.Start()
-			w := startWriter(t, store.URL, Access{})
+			w := startWriter(t, store.URL, remote.Access{})
 			w.Hosts("c", time.Now().Unix()-age, exporttest.Hosts(5, 1000))
 			awaitStat(t, w, "samples", 4995)
 			distinct := slices.Compact(slices.Sorted(slices.Values(store.samples())))
@@ -211,7 +212,7 @@ func TestARefusedSampleCostsOnlyItself(t *testing.T) {
 func TestABacklogThatATwinHasWrittenIsPassedQuickly(t *testing.T) {
 	store := newFakeStore(t, func(_ *http.Request, samples []string) int { return 200 + 200*min(len(samples), 1) })
 	store.Start()
-	w := startWriter(t, store.URL, Access{})
+	w := startWriter(t, store.URL, remote.Access{})
 	w.Hosts("c", 1000, exporttest.Hosts(4, 1000))
 	if awaitStat(t, w, "refused", 4000); exporttest.Stat(w.Stats(), "remote_write_requests") > 50 {
 		t.Errorf("too many requests: %v", w.Stats())
@@ -239,11 +240,11 @@ func TestTLSAndCredentials(t *testing.T) {
 		return w.Troubles()[0].Message
 	}
 
-	if message := failure(startWriter(t, store.URL+"?key=secret", Access{})); !strings.Contains(message, "certificate") || strings.Contains(message, "secret") {
+	if message := failure(startWriter(t, store.URL+"?key=secret", remote.Access{})); !strings.Contains(message, "certificate") || strings.Contains(message, "secret") {
 		t.Errorf("with an unknown authority: %s", message)
 	}
 	secret := testbed.WriteFile(t, "secret", "")
-	for _, access := range []Access{{BearerTokenFile: secret}, {Username: "me", PasswordFile: secret}} {
+	for _, access := range []remote.Access{{BearerTokenFile: secret}, {Username: "me", PasswordFile: secret}} {
 		access.CAFile, access.CertFile, access.KeyFile = certificate, certificate, keyFile
 		_ = os.WriteFile(secret, []byte("secret1\n"), 0o600)
 		w := startWriter(t, store.URL+"?key=secret2", access)
@@ -258,7 +259,7 @@ func TestTLSAndCredentials(t *testing.T) {
 func TestALoginInTheURLIsNotEchoed(t *testing.T) {
 	store := newFakeStore(t, func(*http.Request, []string) int { return 401 })
 	store.Start()
-	w := startWriter(t, strings.Replace(store.URL, "//", "//me:secret@", 1), Access{})
+	w := startWriter(t, strings.Replace(store.URL, "//", "//me:secret@", 1), remote.Access{})
 	w.Hosts("c", 1000, []*model.Host{exporttest.Host("h", "m", "1")})
 	awaitStat(t, w, "retries", 2)
 	if message := w.Troubles()[0].Message; !strings.Contains(message, "Basic (hidden)") {

@@ -1,4 +1,4 @@
-package remote
+package remotewrite
 
 import (
 	"encoding/binary"
@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 // staleMarker is the NaN that ends a series.
@@ -108,7 +109,7 @@ func (b *batch) add(record []byte) {
 			b.names, b.labels = append(b.names, text), append(b.labels, make([]labels, kinds)...)
 		case tag-tagSample < uint64(len(b.labels)):
 			bits := uint64(staleMarker) // A value that is no number ends its series too.
-			if value, ok := parseNumber(text); ok {
+			if value, ok := model.ParseNumber(string(text)); ok {
 				bits, p.hasValues = math.Float64bits(value), true
 			}
 			b.addSample(kind(tag-tagSample), bits)

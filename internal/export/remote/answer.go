@@ -2,52 +2,66 @@ package remote
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
 const maxAnswerBytes = 512 << 20
 
-// seriesLabels are those that we write, or add in a query.
-type seriesLabels struct {
-	Name      string `json:"__name__"`
-	Series    string `json:"series"` // the name, where a function has dropped it
-	Grid      string `json:"grid"`
-	Cluster   string `json:"cluster"`
-	Host      string `json:"host"`
-	Metric    string `json:"metric"`
-	Authority string `json:"authority"`
+// FamilyLabel is where a query keeps a series' name from a function that would drop it.
+const FamilyLabel = "__family__"
+
+// Labels are those of one series.
+type Labels struct {
+	Family, Grid, Cluster, Host, Metric, Authority string
+	// All has every label but the name, in no order.
+	All []model.Pair
 }
 
-// result is one series of an answer.
-type result struct {
-	Labels seriesLabels `json:"metric"`
-	Points points       `json:"values"`
+// UnmarshalJSON reads an object of labels.
+func (l *Labels) UnmarshalJSON(data []byte) error {
+	var all map[string]string
+	err := json.Unmarshal(data, &all)
+	*l = Labels{
+		Family: cmp.Or(all[FamilyLabel], all["__name__"]), Grid: all[export.GridLabel], Cluster: all[export.ClusterLabel],
+		Host: all[export.HostNameLabel], Metric: all[export.MetricLabel], Authority: all[export.AuthorityLabel],
+	}
+	for name, value := range all {
+		if name != FamilyLabel && name != "__name__" {
+			l.All = append(l.All, model.Pair{Name: name, Value: value})
+		}
+	}
+	return err
 }
 
-type point struct {
-	time  int64
-	value float64
+// Result is one series of an answer.
+type Result struct {
+	Labels Labels `json:"metric"`
+	Points Points `json:"values"`
 }
 
-// points are in time order.
-type points []point
+// Point is a value at a second.
+type Point struct {
+	Time  int64
+	Value float64
+}
+
+// Points are in time order.
+type Points []Point
 
 // UnmarshalJSON reads [[time,"value"],...] without an allocation for each point.
 // It leaves out what is not finite, as are the stale markers that some stores return.
-func (p *points) UnmarshalJSON(data []byte) error {
-	*p = make(points, 0, bytes.Count(data, []byte{'"'})/2)
+func (p *Points) UnmarshalJSON(data []byte) error {
+	*p = make(Points, 0, bytes.Count(data, []byte{'"'})/2)
 	for {
 		before, rest, more := bytes.Cut(data, []byte{'"'})
 		if !more {
@@ -59,48 +73,10 @@ func (p *points) UnmarshalJSON(data []byte) error {
 		if !ok || math.Abs(seconds) > 1<<40 {
 			return errors.New("a sample has no time")
 		}
-		if value, ok := parseNumber(text); ok && (len(*p) == 0 || int64(seconds) > (*p)[len(*p)-1].time) {
-			*p = append(*p, point{int64(seconds), value})
+		if value, ok := parseNumber(text); ok && (len(*p) == 0 || int64(seconds) > (*p)[len(*p)-1].Time) {
+			*p = append(*p, Point{int64(seconds), value})
 		}
 	}
-}
-
-// call asks the query API, and returns the answer's body.
-func (c *Client) call(ctx context.Context, method, path string, form url.Values) (io.ReadCloser, error) {
-	address := *c.address
-	address.Path, address.RawPath = apiRoot(address.Path)+path, ""
-	if method == http.MethodPost {
-		return c.do(ctx, method, &address, http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, []byte(form.Encode()))
-	}
-	address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+form.Encode(), "&")
-	return c.do(ctx, method, &address, http.Header{}, nil)
-}
-
-// apiRoot takes the store's address with or without the API's own path.
-func apiRoot(path string) string {
-	root, _, _ := strings.Cut(path, "/api/v1/query")
-	return strings.TrimSuffix(strings.TrimSuffix(root, "/"), "/api/v1") + "/api/v1/"
-}
-
-// query visits the series of an answer as they arrive.
-func (c *Client) query(ctx context.Context, path string, form url.Values, visit func(result)) error {
-	body, err := c.call(ctx, http.MethodPost, path, form)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	return readList(body, "result", visit)
-}
-
-// list visits the label values or label sets that the selector has ever matched.
-func list[T any](ctx context.Context, c *Client, path, selector string, now int64, visit func(T)) error {
-	form := url.Values{"match[]": {selector}, "start": {"1"}, "end": {strconv.FormatInt(now+maxSkew, 10)}}
-	body, err := c.call(ctx, http.MethodGet, path, form)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	return readList(body, "data", visit)
 }
 
 // readList visits the items of the array under the given key, and fails unless the store vouches for them all.
@@ -172,8 +148,5 @@ func readMembers(decoder *json.Decoder, opening json.Delim, read func(name strin
 }
 
 func parseNumber(text []byte) (float64, bool) {
-	if len(text) == 0 {
-		return 0, false
-	}
 	return model.ParseNumber(string(text))
 }

@@ -1,4 +1,4 @@
-package remote
+package remotequery
 
 import (
 	"fmt"
@@ -7,11 +7,11 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ganglion/ganglion/internal/export/exporttest"
+	"github.com/ganglion/ganglion/internal/export/remote"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/summary"
 )
@@ -33,8 +33,8 @@ func TestAnswers(t *testing.T) {
 				_, _ = io.WriteString(w, answer)
 			}
 		}))
-		client, _ := NewClient(store.URL+"/prefix/api/v1/?tenant=1", Access{})
-		h := OpenHistory(client, HistoryOptions{Grid: func() *model.Grid { return &model.Grid{} }, FoldHostCase: true, Log: slog.New(slog.DiscardHandler)})
+		client, _ := remote.NewClient(store.URL+"/prefix/api/v1/?tenant=1", remote.Access{})
+		h := Open(client, Options{Grid: func() *model.Grid { return &model.Grid{} }, FoldHostCase: true, Log: slog.New(slog.DiscardHandler)})
 		_ = h.Close()
 		var got []float64
 		err := h.Fetch(t.Context(), []model.Series{{Cluster: "c", Host: "H", Metric: "m"}}, model.Window{Start: 1500, End: 1545, Step: 1},
@@ -82,14 +82,43 @@ func TestTheGridTotalIsWholeOrUnknown(t *testing.T) {
 	}
 }
 
-func FuzzAnswer(f *testing.F) {
-	f.Add(soundAnswer)
-	f.Fuzz(func(t *testing.T, answer string) {
-		_ = readList(strings.NewReader(answer), "result", func(r result) {
-			if !slices.IsSortedFunc(r.Points, func(x, y point) int { return int(x.time - y.time) }) {
-				t.Fatalf("out of order: %v", r.Points)
+func TestASendersLabelsAreToldFromTheStores(t *testing.T) {
+	const place = `"cluster":"c","host":"h","replica":"a"`
+	series := []string{
+		`{"__name__":"ganglia_m",` + place + `}`,
+		`{"__name__":"ganglia_m","device":"sda",` + place + `}`,
+		`{"__name__":"node_load1","job":"node",` + place + `}`,
+		`{"__name__":"somebody_elses",` + place + `}`,
+	}
+	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.FormValue("match[]") {
+		case "ganglion_summary_step_seconds":
+			fmt.Fprint(w, `{"data":[{"__name__":"ganglion_summary_step_seconds","grid":"g","cluster":"c","authority":"u","replica":"a"}]}`)
+		case "":
+			var results []string
+			for i, labels := range series {
+				results = append(results, fmt.Sprintf(`{"metric":%s,"values":[[1500,"%d"],[1515,"%[2]d"]]}`, labels, i))
 			}
-			newAxis(model.Window{Start: 1400, End: 1600}, 15).consolidate(r.Points, 15)
-		})
-	})
+			fmt.Fprintf(w, `{"data":{"result":[%s]}}`, strings.Join(results, ","))
+		default:
+			fmt.Fprintf(w, `{"data":[%s]}`, strings.Join(series, ","))
+		}
+	}))
+	defer store.Close()
+	client, _ := remote.NewClient(store.URL, remote.Access{})
+	h := Open(client, Options{Grid: func() *model.Grid { return &model.Grid{} }, Log: slog.New(slog.DiscardHandler)})
+	_ = h.Close()
+
+	metrics, err := h.Stored(t.Context(), "c", "h")
+	if got := fmt.Sprint(metrics); got != "[m m;device=sda node_load1;job=node]" || err != nil {
+		t.Fatal(got, err)
+	}
+	for i, metric := range metrics {
+		var got []float64
+		err := h.Fetch(t.Context(), []model.Series{{Cluster: "c", Host: "h", Metric: metric}}, model.Window{Start: 1500, End: 1515, Step: 1},
+			func(_ int, rows model.Rows) { got = rows.Values })
+		if len(got) != 1 || got[0] != float64(i) || err != nil {
+			t.Errorf("%s is %v, %v", metric, got, err)
+		}
+	}
 }

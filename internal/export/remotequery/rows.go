@@ -1,15 +1,15 @@
-package remote
+package remotequery
 
 import (
 	"cmp"
 	"math"
 	"slices"
 
+	"github.com/ganglion/ganglion/internal/export/remote"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
 const (
-	defaultStep = 15
 	// maxRows stays under Prometheus's limit of 11,000 points a series.
 	maxRows = 10_000
 	// Rows up to this long are made here from the samples, exactly as in an RRD file.
@@ -54,16 +54,16 @@ func (a axis) consolidate(series points, poll int64) []float64 {
 			from = to
 		}
 	}
-	last := point{math.MinInt32, math.NaN()}
+	last := remote.Point{Time: math.MinInt32, Value: math.NaN()}
 	for _, p := range series {
-		switch joined := p.time-last.time <= model.HeartbeatSteps*poll; {
-		case joined && !math.IsNaN(p.value):
-			hold(p.value, last.time, p.time)
+		switch joined := p.Time-last.Time <= model.HeartbeatSteps*poll; {
+		case joined && !math.IsNaN(p.Value):
+			hold(p.Value, last.Time, p.Time)
 		case !a.exact:
-			hold(p.value, p.time-a.step, p.time) // The point is a row already.
+			hold(p.Value, p.Time-a.step, p.Time) // The point is a row already.
 		default: // A gap closes the step in which it begins.
-			hold(last.value, last.time, min(roundUp(last.time, poll), p.time))
-			p.value = math.NaN()
+			hold(last.Value, last.Time, min(roundUp(last.Time, poll), p.Time))
+			p.Value = math.NaN()
 		}
 		last = p
 	}
@@ -75,6 +75,9 @@ func (a axis) consolidate(series points, poll int64) []float64 {
 	return sums
 }
 
+// points are in time order.
+type points []remote.Point
+
 // merge adds the points of another series of the same thing, as when gmetads with
 // different grid names both write a cluster's summary.
 func (p points) merge(more points) points {
@@ -82,8 +85,8 @@ func (p points) merge(more points) points {
 		return more
 	}
 	p = append(p, more...)
-	slices.SortStableFunc(p, func(x, y point) int { return cmp.Compare(x.time, y.time) })
-	return slices.CompactFunc(p, func(x, y point) bool { return x.time == y.time })
+	slices.SortStableFunc(p, func(x, y remote.Point) int { return cmp.Compare(x.Time, y.Time) })
+	return slices.CompactFunc(p, func(x, y remote.Point) bool { return x.Time == y.Time })
 }
 
 // unknownAt adds an unknown point wherever a witness has one and the series has none,
@@ -91,7 +94,7 @@ func (p points) merge(more points) points {
 func (p points) unknownAt(witness points) points {
 	unknown := make(points, len(witness))
 	for i := range witness {
-		unknown[i] = point{witness[i].time, math.NaN()}
+		unknown[i] = remote.Point{Time: witness[i].Time, Value: math.NaN()}
 	}
 	return slices.Clip(p).merge(unknown)
 }

@@ -1,22 +1,21 @@
-package remote
+package remotequery
 
 import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/export/remote"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
 const (
-	// These keep a query under VictoriaMetrics's limit of 16 kB.
-	maxListBytes  = 2500
-	maxQueryBytes = 12_000
+	// maxListBytes bounds each list of names in a query.
+	maxListBytes = 2500
 	// manyHosts is from where it is cheaper to read a whole cluster than most of it.
 	manyHosts = 50
 )
@@ -64,13 +63,13 @@ func (s selection) split(cluster *model.Cluster) (parts []selection) {
 	allHosts := cluster != nil && len(s.hosts) >= max(manyHosts, len(cluster.Hosts)/2)
 	hostLists := [][]string{s.hosts}
 	if !allHosts {
-		hostLists = pack(s.hosts, maxListBytes, patternSize)
+		hostLists = remote.Pack(s.hosts, maxListBytes, remote.PatternSize)
 	}
-	metricLists := pack(s.metrics, maxListBytes, func(metric string) int {
+	metricLists := remote.Pack(s.metrics, maxListBytes, func(metric string) int {
 		if allHosts {
 			return maxListBytes / 4 // Each is a large answer already.
 		}
-		return patternSize(metric) + len(export.Prefix)
+		return remote.PatternSize(metric) + len(export.Prefix)
 	})
 	for _, hosts := range hostLists {
 		for _, metrics := range metricLists {
@@ -80,49 +79,14 @@ func (s selection) split(cluster *model.Cluster) (parts []selection) {
 	return parts
 }
 
-// pack cuts a list into at least one run, each within the limit or of one item.
-func pack(items []string, limit int, size func(string) int) (runs [][]string) {
-	start, used := 0, 0
-	for i, item := range items {
-		if used += size(item); used > limit && i > start {
-			runs, start, used = append(runs, items[start:i]), i, size(item)
-		}
-	}
-	return append(runs, items[start:])
-}
-
-func patternSize(name string) int { return len(anyOf(name)) }
-
-// anyOf returns a quoted pattern that matches just the given names.
-func anyOf(names ...string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = regexp.QuoteMeta(name)
-	}
-	return strconv.Quote(strings.Join(quoted, "|"))
-}
-
-// matcher returns a label matcher, with a comma before it.
-func matcher(label string, values ...string) string {
-	if len(values) == 1 {
-		return "," + label + "=" + strconv.Quote(values[0])
-	}
-	return "," + label + "=~" + anyOf(values...)
-}
-
-func selector(names []string, matchers string) string {
-	return "{" + matcher("__name__", names...)[1:] + matchers + "}"
-}
-
 // names returns the Prometheus names of the selection's series.
 func (s selection) names() []string {
 	if len(s.hosts) == 0 {
-		return []string{sumName, numName}
+		return []string{export.SumName, export.NumName}
 	}
-	names := []string{rateName}
+	names := []string{export.RateName}
 	for _, metric := range s.metrics {
-		name, _ := export.AppendName(nil, metric)
-		names = append(names, string(name))
+		names = append(names, export.NameOf(metric).Family)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -130,29 +94,38 @@ func (s selection) names() []string {
 
 func (s selection) place() (matchers string) {
 	if s.ofNamesake {
-		return matcher("grid", s.cluster)
+		return remote.Matcher("grid", s.cluster)
 	}
 	if s.cluster != "" {
-		matchers = matcher("cluster", s.cluster)
+		matchers = remote.Matcher("cluster", s.cluster)
 	}
 	if len(s.hosts) > 0 && !s.allHosts {
-		matchers += matcher("host", s.hosts...)
+		matchers += remote.Matcher("host", s.hosts...)
 	}
 	return matchers
 }
 
-// samplesQuery asks for the samples themselves between two times.
-func samplesQuery(selector string, from, to int64) url.Values {
-	return url.Values{"query": {fmt.Sprintf("%s[%ds]", selector, to-from)}, "time": {strconv.FormatInt(to, 10)}}
-}
-
 // samples asks for all of the selection's samples.
 func (s selection) samples(from, to int64) url.Values {
-	labels := s.metrics
-	if len(s.hosts) > 0 {
-		labels = append([]string{""}, labels...) // An exact name has no such label.
+	matchers := s.place()
+	if len(s.hosts) == 0 {
+		matchers += remote.Matcher(export.MetricLabel, s.metrics...)
+	} else if !slices.ContainsFunc(s.metrics, func(metric string) bool { return model.BaseName(metric) != metric }) {
+		matchers += remote.Matcher(export.MetricLabel, append([]string{""}, s.metrics...)...) // An exact name has no such label.
 	}
-	return samplesQuery(selector(s.names(), s.place()+matcher(export.MetricLabel, labels...)), from, to)
+	return remote.SamplesQuery(remote.Selector(s.names(), matchers+s.senderLabels()), from, to)
+}
+
+// senderLabels narrows a lone metric down among those that differ only in labels. Its rate has none of them.
+func (s selection) senderLabels() (matchers string) {
+	if len(s.hosts) > 0 && len(s.metrics) == 1 {
+		for _, label := range export.NameOf(s.metrics[0]).Labels {
+			if label.Name != export.MetricLabel {
+				matchers += remote.Matcher(label.Name, "", label.Value)
+			}
+		}
+	}
+	return matchers
 }
 
 // averages asks for the mean of each row. The range is a millisecond short, since
@@ -161,13 +134,14 @@ func (s selection) samples(from, to int64) url.Values {
 func (s selection) averages(from, to, step, poll int64) (queries []url.Values) {
 	var terms []string
 	for _, name := range s.names() {
-		matchers := s.place()
-		if !strings.HasPrefix(name, export.Prefix) {
-			matchers += matcher(export.MetricLabel, s.metrics...)
+		matchers := s.place() + s.senderLabels()
+		if isDerived(name) {
+			matchers += remote.Matcher(export.MetricLabel, s.metrics...)
 		}
-		terms = append(terms, fmt.Sprintf(`label_replace(avg_over_time(%s[%dms] offset -%dms),"series",%q,"series","")`, selector([]string{name}, matchers), step*1000-1, poll*500, name))
+		terms = append(terms, fmt.Sprintf(`label_replace(avg_over_time(%s[%dms] offset -%dms),%[4]q,%[5]q,%[4]q,"")`,
+			remote.Selector([]string{name}, matchers), step*1000-1, poll*500, remote.FamilyLabel, name))
 	}
-	for _, run := range pack(terms, maxQueryBytes, func(term string) int { return max(len(term), maxQueryBytes/32) }) {
+	for _, run := range remote.Pack(terms, remote.MaxQueryBytes, func(term string) int { return max(len(term), remote.MaxQueryBytes/32) }) {
 		queries = append(queries, url.Values{
 			"query": {strings.Join(run, " or ")},
 			"start": {strconv.FormatInt(from, 10)}, "end": {strconv.FormatInt(to, 10)}, "step": {strconv.FormatInt(step, 10)},

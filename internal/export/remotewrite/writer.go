@@ -1,4 +1,5 @@
-package remote
+// Package remotewrite sends every sample to a Prometheus-compatible store, by remote write 1.0.
+package remotewrite
 
 import (
 	"context"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/export/queue"
+	"github.com/ganglion/ganglion/internal/export/remote"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/outbound"
 )
@@ -23,7 +25,7 @@ const (
 
 // WriteSettings can change while a Writer runs.
 type WriteSettings struct {
-	Client   *Client
+	Client   *remote.Client
 	MaxBytes int64 // on disk
 	GridName string
 }

@@ -1,4 +1,4 @@
-package remote
+package shares
 
 import (
 	"maps"
@@ -7,27 +7,19 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 )
 
-// namesake is what is known of a child gmetad that has our grid's name, as every
+// Namesake is what is known of a child gmetad that has our grid's name, as every
 // child has by default. It may keep its history elsewhere, or be a share that
 // writes its clusters to our store. A writer cannot tell, so it stores the child's
 // summary with no cluster label and under the child's authority. A reader counts
 // either that summary or the clusters written under that authority, never both.
-type namesake uint8
+type Namesake uint8
 
+// What a namesake can be.
 const (
-	noNamesake namesake = iota
-	namesakeApart
-	namesakeIsShare // and this gmetad polls it
+	NoNamesake Namesake = iota
+	NamesakeApart
+	NamesakeIsShare // and this gmetad polls it
 )
-
-// view is the whole grid at one moment.
-type view struct {
-	*model.Grid
-	namesake namesake
-}
-
-// isNamesake reports whether a cluster name stands for the namesake.
-func (v view) isNamesake(cluster string) bool { return v.namesake != noNamesake && cluster == v.Name }
 
 // writers says when each gmetad last wrote each cluster that we do not poll.
 type writers map[writer]int64
@@ -53,12 +45,12 @@ func (w writers) forget(own *model.Grid, now int64) {
 }
 
 // newView adds the peers' clusters to our own, less those that would count twice.
-func newView(own *model.Grid, children map[string]*model.Grid, w writers) view {
-	others, kind := maps.Clone(children), noNamesake
+func newView(own *model.Grid, children map[string]*model.Grid, w writers) View {
+	others, kind := maps.Clone(children), NoNamesake
 	if child := own.Child(own.Name); child != nil {
-		kind = namesakeApart
+		kind = NamesakeApart
 		for _, cluster := range w.behind(child) {
-			kind = namesakeIsShare
+			kind = NamesakeIsShare
 			delete(others, cluster)
 		}
 	} else if child := others[""]; child != nil { // Another share polls it.
@@ -66,8 +58,8 @@ func newView(own *model.Grid, children map[string]*model.Grid, w writers) view {
 		if taken || child.Authority == own.Authority || w.behind(child) != nil {
 			delete(others, "")
 		} else {
-			kind = namesakeApart
+			kind = NamesakeApart
 		}
 	}
-	return view{join(own, others), kind}
+	return View{join(own, others), kind}
 }

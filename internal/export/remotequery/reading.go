@@ -1,4 +1,4 @@
-package remote
+package remotequery
 
 import (
 	"cmp"
@@ -7,6 +7,9 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/export/remote"
+	"github.com/ganglion/ganglion/internal/export/shares"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/summary"
 )
@@ -15,7 +18,7 @@ import (
 type reading struct {
 	selection
 	axis
-	grid   view
+	grid   shares.View
 	poll   int64 // the shortest of the clusters read
 	margin int64 // read on both sides, for the points that reach into the window
 	tracks map[model.Series]*track
@@ -27,34 +30,15 @@ type track struct {
 	inGrid                bool // a gmetad of our grid wrote it
 }
 
-func newReading(grid view, chosen selection, window model.Window) *reading {
-	chosen.ofNamesake = len(chosen.hosts) == 0 && grid.isNamesake(chosen.cluster)
-	polls := []int64{pollOf(grid.Grid, chosen.cluster)}
+func newReading(grid shares.View, chosen selection, window model.Window) *reading {
+	chosen.ofNamesake = len(chosen.hosts) == 0 && grid.IsNamesake(chosen.cluster)
+	polls := []int64{grid.Step(chosen.cluster)}
 	if chosen.cluster == "" {
-		polls = append(polls, steps(grid.Grid)...)
+		polls = append(polls, grid.Steps()...)
 	}
 	a := newAxis(window, slices.Min(polls))
 	return &reading{chosen, a, grid, slices.Min(polls), roundUp(model.HeartbeatSteps*slices.Max(polls), a.step), map[model.Series]*track{}}
 }
-
-// pollOf returns the seconds between a cluster's samples.
-func pollOf(grid *model.Grid, cluster string) int64 {
-	origin, _, _, _ := find(grid, cluster)
-	return cmp.Or(origin.Step, defaultStep)
-}
-
-func steps(grid *model.Grid) (all []int64) {
-	for _, c := range grid.Clusters {
-		all = append(all, pollOf(grid, c.Name))
-	}
-	for _, child := range grid.Grids {
-		all = append(all, pollOf(grid, child.Name))
-	}
-	return all
-}
-
-// overdue is the seconds after which a cluster's next sample should be in the store.
-func overdue(poll int64) int64 { return 3*poll + 10 }
 
 func (r *reading) ask(ctx context.Context, h *History) error {
 	from, to := max(r.start-r.margin, r.step), r.end()+r.margin
@@ -66,32 +50,40 @@ func (r *reading) ask(ctx context.Context, h *History) error {
 		path, queries = "query_range", r.averages(from, to, r.step, r.poll)
 	}
 	for _, query := range queries {
-		if err := h.note(ctx, h.client.Load().query(ctx, path, query, r.take)); err != nil {
+		var unnamed error
+		err := h.Query(ctx, path, query, func(found remote.Result) {
+			if unnamed == nil {
+				var metric string
+				metric, unnamed = h.metricOf(ctx, found.Labels)
+				r.take(metric, found)
+			}
+		})
+		if err = cmp.Or(err, unnamed); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *reading) take(found result) {
+func (r *reading) take(metric string, found remote.Result) {
 	l := found.Labels
 	if l.Cluster == "" && l.Grid != r.grid.Name {
 		return // another grid's namesake
 	}
-	key := model.Series{Cluster: l.Cluster, Host: l.Host, Metric: l.metric()}
+	key := model.Series{Cluster: l.Cluster, Host: l.Host, Metric: metric}
 	t := r.tracks[key]
 	if t == nil {
 		t = &track{}
 		r.tracks[key] = t
 	}
 	t.inGrid = t.inGrid || l.Grid == r.grid.Name
-	switch l.name() {
-	case rateName:
-		t.rates = t.rates.merge(found.Points)
-	case numName:
-		t.counts = t.counts.merge(found.Points)
+	switch l.Family {
+	case export.RateName:
+		t.rates = t.rates.merge(points(found.Points))
+	case export.NumName:
+		t.counts = t.counts.merge(points(found.Points))
 	default:
-		t.values = t.values.merge(found.Points)
+		t.values = t.values.merge(points(found.Points))
 	}
 }
 
@@ -119,7 +111,7 @@ func (r *reading) rows() iter.Seq2[model.Series, model.Rows] {
 }
 
 func (r *reading) trackRows(s model.Series, t *track) (values, counts []float64) {
-	poll := pollOf(r.grid.Grid, cmp.Or(s.Cluster, r.grid.Name))
+	poll := r.grid.Step(cmp.Or(s.Cluster, r.grid.Name))
 	if s.IsSummary() {
 		return r.consolidate(t.values.unknownAt(t.counts), poll), r.consolidate(t.counts, poll)
 	}
@@ -130,8 +122,8 @@ func (r *reading) trackRows(s model.Series, t *track) (values, counts []float64)
 			return r.consolidate(t.values, poll), nil
 		}
 		// Its sender has corrected its slope, unless the series has simply ended.
-		lastRate := t.rates[len(t.rates)-1].time
-		if i := slices.IndexFunc(readings, func(p point) bool { return p.time > lastRate }); i >= 0 && d != nil {
+		lastRate := t.rates[len(t.rates)-1].Time
+		if i := slices.IndexFunc(readings, func(p remote.Point) bool { return p.Time > lastRate }); i >= 0 && d != nil {
 			readings, after = readings[:i:i], readings[i:]
 		}
 	}
@@ -162,15 +154,14 @@ func (r *reading) gridRows(metric string) (values, counts []float64) {
 			continue
 		}
 		name := cmp.Or(s.Cluster, r.grid.Name)
-		_, _, _, held := find(r.grid.Grid, name)
-		if !r.adds(s.Cluster, held && !r.grid.isNamesake(name), t) {
+		if !r.adds(s.Cluster, r.grid.Holds(name) && !r.grid.IsNamesake(name), t) {
 			continue
 		}
 		values, counts := r.trackRows(s, t)
-		before, _ := slices.BinarySearchFunc(t.values, r.start+1, func(p point, time int64) int { return cmp.Compare(p.time, time) })
+		before, _ := slices.BinarySearchFunc(t.values, r.start+1, func(p remote.Point, time int64) int { return cmp.Compare(p.Time, time) })
 		silence := int64(model.AwaitSourceFor)
 		if before > 0 {
-			silence = r.start - t.values[before-1].time
+			silence = r.start - t.values[before-1].Time
 		}
 		sums.Add(values, silence)
 		nums.Add(counts, silence)
@@ -182,11 +173,11 @@ func (r *reading) gridRows(metric string) (values, counts []float64) {
 func (r *reading) adds(cluster string, held bool, t *track) bool {
 	switch {
 	case cluster == "":
-		return r.grid.namesake == namesakeApart
+		return r.grid.Namesake == shares.NamesakeApart
 	case r.ofNamesake:
-		return r.grid.namesake == namesakeIsShare && !held && t.inGrid
+		return r.grid.Namesake == shares.NamesakeIsShare && !held && t.inGrid
 	}
 	// A cluster that is being written, but whose writer has not been found yet, may be the namesake's.
-	unplaced := r.grid.namesake == namesakeApart && t.values[len(t.values)-1].time > r.grid.LocalTime-overdue(defaultStep)
+	unplaced := r.grid.Namesake == shares.NamesakeApart && t.values[len(t.values)-1].Time > r.grid.LocalTime-shares.Overdue(shares.DefaultStep)
 	return held || t.inGrid && !unplaced
 }

@@ -1,11 +1,10 @@
-package remote
+package remotewrite
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"io"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/export/queue"
+	"github.com/ganglion/ganglion/internal/export/remote"
 	"github.com/ganglion/ganglion/internal/outbound"
 )
 
@@ -30,7 +30,7 @@ const (
 type sender struct {
 	queue   *queue.Queue
 	log     *slog.Logger
-	client  atomic.Pointer[Client]
+	client  atomic.Pointer[remote.Client]
 	arrived chan struct{}
 	changed chan struct{} // the client is new
 
@@ -59,7 +59,7 @@ func signal(to chan<- struct{}) {
 
 func (s *sender) wake() { signal(s.arrived) }
 
-func (s *sender) setClient(client *Client) {
+func (s *sender) setClient(client *remote.Client) {
 	if s.client.Swap(client) != nil {
 		signal(s.changed)
 	}
@@ -130,8 +130,8 @@ func (s *sender) insist(ctx context.Context, request []byte, doubt bool) error {
 			s.log.Warn("cannot write to the remote store", "error", err)
 		}
 		pause := export.Backoff(failures)
-		if answer, ok := errors.AsType[*refusal](err); ok {
-			pause = max(pause, answer.retryAfter)
+		if answer, ok := errors.AsType[*remote.Refusal](err); ok {
+			pause = max(pause, answer.RetryAfter)
 		}
 		select {
 		case <-ctx.Done():
@@ -145,16 +145,16 @@ func (s *sender) insist(ctx context.Context, request []byte, doubt bool) error {
 // blamesSamples is false of the 4xx answers that are about the address or the
 // credentials. Dropping samples for those would turn a typing error into data loss.
 func blamesSamples(err error) bool {
-	answer, ok := errors.AsType[*refusal](err)
+	answer, ok := errors.AsType[*remote.Refusal](err)
 	if !ok {
 		return false
 	}
-	switch answer.status {
+	switch answer.Status {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
 		http.StatusProxyAuthRequired, http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return false
 	}
-	return answer.status/100 == 4
+	return answer.Status/100 == 4
 }
 
 func (s *sender) compress(request []byte) []byte {
@@ -164,17 +164,9 @@ func (s *sender) compress(request []byte) []byte {
 
 func (s *sender) post(ctx context.Context, request []byte) error {
 	s.requests.Add(1)
-	client := s.client.Load()
-	body, err := client.do(ctx, http.MethodPost, client.address, http.Header{
-		"Content-Encoding":                  {"snappy"},
-		"Content-Type":                      {"application/x-protobuf"},
-		"X-Prometheus-Remote-Write-Version": {"0.1.0"},
-	}, s.compress(request))
+	err := s.client.Load().Write(ctx, s.compress(request))
 	if err != nil {
 		s.packed = nil // The transport may still be reading it.
-		return err
 	}
-	_, _ = io.CopyN(io.Discard, body, 64<<10) // So that the connection is used again.
-	_ = body.Close()
-	return nil
+	return err
 }
