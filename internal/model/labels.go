@@ -9,6 +9,18 @@ import (
 // JobLabel marks a series that came from an exporter, and so keeps the exporter's name for it.
 const JobLabel = "job"
 
+// InstanceLabel says which of a job's exporters a series is from. For one on the
+// sending host it is only ":PORT", so that all hosts share their metrics' names.
+const InstanceLabel = "instance"
+
+// Instance returns an InstanceLabel's value as Prometheus would have it.
+func Instance(value, host string) string {
+	if strings.HasPrefix(value, ":") {
+		return host + value
+	}
+	return value
+}
+
 // BaseName returns a metric's name without its labels.
 func BaseName(metric string) string {
 	base, _ := SplitLabels(metric)
@@ -18,15 +30,18 @@ func BaseName(metric string) string {
 // SplitLabels reads the labels in a name such as "disk_read;device=sda". A name that
 // JoinLabels would not have written is all name, so no two names mean one series.
 func SplitLabels(metric string) (base string, labels []Pair) {
-	base, rest, labelled := strings.Cut(metric, ";")
-	if !labelled || base == "" {
+	head, rest, labelled := strings.Cut(metric, ";")
+	if !labelled {
+		return metric, nil
+	}
+	base, ok := unescapeLabel(head)
+	if !ok {
 		return metric, nil
 	}
 	for tag := range strings.SplitSeq(rest, ";") {
 		name, escaped, _ := strings.Cut(tag, "=")
-		value, err := url.PathUnescape(escaped)
-		if err != nil || value == "" || !IsLabelName(name) || escapeLabel(value) != escaped ||
-			len(labels) > 0 && name <= labels[len(labels)-1].Name {
+		value, ok := unescapeLabel(escaped)
+		if !ok || !IsLabelName(name) || len(labels) > 0 && name <= labels[len(labels)-1].Name {
 			return metric, nil
 		}
 		labels = append(labels, Pair{name, value})
@@ -37,8 +52,11 @@ func SplitLabels(metric string) (base string, labels []Pair) {
 // JoinLabels writes labels into a metric's name, in the order of their names, which
 // must be distinct and valid. As in Prometheus, an empty value is no label.
 func JoinLabels(base string, labels []Pair) string {
+	if !slices.ContainsFunc(labels, func(label Pair) bool { return label.Value != "" }) {
+		return base
+	}
 	var name strings.Builder
-	name.WriteString(base)
+	name.WriteString(escapeLabel(base))
 	for _, label := range slices.SortedFunc(slices.Values(labels), func(x, y Pair) int { return strings.Compare(x.Name, y.Name) }) {
 		if label.Value != "" {
 			name.WriteString(";" + label.Name + "=" + escapeLabel(label.Value))
@@ -57,12 +75,24 @@ func IsLabelName(name string) bool {
 	return name != ""
 }
 
-// escapeLabel hides the separator, and whatever stock gmond would garble or write into its XML unescaped.
+// unescapeLabel accepts only what escapeLabel writes, and nothing empty.
+func unescapeLabel(escaped string) (value string, ok bool) {
+	value, err := url.PathUnescape(escaped)
+	return value, err == nil && value != "" && escapeLabel(value) == escaped
+}
+
+// needsEscape covers the separator, what stock gmond writes into its XML unescaped,
+// and the colon, which every gmond replaces or cuts a name at.
+func needsEscape(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`;%"'&<>:`, c) }
+
 func escapeLabel(value string) string {
+	if !strings.ContainsFunc(value, needsEscape) {
+		return value
+	}
 	const hex = "0123456789ABCDEF"
 	escaped := make([]byte, 0, len(value))
 	for _, c := range []byte(value) {
-		if c <= ' ' || c > '~' || strings.IndexByte(`;%"'&<>`, c) >= 0 {
+		if needsEscape(rune(c)) {
 			escaped = append(escaped, '%', hex[c>>4], hex[c&15])
 		} else {
 			escaped = append(escaped, c)

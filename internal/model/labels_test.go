@@ -37,3 +37,16 @@ func FuzzLabels(f *testing.F) {
 		}
 	})
 }
+
+func TestColonsAreHiddenFromGmond(t *testing.T) {
+	name := JoinLabels("vllm:running", []Pair{{InstanceLabel, ":8000"}})
+	if want := "vllm%3Arunning;instance=%3A8000"; name != want {
+		t.Fatalf("got %q, want %q", name, want)
+	}
+	if base, labels := SplitLabels(name); base != "vllm:running" || Instance(labels[0].Value, "n01") != "n01:8000" {
+		t.Errorf("read back %q and %v", base, labels)
+	}
+	if got := Instance("ups7:9199", "n01"); got != "ups7:9199" {
+		t.Errorf("another machine's instance became %q", got)
+	}
+}
