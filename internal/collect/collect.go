@@ -25,6 +25,8 @@ type Metric struct {
 	Title       string // used when the configuration gives none
 	Description string
 	Extra       []model.Pair // GROUP, SPOOF_HOST and the like, in wire order
+	// Transient metrics end as soon as their Poller leaves them out, and not at their DMax.
+	Transient bool
 }
 
 // Sample is one reading. What could not be read has no Sample: unknown is not 0.
@@ -59,6 +61,11 @@ type Poller interface {
 // everything, each of which is sent at least once in its TMax.
 type Inspector interface {
 	Inspect(ctx context.Context) ([]Sample, error)
+}
+
+// Slow is a Poller that may need longer for a poll than gmond would otherwise allow.
+type Slow interface {
+	Timeout() time.Duration
 }
 
 // Settings is one module block of gmond.conf.

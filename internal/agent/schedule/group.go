@@ -75,6 +75,11 @@ func (s *Scheduler) collect(g *group) {
 		g.collectAt = s.now - s.now%every + every
 	}
 	deadline := max(min(every, listPeriod), leastDeadline)
+	if g.polled {
+		if slow, ok := g.parts[0].worker.Poller.(collect.Slow); ok {
+			deadline = max(deadline, seconds(slow.Timeout())+leastDeadline)
+		}
+	}
 	for _, p := range g.parts {
 		switch {
 		case !p.behind && (!due || g.CollectOnce && g.complete(p)), len(p.wanted) == 0 && !g.polled:
@@ -139,6 +144,12 @@ func (s *Scheduler) follow(g *group, samples []collect.Sample) {
 	for i, sample := range samples {
 		chosen[i] = Choice{Metric: sample.Metric, Threshold: -1}
 	}
+	before := g.byMetric
 	s.fill(g, chosen, func(*collect.Metric) *worker { return g.parts[0].worker })
 	s.index()
+	for metric, e := range before {
+		if metric.Transient && g.byMetric[metric] == nil {
+			s.withdraw(e)
+		}
+	}
 }

@@ -133,6 +133,14 @@ func (s *Scheduler) send(e *entry, repeat bool) {
 	s.write(e.valuePacket(), &s.Counters.Values)
 }
 
+// withdraw ends a metric. The protocol has no packet for that, but every receiver
+// takes a metric to be gone once its value is older than its DMAX.
+func (s *Scheduler) withdraw(e *entry) {
+	packet := e.Packet(xdrproto.KindMetadata)
+	packet.DMax = 1
+	s.write(packet, &s.Counters.Metadata)
+}
+
 func (s *Scheduler) write(packet xdrproto.Packet, sent *atomic.Uint64) {
 	s.buffer = packet.Append(s.buffer[:0])
 	if len(s.buffer) > s.Settings.MaxUDPMsgLen {

@@ -29,6 +29,14 @@ func (r Root) Write(t testing.TB, path, content string) string {
 	return path
 }
 
+// Link makes a symbolic link in a directory that exists.
+func (r Root) Link(t testing.TB, path, target string) {
+	t.Helper()
+	if err := os.Symlink(target, filepath.Join(string(r), path)); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // Reading is samples by the name of their metric.
 type Reading map[string]collect.Sample
 

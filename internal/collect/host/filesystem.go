@@ -87,16 +87,18 @@ func AllFileSystems(storage Storage) table.Table {
 // FileSystems is the same figures, and inodes, for each file system that
 // can fill up and whose mount point is not ignored.
 func FileSystems(storage Storage, ignored func(string) bool) table.Table {
-	choose := func(mounts []machine.Mount) []machine.Mount {
-		return slices.DeleteFunc(mounts, func(mount machine.Mount) bool {
-			return slices.Contains([]string{"squashfs", "erofs", "iso9660", "udf"}, mount.Type) || ignored(mount.Point)
-		})
-	}
 	percent := table.Kind{Group: "disk", Type: "float", Units: "%", Format: "%.1f"}
-	return fileSystems(&surveyor{storage: storage, choose: choose}, spaceColumn{
+	return fileSystems(&surveyor{storage: storage, choose: allBut(ignored)}, spaceColumn{
 		Metric: percent.Metric("fs_inodes_free_pct_{}", "{} Inodes Free", "percentage of inodes free"),
 		Gauge:  func(s machine.Space) float64 { return 100 * s.FreeInodes / s.Inodes },
 	})
+}
+
+// allBut chooses the file systems that are neither images nor ignored.
+func allBut(ignored func(string) bool) func([]machine.Mount) []machine.Mount {
+	return func(mounts []machine.Mount) []machine.Mount {
+		return slices.DeleteFunc(mounts, func(mount machine.Mount) bool { return mount.IsImage() || ignored(mount.Point) })
+	}
 }
 
 type spaceColumn = table.Column[machine.Space]

@@ -29,13 +29,12 @@ func Processes(m *machine.Machine) table.Table {
 // Pressure is the share of time in which tasks waited for the CPU, memory or I/O.
 func Pressure(m *machine.Machine) table.Table {
 	percent := table.Kind{Group: "pressure", Type: "float", Units: "%", Format: "%.2f"}
-	share := func(before, now uint64, seconds float64) float64 {
-		return min(100*table.Increase(before, now)/1e6/seconds, 100)
-	}
 	return table.Devices(quick(m.Stalls),
 		table.Column[machine.Stall]{
 			Metric: percent.Metric("pressure_{}_some", "Some Tasks Stalled on {}", "Share of time in which at least one task waited for {}"),
-			Rate:   func(before, now machine.Stall, seconds float64) float64 { return share(before.Some, now.Some, seconds) },
+			Rate: func(before, now machine.Stall, seconds float64) float64 {
+				return stalledShare(before.Some, now.Some, seconds)
+			},
 		},
 		table.Column[machine.Stall]{
 			Metric: percent.Metric("pressure_{}_full", "All Tasks Stalled on {}", "Share of time in which every active task waited for {}"),
@@ -43,7 +42,12 @@ func Pressure(m *machine.Machine) table.Table {
 				if !now.HasFull {
 					return math.NaN()
 				}
-				return share(before.Full, now.Full, seconds)
+				return stalledShare(before.Full, now.Full, seconds)
 			},
 		})
+}
+
+// stalledShare is the percentage of an interval that a total of microseconds has gained.
+func stalledShare(before, now uint64, seconds float64) float64 {
+	return min(100*table.Increase(before, now)/1e6/seconds, 100)
 }

@@ -36,6 +36,8 @@ type probe struct {
 	last    machine.Space // the latest answer, however old
 	current bool          // last is from this reading
 	missing bool          // it should have been measured, and there is no figure for it
+	// wasWritable means that it has been seen writable since it was mounted.
+	wasWritable bool
 }
 
 type answer struct {
@@ -55,7 +57,7 @@ func (s *surveyor) survey(ctx context.Context) (map[string]*probe, error) {
 		if p == nil || p.mount.Device != mount.Device {
 			p = &probe{missing: true}
 		}
-		p.mount = mount
+		p.mount, p.wasWritable = mount, p.wasWritable || !mount.ReadOnly
 		probes[mount.Point], asked[mount.Point] = p, p.ask(s.storage, mount.Point)
 	}
 	s.probes = probes

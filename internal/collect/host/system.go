@@ -10,11 +10,12 @@ import (
 	"github.com/ganglion/ganglion/internal/collect/table"
 )
 
+var moment = table.Kind{Group: "system", Type: "uint32", Units: "s", Format: "%u", TMax: 1200, Constant: true}
+
 // System is stock's sys_module.
 func System(m *machine.Machine) table.Table {
 	type column = table.Column[machine.Identity]
 	text := table.Kind{Group: "system", Type: "string", Format: "%s", TMax: 1200, Constant: true}
-	moment := table.Kind{Group: "system", Type: "uint32", Units: "s", Format: "%u", TMax: 1200, Constant: true}
 	size := table.Kind{Group: "system", Type: "uint32", Format: "%u", TMax: 1200}
 	return table.Join(
 		table.Host(sure(m.Identity),
@@ -22,11 +23,14 @@ func System(m *machine.Machine) table.Table {
 			column{Metric: text.Metric("machine_type", "", "System architecture"), Text: func(i machine.Identity) string { return i.Architecture }},
 			column{Metric: text.Metric("os_name", "", "Operating system name"), Text: func(i machine.Identity) string { return i.OS }},
 			column{Metric: text.Metric("os_release", "", "Operating system release date"), Text: func(i machine.Identity) string { return i.Release }}),
-		figure(clock, table.Column[float64]{Metric: moment.Metric("sys_clock", "", "Time as reported by the system clock")}),
+		systemClock(),
 		figure(smallestMTU, table.Column[float64]{Metric: size.Metric("mtu", "", "Network maximum transmission unit")}))
 }
 
-func clock() float64 { return float64(time.Now().Unix()) }
+func systemClock() table.Table {
+	now := func() float64 { return float64(time.Now().Unix()) }
+	return figure(now, table.Column[float64]{Metric: moment.Metric("sys_clock", "", "Time as reported by the system clock")})
+}
 
 // smallestMTU looks at the interfaces that are up and have an IPv4 address.
 func smallestMTU() float64 {

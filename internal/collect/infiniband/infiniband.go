@@ -58,6 +58,7 @@ type port struct {
 	state    string
 	gigabits float64
 	counts   map[string]count // by file; only those that are counting
+	used     bool             // its counters show that it has had a link
 }
 
 // Ports returns the table of all ports, which are named like mlx5_0_port1.
@@ -74,7 +75,7 @@ func Ports(m *machine.Machine) table.Table {
 			Rate:   c.rate,
 		})
 	}
-	return table.Devices(func(context.Context) (map[string]port, error) { return readPorts(m), nil }, columns...)
+	return table.Devices(func(context.Context) (map[string]port, error) { return readPorts(m, counters), nil }, columns...)
 }
 
 func (c counter) rate(before, now port, seconds float64) float64 {
@@ -86,30 +87,32 @@ func (c counter) rate(before, now port, seconds float64) float64 {
 	return later.scale * table.Increase(earlier.steps, later.steps) / seconds
 }
 
-func readPorts(m *machine.Machine) map[string]port {
+func readPorts(m *machine.Machine, wanted []counter) map[string]port {
 	ports := map[string]port{}
 	devices, _ := os.ReadDir(m.Path(adapters))
 	for _, device := range devices {
 		dir := path.Join(adapters, device.Name(), "ports")
 		numbers, _ := os.ReadDir(m.Path(dir))
 		for _, number := range numbers {
-			ports[device.Name()+"_port"+number.Name()] = readPort(m, path.Join(dir, number.Name()))
+			ports[device.Name()+"_port"+number.Name()] = readPort(m, path.Join(dir, number.Name()), wanted)
 		}
 	}
 	return ports
 }
 
-func readPort(m *machine.Machine, dir string) port {
+func readPort(m *machine.Machine, dir string, wanted []counter) port {
 	p := port{gigabits: math.NaN(), counts: map[string]count{}}
 	_, p.state, _ = strings.Cut(m.Word(dir+"/state"), ": ") // "4: ACTIVE"
 	rate, _, _ := strings.Cut(m.Word(dir+"/rate"), " ")     // "100 Gb/sec (4X EDR)"
 	if gigabits, err := strconv.ParseFloat(rate, 64); err == nil && p.state == "ACTIVE" {
 		p.gigabits = gigabits
 	}
-	for _, c := range counters {
-		if reading, counting := c.read(m, dir); counting {
+	for _, c := range wanted {
+		reading, counting := c.read(m, dir)
+		if counting {
 			p.counts[c.file] = reading
 		}
+		p.used = p.used || reading.steps > 0 && (c.file == "port_rcv_packets" || c.file == "link_downed")
 	}
 	return p
 }

@@ -118,7 +118,17 @@ func (d Disk) Unused() bool { return d.Read.Requests == 0 && d.Write.Requests ==
 type Mount struct {
 	Device, Point, Type string
 	ReadOnly            bool
+	// Faulted means that it is mounted for writing, but the kernel has stopped that after an error.
+	Faulted bool
 }
+
+// IsImage reports whether the file system is of a kind that is always full and read-only, such as a snap.
+func (m Mount) IsImage() bool {
+	return m.Type == "squashfs" || m.Type == "erofs" || m.Type == "iso9660" || m.Type == "udf"
+}
+
+// Paging counts events since boot. A count that the kernel does not keep is NaN.
+type Paging struct{ MajorFaults, OOMKills float64 }
 
 // Space is a file system's size, and what of it ordinary users can still fill.
 type Space struct{ Bytes, FreeBytes, Inodes, FreeInodes float64 }

@@ -15,7 +15,18 @@ import (
 //
 // It reads mountinfo because that says whether the file system itself is
 // read-only. In a container or a hardened service every mount of it may be.
-func (m *Machine) Mounts() ([]Mount, error) { return load(m, m.process()+"/mountinfo", parseMounts) }
+func (m *Machine) Mounts() ([]Mount, error) {
+	mounts, err := load(m, m.process()+"/mountinfo", parseMounts)
+	if m.root != "/" || !slices.ContainsFunc(mounts, func(mount Mount) bool { return mount.ReadOnly && !mount.IsImage() }) {
+		return mounts, err
+	}
+	// Only outside a hardened service does it show that one was mounted for writing.
+	outside, _ := load(m, "proc/1/mountinfo", parseMounts)
+	for i, mount := range mounts {
+		mounts[i].Faulted = mount.Faulted || slices.ContainsFunc(outside, func(o Mount) bool { return o.Device == mount.Device && o.Faulted })
+	}
+	return mounts, err
+}
 
 // view is one line of mountinfo.
 type view struct {
@@ -46,7 +57,7 @@ func parseViews(mountinfo []byte) (views []view, _ error) {
 	for line := range bytes.Lines(mountinfo) {
 		head, tail, found := bytes.Cut(line, []byte(" - "))
 		fields := bytes.Fields(head)
-		if !found || len(fields) < 5 {
+		if !found || len(fields) < 6 {
 			return nil, errLayout
 		}
 		fileSystem, top, point := fields[2], fields[3], fields[4]
@@ -64,11 +75,21 @@ func parseViews(mountinfo []byte) (views []view, _ error) {
 			fileSystem = device
 		}
 		visible[string(point)] = len(views)
-		mode, _, _ := bytes.Cut(bytes.TrimSpace(options), []byte(","))
-		mount := Mount{unescape(device), unescape(point), string(kind), string(mode) == "ro"}
+		mount := Mount{Device: unescape(device), Point: unescape(point), Type: string(kind), ReadOnly: hasOption(options, "ro")}
+		// Since Linux 6.15, ext4 stays "rw" after an error and adds a word.
+		mount.Faulted = mount.ReadOnly && hasOption(fields[5], "rw") || hasOption(options, "emergency_ro") || hasOption(options, "shutdown")
 		views = append(views, view{mount, string(fileSystem), string(top) == "/"})
 	}
 	return slices.DeleteFunc(views, func(v view) bool { return v == view{} }), nil
+}
+
+func hasOption(options []byte, wanted string) bool {
+	for option := range bytes.SplitSeq(bytes.TrimSpace(options), []byte(",")) {
+		if string(option) == wanted {
+			return true
+		}
+	}
+	return false
 }
 
 func isLocal(device, kind []byte) bool {

@@ -30,12 +30,12 @@ const mountinfo = `22 1 8:1 / / ro,relatime shared:1 - ext4 /dev/sda1 rw,errors=
 func TestParseMounts(t *testing.T) {
 	got, err := parseMounts([]byte(mountinfo))
 	want := []Mount{
-		{"/dev/sda1", "/", "ext4", false}, // only this view of it is read-only
-		{"/dev/disk/by-path/pci-0000:00:1f.2", "/mnt/my disk", "xfs", false},
-		{"/dev/sda3", "/broken", "ext4", true},
-		{"tank", "/tank", "zfs", false},
-		{"/dev/sda5", "/data", "ext4", false},
-		{"/dev/sdb", "/a", "btrfs", false},
+		{"/dev/sda1", "/", "ext4", false, false}, // only this view of it is read-only
+		{"/dev/disk/by-path/pci-0000:00:1f.2", "/mnt/my disk", "xfs", false, false},
+		{"/dev/sda3", "/broken", "ext4", true, true},
+		{"tank", "/tank", "zfs", false, false},
+		{"/dev/sda5", "/data", "ext4", false, false},
+		{"/dev/sdb", "/a", "btrfs", false, false},
 	}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)

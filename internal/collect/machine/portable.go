@@ -104,6 +104,12 @@ func (*Machine) Memory() (Memory, error) {
 // Stalls returns nothing, as only Linux keeps pressure stall totals.
 func (*Machine) Stalls() (map[string]Stall, error) { return nil, nil }
 
+// Paging is known only on Linux.
+func (*Machine) Paging() Paging { return Paging{math.NaN(), math.NaN()} }
+
+// ClockSynced is known only on Linux.
+func (*Machine) ClockSynced() (synced, known bool) { return false, false }
+
 var secondhandFamilies = []string{
 	"lo", "bond", "lagg", "vlan", "bridge", "vxlan", "gif", "gre", "tun", "utun", "tap", "wg", "pflog", "Loopback Pseudo-Interface ",
 }
@@ -143,7 +149,7 @@ func (*Machine) Mounts() (mounts []Mount, _ error) {
 	for _, p := range all {
 		local := strings.HasPrefix(p.Device, "/dev/") || p.Fstype == "zfs" || runtime.GOOS == "windows"
 		if local && !slices.ContainsFunc(mounts, func(earlier Mount) bool { return earlier.Device == p.Device }) {
-			mounts = append(mounts, Mount{p.Device, p.Mountpoint, p.Fstype, slices.Contains(p.Opts, "ro")})
+			mounts = append(mounts, Mount{p.Device, p.Mountpoint, p.Fstype, slices.Contains(p.Opts, "ro"), false})
 		}
 	}
 	if len(mounts) > 0 {

@@ -51,6 +51,20 @@ func parseMemory(meminfo []byte) (Memory, error) {
 	return memory, nil
 }
 
+// Paging returns the counts that show a shortage of memory.
+func (m *Machine) Paging() Paging {
+	vmstat, _ := m.Read("proc/vmstat")
+	return Paging{MajorFaults: number(labelled(vmstat, "pgmajfault ")), OOMKills: number(labelled(vmstat, "oom_kill "))}
+}
+
+// ClockSynced reports whether a time daemon has told the kernel that the clock is right.
+func (*Machine) ClockSynced() (synced, known bool) {
+	const unsynchronized = 0x40 // STA_UNSYNC
+	var clock syscall.Timex
+	_, err := syscall.Adjtimex(&clock)
+	return clock.Status&unsynchronized == 0, err == nil
+}
+
 // Stalls returns the pressure stall totals by resource, if the kernel keeps them.
 func (m *Machine) Stalls() (map[string]Stall, error) {
 	stalls := map[string]Stall{}

@@ -31,6 +31,11 @@ func TestMetricsReference(t *testing.T) {
 			tables[e.name] = e.table
 		}
 	}
+	var all []table.Table
+	for _, e := range vitals("/", nil, "") {
+		all = append(all, e.table)
+	}
+	tables[vitalsName] = table.Join(all...)
 	fresh := generated.ReplaceAllStringFunc(string(page), func(block string) string {
 		marker := generated.FindStringSubmatch(block)
 		source := tables[marker[1]]

@@ -2,9 +2,7 @@ package modules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,14 +16,16 @@ import (
 
 const (
 	extrasName      = "extras_module"
-	defaultInterval = "30"
+	vitalsName      = "vitals_module"
+	extrasInterval  = 30
+	vitalsInterval  = 60
 	longestInterval = 3600
 	// defaultIgnore covers what comes and goes with containers and virtual
 	// machines, as every new name costs a set of RRD files.
 	defaultIgnore = `lo0?|(veth|cali|lxc|tap|vnet|fwbr|fwln|fwpr|eni|azv|gke).+|br-[0-9a-f]{12}|/(run|var/lib)/(docker|containerd|containers|kubelet)/.+`
 )
 
-// extra is one family of the metrics that extras_module sends.
+// extra is one family of the metrics that extras_module or vitals_module sends.
 type extra struct {
 	name  string
 	table table.Table
@@ -48,19 +48,35 @@ func extras(root string, ignored func(string) bool, nvidiaSMI string) []extra {
 	}
 }
 
-func loadExtras(block collect.Settings, all []collect.Settings, env collect.Env) (loaded []collect.Module, _ error) {
+// vitals are what the built-in alert rules need, in few enough metrics to be on by default.
+func vitals(root string, ignored func(string) bool, nvidiaSMI string) []extra {
+	m := machine.New(root)
+	return []extra{
+		{name: "filesystems", table: host.FileSystemVitals(m, ignored)},
+		{name: "memory", table: host.MemoryVitals(m)},
+		{name: "clock", table: host.ClockVitals(m)},
+		{name: "temperatures", table: host.Temperatures(machine.New(root)), apart: true},
+		{name: "infiniband", table: infiniband.Links(machine.New(root)), apart: true},
+		{name: "gpu", table: nvidia.Vitals(machine.New(root), nvidiaSMI), apart: true},
+	}
+}
+
+// families lists what extras_module or vitals_module can send.
+type families func(root string, ignored func(string) bool, nvidiaSMI string) []extra
+
+func loadFamilies(list families, everySeconds int, block collect.Settings, all []collect.Settings, env collect.Env) (loaded []collect.Module, _ error) {
 	if err := unknownParam(block, "interval", "skip", "ignore", "nvidia_smi"); err != nil {
 		return nil, err
 	}
-	seconds, err := strconv.Atoi(param(block, "interval", defaultInterval))
-	if err != nil || seconds < 1 || seconds > longestInterval {
-		return nil, fmt.Errorf("param interval must be a whole number of seconds from 1 to %d", longestInterval)
-	}
-	ignored, err := regexp.Compile("^(?:" + param(block, "ignore", defaultIgnore) + ")$")
+	seconds, err := wholeParam(block, "interval", everySeconds, longestInterval)
 	if err != nil {
-		return nil, fmt.Errorf("param ignore must be a regular expression: %w", err)
+		return nil, err
 	}
-	chosen, err := without(extras(env.Root, ignored.MatchString, param(block, "nvidia_smi", "nvidia-smi")), param(block, "skip", ""))
+	ignored, err := patternParam(block, "ignore", defaultIgnore)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := without(list(env.Root, ignored.MatchString, param(block, "nvidia_smi", "nvidia-smi")), param(block, "skip", ""))
 	if err != nil {
 		return nil, err
 	}
@@ -70,13 +86,13 @@ func loadExtras(block collect.Settings, all []collect.Settings, env collect.Env)
 		switch {
 		case e.instead != "" && slices.ContainsFunc(all, func(other collect.Settings) bool { return other.Name == e.instead }):
 		case e.apart:
-			loaded = append(loaded, collect.Module{Name: extrasName + "/" + e.name, Poller: table.Poll(e.table, interval)})
+			loaded = append(loaded, collect.Module{Name: block.Name + "/" + e.name, Poller: table.Poll(e.table, interval)})
 		default:
 			together = append(together, e.table)
 		}
 	}
 	if together != nil {
-		loaded = append(loaded, collect.Module{Name: extrasName, Poller: table.Poll(table.Join(together...), interval)})
+		loaded = append(loaded, collect.Module{Name: block.Name, Poller: table.Poll(table.Join(together...), interval)})
 	}
 	return loaded, nil
 }

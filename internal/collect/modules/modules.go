@@ -79,7 +79,9 @@ func load(block collect.Settings, all []collect.Settings, env collect.Env) ([]co
 	case pythonBridge:
 		return nil, unknownParam(block, "interpreter", "python2")
 	case extrasName:
-		return loadExtras(block, all, env)
+		return loadFamilies(extras, extrasInterval, block, all, env)
+	case vitalsName:
+		return loadFamilies(vitals, vitalsInterval, block, all, env)
 	}
 	if modules, err := loadGrid(block, all); modules != nil || err != nil {
 		return modules, err
@@ -112,24 +114,4 @@ func StockMetrics() (metrics []*collect.Metric) {
 		metrics = append(metrics, tables[name+"_module"].Templates()...)
 	}
 	return metrics
-}
-
-// unknownParam returns an error if the block has a param that is not among the known.
-func unknownParam(block collect.Settings, known ...string) error {
-	for _, name := range slices.Sorted(maps.Keys(block.Named)) {
-		if !slices.Contains(known, strings.ToLower(name)) {
-			return fmt.Errorf("unknown param %q; it takes %s", name, strings.Join(known, ", "))
-		}
-	}
-	return nil
-}
-
-// param returns a param of a built-in module, whose name may be in any letter case.
-func param(block collect.Settings, name, fallback string) string {
-	for key, value := range block.Named {
-		if strings.EqualFold(key, name) {
-			return strings.TrimSpace(value)
-		}
-	}
-	return fallback
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,8 +19,10 @@ import (
 
 // Exit codes of nvidia-smi.
 const (
-	exitNoDevice = 6
-	exitNoDriver = 9
+	exitBadArgument  = 2
+	exitNoPermission = 4
+	exitNoDevice     = 6
+	exitNoDriver     = 9
 )
 
 type gpu struct {
@@ -36,7 +37,7 @@ type driver struct {
 
 // GPUs returns the table of all GPUs, by index. The program is a path, or a name to find in PATH.
 func GPUs(m *machine.Machine, program string) table.Table {
-	reader := &smi{machine: m, program: program}
+	reader := &smi{machine: m, program: program, fields: fields}
 	// The second table only summarises what the first has just read.
 	return table.Join(table.Devices(reader.read, gpuColumns()...), table.Devices(reader.summary, driverColumns()...))
 }
@@ -44,20 +45,21 @@ func GPUs(m *machine.Machine, program string) table.Table {
 type smi struct {
 	machine *machine.Machine
 	program string
+	fields  []field
 	seen    bool // a GPU has answered at some time
 	last    map[string]gpu
 }
 
 func (s *smi) read(ctx context.Context) (map[string]gpu, error) {
-	cmd := exec.CommandContext(ctx, s.program, arguments()...)
+	cmd := exec.CommandContext(ctx, s.program, arguments(s.fields)...)
 	cmd.WaitDelay = time.Second
 	output, err := cmd.CombinedOutput()
-	s.last = parse(string(output))
+	s.last = parse(string(output), s.fields)
 	s.seen = s.seen || len(s.last) > 0
 	if err == nil || !s.seen && s.meansAbsent(err) {
 		return s.last, nil
 	}
-	return s.last, fmt.Errorf("%s: %w: %s", s.program, errors.Join(ctx.Err(), err), complaint(string(output)))
+	return s.last, fmt.Errorf("%s: %w: %s", s.program, errors.Join(ctx.Err(), err), complaint(string(output), s.fields))
 }
 
 func (s *smi) summary(context.Context) (map[string]driver, error) {
@@ -67,7 +69,7 @@ func (s *smi) summary(context.Context) (map[string]driver, error) {
 	return nil, nil
 }
 
-func arguments() []string {
+func arguments(fields []field) []string {
 	query := []string{"index", "driver_version"}
 	for _, f := range fields {
 		query = append(query, f.query)
@@ -77,22 +79,25 @@ func arguments() []string {
 
 func (s *smi) meansAbsent(err error) bool {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return (exit.ExitCode() == exitNoDevice || exit.ExitCode() == exitNoDriver) && !hasCard(s.machine)
+		return (exit.ExitCode() == exitNoDevice || exit.ExitCode() == exitNoDriver) && cards(s.machine) == nil
 	}
 	return errors.Is(err, exec.ErrNotFound)
 }
 
-// hasCard looks on the PCI bus, which needs neither the driver nor its device files.
-func hasCard(m *machine.Machine) bool {
+// cards returns the directories of NVIDIA's cards on the PCI bus, which needs neither the driver nor its device files.
+func cards(m *machine.Machine) (found []string) {
 	const bus, nvidia, displayClass = "sys/bus/pci/devices/", "0x10de", "0x03"
 	devices, _ := os.ReadDir(m.Path(bus))
-	return slices.ContainsFunc(devices, func(device os.DirEntry) bool {
-		return m.Word(bus+device.Name()+"/vendor") == nvidia && strings.HasPrefix(m.Word(bus+device.Name()+"/class"), displayClass)
-	})
+	for _, device := range devices {
+		if dir := bus + device.Name(); m.Word(dir+"/vendor") == nvidia && strings.HasPrefix(m.Word(dir+"/class"), displayClass) {
+			found = append(found, dir)
+		}
+	}
+	return found
 }
 
 // parse picks out the lines that describe a GPU, as messages may come between them.
-func parse(output string) map[string]gpu {
+func parse(output string, fields []field) map[string]gpu {
 	gpus := map[string]gpu{}
 	for line := range strings.Lines(output) {
 		values := strings.SplitN(strings.TrimSpace(line), ", ", 2+len(fields))
@@ -104,9 +109,9 @@ func parse(output string) map[string]gpu {
 }
 
 // complaint returns the first line that does not describe a GPU.
-func complaint(output string) string {
+func complaint(output string, fields []field) string {
 	for line := range strings.Lines(output) {
-		if line = strings.TrimSpace(line); line != "" && len(parse(line)) == 0 {
+		if line = strings.TrimSpace(line); line != "" && len(parse(line, fields)) == 0 {
 			return line
 		}
 	}

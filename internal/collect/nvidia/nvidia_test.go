@@ -111,7 +111,7 @@ func TestHungProgramIsKilled(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(twoCards)
 	f.Fuzz(func(t *testing.T, output string) {
-		for index, g := range parse(output) {
+		for index, g := range parse(output, fields) {
 			if len(g.values) != len(fields) || strings.Trim(index, "0123456789") != "" {
 				t.Errorf("GPU %q: %q", index, g.values)
 			}

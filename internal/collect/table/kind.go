@@ -40,6 +40,14 @@ func (k Kind) Every(tmax uint32) Kind {
 	return k
 }
 
+// Flag is the reading of a metric that is 1 or 0.
+func Flag(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
 // Increase returns how far a counter has advanced. That is unknown if it ran
 // backwards, as after a reset.
 func Increase(before, now uint64) float64 {

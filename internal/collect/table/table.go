@@ -16,10 +16,12 @@ import (
 	"time"
 
 	"github.com/ganglion/ganglion/internal/collect"
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 const (
-	// Device stands for the device's name in a column's name, title and description.
+	// Device stands for the device's name in a column's name, title and description,
+	// or for the value of its one label, as in "fs_used_pct;mount={}".
 	Device = "{}"
 	// minWindow is the shortest time over which a rate is worked out. The first
 	// collection waits for it, so that rates are there from the start.
@@ -155,8 +157,12 @@ func (t *table[R]) add(device string) []*collect.Metric {
 	metrics := make([]*collect.Metric, len(t.columns))
 	for i := range t.columns {
 		metric := t.columns[i].Metric
-		for _, text := range []*string{&metric.Name, &metric.Title, &metric.Description} {
-			*text = strings.ReplaceAll(*text, Device, device)
+		if base, labels := model.SplitLabels(metric.Name); labels != nil {
+			metric.Name, metric.Transient = model.JoinLabels(base, []model.Pair{{Name: labels[0].Name, Value: device}}), true
+		} else {
+			for _, text := range []*string{&metric.Name, &metric.Title, &metric.Description} {
+				*text = strings.ReplaceAll(*text, Device, device)
+			}
 		}
 		added := &cell[R]{column: &t.columns[i], device: device, last: math.NaN()}
 		if row, present := t.rows[device]; present && added.column.Rate != nil {
