@@ -45,7 +45,7 @@ type Name struct {
 	Labels []model.Pair // sorted by name
 }
 
-// NameOf names a host's metric. The series also has the labels cluster and host.
+// NameOf names a host's metric. The series also has the labels cluster and host; see also On.
 // No two metrics get the same Name, and MetricOf is the way back.
 func NameOf(metric string) Name {
 	base, labels := model.SplitLabels(metric)
@@ -66,6 +66,36 @@ func NameOf(metric string) Name {
 	return name
 }
 
+// NeedsHost reports whether the name is a local exporter's, whose instance lacks the host until On adds it.
+func (n Name) NeedsHost() bool { return n.localInstance() >= 0 }
+
+// On returns the name as a host has it.
+func (n Name) On(host string) Name {
+	if i := n.localInstance(); i >= 0 {
+		n.Labels = slices.Clone(n.Labels)
+		n.Labels[i].Value = model.Instance(n.Labels[i].Value, host)
+	}
+	return n
+}
+
+func (n Name) localInstance() int {
+	if valueOf(n.Labels, model.JobLabel) == "" {
+		return -1
+	}
+	return slices.IndexFunc(n.Labels, func(label model.Pair) bool {
+		return label.Name == model.InstanceLabel && strings.HasPrefix(label.Value, ":")
+	})
+}
+
+func valueOf(labels []model.Pair, name string) string {
+	for _, label := range labels {
+		if label.Name == name {
+			return label.Value
+		}
+	}
+	return ""
+}
+
 // OwnName names a series that gmetad makes itself, which is stored under its
 // Prometheus name and labels. One that is stored under a cluster also has that label.
 func OwnName(metric string) Name {
@@ -73,12 +103,17 @@ func OwnName(metric string) Name {
 	return Name{base, labels}
 }
 
-// MetricOf returns the host's metric that a series stands for. The labels cluster, host and __name__ are ignored.
+// MetricOf returns the host's metric that a series stands for. The series may have all its labels.
 func MetricOf(name Name) string {
 	base, prefixed := strings.CutPrefix(name.Family, Prefix)
 	labels := make([]model.Pair, 0, len(name.Labels))
 	for _, label := range name.Labels {
 		original, renamed := strings.CutPrefix(label.Name, exported)
+		if label.Name == model.InstanceLabel && valueOf(name.Labels, model.JobLabel) != "" {
+			if port, local := strings.CutPrefix(label.Value, valueOf(name.Labels, HostNameLabel)+":"); local {
+				label.Value = ":" + port
+			}
+		}
 		switch {
 		case prefixed && label.Name == MetricLabel:
 			base = label.Value
@@ -93,8 +128,7 @@ func MetricOf(name Name) string {
 
 // keepsName reports whether a metric is an exporter's, with a name that every store takes and that cannot pass for ours.
 func keepsName(base string, labels []model.Pair) bool {
-	return slices.ContainsFunc(labels, func(label model.Pair) bool { return label.Name == model.JobLabel }) &&
-		model.IsLabelName(strings.ReplaceAll(base, ":", "_")) &&
+	return valueOf(labels, model.JobLabel) != "" && model.IsLabelName(strings.ReplaceAll(base, ":", "_")) &&
 		!strings.HasPrefix(base, Prefix) && !strings.HasPrefix(base, "ganglion_") && !strings.HasPrefix(base, "gmetad_")
 }
 

@@ -21,7 +21,7 @@ func TestNameOf(t *testing.T) {
 		"x;b=1;a=2":                         "{ganglia_x_b_1_a_2 [{metric x;b=1;a=2}]}",
 		"x;host=a;metric=b":                 "{ganglia_x [{exported_host a} {exported_metric b}]}",
 		"x;__name__=a;exported_cluster=b":   "{ganglia_x [{exported___name__ a} {exported_exported_cluster b}]}",
-		"node%3Acpu;job=node;metric=a":        "{node:cpu [{job node} {metric a}]}",
+		"node%3Acpu;job=node;metric=a":      "{node:cpu [{job node} {metric a}]}",
 		"up;cluster=a;exported_job=b;job=c": "{up [{exported_cluster a} {exported_job b} {job c}]}",
 		"a.b;job=c":                         "{ganglia_a_b [{job c} {metric a.b}]}",
 		"ganglion_host_up;job=c":            "{ganglia_ganglion_host_up [{job c}]}",
