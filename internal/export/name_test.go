@@ -32,15 +32,27 @@ func TestNameOf(t *testing.T) {
 	}
 }
 
+func TestALocalExportersInstanceIsItsHost(t *testing.T) {
+	for metric, want := range map[string]string{
+		"up;instance=%3A9100;job=node":   "{up [{instance n1:9100} {job node}]}",
+		"up;instance=db%3A9100;job=node": "{up [{instance db:9100} {job node}]}",
+		"up;instance=%3A9100":            "{ganglia_up [{instance :9100}]}",
+	} {
+		if got := fmt.Sprint(NameOf(metric).On("n1")); got != want {
+			t.Errorf("%s became %s; want %s", metric, got, want)
+		}
+	}
+}
+
 // With a way back, no two metrics can share a series.
 func TestMetricOfUndoesNameOf(t *testing.T) {
-	bases := rapid.SampledFrom([]string{"a_b", "a.b", "a:b", "ganglia_a_b", "gmetad_a", "9", "é"})
+	bases := rapid.SampledFrom([]string{"a_b", "a.b", "a:b", "a%3Ab", "ganglia_a_b", "gmetad_a", "9", "é"})
 	labels := rapid.SampledFrom([]string{
-		"__name__=a", "cluster=a", "device=a%3B", "exported_exported_host=a", "exported_host=a", "exported_metric=a", "host=a", "job=a", "metric=a.b", "",
+		"__name__=a", "cluster=a", "device=a%3B", "exported_exported_host=a", "exported_host=a", "exported_metric=a", "host=a", "instance=%3A9100", "instance=b%3A9100", "job=a", "metric=a.b", "",
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		metric := strings.Join(append([]string{bases.Draw(t, "base")}, rapid.SliceOfN(labels, 0, 3).Draw(t, "labels")...), ";")
-		name := NameOf(metric)
+		name := NameOf(metric).On("h")
 		name.Labels = append(name.Labels, model.Pair{Name: ClusterLabel, Value: "c"}, model.Pair{Name: HostNameLabel, Value: "h"})
 		if back := MetricOf(name); back != metric {
 			t.Fatalf("%s became %v, and then %s", metric, name, back)

@@ -7,7 +7,7 @@ import (
 	"github.com/ganglion/ganglion/internal/health"
 )
 
-func writeHealth(p *page, report health.Report, foldHostCase bool) {
+func writeHealth(p writer, report health.Report, foldHostCase bool) {
 	writeNodes(p, report.Nodes, foldHostCase)
 	writePartitions(p, report.Partitions)
 	writeRaft(p, report.Raft)
@@ -19,7 +19,7 @@ func writeHealth(p *page, report health.Report, foldHostCase bool) {
 
 // table writes families over one list of a report.
 type table[T any] struct {
-	*page
+	writer
 	entries []T
 	labels  func(T) []string
 }
@@ -44,7 +44,7 @@ func numbers[T any, N int64 | uint64 | float64](t table[T], name, kind, help str
 	}
 }
 
-func writeNodes(p *page, entries []health.Nodes, foldHostCase bool) {
+func writeNodes(p writer, entries []health.Nodes, foldHostCase bool) {
 	type nodes = health.Nodes
 	t := table[nodes]{p, entries, func(n nodes) []string { return []string{"cluster", n.Cluster} }}
 	t.states("ganglion_nodes_state", "the cluster", func(n nodes) health.State { return n.State })
@@ -63,7 +63,7 @@ func writeNodes(p *page, entries []health.Nodes, foldHostCase bool) {
 }
 
 // The instance of a grid system is labelled "system", as Prometheus sets "instance" itself.
-func writePartitions(p *page, entries []health.Partitions) {
+func writePartitions(p writer, entries []health.Partitions) {
 	type store = health.Partitions
 	t := table[store]{p, entries, func(s store) []string { return []string{"cluster", s.Cluster, "system", s.Instance} }}
 	t.states("ganglion_partitions_state", "the partitioned store", func(s store) health.State { return s.State })
@@ -76,7 +76,7 @@ func writePartitions(p *page, entries []health.Partitions) {
 	numbers(t, "ganglion_partitions_members_expected", gauge, "Members that should be up.", func(s store) *int64 { return s.MembersExpected })
 }
 
-func writeRaft(p *page, entries []health.Raft) {
+func writeRaft(p writer, entries []health.Raft) {
 	type raft = health.Raft
 	t := table[raft]{p, entries, func(r raft) []string { return []string{"cluster", r.Cluster, "system", r.Instance, "group", r.Group} }}
 	t.states("ganglion_raft_state", "the consensus group", func(r raft) health.State { return r.State })

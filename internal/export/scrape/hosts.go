@@ -25,6 +25,7 @@ type index struct {
 }
 
 type host struct {
+	name       string
 	labels     []byte // not closed
 	metrics    []model.Metric
 	staleAfter int64
@@ -38,7 +39,8 @@ type family struct {
 
 // column is the hosts that share a descriptor.
 type column struct {
-	closing []byte // from the host's labels to the value
+	name    export.Name
+	closing []byte // from the host's labels to the value; nil if that depends on the host
 	cells   []cell
 }
 
@@ -71,8 +73,9 @@ func newIndex(grid *model.Grid, foldHostCase bool) *index {
 					c.add(cell{uint32(len(x.hosts)), uint32(i)})
 				}
 			}
-			labels := appendLabels(make([]byte, 0, 64), '{', "cluster", cluster.Name, "host", export.HostLabel(h.Name, foldHostCase))
-			x.hosts = append(x.hosts, host{labels, h.Current(), staleAfter})
+			name := export.HostLabel(h.Name, foldHostCase)
+			labels := appendLabels(make([]byte, 0, 64), '{', export.ClusterLabel, cluster.Name, export.HostNameLabel, name)
+			x.hosts = append(x.hosts, host{name, labels, h.Current(), staleAfter})
 		}
 	}
 	return x
@@ -83,11 +86,11 @@ func (x *index) newColumn(d *model.Descriptor) *column {
 	if !d.Numeric() {
 		return nil
 	}
-	name, c := export.NameOf(d.Name), &column{}
-	for _, label := range name.Labels {
-		c.closing = appendLabels(c.closing, ',', label.Name, label.Value)
+	name := export.NameOf(d.Name)
+	c := &column{name: name}
+	if !name.NeedsHost() {
+		c.closing = appendClosing(nil, name)
 	}
-	c.closing = append(c.closing, "} "...)
 
 	f := x.families[name.Family]
 	if f == nil {
@@ -98,6 +101,18 @@ func (x *index) newColumn(d *model.Descriptor) *column {
 	}
 	f.columns = append(f.columns, c)
 	return c
+}
+
+func appendClosing(out []byte, name export.Name) []byte {
+	for _, label := range name.Labels {
+		out = appendLabels(out, ',', label.Name, label.Value)
+	}
+	return append(out, "} "...)
+}
+
+// FamilyOf describes a host's metric.
+func FamilyOf(d *model.Descriptor) Family {
+	return Family{export.NameOf(d.Name).Family, kindOf(d), helpOf(d)}
 }
 
 // kindOf makes a derivative a gauge, since it may fall without having been reset.
@@ -139,7 +154,11 @@ func (x *index) writeColumn(p *page, c *column, now int64) {
 		if now > h.staleAfter || model.Expired(now-metric.Updated, metric.DMax) {
 			continue
 		}
-		if line, ok := export.AppendNumber(append(append(p.begin(), h.labels...), c.closing...), metric.Value); ok {
+		line := append(append(p.begin(), h.labels...), c.closing...)
+		if c.closing == nil {
+			line = appendClosing(line, c.name.On(h.name))
+		}
+		if line, ok := export.AppendNumber(line, metric.Value); ok {
 			p.end(line)
 		}
 	}

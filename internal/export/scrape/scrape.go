@@ -6,7 +6,6 @@ package scrape
 
 import (
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 	"weak"
@@ -41,9 +40,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	p, index := newPage(w), h.index()
 	defer h.Memory.ChargeIfSlow(index.grid.Footprint, func() { _ = http.NewResponseController(w).SetWriteDeadline(time.Now()) })()
-	writeStatus(p, h.Status())
-	writeSources(p, index.grid.Sources)
-	writeHealth(p, h.Health(), h.FoldHostCase)
+	Own{new(h.Status()), index.grid.Sources, h.Health(), h.FoldHostCase}.write(p)
 	index.write(p, time.Now().Unix())
 	p.flush()
 }
@@ -57,38 +54,4 @@ func (h *Handler) index() *index {
 		h.latest = weak.Make(shared)
 	}
 	return shared
-}
-
-func writeStatus(p *page, status model.Status) {
-	for _, stat := range status.Stats {
-		name, kind := "gmetad_"+stat.Name, gauge
-		if stat.Units != "" && !strings.Contains(name, stat.Units) {
-			name += "_" + stat.Units
-		}
-		if stat.Counter {
-			name, kind = name+"_total", counter
-		}
-		p.family(name, kind, stat.Help)
-		p.sample(stat.Value)
-	}
-	p.family("gmetad_start_time_seconds", gauge, "When gmetad started.")
-	p.sample(float64(status.Started))
-	p.family("gmetad_troubles", gauge, "Troubles listed on the status page.")
-	p.sample(float64(len(status.Troubles)))
-}
-
-func writeSources(p *page, sources []model.Source) {
-	p.family("ganglion_source_up", gauge, "1 if the data source answered its last poll, else 0.")
-	for _, source := range sources {
-		if source.Since != 0 {
-			p.sample(oneIf(source.Reachable), "source", source.Label)
-		}
-	}
-}
-
-func oneIf(condition bool) float64 {
-	if condition {
-		return 1
-	}
-	return 0
 }

@@ -47,6 +47,17 @@ ganglia_a_b{cluster="c",host="h"} 2.50
 	}
 }
 
+func TestExportersSeriesKeepTheirNames(t *testing.T) {
+	const metric = "node_load1;instance=%3A9100;job=node"
+	page := serve(health.Report{}, cluster("c", true, 0, exporttest.Host("n1", metric, "1"), exporttest.Host("n2", metric, "2")))
+	want := `node_load1{cluster="c",host="n1",instance="n1:9100",job="node"} 1
+node_load1{cluster="c",host="n2",instance="n2:9100",job="node"} 2
+`
+	if !strings.HasSuffix(page, want) {
+		t.Errorf("got\n%swant at the end\n%s", page, want)
+	}
+}
+
 func TestVerdictsAreThoseThatTheRulesUse(t *testing.T) {
 	page := serve(health.Report{
 		Partitions: []health.Partitions{{Cluster: "c", Instance: "hz", Verdict: health.Verdict{State: health.Split}, Total: new(int64(271))}},
