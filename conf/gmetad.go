@@ -73,6 +73,8 @@ type HTTP struct {
 	Htpasswd        string
 	ProxyUserHeader string
 	TrustedProxies  Networks
+	ProxySecretFile string
+	Editors         []string
 	RequireLogin    bool
 	Banner          string
 	ConfDir         string

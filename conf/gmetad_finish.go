@@ -2,8 +2,10 @@ package conf
 
 import (
 	"cmp"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,6 +20,7 @@ func (r *gmetadReader) finish() error {
 		return err
 	}
 	r.warnOfIdleDirectives()
+	r.warnOfOpenLogins()
 	r.deriveDefaults()
 	r.noteNeeds()
 	r.finishPrivacy()
@@ -30,7 +33,7 @@ func (r *gmetadReader) checkConflicts() error {
 		{"http_tls_cert", "http_tls_key"}, {"http_tls_key", "http_tls_cert"},
 		{"remote_cert_file", "remote_key_file"}, {"remote_key_file", "remote_cert_file"},
 		{"remote_password_file", "remote_username"},
-		{"http_proxy_user_header", "http_trusted_proxies"},
+		{"http_proxy_user_header", "http_trusted_proxies"}, {"http_proxy_secret_file", "http_trusted_proxies"},
 	} {
 		if b.has(pair[0]) && !b.has(pair[1]) {
 			return b.at(pair[0]).errorf("%s needs %s as well", pair[0], pair[1])
@@ -64,6 +67,17 @@ func (r *gmetadReader) warnOfIdleDirectives() {
 	}
 	if g.Remote.WriteURL == "" && g.Remote.QueryURL == "" {
 		warn(g.Remote.keys(), "remote_write_url or remote_query_url")
+	}
+}
+
+func (r *gmetadReader) warnOfOpenLogins() {
+	h := r.settings.HTTP
+	isLocal := func(network netip.Prefix) bool { return network.Addr().IsLoopback() }
+	if h.ProxyUserHeader != "" && h.ProxySecretFile == "" && slices.ContainsFunc(h.TrustedProxies, isLocal) {
+		r.warn(r.table.at("http_trusted_proxies"), "any user of this machine can log in under any name; set http_proxy_secret_file")
+	}
+	if len(h.Editors) > 0 && h.Htpasswd == "" && h.ProxyUserHeader == "" {
+		r.warn(r.table.at("http_editors"), "http_editors has no effect without http_htpasswd or http_proxy_user_header")
 	}
 }
 
@@ -111,6 +125,7 @@ func (r *gmetadReader) noteNeeds() {
 	need("http_tls_cert", g.HTTP.TLSCert, pathExists)
 	need("http_tls_key", g.HTTP.TLSKey, pathExists)
 	need("http_htpasswd", g.HTTP.Htpasswd, pathExists)
+	need("http_proxy_secret_file", g.HTTP.ProxySecretFile, pathExists)
 	need("web_report_dir", g.HTTP.ReportDir, pathExists)
 	need("remote_password_file", g.Remote.PasswordFile, pathExists)
 	need("remote_bearer_token_file", g.Remote.BearerTokenFile, pathExists)

@@ -53,7 +53,7 @@ func (s *Server) marks(c *endpoint.Call, g *graph.Graph) (marks []chart.Mark) {
 	const maxMarks = 50
 	events, _ := s.eventsIn(c, g.Window, c.Query.Text("h") != "")
 	if c.Query.Text("h") == "" {
-		events = slices.DeleteFunc(events, func(event saved.Event) bool { return !g.Concerns(event.Cluster, event.HostRegex) })
+		events = slices.DeleteFunc(events, func(event saved.Event) bool { return !g.Concerns(c.Grid, event.Cluster, event.HostRegex) })
 	}
 	for _, event := range events[:min(len(events), maxMarks)] {
 		color, chosen := graph.ParseRGB(event.Color)

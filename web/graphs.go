@@ -153,7 +153,7 @@ func (s *Server) reports(*endpoint.Call) (any, error) {
 
 func (s *Server) changes(c *endpoint.Call) (any, error) {
 	question := rank.Question{
-		Cluster: c.Query.Text("c"), Host: c.Query.Text("h"), Metrics: c.Query.List("m"), Suspects: c.Query.Patterns("hreg"),
+		Cluster: c.Query.Text("c"), Host: c.Query.Text("h"), Metrics: c.Query.List("m"), Suspects: c.Query.Hosts("hreg").Among(c.Grid),
 		Window: c.Window(), Now: c.Now.Unix(), Limit: c.Query.Int("limit", 30, 1, 200),
 	}
 	if err := c.Query.Err(); err != nil {

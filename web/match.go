@@ -26,6 +26,7 @@ type matchAnswer struct {
 	Hosts       []graph.HostName `json:"hosts"`
 	Holders     []holder         `json:"holders"`
 	Metrics     []string         `json:"metrics"`
+	HostsReadAs string           `json:"hosts_read_as"`
 	HostCount   int              `json:"host_count"`
 	HolderCount int              `json:"holder_count"`
 	MetricCount int              `json:"metric_count"`
@@ -34,7 +35,7 @@ type matchAnswer struct {
 }
 
 func (s *Server) match(c *endpoint.Call) (any, error) {
-	patterns := graph.Aggregate{Hosts: c.Query.Patterns("hreg"), Metrics: c.Query.Patterns("mreg")}
+	patterns := graph.Aggregate{Hosts: c.Query.Hosts("hreg").Among(c.Grid), Metrics: c.Query.Patterns("mreg")}
 	cluster, _ := c.Grid.Spelling(c.Query.Text("c"), "")
 	window := c.Window()
 	if err := c.Query.Err(); err != nil {
@@ -43,7 +44,7 @@ func (s *Server) match(c *endpoint.Call) (any, error) {
 	if err := patterns.Narrow(c.Context(), c.Grid, cluster, window); err != nil {
 		return nil, err
 	}
-	answer := matchAnswer{Hosts: []graph.HostName{}, Holders: []holder{}, SeriesLimit: graph.MaxSeries}
+	answer := matchAnswer{Hosts: []graph.HostName{}, Holders: []holder{}, SeriesLimit: graph.MaxSeries, HostsReadAs: patterns.Hosts.ReadAs()}
 	names := map[string]bool{}
 	var refusal error
 	err := patterns.Walk(c.Context(), c.Grid, cluster, func(host graph.HostName, matched []*model.Descriptor) bool {

@@ -37,7 +37,7 @@ type matrixHead struct {
 }
 
 func (s *Server) matrix(c *endpoint.Call) (any, error) {
-	metric, patterns := c.Query.Required("m"), c.Query.Patterns("hreg")
+	metric, patterns := c.Query.Required("m"), c.Query.Hosts("hreg").Among(c.Grid)
 	window, points := readRows(c, 120)
 	stacked := c.Query.Int("presence", 0, 0, 1) == 1
 	cluster, err := s.findCluster(c)
@@ -100,7 +100,7 @@ func (s *Server) matrix(c *endpoint.Call) (any, error) {
 }
 
 // matrixHosts lists a cluster's hosts that match, with those that may have retired during the window.
-func matrixHosts(c *endpoint.Call, cluster *model.Cluster, metric string, patterns param.Patterns, window param.Window) (series []model.Series, states []state.State) {
+func matrixHosts(c *endpoint.Call, cluster *model.Cluster, metric string, patterns param.Hosts, window param.Window) (series []model.Series, states []state.State) {
 	elsewhere, abroad := state.Abroad(c.Grid, cluster.Name)
 	for known := range c.Grid.KnownHosts(cluster.Name) {
 		condition := state.Retired

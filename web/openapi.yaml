@@ -88,7 +88,7 @@ paths:
         - &h {name: h, in: query, description: Host; needs `c`, schema: {type: string}}
         - {name: m, in: query, description: Metric, schema: {type: string}}
         - {name: g, in: query, description: Report, schema: {type: string}}
-        - &hreg {name: hreg, in: query, description: "Host patterns (RE2, unanchored, case-blind)", schema: &strings {type: array, items: {type: string}}}
+        - &hreg {name: hreg, in: query, description: "Host lists, such as n[01-16], or patterns (RE2, unanchored, case-blind)", schema: &strings {type: array, items: {type: string}}}
         - &mreg {name: mreg, in: query, description: Metric patterns, schema: *strings}
         - {name: hl, in: query, description: "Exact hosts, as `host|cluster,host|cluster`; each `mreg` is then a plain name", schema: {type: string}}
         - {name: vn, in: query, description: View, schema: {type: string}}
@@ -180,6 +180,7 @@ paths:
                     type: array
                     description: The first 1,000 hosts that have a matching metric, with the names of the first 5,000 series
                     items: {type: object, required: [cluster, host, metrics], properties: {cluster: {type: string}, host: {type: string}, metrics: *strings}}
+                  hosts_read_as: {type: string, enum: ["", list, pattern, both], description: How `hreg` was understood}
                   host_count: {type: integer}
                   holder_count: {type: integer}
                   metric_count: {type: integer}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/health/state"
+	"github.com/ganglion/ganglion/internal/hostlist"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -138,7 +139,7 @@ func hostsProblem(kind, severity, condition, cluster string, outage []health.Hos
 	if len(names) == 1 {
 		subject = names[0] + " is"
 	}
-	p.Message, p.HostList = fmt.Sprintf("%s %s in %s", subject, condition, cluster), health.HostList(names)
+	p.Message, p.HostList = fmt.Sprintf("%s %s in %s", subject, condition, cluster), hostlist.Fold(names)
 	return p
 }
 

@@ -22,7 +22,7 @@ func (s *Server) describeSession(c *endpoint.Call, user string) any {
 		Banner  string `json:"banner"`
 		Version string `json:"version"`
 		Time    int64  `json:"time"`
-	}{user, user != "" || s.guard.CheckRead(c.Request) == nil, user != "", limited, s.guard.Method(), s.options.Banner, version.Number, c.Now.Unix()}
+	}{user, user != "" || s.guard.CheckRead(c.Request) == nil, s.guard.IsEditor(user), limited, s.guard.Method(), s.options.Banner, version.Number, c.Now.Unix()}
 }
 
 func (s *Server) login(c *endpoint.Call) (any, error) {

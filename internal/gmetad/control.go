@@ -13,6 +13,7 @@ const retryControlEvery = 5 * time.Second
 // only keeps commands away until it is mended.
 func (s *Server) serveCommands() {
 	stateDir := s.settings.Load().StateDir
+	s.commands.Record = func(user, change string) { s.changes.Record(user, "command line", change) }
 	listener, err := control.Listen(stateDir)
 	if err != nil {
 		s.log.Warn("taking no commands until a socket can be made in state_dir", "error", err)

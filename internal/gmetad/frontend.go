@@ -34,6 +34,7 @@ func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 			Access: access.Settings{
 				AllowedHosts: settings.AllowedHosts, Htpasswd: settings.Htpasswd, RequireLogin: settings.RequireLogin,
 				ProxyUserHeader: settings.ProxyUserHeader, TrustedProxies: settings.TrustedProxies, PrivateClusters: settings.PrivateClusters,
+				ProxySecretFile: settings.ProxySecretFile, Editors: settings.Editors, Record: s.changes.Record,
 				SessionFile: filepath.Join(s.settings.Load().StateDir, "sessions.json"),
 			},
 		},

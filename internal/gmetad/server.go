@@ -16,6 +16,7 @@ import (
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/aggregate"
 	"github.com/ganglion/ganglion/internal/aggregate/ports"
+	"github.com/ganglion/ganglion/internal/audit"
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/health/timeline"
@@ -49,6 +50,7 @@ type Server struct {
 	ports      *ports.Server
 	trust      trust
 	commands   control.Server
+	changes    *audit.Log
 	exports    exports
 	frontend   atomic.Pointer[web.Server]
 
@@ -65,6 +67,7 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 	s := &Server{log: log, started: time.Now(), memory: newBudget(), reporters: process, listening: map[string]*listening{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.settings.Store(settings)
+	s.changes = audit.New(settings.StateDir, log)
 	for _, open := range []func(*conf.Gmetad) error{s.openStore, s.openHealth} {
 		if err := open(settings); err != nil {
 			return nil, errors.Join(err, s.Close())

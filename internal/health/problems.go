@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/ganglion/ganglion/internal/hostlist"
 )
 
 const (
@@ -135,7 +137,7 @@ func hostsProblem(cluster string, kind CauseKind, outage []Host) Problem {
 		p.Hosts, p.blamed = append(p.Hosts, host.Name), append(p.blamed, HostName{cluster, host.Name})
 	}
 	slices.Sort(p.Hosts)
-	p.Title, p.HostList = cluster+" "+List(p.Hosts, int64(len(p.Hosts))), HostList(p.Hosts)
+	p.Title, p.HostList = cluster+" "+List(p.Hosts, int64(len(p.Hosts))), hostlist.Fold(p.Hosts)
 	p.Verdict = NewVerdict(Degraded, outage[len(outage)-1].Since, naming(kind, p.Hosts, "")...)
 	return p
 }

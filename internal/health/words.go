@@ -1,12 +1,10 @@
 package health
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/ganglion/ganglion/internal/hostlist"
 )
 
 const (
@@ -21,7 +19,7 @@ const (
 func List(names []string, count int64) string {
 	last := len(names) - 1
 	if count > maxNamed {
-		if ranges := HostList(names); int64(len(names)) == count && len(ranges) <= maxHostList && strings.Contains(ranges, "[") {
+		if ranges := hostlist.Fold(names); int64(len(names)) == count && len(ranges) <= maxHostList && strings.Contains(ranges, "[") {
 			return ranges
 		}
 		named := names[:min(len(names), maxNamed)]
@@ -31,59 +29,6 @@ func List(names []string, count int64) string {
 		return strings.Join(names, "")
 	}
 	return strings.Join(names[:last], ", ") + " and " + names[last]
-}
-
-// numbered finds the last number in a name's first label, so that a domain's digits stay in the suffix.
-var numbered = regexp.MustCompile(`^((?:[0-9]+\.){3}|[^.]*?)([0-9]{1,18})([^.0-9]*(?:\..*)?)$`)
-
-type numberedName struct {
-	prefix, digits, suffix string
-	number                 int64
-}
-
-// HostList writes names as Slurm does: "gpu3,n[01-16,20]".
-func HostList(names []string) string {
-	parsed := make([]numberedName, len(names))
-	for i, name := range names {
-		parsed[i].prefix = name
-		if match := numbered.FindStringSubmatch(name); match != nil {
-			number, _ := strconv.ParseInt(match[2], 10, 64)
-			parsed[i] = numberedName{match[1], match[2], match[3], number}
-		}
-	}
-	slices.SortFunc(parsed, func(a, b numberedName) int {
-		return cmp.Or(cmp.Compare(a.prefix, b.prefix), cmp.Compare(a.suffix, b.suffix), cmp.Compare(len(a.digits), len(b.digits)), cmp.Compare(a.number, b.number))
-	})
-	var lists []string
-	for len(parsed) > 0 {
-		first, count := parsed[0], 1
-		for first.digits != "" && count < len(parsed) && parsed[count].prefix == first.prefix && parsed[count].suffix == first.suffix {
-			count++
-		}
-		numbers := first.digits
-		if count > 1 {
-			numbers = "[" + ranges(parsed[:count]) + "]"
-		}
-		lists, parsed = append(lists, first.prefix+numbers+first.suffix), parsed[count:]
-	}
-	return strings.Join(lists, ",")
-}
-
-// ranges joins runs of numbers. A run's first number gives the width of all.
-func ranges(names []numberedName) string {
-	var runs []string
-	for len(names) > 0 {
-		first, count := names[0], 1
-		for count < len(names) && names[count].digits == fmt.Sprintf("%0*d", len(first.digits), first.number+int64(count)) {
-			count++
-		}
-		run := first.digits
-		if count > 1 {
-			run += "-" + names[count-1].digits
-		}
-		runs, names = append(runs, run), names[count:]
-	}
-	return strings.Join(runs, ",")
 }
 
 // Duration writes seconds as people say them: "40 s", "2 min 5 s", "47 min".

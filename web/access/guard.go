@@ -1,7 +1,8 @@
 // Package access decides who may read and who may change the frontend.
 //
 // Anyone reads and nobody edits until an htpasswd file or a trusted proxy is
-// configured. Then any user who is logged in may edit, but never by a request
+// configured. Then the editors, or else all who are logged in, may edit,
+// but never by a request
 // that another site made a browser send. Refusals are *param.Error.
 package access
 
@@ -12,7 +13,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"slices"
 	"strings"
 	"sync"
 
@@ -26,20 +26,24 @@ type Settings struct {
 	Htpasswd        string
 	ProxyUserHeader string
 	TrustedProxies  []netip.Prefix
+	ProxySecretFile string
+	Editors         []string // none means every user
 	RequireLogin    bool
-	PrivateClusters map[string][]string // as privacy.Rules
-	SessionFile     string              // keeps logins over a restart, if set
+	PrivateClusters map[string][]string             // as privacy.Rules
+	SessionFile     string                          // keeps logins over a restart, if set
+	Record          func(user, from, change string) // is told of each change, if set
 }
 
 // Guard applies the settings to requests.
 type Guard struct {
-	settings   Settings
-	cookiePath string
-	users      *Users // nil without an htpasswd file
-	sessions   *sessions
-	throttle   throttle
-	origins    http.CrossOriginProtection
-	log        *slog.Logger
+	settings    Settings
+	cookiePath  string
+	proxySecret string
+	users       *Users // nil without an htpasswd file
+	sessions    *sessions
+	throttle    throttle
+	origins     http.CrossOriginProtection
+	log         *slog.Logger
 }
 
 // New checks the settings and reads the htpasswd file. Cookies are limited to prefix.
@@ -48,8 +52,13 @@ func New(settings Settings, prefix string, log *slog.Logger) (*Guard, error) {
 	if settings.ProxyUserHeader != "" && len(settings.TrustedProxies) == 0 {
 		return nil, errors.New("http_proxy_user_header needs http_trusted_proxies")
 	}
+	var err error
+	if settings.ProxySecretFile != "" {
+		if g.proxySecret, err = readSecret(settings.ProxySecretFile); err != nil {
+			return nil, err
+		}
+	}
 	if settings.Htpasswd != "" {
-		var err error
 		if g.users, err = OpenUsers(settings.Htpasswd, log); err != nil {
 			return nil, err
 		}
@@ -134,17 +143,6 @@ func (g *Guard) CheckRead(r *http.Request) error {
 	return err
 }
 
-// CheckEdit refuses a request that may not change anything.
-func (g *Guard) CheckEdit(r *http.Request) error {
-	if g.Method() == "none" {
-		return param.Refuse(http.StatusForbidden, "this frontend is read-only; set http_htpasswd or http_proxy_user_header in gmetad.conf to allow changes")
-	}
-	if err := g.CheckOrigin(r); err != nil {
-		return err
-	}
-	return g.checkLogin(r, "log in to make changes")
-}
-
 func (g *Guard) checkLogin(r *http.Request, message string) error {
 	user, err := g.User(r)
 	if err == nil && user == "" {
@@ -176,24 +174,4 @@ func (g *Guard) CheckOrigin(r *http.Request) error {
 func FromBrowser(r *http.Request) bool {
 	return r.Header.Get("Sec-Fetch-Site") != "" || r.Header.Get("Origin") != "" || r.Referer() != "" ||
 		strings.HasPrefix(r.UserAgent(), "Mozilla/") || strings.HasPrefix(r.UserAgent(), "Opera/")
-}
-
-func peer(r *http.Request) netip.Addr {
-	address, _ := netip.ParseAddrPort(r.RemoteAddr)
-	return address.Addr().Unmap().WithZone("")
-}
-
-func (g *Guard) viaProxy(r *http.Request) bool {
-	address := peer(r)
-	return slices.ContainsFunc(g.settings.TrustedProxies, func(network netip.Prefix) bool { return network.Contains(address) })
-}
-
-// client returns the address that a request came from, behind a trusted proxy too.
-func (g *Guard) client(r *http.Request) netip.Addr {
-	if hops := strings.Join(r.Header.Values("X-Forwarded-For"), ","); g.viaProxy(r) {
-		if address, err := netip.ParseAddr(strings.TrimSpace(hops[strings.LastIndex(hops, ",")+1:])); err == nil {
-			return address.Unmap()
-		}
-	}
-	return peer(r)
 }

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,10 @@ type Call struct {
 	Grid  *model.Grid
 	Now   time.Time
 	Reply http.Header
+	User  string // set in an Edit
+
+	change string          // as Changed worded it
+	body   strings.Builder // as far as it was decoded
 }
 
 // Window reads the native API's time parameters.
@@ -55,7 +60,7 @@ func (c *Call) Decode(value any) error {
 	if err := c.Query.Err(); err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(c.Body)
+	decoder := json.NewDecoder(io.TeeReader(c.Body, &c.body))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(value)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -69,7 +74,7 @@ func (c *Call) Decode(value any) error {
 
 // ReadForm adds the fields of a posted form to the query.
 func (c *Call) ReadForm() {
-	form, err := io.ReadAll(c.Body)
+	form, err := io.ReadAll(io.TeeReader(c.Body, &c.body))
 	c.Query = param.Parse(c.URL.RawQuery + "&" + string(form))
 	if err != nil {
 		c.Query.Fail("body", "%v; send a form of at most %d KiB", err, maxBody>>10)
@@ -119,7 +124,7 @@ func (r *Runner) Open(f Func) http.HandlerFunc {
 		defer cancel()
 		ctx, release := r.memory.Open(ctx)
 		defer release()
-		call := &Call{request.WithContext(ctx), param.Parse(request.URL.RawQuery), privacy.From(ctx).Grid(), r.now(), w.Header()}
+		call := &Call{Request: request.WithContext(ctx), Query: param.Parse(request.URL.RawQuery), Grid: privacy.From(ctx).Grid(), Now: r.now(), Reply: w.Header()}
 		call.Body = http.MaxBytesReader(w, request.Body, maxBody)
 		answer, err := f(call)
 		var raw Raw
@@ -144,9 +149,6 @@ func (r *Runner) Open(f Func) http.HandlerFunc {
 
 // Read serves f to those who may read.
 func (r *Runner) Read(f Func) http.HandlerFunc { return r.Open(Checked(r.guard.CheckRead, f)) }
-
-// Edit serves f to those who may make changes.
-func (r *Runner) Edit(f Func) http.HandlerFunc { return r.Open(Checked(r.guard.CheckEdit, f)) }
 
 // History is Read for an f that reads history, of which only a few run at once.
 func (r *Runner) History(f Func) http.HandlerFunc {

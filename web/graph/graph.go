@@ -67,8 +67,9 @@ func Blank(title string, window param.Window, note string) *Graph {
 
 // Concerns reports whether an event in a cluster, about hosts that match a pattern,
 // touches any host on the graph. Either may be empty. A graph of sums names no hosts, so all do.
-func (g *Graph) Concerns(cluster, hostPattern string) bool {
-	pattern, _ := param.Compile(hostPattern) // an event is never hidden by a fault in its pattern
+func (g *Graph) Concerns(grid *model.Grid, cluster, hostPattern string) bool {
+	pattern, _ := param.CompileHosts(hostPattern) // an event is never hidden by a fault in its pattern
+	pattern = pattern.Among(grid)
 	ofHosts := false
 	for _, series := range g.Series {
 		source := series.Source

@@ -25,7 +25,8 @@ type Request struct {
 
 // Aggregate chooses many hosts' metrics for one graph.
 type Aggregate struct {
-	Hosts, Metrics param.Patterns
+	Hosts   param.Hosts
+	Metrics param.Patterns
 	// Listed hosts stand in for the patterns; their metrics are plain Names.
 	Listed []HostName
 	Names  []string
@@ -83,7 +84,7 @@ func parseAggregate(q *param.Reader) *Aggregate {
 		a.scale = scale
 	}
 	if q.Text("hl") == "" {
-		a.Hosts, a.Metrics = q.Patterns("hreg"), q.Patterns("mreg")
+		a.Hosts, a.Metrics = q.Hosts("hreg"), q.Patterns("mreg")
 	} else {
 		a.Listed, a.Names = parseHostList(q), q.List("mreg")
 		for i, name := range a.Names {

@@ -16,6 +16,7 @@ func (a *Aggregate) Walk(ctx context.Context, grid *model.Grid, cluster string, 
 
 // walk also says how many of the metrics, at the start, the host still lists.
 func (a *Aggregate) walk(ctx context.Context, grid *model.Grid, cluster string, visit func(HostName, []*model.Descriptor, int) bool) error {
+	hosts := a.Hosts.Among(grid)
 	verdicts := map[*model.Descriptor]bool{}
 	var matched []*model.Descriptor
 	for _, name := range grid.KnownClusters() {
@@ -26,7 +27,7 @@ func (a *Aggregate) walk(ctx context.Context, grid *model.Grid, cluster string, 
 			if ctx.Err() != nil {
 				return param.Bad("hreg", "matching takes too long; simplify the patterns")
 			}
-			if RetiredBefore(host, a.since) || !a.Hosts.Match(host.Name) {
+			if RetiredBefore(host, a.since) || !hosts.Match(host.Name) {
 				continue
 			}
 			matched = matched[:0]

@@ -184,7 +184,7 @@ func (f *Frontend) hostGraphs(c *endpoint.Call) (any, error) {
 // rundeck lists the hosts as YAML. Values are quoted, since they come from the network.
 func rundeck(c *endpoint.Call) (any, error) {
 	var list []byte
-	for _, host := range matchingHosts(c, nil) {
+	for _, host := range matchingHosts(c, param.Hosts{}) {
 		text := func(name string) string {
 			metric, _ := host.Metric(name)
 			return metric.Value
@@ -199,7 +199,7 @@ func rundeck(c *endpoint.Call) (any, error) {
 }
 
 // matchingHosts returns each host that matches once, as findHost would.
-func matchingHosts(c *endpoint.Call, patterns param.Patterns) (hosts []member) {
+func matchingHosts(c *endpoint.Call, patterns param.Hosts) (hosts []member) {
 	places := map[string]int{}
 	for _, cluster := range c.Grid.Clusters {
 		for _, host := range cluster.Hosts {

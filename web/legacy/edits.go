@@ -22,11 +22,15 @@ func (f *Frontend) views(c *endpoint.Call) (any, error) {
 		return ok(names), nil
 	}
 	name := q.Required("view_name")
-	view, missing := f.Views.Get(c.Context(), name)
 	if action == "get" {
+		view, missing := f.Views.Get(c.Context(), name)
 		return ok(view.Content), missing
 	}
-	if err := cmp.Or(f.Guard.CheckEdit(c.Request), q.Err()); err != nil {
+	return f.Run.Editing(func(c *endpoint.Call) (any, error) { return f.changeView(c, action, name) })(c)
+}
+
+func (f *Frontend) changeView(c *endpoint.Call, action, name string) (any, error) {
+	if err := c.Query.Err(); err != nil {
 		return nil, err
 	}
 	switch action {
@@ -36,6 +40,7 @@ func (f *Frontend) views(c *endpoint.Call) (any, error) {
 	case "delete_view":
 		return ok("View has been successfully removed."), f.Views.Delete(c.Context(), name, "")
 	}
+	_, missing := f.Views.Get(c.Context(), name)
 	item, err := f.viewItem(c)
 	if err = cmp.Or(missing, err); err == nil {
 		_, err = f.Views.Add(c.Context(), name, item, false)
@@ -70,9 +75,11 @@ func (f *Frontend) events(c *endpoint.Call) (any, error) {
 	if action == "list" {
 		return f.storedEvents(c, 0, math.MaxInt64), nil
 	}
-	if err := f.Guard.CheckEdit(c.Request); err != nil {
-		return nil, err
-	}
+	return f.Run.Editing(func(c *endpoint.Call) (any, error) { return f.changeEvent(c, action) })(c)
+}
+
+func (f *Frontend) changeEvent(c *endpoint.Call, action string) (any, error) {
+	q := c.Query
 	required := []string{"event_id"}
 	if action == "add" {
 		required = []string{"start_time", "summary"}

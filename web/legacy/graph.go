@@ -135,7 +135,7 @@ func (f *Frontend) stacked(c *endpoint.Call) (any, error) {
 	q := c.Query
 	q.Required("c")
 	q.Required("m")
-	q.Patterns("host_regex")
+	q.Hosts("host_regex")
 	q.Set("hreg", cmp.Or(q.Text("host_regex"), "."))
 	q.Set("mreg")
 	q.Set("gtype", "stack")

@@ -17,7 +17,7 @@ import (
 func onHosts(run func(q *param.Reader, live []member, results tally) verdict) check {
 	return func(c *endpoint.Call) verdict {
 		pattern := c.Query.Required("hreg")
-		hosts := matchingHosts(c, c.Query.Patterns("hreg"))
+		hosts := matchingHosts(c, c.Query.Hosts("hreg").Among(c.Grid))
 		if len(hosts) == 0 || c.Query.Err() != nil {
 			return say(statusUnknown, "No host matches %s", pattern)
 		}
@@ -160,10 +160,10 @@ func valuesOf(hosts []member, name string, results *tally) (values []string, hol
 // checkStuck finds gmonds whose heartbeat is fresh while their load is not.
 func checkStuck(c *endpoint.Call) verdict {
 	const freshBeat, staleLoad = 60, 180
-	ignored := c.Query.Patterns("ignore_host_reg")
+	ignored := c.Query.Hosts("ignore_host_reg").Among(c.Grid)
 	var stuck, unseen []string
-	for _, host := range matchingHosts(c, nil) {
-		if ignored != nil && ignored.Match(host.Name) {
+	for _, host := range matchingHosts(c, param.Hosts{}) {
+		if !ignored.All() && ignored.Match(host.Name) {
 			continue
 		}
 		load, found := host.Metric("load_one")

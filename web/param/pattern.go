@@ -16,6 +16,8 @@ const (
 	maxOptions       = 1000
 )
 
+var errTooLong = errors.New("the pattern is too long; shorten it")
+
 // Patterns are unanchored, case-blind regular expressions.
 type Patterns []*regexp.Regexp
 
@@ -25,7 +27,7 @@ func Compile(texts ...string) (Patterns, error) {
 	size, options := 0, 0
 	for _, text := range texts {
 		if size+len(text) > maxPatternSize {
-			return nil, errors.New("the pattern is too long; shorten it")
+			return nil, errTooLong
 		}
 		parsed, err := syntax.Parse(text, syntax.Perl)
 		if err != nil {

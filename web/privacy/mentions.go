@@ -47,16 +47,17 @@ func (v *Viewer) HidesHost(host string) bool {
 }
 
 // HidesPattern reports whether a pattern for hosts gives a hidden cluster away:
-// it spells out a hidden name that it matches, or it matches nothing but those.
+// it lists or spells out a hidden name that it matches, or it matches nothing but those.
 func (v *Viewer) HidesPattern(text string) bool {
 	if !v.restricted || text == "" {
 		return false
 	}
-	pattern, err := param.Compile(text)
+	pattern, err := param.CompileHosts(text)
+	pattern = pattern.Among(v.whole)
 	spelt, matches := fold(strings.ReplaceAll(text, `\`, "")), false
 	for name := range v.privateNames().hidden {
 		if pattern.Match(name) { // as any name does if the pattern is faulty
-			if strings.Contains(spelt, name) {
+			if pattern.ReadAs() == "list" || strings.Contains(spelt, name) {
 				return true
 			}
 			matches = err == nil

@@ -28,9 +28,9 @@ const (
 
 // Question asks what changed in a window.
 type Question struct {
-	Cluster, Host string         // either may be empty
-	Metrics       []string       // examined first
-	Suspects      param.Patterns // hosts, or clusters, that are examined and listed first
+	Cluster, Host string      // either may be empty
+	Metrics       []string    // examined first
+	Suspects      param.Hosts // hosts, or clusters, that are examined and listed first
 	Window        param.Window
 	Now           int64
 	Limit         int

@@ -37,7 +37,7 @@ func (s *search) groups(ctx context.Context) (groups []*group, err error) {
 			if s.Host != "" && host.Name != s.Host || graph.RetiredBefore(host, s.whole.From) {
 				continue
 			}
-			one := &member{host.Name, len(s.Suspects) > 0 && (s.Suspects.Match(host.Name) || s.Suspects.Match(cluster))}
+			one := &member{host.Name, !s.Suspects.All() && (s.Suspects.Match(host.Name) || s.Suspects.Match(cluster))}
 			bytes := 0
 			for metric := range host.Metrics() {
 				if !metric.Numeric() || metric.Slope == model.SlopeZero {

@@ -33,7 +33,7 @@ func (h scene) Fetch(_ context.Context, series []model.Series, w model.Window, v
 }
 
 func changesOf(t *testing.T, hosts int, metrics []string, value func(model.Series, int64, float64) float64, suspects ...string) []Change {
-	patterns, _ := param.Compile(suspects...)
+	patterns, _ := param.CompileHosts(suspects...)
 	var shared []model.Metric
 	for _, name := range metrics {
 		shared = append(shared, model.Metric{Descriptor: &model.Descriptor{Name: name, Type: "float", Slope: model.SlopeBoth}})

@@ -160,8 +160,8 @@ func Concerning(events []Event, grid *model.Grid, cluster, host string) []Event 
 		}
 		matches, judged := verdicts[event.HostRegex]
 		if !judged {
-			pattern, _ := param.Compile(event.HostRegex) // an event is never hidden by a fault in its pattern
-			matches = slices.ContainsFunc(names, pattern.Match)
+			pattern, _ := param.CompileHosts(event.HostRegex) // an event is never hidden by a fault in its pattern
+			matches = slices.ContainsFunc(names, pattern.Among(grid).Match)
 			verdicts[event.HostRegex] = matches
 		}
 		return !matches
@@ -211,7 +211,7 @@ func (e *Events) Delete(ctx context.Context, id, revision string) error {
 }
 
 func fill(entry jsonfile.Object, event Event) error {
-	if _, err := param.Compile(unlessAll(event.HostRegex)); err != nil {
+	if _, err := param.CompileHosts(unlessAll(event.HostRegex)); err != nil {
 		return param.Bad("host_regex", "%v", err)
 	}
 	switch {

@@ -152,10 +152,11 @@ func (v View) queries(grid *model.Grid, item jsonfile.Object) ([]url.Values, err
 }
 
 func patternQueries(grid *model.Grid, item jsonfile.Object) (queries []url.Values, err error) {
-	pattern, err := param.Compile(item.Text("hostname"))
+	pattern, err := param.CompileHosts(item.Text("hostname"))
 	if err != nil {
 		return nil, err
 	}
+	pattern = pattern.Among(grid)
 	for _, cluster := range grid.Clusters {
 		for _, host := range cluster.Hosts {
 			if !pattern.Match(host.Name) {

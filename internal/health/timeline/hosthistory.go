@@ -9,6 +9,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
+	"github.com/ganglion/ganglion/internal/hostlist"
 )
 
 const (
@@ -120,7 +121,7 @@ func (t *Tracker) hostLanes(ctx context.Context, r health.Range, resolution int6
 	lanes, more = mergeLanes(lanes, max(resolution, health.Together)), len(troubled)
 	for i, lane := range lanes {
 		slices.Sort(lane.Hosts)
-		lanes[i].Host, lanes[i].HostList, more = lane.Hosts[0], health.HostList(lane.Hosts), more-len(lane.Hosts)
+		lanes[i].Host, lanes[i].HostList, more = lane.Hosts[0], hostlist.Fold(lane.Hosts), more-len(lane.Hosts)
 	}
 	slices.SortFunc(lanes, func(a, b health.HostLane) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Host, b.Host))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/hostlist"
 )
 
 // Sentences hold no time of day, since only the reader knows the zone, and no length that still grows.
@@ -20,10 +21,10 @@ func (e *episode) incident() health.Incident {
 		incident.Text = fmt.Sprintf("%s for %s, so that time is unknown.", notWatching(0).Reason, health.Duration(e.end-e.start))
 	case health.KindHost:
 		incident.Text, incident.Hosts = e.list()+" "+e.lasted("down")+".", e.ownHosts(named)
-		incident.HostList = health.HostList(e.names)
+		incident.HostList = hostlist.Fold(e.names)
 	case health.KindReboot:
 		incident.Text, incident.Hosts = e.list()+" rebooted.", e.ownHosts(named)
-		incident.HostList = health.HostList(e.names)
+		incident.HostList = hostlist.Fold(e.names)
 	case health.KindElection:
 		incident.Groups = named
 		incident.Text, incident.Hosts = e.election()

@@ -32,7 +32,9 @@ export function Dialog({ label, kind = "", onClose, children }) {
 
 /** Says what stands between this user and making changes. */
 export function HowToEdit() {
-  const { login } = useSession();
+  const { login, user } = useSession();
+  if (user)
+    return html`<p>${user} may only read. <code>http_editors</code> in gmetad.conf names who may make changes.</p>`;
   if (login === "password") {
     return html`<p>Changes need a login. <a href=${href({ page: "login", next: location.search })}>Log in</a></p>`;
   }

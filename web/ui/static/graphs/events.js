@@ -1,5 +1,5 @@
 // Events, made few enough to read.
-import { readPattern } from "../lib/pattern.js";
+import { readHosts } from "../lib/hosts.js";
 import { plural } from "../lib/units.js";
 
 /** @import { Mark } from "../chart/marks.js" */
@@ -45,7 +45,10 @@ export function foldEvents(events) {
  * @param {Graph} graph
  */
 export function concerns(event, graph) {
-  const pattern = readPattern(event.host_regex ?? "");
+  const pattern = readHosts(
+    event.host_regex ?? "",
+    graph.series.map(({ host }) => host ?? ""),
+  );
   return graph.series.some(({ cluster, host }) => {
     if (cluster && event.cluster && event.cluster.toLowerCase() !== cluster.toLowerCase()) return false;
     if (!host) return false;

@@ -64,7 +64,7 @@
 /** @typedef {{host: string, start: number, end: number | null}} Outage */
 
 /**
- * @typedef {{hosts: {cluster: string, host: string}[], metrics: string[], host_count: number, metric_count: number,
+ * @typedef {{hosts: {cluster: string, host: string}[], metrics: string[], hosts_read_as: string, host_count: number, metric_count: number,
  *   series_count: number, series_limit: number, holders: {cluster: string, host: string, metrics: string[]}[],
  *   holder_count: number}} Match
  */

@@ -7,7 +7,7 @@ import { Section } from "../../components/page.js";
 import { useRange } from "../../lib/clock.js";
 import { html, useMemo } from "../../lib/dom.js";
 import { formatCount, formatValue, plural } from "../../lib/format.js";
-import { readPattern } from "../../lib/pattern.js";
+import { readHosts } from "../../lib/hosts.js";
 import { href, navigate, setQuery, useQuery } from "../../lib/router.js";
 import { HeatKey } from "./heat-colors.js";
 import { heatScale } from "./heat.js";
@@ -68,8 +68,9 @@ export function HostSection({ cluster, history, report }) {
   const { past } = useRange();
   const filter = query.get("host_regex") ?? "";
   const hosts = useMemo(() => joinHosts(cluster, matrix, past), [cluster, matrix, past]);
+  const names = useMemo(() => hosts.map(({ name }) => name), [hosts]);
   const shown = useMemo(() => {
-    const pattern = readPattern(filter);
+    const pattern = readHosts(filter, names);
     return filter && pattern ? hosts.filter(({ name }) => pattern.test(name)) : hosts;
   }, [hosts, filter]);
   const matching = useMemo(() => (shown === hosts ? null : new Set(shown)), [shown]);
@@ -82,7 +83,7 @@ export function HostSection({ cluster, history, report }) {
   const count = matching
     ? `${formatCount(shown.length)} of ${plural(hosts.length, "host")}`
     : plural(hosts.length, "host");
-  const tools = html`<${FilterField} param="host_regex" label="Filter hosts" />
+  const tools = html`<${FilterField} param="host_regex" label="Filter hosts" hosts=${names} />
     <${MetricPicker} metrics=${cluster.metrics} chosen=${report ?? metric} />`;
 
   /** @param {Matrix} loaded */

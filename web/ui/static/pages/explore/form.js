@@ -1,6 +1,7 @@
 import { Field, Segmented, onSubmit, valueOf } from "../../components/controls.js";
 import { html, useLayoutEffect, useState } from "../../lib/dom.js";
 import { formatCount, plural } from "../../lib/format.js";
+import { readAsWords } from "../../lib/hosts.js";
 import { exactly } from "../../lib/pattern.js";
 import { hrefWith, setQuery, useQuery } from "../../lib/router.js";
 import { useApi } from "../../lib/use-api.js";
@@ -63,10 +64,11 @@ export function ExploreForm() {
 
   return html`<form class="card explore-form" onSubmit=${onSubmit((fields) => setQuery({ ...fields, hide: null, only: null }))}>
     <div>
-      <${Field} label="Hosts matching">${pattern("hreg", hosts, setHosts, "All hosts, or such as ^web")}<//>
+      <${Field} label="Hosts matching">${pattern("hreg", hosts, setHosts, "All hosts, or such as n[01-16] or ^web")}<//>
       ${
         match &&
         html`<${Matches} count=${match.host_count} noun="host">
+        ${match.hosts_read_as && html`<i>${readAsWords(match.hosts_read_as)}</i>`}
         ${match.hosts.slice(0, namedMatches).map(({ host }) => html`<span>${host}</span>`)}
       <//>`
       }

@@ -24,7 +24,7 @@ function Deed({ label, act, flags }) {
   const words = Object.entries(flags).flatMap(([name, value]) =>
     value ? `--${name}${value === true ? "" : `=${shellWord(value)}`}` : [],
   );
-  return html`<p>${session.login === "password" ? "Log in, or run" : "Run"} this on gmetad's machine:</p>
+  return html`<p>${session.login === "password" && !session.user ? "Log in, or run" : "Run"} this on gmetad's machine:</p>
     <code>${["gmetad", ...words].map((word) => [html`<span>${word}</span>`, " "])}</code>`;
 }
 
