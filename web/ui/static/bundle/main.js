@@ -123,12 +123,12 @@ function pageOf(query2){let named=query2.get("page");return named||(query2.has("
 {"lib/query.js"(){"use strict";sticky=["r","cs","ce","jr","js","tz","hide-hf"],tabPages=new Map([["v","views"],["ch","explore"],["agg","explore"],["ev","events"],["s","search"],["rot","wall"],["lvd","\
 views"]])}});function useStore(store){let[,setSeen]=s2(store.value);return d2(()=>(setSeen(store.value),store.subscribe(setSeen)),[store]),store.value}var Store,init_store=__esm({"lib/store.js"(){"use strict";init_dom();
 Store=class{#listeners=new Set;constructor(value){this.value=value}set(value){if(value!==this.value){this.value=value;for(let listener of[...this.#listeners])listener(value)}}subscribe(listener){return this.#listeners.
-add(listener),()=>{this.#listeners.delete(listener)}}}}});function navigate(address,{replace=!1}={}){address!==`?${route.value}`&&(history[replace?"replaceState":"pushState"](null,"",address==="?"?location.pathname:address),route.set(readQuery(address)))}function holdAddress(onHeld){
-return holders.add(onHeld),()=>{holders.delete(onHeld)}}function onHistoryStep(){if(holders.size===0)return route.set(readQuery(location.search));history.pushState(null,"",`?${route.value}`);for(let onHeld of holders)
-onHeld()}function startRouter(){addEventListener("popstate",onHistoryStep),addEventListener("click",event=>{if(event.defaultPrevented||event.metaKey||event.ctrlKey||event.shiftKey||event.altKey)return;
-let address=event.target.closest("a")?.getAttribute("href");address?.startsWith("?")&&(event.preventDefault(),navigate(address))})}var route,useQuery,href,hrefWith,setQuery,holders,init_router=__esm({
-"lib/router.js"(){"use strict";init_query();init_store();route=new Store(readQuery(location.search)),useQuery=()=>useStore(route),href=params=>`?${toQuery(params,stickyPart(route.value))}`,hrefWith=changes2=>`\
-?${toQuery(changes2,route.value)}`;setQuery=(changes2,options)=>navigate(hrefWith(changes2),options),holders=new Set}});function zone(){let name=route.value.get("tz")??"";return isZone(name)?name:""}function refresh(){clock.set(currentTime()),range.value.live&&range.set(readRange(route.value,clock.value,zone()))}function syncClock(serverTime){
+add(listener),()=>{this.#listeners.delete(listener)}}}}});function navigate(address2,{replace=!1}={}){address2!==`?${route.value}`&&(history[replace?"replaceState":"pushState"](null,"",address2==="?"?location.pathname:address2),route.set(readQuery(address2)))}
+function holdAddress(onHeld){return holders.add(onHeld),()=>{holders.delete(onHeld)}}function onHistoryStep(){if(holders.size===0)return route.set(readQuery(location.search));history.pushState(null,"",
+`?${route.value}`);for(let onHeld of holders)onHeld()}function startRouter(){addEventListener("popstate",onHistoryStep),addEventListener("click",event=>{if(event.defaultPrevented||event.metaKey||event.
+ctrlKey||event.shiftKey||event.altKey)return;let address2=event.target.closest("a")?.getAttribute("href");address2?.startsWith("?")&&(event.preventDefault(),navigate(address2))})}var route,useQuery,href,
+hrefWith,setQuery,holders,init_router=__esm({"lib/router.js"(){"use strict";init_query();init_store();route=new Store(readQuery(location.search)),useQuery=()=>useStore(route),href=params=>`?${toQuery(
+params,stickyPart(route.value))}`,hrefWith=changes2=>`?${toQuery(changes2,route.value)}`;setQuery=(changes2,options)=>navigate(hrefWith(changes2),options),holders=new Set}});function zone(){let name=route.value.get("tz")??"";return isZone(name)?name:""}function refresh(){clock.set(currentTime()),range.value.live&&range.set(readRange(route.value,clock.value,zone()))}function syncClock(serverTime){
 Math.abs(serverTime-currentTime())>2*refreshSeconds&&(serverAhead=serverTime-Date.now()/1e3,refresh())}function updateRange(){let old=range.value,next=readRange(route.value,clock.value,zone());(next.live&&
 Math.abs(next.end-old.end)>=Math.min((next.end-next.start)*visibleShare,60)||next.key!==old.key||next.live!==old.live||next.problem!==old.problem)&&range.set(next)}function startClock(){let refreshIfVisible=()=>document.
 hidden||clock.set(currentTime());setInterval(refreshIfVisible,refreshSeconds*1e3),document.addEventListener("visibilitychange",refreshIfVisible),clock.subscribe(updateRange),route.subscribe(updateRange)}
@@ -331,12 +331,13 @@ super(message),this.parameter=parameter}}}});function Dialog({label,kind="",onCl
 function onCancel(event){event.preventDefault(),onClose()}return html`<dialog ref=${ref} class=${kind} aria-label=${label} onCancel=${onCancel} onClose=${()=>ref.current?.isConnected&&!ref.current.open&&
 ref.current.showModal()} onPointerDown=${onBackdrop}>
     ${children}
-  </dialog>`}function HowToEdit(){let{login}=useSession();return login==="password"?html`<p>Changes need a login. <a href=${href({page:"login",next:location.search})}>Log in</a></p>`:login==="proxy"?html`<p>Changes need a login through this site’s proxy.</p>`:
-html`<p>This site is read-only. To allow changes, set <code>http_htpasswd</code> in gmetad.conf.</p>`}function EditDialog({title,action,submit,onClose,children}){let{can_edit:canEdit}=useSession(),couldEdit=_2(
-!1),allowed=couldEdit.current||=canEdit,{busy,problem,parameter,run}=useAction(),form=_2(null),[draft,setDraft]=s2("none"),faulty=[...form.current?.querySelectorAll("input, textarea")??[]].find(field=>(field.
-getAttribute("data-parameter")??field.getAttribute("name"))===parameter),label=faulty?.labels?.[0].firstElementChild?.textContent;return d2(()=>{problem&&(faulty??form.current?.querySelector(".primary"))?.
-focus()},[problem]),d2(()=>{if(draft==="none")return;let askFirst=event=>event.preventDefault();addEventListener("beforeunload",askFirst);let letGo=holdAddress(()=>setDraft("held"));return()=>{removeEventListener(
-"beforeunload",askFirst),letGo()}},[draft]),html`<${Dialog} label=${title} onClose=${()=>draft==="none"?onClose():setDraft("held")}>
+  </dialog>`}function HowToEdit(){let{login,user}=useSession();return user?html`<p>${user} may only read. <code>http_editors</code> in gmetad.conf names who may make changes.</p>`:login==="password"?html`<p>Changes need a login. <a href=${href(
+{page:"login",next:location.search})}>Log in</a></p>`:login==="proxy"?html`<p>Changes need a login through this site’s proxy.</p>`:html`<p>This site is read-only. To allow changes, set <code>http_htpasswd</code> in gmetad.conf.</p>`}
+function EditDialog({title,action,submit,onClose,children}){let{can_edit:canEdit}=useSession(),couldEdit=_2(!1),allowed=couldEdit.current||=canEdit,{busy,problem,parameter,run}=useAction(),form=_2(null),
+[draft,setDraft]=s2("none"),faulty=[...form.current?.querySelectorAll("input, textarea")??[]].find(field=>(field.getAttribute("data-parameter")??field.getAttribute("name"))===parameter),label=faulty?.
+labels?.[0].firstElementChild?.textContent;return d2(()=>{problem&&(faulty??form.current?.querySelector(".primary"))?.focus()},[problem]),d2(()=>{if(draft==="none")return;let askFirst=event=>event.preventDefault();
+addEventListener("beforeunload",askFirst);let letGo=holdAddress(()=>setDraft("held"));return()=>{removeEventListener("beforeunload",askFirst),letGo()}},[draft]),html`<${Dialog} label=${title} onClose=${()=>draft===
+"none"?onClose():setDraft("held")}>
     <form ref=${form} class="form" onInput=${()=>setDraft("typed")} onSubmit=${onSubmit((...sent)=>run(()=>submit(...sent).then(onClose)))}>
       <h2>${title}</h2>
       ${allowed?children:html`<${HowToEdit} />`}
@@ -961,13 +962,22 @@ drawing.current?.posToVal(y3,"y")??0);return html`<${Readout} plot=${shown} inde
     <div style=${{marginLeft:px(margin.left)}}><${TimeAxis} range=${range2} /></div>
     ${legend&&html`<${Legend} plot=${plot} hidden=${hidden} onHide=${setHidden} />`}
   </div>`}var tooltipRows,init_chart=__esm({"chart/chart.js"(){"use strict";init_name();init_clock();init_dom();init_format();init_router();init_theme();init_use_layout();init_draw();init_layers();init_legend();
-init_marks();init_selection();init_time_axis();init_time_surface();tooltipRows=10}});function foldEvents(events){let folded=[],open=new Map;for(let event of events.toSorted((a3,b2)=>a3.start-b2.start)){let key=`${event.kind} ${event.end===null} ${event.cluster}`,near=open.get(key);if(!event.
+init_marks();init_selection();init_time_axis();init_time_surface();tooltipRows=10}});function partsOf(item){return item.split("]").map(piece=>{let[text,inside]=piece.split("["),ranges=(inside?.split(",")??[]).map(range2=>{let[low,high=low]=range2.split("-").map(number=>number.trim());
+return{low:Number(low),high:Number(high),width:low.length}});return{text,ranges}})}function has([{text,ranges},...later],name){if(!name.startsWith(text))return!1;let rest=name.slice(text.length);if(later.
+length===0)return rest==="";for(let length=1;length<=mostDigits&&/\d/.test(rest.charAt(length-1));length++){let digits=rest.slice(0,length),number=Number(digits);if(ranges.some(({low,high,width})=>low<=
+number&&number<=high&&String(number).padStart(width,"0")===digits)&&has(later,rest.slice(length)))return!0}return!1}function readList(text){if(patternOnly.test(text)||!wellFormed.test(text))return null;
+let items=(text.toLowerCase().match(/(\[[^\]]*\]|[^\s,])+/g)??[]).map(partsOf),faulty=parts2=>parts2.length>mostBrackets+1||parts2.some(({ranges})=>ranges.some(({low,high})=>low>high));if(items.length===
+0||items.some(faulty))return null;let contains=name=>items.some(parts2=>has(parts2,name.toLowerCase()));return{kind:"list",test:host=>contains(host)||!address.test(host)&&contains(host.split(".")[0])}}
+function readHosts(text,known2){let list=readList(text);if(list&&(listOnly.test(text)||digitRange.test(text)&&known2.some(list.test)))return list;let pattern=readPattern(text);return pattern&&{kind:"p\
+attern",test:host=>pattern.test(host)}}var patternOnly,listOnly,digitRange,wellFormed,address,mostBrackets,mostDigits,readAsWords,init_hosts=__esm({"lib/hosts.js"(){"use strict";init_pattern();patternOnly=
+/[\\^$*+?(){}|]/,listOnly=/,|\[\d{2,}-\d+\]|\[\d+-\d{2,}\]/,digitRange=/\[([1-9]-\d|0-[0-8])\]/,wellFormed=/^([^[\]]|\[ *\d+ *(- *\d+ *)?(, *\d+ *(- *\d+ *)?)*\])+$/,address=/^[\d.]+$/,[mostBrackets,mostDigits]=
+[4,18];readAsWords=kind=>({list:"Read as a host list",pattern:"Read as a pattern",both:"Read as a host list and a pattern"})[kind]}});function foldEvents(events){let folded=[],open=new Map;for(let event of events.toSorted((a3,b2)=>a3.start-b2.start)){let key=`${event.kind} ${event.end===null} ${event.cluster}`,near=open.get(key);if(!event.
 host||!near||event.start-near.last>together||near.group.hosts.includes(event.host)){let group2={...event,hosts:event.host?[event.host]:[]};folded.push(group2),event.host&&open.set(key,{group:group2,last:event.
 start});continue}let{group}=near;near.last=event.start,group.hosts.push(event.host),group.host=void 0,group.end&&=Math.max(group.end,event.end??0),group.summary=`${plural(group.hosts.length,"host")} ${event.
-kind==="down"?"went down":"rebooted"}`}return folded}function concerns(event,graph){let pattern=readPattern(event.host_regex??"");return graph.series.some(({cluster,host})=>cluster&&event.cluster&&event.
-cluster.toLowerCase()!==cluster.toLowerCase()||!host?!1:event.host?event.host===host:!pattern||pattern.test(host)||pattern.test(cluster??""))}function marksOf(events,ofOneHost){return foldEvents(events).
-map(({kind,start,end,summary,color:color2})=>({start,end:kind!=="down"?end:ofOneHost?end??1/0:null,summary,color:color2??(kind==="down"?"--bad":void 0)}))}var together,init_events=__esm({"graphs/event\
-s.js"(){"use strict";init_pattern();init_units2();together=120}});function paramsOf(text){let query2=new URLSearchParams(text);return Object.fromEntries([...query2.keys()].map(name=>[name,query2.getAll(name)]))}function plotOf({start,step,units,min:min2,max:max2,log,
+kind==="down"?"went down":"rebooted"}`}return folded}function concerns(event,graph){let pattern=readHosts(event.host_regex??"",graph.series.map(({host})=>host??""));return graph.series.some(({cluster,
+host})=>cluster&&event.cluster&&event.cluster.toLowerCase()!==cluster.toLowerCase()||!host?!1:event.host?event.host===host:!pattern||pattern.test(host)||pattern.test(cluster??""))}function marksOf(events,ofOneHost){
+return foldEvents(events).map(({kind,start,end,summary,color:color2})=>({start,end:kind!=="down"?end:ofOneHost?end??1/0:null,summary,color:color2??(kind==="down"?"--bad":void 0)}))}var together,init_events=__esm(
+{"graphs/events.js"(){"use strict";init_hosts();init_units2();together=120}});function paramsOf(text){let query2=new URLSearchParams(text);return Object.fromEntries([...query2.keys()].map(name=>[name,query2.getAll(name)]))}function plotOf({start,step,units,min:min2,max:max2,log,
 warn,crit,series,query:query2}){let isReport=new URLSearchParams(query2).has("g"),present=series.filter(({style,values})=>!isReport||style!=="stack"||values.some(Boolean));return{start,step,units,min:min2,
 max:max2,log,levels:[{value:warn,color:"--warn"},{value:crit,color:"--bad"}].flatMap(({value,color:color2})=>value===null?[]:[{value,color:color2}]),series:(present.length?present:series).map(({style,
 color:color2,color_dark,previous,...rest})=>({...rest,type:previous?"line":style,dashed:previous,color:`light-dark(${color2}, ${color_dark})`}))}}var init_plot=__esm({"graphs/plot.js"(){"use strict"}});function SaveDialog({query:query2,title,onClose}){let list=j2(),views=useApi("views",{},{once:!0}).data,[chosen,setChosen]=s2(""),names=views?.views.map(({name})=>name)??[],find=typed=>names.find(name=>name===
@@ -981,8 +991,8 @@ navigate(href({page:"views",vn}))}return html`<${EditDialog} title="Save to a vi
     <${Field} label="Title"><input name="title" defaultValue=${title} autocomplete="off" /><//>
     <datalist id=${list}>${names.map(name=>html`<option value=${name} />`)}</datalist>
   <//>`}var init_save_dialog=__esm({"graphs/save-dialog.js"(){"use strict";init_controls();init_dialog();init_dom();init_query();init_router();init_use_action();init_use_api()}});function GraphMenu({graph,id,points:points3,actions=[]}){let[saving,setSaving]=s2(!1),{from:start,to:end}=graph,params={...paramsOf(graph.query),...selectionOf(useQuery(),id)},{c:c3,h:h3,m:m3,hreg}=paramsOf(
-graph.query),download=(format,label,more)=>{let address=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address} download="${`${graph.subtitle} ${graph.
-title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
+graph.query),download=(format,label,more)=>{let address2=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address2} download="${`${graph.subtitle}\
+ ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
       ${close=>html`<div class="menu" onClick=${close}>
           <a href=${href({page:"periods",...params})}>Enlarge, with all periods</a>
           <a href=${href({page:"periods",...params,ts:1})}>Compare with previous period</a>
@@ -1096,18 +1106,19 @@ grid2.problems.filter(problem=>problem.grid===name))} />
       ${grid2=>html`<${Child} grid=${grid2} name=${name} />`}
     <//>
   <//>`}var init_child=__esm({"pages/grid/child.js"(){"use strict";init_feedback();init_icon();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_dom();init_router();
-init_use_api()}});function FilterField({param,label}){let text=useQuery().get(param)??"",valid=readPattern(text)!==null;return html`<input
+init_use_api()}});function FilterField({param,label,hosts}){let text=useQuery().get(param)??"",choice2=hosts&&readHosts(text,hosts),valid=(hosts?choice2:readPattern(text))!==null;return html`<input
       class="filter"
       type="search"
       aria-label=${label}
-      placeholder="${label} (regex)"
+      placeholder="${label} (${hosts?"n[1-8] or regex":"regex"})"
       aria-invalid=${!valid}
       autocapitalize="off"
       spellcheck=${!1}
       value=${text}
       onInput=${event=>setQuery({[param]:valueOf(event)},{replace:text!==""})}
-    />${!valid&&html`<span class="error" role="status">Not a regular expression yet</span>`}`}var init_filter_field=__esm({"components/filter-field.js"(){"use strict";init_dom();init_pattern();init_router();
-init_controls()}});function heatScale(rows){let stride=Math.ceil(rows.reduce((count,row2)=>count+row2.length,0)/2e4)|1,sample2=[],[low,high,seen]=[0,-1/0,0];for(let row2 of rows)for(let value of row2)value!==null&&(value<
+    />${!valid&&html`<span class="error" role="status">Not a ${hosts&&"host list or a "}regular expression yet</span>`}
+    ${text&&choice2&&html`<span class="muted" role="status">${readAsWords(choice2.kind)}</span>`}`}var init_filter_field=__esm({"components/filter-field.js"(){"use strict";init_dom();init_hosts();init_pattern();
+init_router();init_controls()}});function heatScale(rows){let stride=Math.ceil(rows.reduce((count,row2)=>count+row2.length,0)/2e4)|1,sample2=[],[low,high,seen]=[0,-1/0,0];for(let row2 of rows)for(let value of row2)value!==null&&(value<
 low&&(low=value),value>high&&(high=value),seen++%stride===0&&sample2.push(value));let usual=Float64Array.from(sample2).sort()[Math.floor(sample2.length*.99)],clipped=usual>low&&high-low>1.5*(usual-low);
 return clipped?{low,high:low+1.25*(usual-low),clipped}:{low,high:high>low?high:low+1,clipped}}function heatLevel(value,{low,high}){return Math.max(0,Math.min(31,Math.floor((value-low)/(high-low)*32)))}
 function hostInRow(hosts,rows,row2,index){let first=Math.floor(row2*hosts.length/rows),end=Math.floor((row2+1)*hosts.length/rows),best=hosts[first];for(let i3=first+1;i3<end;i3++)(hosts[i3].values[index]??
@@ -1123,7 +1134,7 @@ wasDown:!1,fault:faults.get(name)};if(!past)return host;let lasting=host.outages
 (a3,b2)=>trouble(b2)-trouble(a3)||rank(a3)-rank(b2))}function asAddend({name,values},{complete,presence}){let shares=presence?.[name];return values.map((value,i3)=>value===null||i3>=complete?null:value*
 (shares?.[i3]??1))}function splitLargest(hosts,most){if(hosts.length<=most)return{largest:hosts,rest:null};let total=values=>values.reduce((sum,value)=>sum+(value??0),0),ranked=hosts.map(host=>({host,
 size:total(host.values)})).sort((a3,b2)=>b2.size-a3.size),rest=ranked[0].host.values.map(()=>null);for(let{host}of ranked.slice(most))host.values.forEach((value,i3)=>value===null||(rest[i3]=(rest[i3]??
-0)+value));return{largest:ranked.slice(0,most).map(({host})=>host),rest}}var outlierScore,outageAt,orders2,init_hosts=__esm({"pages/cluster/hosts.js"(){"use strict";init_layers();init_pattern();outlierScore=
+0)+value));return{largest:ranked.slice(0,most).map(({host})=>host),rest}}var outlierScore,outageAt,orders2,init_hosts2=__esm({"pages/cluster/hosts.js"(){"use strict";init_layers();init_pattern();outlierScore=
 3.5,outageAt=({outages},time)=>outages.find(({start,end})=>start<time&&time<=(end??time));orders2=[{value:"",label:"Outliers first",rank:({outlier})=>outlier>outlierScore?-outlier:0},{value:"by name",
 label:"Name",rank:()=>0},{value:"descending",label:"Highest first",rank:({value})=>value===null?Number.MAX_VALUE:-value},{value:"ascending",label:"Lowest first",rank:({value})=>value??Number.MAX_VALUE}]}});function Heatmap({hosts,matrix,scale,height,onOpen}){let{start,end}=useRange(),[ref,width]=useWidth(),rows=Math.min(hosts.length,height),x3=time=>Math.round((time-start)/(end-start)*width),y3=row2=>Math.
 round(row2/rows*height),middleOf=host=>(host+.5)/hosts.length*height;function paint(context2){let colors=heatColors(),edge=index=>x3(timeAt(matrix,index-1));for(let row2=0;row2<rows;row2++){let[runStart,
@@ -1150,7 +1161,7 @@ state:"up",state=outageAt(host,point.time)?"down":lasting;return html`<p class="
     </div>
     <${TimeAxis} />
   </div>`}var labelPitch,init_heatmap=__esm({"pages/cluster/heatmap.js"(){"use strict";init_canvas();init_layers();init_time_axis();init_time_surface();init_name();init_state();init_clock();init_dom();
-init_format();init_theme();init_use_layout();init_heat_colors();init_heat();init_hosts();labelPitch=15}});function racksOf(hosts){let racks=new Map;for(let host of hosts){let rack=host.location==="0,0,0"?"":host.location.split(",")[0].trim();racks.get(rack)?.push(host)??racks.set(rack,[host])}return racks.
+init_format();init_theme();init_use_layout();init_heat_colors();init_heat();init_hosts2();labelPitch=15}});function racksOf(hosts){let racks=new Map;for(let host of hosts){let rack=host.location==="0,0,0"?"":host.location.split(",")[0].trim();racks.get(rack)?.push(host)??racks.set(rack,[host])}return racks.
 size>mostRacks||racks.size===1&&racks.has("")?[{label:"",hosts}]:[...racks].sort(([a3],[b2])=>+!a3-+!b2||byName(a3,b2)).map(([rack,members])=>({label:/^\d+$/.test(rack)&&racks.size<=fewRacks?`Rack ${rack}`:
 rack||"No rack",hosts:members.sort((a3,b2)=>byName(a3.location,b2.location))}))}function placeRacks(racks,width,pitch){let fit=Math.max(1,Math.floor(width/pitch)),[x3,y3,height]=[0,0,0];return{placed:racks.
 map(rack=>{let labelWidth=Math.min(rack.label.length,12)*letterWidth,shapely=Math.max(Math.ceil(Math.sqrt(rack.hosts.length*1.5)),Math.ceil(labelWidth/pitch)),columns2=racks.length===1?fit:Math.min(fit,
@@ -1203,7 +1214,7 @@ setActive(cell?next:0))}function describe(host){let{state,value,heard}=read(host
       </div>
     </div>
   </article>`}var init_host_map=__esm({"pages/cluster/host-map.js"(){"use strict";init_canvas();init_layers();init_time_surface();init_name();init_state();init_tooltip();init_clock();init_dom();init_format();
-init_store();init_use_layout();init_hosts();init_map_layout();init_map_paint()}});function layOutRows(groups,columns2,itemHeight){let rows=[],top=0,add=row2=>{rows.push({top,...row2}),top+=row2.height+12};for(let{heading,items}of groups){heading&&add({height:28,heading,count:items.
+init_store();init_use_layout();init_hosts2();init_map_layout();init_map_paint()}});function layOutRows(groups,columns2,itemHeight){let rows=[],top=0,add=row2=>{rows.push({top,...row2}),top+=row2.height+12};for(let{heading,items}of groups){heading&&add({height:28,heading,count:items.
 length});for(let i3=0;i3<items.length;i3+=columns2)add({height:itemHeight,items:items.slice(i3,i3+columns2)})}return{rows,height:Math.max(0,top-12)}}function rowAt(rows,y3){let[low,high]=[0,rows.length];
 for(;low<high;){let middle=low+high>>1;rows[middle].top+rows[middle].height>y3?high=middle:low=middle+1}return low}var init_virtual_rows=__esm({"components/virtual-rows.js"(){"use strict"}});function VirtualGrid({groups,minWidth,mostColumns=1/0,itemHeight,children}){let[ref,width]=useWidth(),columns2=Math.max(1,Math.min(mostColumns,Math.floor((width+12)/(minWidth+12)))),{rows,height}=A2(()=>layOutRows(
 groups,columns2,itemHeight),[groups,columns2,itemHeight]),[first,setFirst]=s2(0),[end,setEnd]=s2(0);d2(()=>{let element=ref.current,update=()=>{let top=-element.getBoundingClientRect().top;setFirst(Math.
@@ -1252,7 +1263,7 @@ get("hc"))):void 0;return report2?html`<${VirtualGrid} groups=${groups} minWidth
     <//>`:html`<${VirtualGrid} groups=${groups} minWidth=${tile.minWidth} mostColumns=${mostColumns} itemHeight=${tile.height}>
     ${(host,width)=>html`<${Tile} key=${host.name} host=${host} matrix=${matrix} shared=${shared} width=${width} link=${hrefOf(host)} />`}
   <//>`}var tile,tileAxis,roughly,downtime,init_host_tiles=__esm({"pages/cluster/host-tiles.js"(){"use strict";init_layers();init_spark();init_ticks();init_time_surface();init_name();init_state();init_virtual_grid();
-init_graph_card();init_clock();init_dom();init_format();init_router();init_store();init_hosts();tile={minWidth:168,height:96,sparkHeight:54,sides:22},tileAxis=(extent,units)=>valueAxis(extent,units,8);
+init_graph_card();init_clock();init_dom();init_format();init_router();init_store();init_hosts2();tile={minWidth:168,height:96,sparkHeight:54,sides:22},tileAxis=(extent,units)=>valueAxis(extent,units,8);
 roughly=seconds=>formatDuration(seconds<60?seconds:seconds-seconds%60),downtime=({outages})=>outages.reduce((sum,{start,end})=>sum+(end??start)-start,0)}});function Finder({label,text,onText,choices,pending=!1,note,onPicked}){let id=j2(),input=_2(null),[{active,entered},setState]=s2({active:0,entered:!1});d2(()=>input.current?.focus(),[]),d2(()=>document.
 getElementById(`${id}-${active}`)?.scrollIntoView({block:"nearest"}),[active]),d2(()=>{!entered||pending||!choices[active]||(navigate(choices[active].href),onPicked?.())},[entered,pending]);function onKey(event){
 let move={ArrowDown:1,ArrowUp:-1,Enter:0}[event.key];move!==void 0&&(event.preventDefault(),setState(old=>({active:(old.active+move+choices.length)%choices.length||0,entered:move===0})))}function onInput(event){
@@ -1294,7 +1305,7 @@ init_icon();init_dom();init_format();init_router();init_use_api();mostChoices=10
 length>mostLayers?8:mostLayers),series=largest.map(({name,values},i3)=>({label:name,values,color:seriesColor(i3),type:"stack"})),label=plural(known2.length-largest.length,"other host");rest&&series.unshift(
 {label,values:rest,color:"--border-strong",type:"stack"});let pending=matrix.count-matrix.complete;return{start:matrix.start,step:matrix.step,units:matrix.units,series:series.map(one=>({...one,pending}))}},
 [hosts,matrix]),missing=hosts.find(({fault})=>fault);return missing?html`<${Empty} title="The stack would not be whole">${missing.name}: ${missing.fault}. Filter it out, or see the heatmap.<//>`:html`<${Chart} id="stack" plot=${plot} label="${matrix.
-metric}, stacked by host" height=${height} />`}var mostLayers,init_stacked=__esm({"pages/cluster/stacked.js"(){"use strict";init_chart();init_palette();init_feedback();init_dom();init_format();init_hosts();
+metric}, stacked by host" height=${height} />`}var mostLayers,init_stacked=__esm({"pages/cluster/stacked.js"(){"use strict";init_chart();init_palette();init_feedback();init_dom();init_format();init_hosts2();
 mostLayers=32}});function EachHost({hosts,matrix,report:report2,hrefOf}){let query2=useQuery(),order=orders2.find(({value})=>value===query2.get("s"))??orders2[0],axis=axes.find(({value})=>value===query2.get("sh"))??axes[0],
 cap=Math.max(0,Number(query2.get("max_graphs")))||1/0,sorted=A2(()=>sortHosts(hosts,order.rank).slice(0,cap),[hosts,order,cap]),shared=A2(()=>tileAxis(extentOf(sorted.map(({values})=>values)),matrix.units),
 [sorted]),isShared=axis===axes[0]&&!report2,{past}=useRange(),notes=[past&&!report2&&"Figures are means over the range",sorted.length<hosts.length&&`The first ${formatCount(sorted.length)}`,isShared&&
@@ -1303,10 +1314,10 @@ cap=Math.max(0,Number(query2.get("max_graphs")))||1/0,sorted=A2(()=>sortHosts(ho
     <${Select} label="Axis" options=${axes} value=${axis.value} onChange=${setter("sh")} />`;return html`<${Section} title="Each host" note=${notes.filter(Boolean).join(" \xB7 ")} tools=${tools}>
     ${axis.value!=="0"&&html`<${HostTiles} hosts=${sorted} matrix=${matrix} shared=${isShared?shared:void 0} report=${report2} hrefOf=${hrefOf} />`}
   <//>`}function HostSection({cluster,history:history2,report:report2}){let query2=useQuery(),{name:metric,units}=cluster.metric,matrix=history2.data?.metric===metric?history2.data:void 0,{past}=useRange(),
-filter=query2.get("host_regex")??"",hosts=A2(()=>joinHosts(cluster,matrix,past),[cluster,matrix,past]),shown=A2(()=>{let pattern=readPattern(filter);return filter&&pattern?hosts.filter(({name})=>pattern.
-test(name)):hosts},[hosts,filter]),matching=A2(()=>shown===hosts?null:new Set(shown),[shown]),scale=A2(()=>heatScale([hosts.map(({value})=>value),...matrix?.values??[]]),[hosts]),hrefOf=host=>href({c:cluster.
-name,h:host.name,m:query2.get("m")}),open=host=>navigate(hrefOf(host)),stacked=query2.get("overview")==="stacked",height=Math.min(hosts.length>400?320:240,Math.max(80,hosts.length*20)),count=matching?
-`${formatCount(shown.length)} of ${plural(hosts.length,"host")}`:plural(hosts.length,"host"),tools=html`<${FilterField} param="host_regex" label="Filter hosts" />
+filter=query2.get("host_regex")??"",hosts=A2(()=>joinHosts(cluster,matrix,past),[cluster,matrix,past]),names=A2(()=>hosts.map(({name})=>name),[hosts]),shown=A2(()=>{let pattern=readHosts(filter,names);
+return filter&&pattern?hosts.filter(({name})=>pattern.test(name)):hosts},[hosts,filter]),matching=A2(()=>shown===hosts?null:new Set(shown),[shown]),scale=A2(()=>heatScale([hosts.map(({value})=>value),
+...matrix?.values??[]]),[hosts]),hrefOf=host=>href({c:cluster.name,h:host.name,m:query2.get("m")}),open=host=>navigate(hrefOf(host)),stacked=query2.get("overview")==="stacked",height=Math.min(hosts.length>
+400?320:240,Math.max(80,hosts.length*20)),count=matching?`${formatCount(shown.length)} of ${plural(hosts.length,"host")}`:plural(hosts.length,"host"),tools=html`<${FilterField} param="host_regex" label="Filter hosts" hosts=${names} />
     <${MetricPicker} metrics=${cluster.metrics} chosen=${report2??metric} />`;function overTime(loaded){return shown.length===0?html`<${Empty} title="No host matches">Change or clear the filter.<//>`:
 loaded.max===null&&loaded.unreadable?html`<${Empty} title="The history of ${metric} cannot be read" />`:loaded.max===null?html`<${Empty} title="No history of ${metric} in this range">Try a longer range, or another metric.<//>`:
 stacked?html`<${Stacked} hosts=${shown} matrix=${loaded} height=${Math.max(120,height-28)} />`:html`<${Heatmap} hosts=${shown} matrix=${loaded} scale=${scale} height=${height} onOpen=${open} />`}return html`<${Section} title="${cluster.
@@ -1327,9 +1338,9 @@ metric.title||metric} by host" note=${count} tools=${tools}>
       </div>
     <//>
     ${matrix&&shown.length>0&&html`<${EachHost} hosts=${shown} matrix=${matrix} report=${report2} hrefOf=${hrefOf} />`}`}var overviews,axes,setter,init_host_section=__esm({"pages/cluster/host-section.\
-js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_clock();init_dom();init_format();init_pattern();init_router();init_heat_colors();init_heat();init_heatmap();
-init_host_map();init_host_tiles();init_hosts();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],axes=[{value:"",label:"Shared"},{value:"2",label:"\
-Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
+js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_clock();init_dom();init_format();init_hosts();init_router();init_heat_colors();init_heat();init_heatmap();
+init_host_map();init_host_tiles();init_hosts2();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],axes=[{value:"",label:"Shared"},{value:"2",
+label:"Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
 "_report")?chosen:void 0,m3=report2?usualMetric:chosen,result=useTotals("cluster",{c:c3,m:m3}),presence=query2.get("overview")==="stacked"?"1":void 0,history2=useHistory("matrix",{c:c3,m:m3,presence},
 {keep:!0}),{past}=useRange(),health=useHealthProblems(c3),events=useEvents({c:c3});return html`<${Page} title=${c3} trail=${[{label:"Grid",href:href({})}]}>
     <${Loaded} result=${result} what="the cluster">
@@ -1518,8 +1529,9 @@ setMetrics(mreg)},[hreg,mreg]);let c3=query2.get("c"),preview=useApi("match",{c:
       onInput=${event=>set(valueOf(event))}
     />`;return html`<form class="card explore-form" onSubmit=${onSubmit(fields=>setQuery({...fields,hide:null,only:null}))}>
     <div>
-      <${Field} label="Hosts matching">${pattern("hreg",hosts,setHosts,"All hosts, or such as ^web")}<//>
+      <${Field} label="Hosts matching">${pattern("hreg",hosts,setHosts,"All hosts, or such as n[01-16] or ^web")}<//>
       ${match&&html`<${Matches} count=${match.host_count} noun="host">
+        ${match.hosts_read_as&&html`<i>${readAsWords(match.hosts_read_as)}</i>`}
         ${match.hosts.slice(0,namedMatches).map(({host})=>html`<span>${host}</span>`)}
       <//>`}
     </div>
@@ -1539,8 +1551,8 @@ setMetrics(mreg)},[hreg,mreg]);let c3=query2.get("c"),preview=useApi("match",{c:
       <${Toggle} param="gs" on="log" label="Log axis" />
       ${c3&&html`<a class="button" href=${hrefWith({c:null})}>Only in ${c3}: show all clusters</a>`}
     </div>
-  </form>`}var styles,namedMatches,init_form=__esm({"pages/explore/form.js"(){"use strict";init_controls();init_dom();init_format();init_pattern();init_router();init_use_api();init_use_debounced();init_split();
-styles=[{value:"line",label:"Lines"},{value:"stack",label:"Stack"},{value:"percent",label:"Percent"}],namedMatches=5}});var explore_exports={};__export(explore_exports,{default:()=>ExplorePage});function OneGraph({params,match,events}){let[graph,setGraph]=s2(null);return match.series_count>match.series_limit?html`<${Empty} title="${plural(
+  </form>`}var styles,namedMatches,init_form=__esm({"pages/explore/form.js"(){"use strict";init_controls();init_dom();init_format();init_hosts();init_pattern();init_router();init_use_api();init_use_debounced();
+init_split();styles=[{value:"line",label:"Lines"},{value:"stack",label:"Stack"},{value:"percent",label:"Percent"}],namedMatches=5}});var explore_exports={};__export(explore_exports,{default:()=>ExplorePage});function OneGraph({params,match,events}){let[graph,setGraph]=s2(null);return match.series_count>match.series_limit?html`<${Empty} title="${plural(
 match.series_count,"series","series")} are too many for one graph">
       The most is ${formatCount(match.series_limit)}. Narrow the patterns, or${" "}
       <a href=${hrefWith({split:"host"})}>draw a graph for each host</a>.
@@ -1733,7 +1745,7 @@ unreachable"} />`}function SourceTable({sources}){let rank=({reachable,warnings}
           <${SourceState} source=${source} /> <${Since} time=${source.since} />
           ${[source.error,...source.warnings].map(text=>text&&html`<p class="muted">${text}</p>`)}
         </td>
-        <td>${source.addresses.map(address=>html`<p class=${address===source.address?"":"muted"}>${address}</p>`)}</td>
+        <td>${source.addresses.map(address2=>html`<p class=${address2===source.address?"":"muted"}>${address2}</p>`)}</td>
         <td class="number">${formatDuration(source.step)}</td>
         <td class="number">${source.polled?formatTime(source.polled,{seconds:!0}):"never"}</td>
         <td class="number">${formatValue(source.reachable?source.seconds:null,"s")}</td>
@@ -1819,7 +1831,7 @@ now-start)} so far</span>`}var marginSeconds,longestSeconds,keepUnits,init_incid
 init_range();init_router();init_model();marginSeconds=900,longestSeconds=7200,keepUnits=text=>text.replace(/(\d) (s|min|h|d)\b/g,"$1\xA0$2")}});function Deed({label,act,flags}){let session2=useSession(),{busy,problem,run}=useAction();if(session2.can_edit)return html`<button type="button" class="button danger" disabled=${busy} onClick=${()=>run(
 act)}>${label}</button>
       ${problem&&html`<p class="error" role="alert">${problem}</p>`}`;let words=Object.entries(flags).flatMap(([name,value])=>value?`--${name}${value===!0?"":`=${shellWord(value)}`}`:[]);return html`<p>${session2.
-login==="password"?"Log in, or run":"Run"} this on gmetad's machine:</p>
+login==="password"&&!session2.user?"Log in, or run":"Run"} this on gmetad's machine:</p>
     <code>${["gmetad",...words].map(word=>[html`<span>${word}</span>`," "])}</code>`}function Retire({members,instance=""}){let[retired,setRetired]=s2([]);y2(()=>setRetired([]),[JSON.stringify(members)]);
 let[picked,setPicked]=s2(""),keyOf=({cluster,host})=>`${cluster}/${host}`,left=members.filter(member=>!retired.map(keyOf).includes(keyOf(member))),chosen=left.find(member=>keyOf(member)===picked)??left[0];
 function form(close){let{cluster,host}=chosen;async function retire(){await change("POST","health/retire",{},{cluster,instance,host}),close(),setRetired([chosen,...retired])}return html`<div class="form deed retire">
