@@ -1,6 +1,7 @@
 package xdrproto
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 )
@@ -16,7 +17,7 @@ func (p *Packet) Append(dst []byte) []byte {
 	dst = appendWords(appendTexts(dst, p.Host, p.Name), spoof)
 	switch {
 	case p.Kind == KindMetadata:
-		dst = appendTexts(dst, p.Type, p.Name, p.Units)
+		dst = appendTexts(dst, p.Type, secondName(p.Name), p.Units)
 		dst = appendWords(dst, uint32(p.Slope), p.TMax, p.DMax, uint32(len(p.Extra)))
 		for _, pair := range p.Extra {
 			dst = appendTexts(dst, pair.Key, pair.Value)
@@ -31,6 +32,16 @@ func (p *Packet) Append(dst []byte) []byte {
 		dst = appendWords(appendTexts(dst, p.Format), uint32(p.integer()))
 	}
 	return dst
+}
+
+// secondName is the name as metadata repeats it. No gmond reads that, so a name
+// whose labels would not fit into a packet twice goes without them.
+func secondName(name []byte) []byte {
+	const longest = 256
+	if len(name) > longest {
+		name, _, _ = bytes.Cut(name, []byte(";"))
+	}
+	return name
 }
 
 // Fits reports whether Number is within the range of the packet's kind.

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/ganglion/ganglion/internal/metrictext"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/xdrproto"
 )
@@ -20,27 +19,34 @@ type sender struct {
 }
 
 func (s *sender) sendOne() error {
-	r := s.reading
+	r := s.Reading
 	if s.heartbeat && s.Given("spoof") {
-		r.name, r.value, r.typeName, r.units, r.slope, r.tmax, r.dmax = "heartbeat", "0", "uint32", "", "zero", 0, 0
+		r.Name, r.Value, r.Type, r.Units, r.Slope, r.TMax, r.DMax = "heartbeat", "0", "uint32", "", "zero", 0, 0
 	} else if !s.Given("name") || !s.Given("value") || !s.Given("type") {
 		return errors.New("--name, --value and --type are all needed; see gmetric --help")
 	}
 	return s.send(r)
 }
 
-func (s *sender) send(r reading) error {
-	if err := r.check(); err != nil {
+func (s *sender) send(r metrictext.Reading) error {
+	base, labels, err := r.Split()
+	if err != nil {
+		return err
+	}
+	if r.Name, err = metrictext.Join(base, labels); err != nil {
+		return err
+	}
+	if err := r.Check(); err != nil {
 		return err
 	}
 	m := &xdrproto.Metric{
-		Host: s.hostname, Name: r.name, Type: r.typeName, Units: r.units,
-		Slope: xdrproto.Slope(model.ParseSlope(r.slope)), TMax: uint32(r.tmax), DMax: uint32(r.dmax),
+		Host: s.hostname, Name: r.Name, Type: r.Type, Units: r.Units,
+		Slope: xdrproto.Slope(model.ParseSlope(r.Slope)), TMax: uint32(r.TMax), DMax: uint32(r.DMax),
 	}
-	if (r.spoof != "" || s.Given("spoof")) && !strings.Contains(r.spoof, ":") {
-		return fmt.Errorf("the spoofed host %q has no colon; write it as IP:NAME", r.spoof)
+	if (r.Spoof != "" || s.Given("spoof")) && !strings.Contains(r.Spoof, ":") {
+		return fmt.Errorf("the spoofed host %q has no colon; write it as IP:NAME", r.Spoof)
 	}
-	if spoof := cmp.Or(r.spoof, s.override); spoof != "" {
+	if spoof := cmp.Or(r.Spoof, s.override); spoof != "" {
 		m.Host, m.Spoof = spoof, true
 		m.With(model.SpoofHost, spoof)
 	}
@@ -51,44 +57,17 @@ func (s *sender) send(r reading) error {
 		m.Name = "heartbeat"
 		m.With("SPOOF_HEARTBEAT", "yes")
 	}
+	// An empty pair is sent only if its option was given.
 	optional := func(option, key, value string) {
 		if value != "" || s.Given(option) {
 			m.With(key, value)
 		}
 	}
-	optional("cluster", "CLUSTER", r.cluster)
-	for group := range strings.FieldsFuncSeq(r.group, func(c rune) bool { return c == ',' || c == ' ' }) {
+	optional("cluster", "CLUSTER", r.Cluster)
+	for _, group := range r.Groups() {
 		m.With("GROUP", group)
 	}
-	optional("desc", "DESC", r.desc)
-	optional("title", "TITLE", r.title)
-	return m.SendText(s.out, r.value)
-}
-
-func (r *reading) check() error {
-	// A stock gmond copies these into its XML unescaped.
-	if strings.Contains(r.name+r.value+r.units, `"`) {
-		return errors.New(`a name, value or unit cannot contain a double quote, which would break a stock gmond's XML`)
-	}
-	if !slices.Contains(types(), r.typeName) {
-		return fmt.Errorf("the type %q is not one of %s", r.typeName, strings.Join(types(), ", "))
-	}
-	if r.typeName != "string" && !isNumber(r.value) {
-		return fmt.Errorf("the value %q is not a number such as 1234.5; for text, use the type string", r.value)
-	}
-	return nil
-}
-
-// isNumber reports whether C's strtod would leave nothing of the text, which is
-// stock's test for every numeric type. So the empty text passes.
-func isNumber(text string) bool {
-	number := strings.ToLower(strings.TrimLeft(text, " \t\n\v\f\r"))
-	if number != "" && (number[0] == '+' || number[0] == '-') {
-		number = number[1:]
-	}
-	if strings.HasPrefix(number, "0x") && !strings.Contains(number, "p") {
-		number += "p0"
-	}
-	_, err := strconv.ParseFloat(number, 64)
-	return text == "" || (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.ContainsAny(number[:1], "+-") && !strings.Contains(number, "_")
+	optional("desc", "DESC", r.Desc)
+	optional("title", "TITLE", r.Title)
+	return m.SendText(s.out, r.Value)
 }

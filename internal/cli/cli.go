@@ -35,7 +35,7 @@ type Command struct {
 type Option struct {
 	Long  string
 	Short string // one letter, or ""
-	// To is a *bool, *string or *int. What it holds beforehand is the default.
+	// To is a *bool, *string, *int or, for an option that may be repeated, *[]string. What it holds beforehand is the default.
 	To   any
 	Arg  string // names the value in help; "FILE" also completes file names
 	Help string // a phrase with no full stop
@@ -63,11 +63,11 @@ func (c *Command) Parse(args []string, stdout, stderr io.Writer) (code int, done
 	// Nothing is stored until all is read, so that help shows the real defaults.
 	var stores []func()
 	err := flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
-		if c.given[flag.Name] {
+		option := c.matches(flag.Name)[0]
+		if _, repeatable := option.To.(*[]string); c.given[flag.Name] && !repeatable {
 			return fmt.Errorf("option --%s is given more than once", flag.Name)
 		}
 		c.given[flag.Name] = true
-		option := c.matches(flag.Name)[0]
 		if option.To == nil {
 			return c.describe(stdout, option.Long, value)
 		}
@@ -186,7 +186,7 @@ func (c *Command) describe(stdout io.Writer, long, value string) (err error) {
 
 func (o Option) takesValue() bool {
 	switch o.To.(type) {
-	case *string, *int:
+	case *string, *int, *[]string:
 		return true
 	}
 	return o.Arg != ""
@@ -197,6 +197,8 @@ func (o Option) read(value string) (store func(), err error) {
 	switch to := o.To.(type) {
 	case *string:
 		return func() { *to = value }, nil
+	case *[]string:
+		return func() { *to = append(*to, value) }, nil
 	case *int:
 		n, err := strconv.ParseInt(strings.TrimSpace(value), 0, strconv.IntSize)
 		if err != nil {

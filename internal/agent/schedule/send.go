@@ -133,11 +133,11 @@ func (s *Scheduler) send(e *entry, repeat bool) {
 	s.write(e.valuePacket(), &s.Counters.Values)
 }
 
-// withdraw ends a metric. The protocol has no packet for that, but every receiver
-// takes a metric to be gone once its value is older than its DMAX.
+// withdraw ends a metric. The protocol has no packet for that, but receivers
+// take a metric to be gone once its value is much older than its TMAX, or older than its DMAX.
 func (s *Scheduler) withdraw(e *entry) {
 	packet := e.Packet(xdrproto.KindMetadata)
-	packet.DMax = 1
+	packet.TMax, packet.DMax = 1, 1
 	s.write(packet, &s.Counters.Metadata)
 }
 

@@ -51,7 +51,7 @@ func FileSystemVitals(storage Storage, ignored func(string) bool) table.Table {
 // MemoryVitals shows a machine that kills processes for lack of memory, or thrashes.
 func MemoryVitals(m *machine.Machine) table.Table {
 	number := table.Kind{Group: "memory", Type: "float", Format: "%.2f"}
-	kills := table.Kind{Group: "memory", Type: "uint32", Units: "kills/sec", Format: "%u"}.
+	kills := table.Kind{Group: "memory", Type: "uint32", Units: "kills", Format: "%u"}.
 		Metric("mem_oom_kills", "OOM Kills", "Processes killed for lack of memory, also within a cgroup's limit; sent as the total since boot")
 	kills.Slope = model.SlopePositive
 	stall := func(context.Context) (map[string]machine.Stall, error) {

@@ -80,6 +80,8 @@ func load(block collect.Settings, all []collect.Settings, env collect.Env) ([]co
 		return nil, unknownParam(block, "interpreter", "python2")
 	case extrasName:
 		return loadFamilies(extras, extrasInterval, block, all, env)
+	case prometheusName, execName:
+		return loadExternal(block, all)
 	case vitalsName:
 		return loadFamilies(vitals, vitalsInterval, block, all, env)
 	}

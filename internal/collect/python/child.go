@@ -14,6 +14,8 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"github.com/ganglion/ganglion/internal/collect/procgroup"
 )
 
 //go:embed runner.py
@@ -65,7 +67,7 @@ func startChild(interpreter, name string, log *slog.Logger) (*child, error) {
 	c.cmd = exec.CommandContext(ctx, interpreter, "-u", "-B", "-c", bootstrap, name)
 	c.cmd.Env = append(os.Environ(), "GMOND_RUNNER="+runner)
 	c.cmd.WaitDelay = time.Second
-	isolate(c.cmd)
+	procgroup.Isolate(c.cmd)
 	stdin, requests, err := os.Pipe()
 	if err != nil {
 		kill()
@@ -80,7 +82,7 @@ func startChild(interpreter, name string, log *slog.Logger) (*child, error) {
 	}
 	go func() {
 		_ = c.cmd.Wait()
-		killStragglers(c.cmd)
+		procgroup.Kill(c.cmd)
 		_ = stdout.Close()
 	}()
 	go c.listen(ctx, lines)
