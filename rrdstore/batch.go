@@ -4,9 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"time"
-
-	"github.com/ganglion/ganglion/internal/segment"
 )
 
 // Batch is samples taken at one time. It is meant to be reused.
@@ -107,19 +104,12 @@ func (s *Store) Commit(b *Batch) error {
 	if !validTime(b.time) {
 		return fmt.Errorf("the batch's time %d is out of range", b.time)
 	}
-	segment.Seal(b.record)
-	if !s.waitForRoom() {
+	if !s.pending.waitForRoom() {
 		s.counters.dropped.Add(int64(b.count))
 		return ErrFull
 	}
-	s.commitMu.Lock()
-	defer s.commitMu.Unlock()
-	if s.closed || s.options.ReadOnly {
-		return ErrClosed
-	}
-	err := s.appendJournal(b.record)
-	err = errors.Join(err, s.admit(readBatch(b.record[segment.FrameSize+1:], kindBits), nil))
-	if s.underPressure() {
+	err := s.journal.commit(b.record)
+	if s.pending.underPressure() {
 		notify(s.wakeWriter)
 	}
 	return err
@@ -128,73 +118,9 @@ func (s *Store) Commit(b *Batch) error {
 // maxAhead is how many seconds in the future a time can be and still be believed.
 const maxAhead = 600
 
-// ranAhead reports whether last came from a clock that has since been put back to t.
-func (s *Store) ranAhead(last, t, now int64) bool {
-	return last > max(t, now)+maxAhead && !s.clockInDoubt.Load()
-}
-
 // DoubtClock says whether Options.Now may be far behind. While it may, no file is
 // rewound, and samples from before a file's last update are left out.
 func (s *Store) DoubtClock(doubt bool) { s.clockInDoubt.Store(doubt) }
-
-// admit adds a batch to the pending samples. Replay passes the ids that the journal's stand for.
-func (s *Store) admit(r batchReader, ids *replayIDs) (err error) {
-	now := s.options.Now().Unix()
-	var accepted, late, unknown int64
-	s.mu.Lock()
-	for n := 1; r.next(); n++ {
-		id := r.id
-		if ids != nil {
-			id = ids.current(id)
-		}
-		switch e := s.table.get(id); {
-		case e == nil:
-			unknown++
-		case s.table.layouts[e.layout].err != nil:
-			if unknown++; err == nil {
-				err = fmt.Errorf("the layout of %s: %w", e.path(), s.table.layouts[e.layout].err)
-			}
-		case r.time <= e.writer.last && !s.ranAhead(e.writer.last, r.time, now):
-			late++
-		default:
-			s.table.push(e, &r.sample)
-			accepted++
-		}
-		if n%(16*pageLength) == 0 { // let fetches in
-			s.mu.Unlock()
-			s.mu.Lock()
-		}
-	}
-	s.mu.Unlock()
-	if ids != nil {
-		s.counters.replayed.Add(accepted)
-		return err
-	}
-	s.counters.accepted.Add(accepted)
-	s.counters.outOfOrder.Add(late)
-	s.counters.noSeries.Add(unknown)
-	return err
-}
-
-// waitForRoom waits while memory is full and files are being written. After
-// one wait in vain, nobody waits again until a file has been written.
-func (s *Store) waitForRoom() bool {
-	const patience, pause = 30 * time.Second, 10 * time.Millisecond
-	for idle := time.Duration(0); s.pendingBytes() >= s.options.MaxPendingBytes; idle += pause {
-		progress := s.counters.progress()
-		if idle >= patience || s.stalledAt.Load() == progress+1 {
-			s.stalledAt.Store(progress + 1)
-			s.troubles.note(troubleMemory, "", nil)
-			return false
-		}
-		notify(s.wakeWriter)
-		time.Sleep(pause)
-		if s.counters.progress() != progress {
-			idle = 0
-		}
-	}
-	return true
-}
 
 func notify(c chan struct{}) {
 	select {

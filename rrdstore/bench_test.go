@@ -64,7 +64,7 @@ func (g *benchGrid) commitPolls(count int) {
 			g.batch.Add(series, g.values[(i+g.polls)%len(g.values)])
 		}
 		must(g.t, g.Commit(&g.batch))
-		must(g.t, g.syncJournal())
+		must(g.t, g.journal.sync())
 		g.polls++
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,9 +20,24 @@ const (
 	roundFiles = 4096
 	roundBytes = 64 << 20
 	smallFile  = 256 << 10
+	// recallCost is the bytes of a new file that take as long as one of recalled samples.
+	recallCost = 16
 )
 
 var errLowSpace = errors.New("the disk is nearly full")
+
+// creator does the slow work that some series need before they can be written: it makes
+// missing files, rewinds those left in the future, and recalls what others have missed.
+type creator struct {
+	*shared
+	tree         *tree
+	pending      *pending
+	writer       *writer
+	checkpointer *checkpointer
+
+	mu       sync.Mutex
+	drafting workFile
+}
 
 // draft is a file that does not have its name yet.
 type draft struct {
@@ -29,8 +45,10 @@ type draft struct {
 	path string
 	size int64
 	// aside is the name for the file that this one replaces, if any.
-	aside string
-	err   error
+	aside  string
+	yields bool
+	past   []byte // a stream from Options.Past
+	err    error
 }
 
 // temporary is the same after a crash, so the next attempt reuses what is left.
@@ -40,145 +58,126 @@ func (d *draft) temporary() string {
 	return fmt.Sprintf("%s/.new-%016x", path.Dir(d.path), hash.Sum64())
 }
 
-// enqueue needs mu.
-func (s *Store) enqueue(e *entry) {
-	if e.flags&queued == 0 {
-		e.flags |= queued
-		s.toCreate = append(s.toCreate, e.id)
-	}
-}
-
-func (s *Store) queueLength() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.toCreate)
-}
-
-// dequeue takes the next ids that wait for a file, up to about budget bytes of them.
-func (s *Store) dequeue(budget int64) (ids []uint32) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for ; len(s.toCreate) > 0 && len(ids) < roundFiles && budget > 0; s.toCreate = s.toCreate[1:] {
-		if e := s.table.get(s.toCreate[0]); e != nil && e.flags&queued != 0 {
-			ids = append(ids, e.id)
-			budget -= s.table.layouts[e.layout].Size()
+// createQueued does one round, of about budget bytes, and returns how many series it tried.
+func (c *creator) createQueued(budget int64) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var drafts []draft
+	// A series that Flush took out of turn can be in the queue twice.
+	for taken := map[uint32]bool{}; len(drafts) < roundFiles && budget > 0; {
+		id, found := c.pending.dequeue()
+		if !found {
+			break
+		}
+		if !taken[id] {
+			d := c.draft(id)
+			taken[id], drafts, budget = true, append(drafts, d), budget-d.size-recallCost*int64(len(d.past))
 		}
 	}
-	// A series that Flush took out of turn can be in the queue twice.
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return len(drafts), c.finish(drafts)
 }
 
-// createQueued makes one round of files, and returns how many it tried.
-func (s *Store) createQueued(budget int64) (int, error) {
-	s.createMu.Lock()
-	defer s.createMu.Unlock()
-	ids := s.dequeue(budget)
-	return len(ids), s.create(ids)
+// create does one series out of turn.
+func (c *creator) create(id uint32) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.finish([]draft{c.draft(id)})
 }
 
-// create makes files and writes their samples. It needs createMu.
-func (s *Store) create(ids []uint32) error {
-	var drafts []draft
+// finish names the files that have been drafted, and writes every series' samples.
+func (c *creator) finish(drafts []draft) (failure error) {
+	var unsynced error
+	if slices.ContainsFunc(drafts, draft.made) {
+		// This also ends the redo log, whose records must not meet a new file.
+		unsynced = c.checkpointer.runForDrafts()
+	}
 	var ready []uint32
-	var failure error
-	finish := func(d *draft) {
-		if s.finishDraft(d); d.err == nil {
-			ready = append(ready, d.id)
+	recalled := map[uint32][]byte{}
+	for i := range drafts {
+		d := &drafts[i]
+		if d.made() {
+			if d.err = unsynced; d.err == nil {
+				d.err = c.publish(d)
+			}
+			if d.err != nil {
+				_ = c.tree.disk.remove(d.temporary())
+			}
+		}
+		if c.pending.finishDraft(d); d.err == nil {
+			ready, recalled[d.id] = append(ready, d.id), d.past
 		} else if failure == nil {
 			failure = &fs.PathError{Op: "create", Path: d.path, Err: d.err}
 		}
 	}
-	for _, id := range ids {
-		if d, made := s.draft(id); made {
-			drafts = append(drafts, d)
-		} else {
-			finish(&d)
-		}
-	}
-	if len(drafts) > 0 {
-		// This also ends the redo log, whose records must not meet a new file.
-		err := s.checkpoint()
-		for i := range drafts {
-			d := &drafts[i]
-			if d.err = err; err == nil {
-				d.err = s.publish(d)
-			}
-			if d.err != nil {
-				_ = s.disk.remove(d.temporary())
-			}
-			finish(d)
-		}
-	}
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	return errors.Join(failure, s.write(ready, steadyLanes))
+	c.writer.mu.Lock()
+	defer c.writer.mu.Unlock()
+	return errors.Join(failure, c.writer.write(ready, recalled, steadyLanes))
 }
 
-func (s *Store) finishDraft(d *draft) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if e := s.table.get(d.id); e != nil {
-		if e.flags &^= queued; d.err != nil {
-			s.fail(e, d.err)
-		}
-	}
-}
+// made reports whether there is a temporary file.
+func (d draft) made() bool { return d.size > 0 && d.err == nil }
 
-// draft writes the file that a series needs, if it still needs one.
-func (s *Store) draft(id uint32) (d draft, made bool) {
+// draft writes the file that a series needs, if it needs one, and recalls the samples that it lacks.
+func (c *creator) draft(id uint32) (d draft) {
 	d.id = id
-	s.mu.Lock()
-	e := s.table.get(id)
+	c.pending.mu.Lock()
+	e := c.pending.table.get(id)
 	if e == nil || e.pending.size == 0 {
-		s.mu.Unlock()
-		return d, false
+		c.pending.mu.Unlock()
+		return d
 	}
-	d.path = e.path()
-	samples, definition := backlog{s.table.arena.appendTo(nil, &e.pending), e.writer.last}, s.table.layouts[e.layout].Definition
-	s.mu.Unlock()
+	samples, layout := c.pending.copyOf(e, nil), c.pending.table.layouts[e.layout]
+	d.path, d.yields = e.path(), layout.yields
+	c.pending.mu.Unlock()
 
-	f := &s.drafting
-	old, size, err := s.load(f, d.path, unix.O_RDONLY)
+	f := &c.drafting
+	old, size, err := c.tree.load(f, d.path, unix.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
-		if d.err = f.Init(definition, samples.first()-1); d.err == nil {
-			d.err = s.writeDraft(&d, f.Size(), f.WriteEmpty)
-		}
-		return d, d.err == nil
+		// The past is recalled only once there is room, as a refused file is tried again and again.
+		d.err = c.writeDraft(&d, layout.Size(), func(w io.WriterAt) (err error) {
+			if d.past, err = c.begin(f, d.path, layout.Definition, samples); err != nil {
+				return err
+			}
+			return f.WriteEmpty(w)
+		})
+		return d
 	}
 	if d.err = err; err != nil {
-		return d, false
+		return d
 	}
 	defer old.close()
-	if !s.isAhead(f, samples) {
-		return d, false
+	if !c.isAhead(f, samples) {
+		if c.hasGap(f, samples) {
+			d.past, d.err = c.recall(d.path, &f.Definition, f.LastUpdate(), samples.first())
+		}
+		return d
 	}
 	// Either clock may be the wrong one, so the file is kept and a copy is rewound.
 	dir, name := path.Split(d.path)
 	if d.aside = dir + name + fmt.Sprint(".ahead-", f.LastUpdate()); len(d.aside)-len(dir) > maxElement {
 		d.aside = dir + Escape(d.aside[len(dir):])
 	}
-	d.err = s.writeDraft(&d, size, func(w io.WriterAt) error {
+	d.err = c.writeDraft(&d, size, func(w io.WriterAt) error {
 		if _, err := io.Copy(io.NewOffsetWriter(w, 0), io.NewSectionReader(old, 0, size)); err != nil {
 			return err
 		}
 		return f.Rewind(min(samples.first()-1, f.LastUpdate()), w)
 	})
-	return d, d.err == nil
+	return d
 }
 
-func (s *Store) writeDraft(d *draft, size int64, fill func(io.WriterAt) error) error {
+func (c *creator) writeDraft(d *draft, size int64, fill func(io.WriterAt) error) error {
 	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL
 	temporary := d.temporary()
 	d.size = size
-	fd, err := s.disk.open(temporary, flags, 0o644)
+	fd, err := c.tree.disk.open(temporary, flags, 0o644)
 	if errors.Is(err, fs.ErrExist) {
-		if err = s.disk.remove(temporary); err == nil {
-			fd, err = s.disk.open(temporary, flags, 0o644)
+		if err = c.tree.disk.remove(temporary); err == nil {
+			fd, err = c.tree.disk.open(temporary, flags, 0o644)
 		}
 	} else if errors.Is(err, fs.ErrNotExist) {
-		if err = s.osDisk.makeParents(temporary); err == nil {
-			fd, err = s.disk.open(temporary, flags, 0o644)
+		if err = c.tree.osDisk.makeParents(temporary); err == nil {
+			fd, err = c.tree.disk.open(temporary, flags, 0o644)
 		}
 	}
 	if err != nil {
@@ -186,47 +185,32 @@ func (s *Store) writeDraft(d *draft, size int64, fill func(io.WriterAt) error) e
 	}
 	defer fd.close()
 	if _, device, err := fd.stat(); err == nil {
-		s.osDisk.touch(path.Dir(temporary), device)
+		c.tree.osDisk.touch(path.Dir(temporary), device)
 	}
-	if err = s.checkSpace(fd, size); err == nil {
-		err = fill(&output{s.disk, fd})
+	if err = c.tree.checkSpace(fd, size, d.yields); err == nil {
+		err = fill(&output{c.tree.disk, fd})
 	}
 	if err != nil {
-		_ = s.disk.remove(temporary)
+		_ = c.tree.disk.remove(temporary)
 	}
 	return err
 }
 
-func (s *Store) checkSpace(fd descriptor, size int64) error {
-	free, total, err := s.disk.space(fd)
-	if err != nil {
-		return err
-	}
-	reserve := s.options.MinFreeBytes
-	if reserve == 0 {
-		reserve = min(total/20, 128<<20)
-	}
-	if total > 0 && free-size < reserve {
-		return errLowSpace
-	}
-	return nil
-}
-
 // publish gives a draft its name.
-func (s *Store) publish(d *draft) error {
+func (c *creator) publish(d *draft) error {
 	if d.aside != "" {
-		return s.replaceFile(d)
+		return c.replaceFile(d)
 	}
-	if s.osDisk.exists(d.path) {
+	if c.tree.osDisk.exists(d.path) {
 		return fs.ErrExist
 	}
-	if err := s.disk.rename(d.temporary(), d.path); err != nil {
+	if err := c.tree.disk.rename(d.temporary(), d.path); err != nil {
 		return err
 	}
-	s.counters.created.Add(1)
+	c.counters.created.Add(1)
 	// Unknown rows would crowd out the cache. The few pages in use come back.
 	if d.size > smallFile {
-		if fd, err := s.disk.open(d.path, unix.O_RDONLY, 0); err == nil {
+		if fd, err := c.tree.disk.open(d.path, unix.O_RDONLY, 0); err == nil {
 			fd.evict()
 			fd.close()
 		}
@@ -234,14 +218,14 @@ func (s *Store) publish(d *draft) error {
 	return nil
 }
 
-func (s *Store) replaceFile(d *draft) error {
-	if err := s.disk.link(d.path, d.aside); err != nil && !errors.Is(err, fs.ErrExist) {
+func (c *creator) replaceFile(d *draft) error {
+	if err := c.tree.disk.link(d.path, d.aside); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if err := s.disk.rename(d.temporary(), d.path); err != nil {
+	if err := c.tree.disk.rename(d.temporary(), d.path); err != nil {
 		return err
 	}
-	s.counters.rewound.Add(1)
-	s.options.Log.Warn("rewound an RRD file whose last update was in the future", "file", d.path, "original", d.aside)
+	c.counters.rewound.Add(1)
+	c.options.Log.Warn("rewound an RRD file whose last update was in the future", "file", d.path, "original", d.aside)
 	return nil
 }

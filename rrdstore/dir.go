@@ -51,53 +51,19 @@ func (d *Dir) Fetch(name string, q rrd.Query, result *rrd.Result) error {
 // file has to be created. Past Options.MaxSeries it returns the zero Series.
 func (d *Dir) Series(name string, layout *Layout) Series {
 	element := Escape(name)
-	d.store.mu.Lock()
-	defer d.store.mu.Unlock()
-	return Series{d.store.define(d.prefix, element, layout)}
-}
-
-// define finds or makes a series, and notes what is new for the journal. It needs mu.
-func (s *Store) define(prefix, element string, layout *Layout) uint32 {
-	number, fresh, ok := s.table.intern(layout)
-	if fresh {
-		s.definitions.layout(number, s.table.layouts[number].encoded)
-	}
-	e := s.table.find(prefix, element)
-	known := e != nil
-	if !ok || !known && s.table.series >= s.options.MaxSeries {
-		s.troubles.note(troubleSeries, prefix+element+extension, nil)
-		return 0
-	}
-	if !known {
-		e = s.table.insert(prefix, element)
-	}
-	if !known || e.layout != number {
-		e.layout = number
-		s.definitions.series(e)
-	}
-	if e.holders < math.MaxUint8 {
-		e.holders++
-	}
-	return e.id
+	d.store.pending.mu.Lock()
+	defer d.store.pending.mu.Unlock()
+	return Series{d.store.pending.define(d.prefix, element, layout)}
 }
 
 // Release undoes one call of [Dir.Series]. Once every holder has let go and the
 // samples are written, the store forgets the series. The file stays.
 func (s *Store) Release(series Series) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if e := s.table.get(series.id); e != nil && e.holders > 0 && e.holders < math.MaxUint8 {
+	s.pending.mu.Lock()
+	defer s.pending.mu.Unlock()
+	if e := s.pending.table.get(series.id); e != nil && e.holders > 0 && e.holders < math.MaxUint8 {
 		e.holders--
-		s.forgetIfDone(e)
-	}
-}
-
-// forgetIfDone needs mu.
-func (s *Store) forgetIfDone(e *entry) {
-	if e.holders == 0 && e.pending.size == 0 {
-		delete(s.forwarded, e.id)
-		s.troubles.clearFile(e.id)
-		s.table.remove(e)
+		s.pending.forgetIfDone(e)
 	}
 }
 
@@ -106,7 +72,7 @@ func (s *Store) forgetIfDone(e *entry) {
 func (d *Dir) List() (dirs, series []string, err error) {
 	dirSet, seriesSet := map[string]bool{}, map[string]bool{}
 	d.listPending(dirSet, seriesSet)
-	path := filepath.Join(d.store.root, d.prefix)
+	path := filepath.Join(d.store.tree.root, d.prefix)
 	entries, err := os.ReadDir(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
@@ -123,9 +89,9 @@ func (d *Dir) List() (dirs, series []string, err error) {
 }
 
 func (d *Dir) listPending(dirs, series map[string]bool) {
-	d.store.mu.Lock()
-	defer d.store.mu.Unlock()
-	table := &d.store.table
+	d.store.pending.mu.Lock()
+	defer d.store.pending.mu.Unlock()
+	table := &d.store.pending.table
 	for prefix := range table.folders {
 		if rest, ok := strings.CutPrefix(prefix, d.prefix); ok && rest != "" {
 			dirs[rest[:strings.IndexByte(rest, '/')]] = true

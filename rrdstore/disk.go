@@ -24,9 +24,11 @@ type disk interface {
 	rename(from, to string) error
 	link(from, to string) error
 	remove(path string) error
-	// space returns the bytes available and in all, on the file system of fd.
-	space(fd descriptor) (free, total int64, err error)
+	// space measures the file system of fd.
+	space(fd descriptor) (bytes, inodes room, err error)
 }
+
+type room struct{ free, total int64 }
 
 // descriptor is a bare open file. An os.File costs several more system calls.
 type descriptor int
@@ -219,11 +221,11 @@ func (d *osDisk) link(from, to string) error {
 
 func (d *osDisk) remove(path string) error { return unix.Unlinkat(int(d.root), path, 0) }
 
-func (d *osDisk) space(fd descriptor) (free, total int64, err error) {
+func (d *osDisk) space(fd descriptor) (bytes, inodes room, err error) {
 	var stat unix.Statfs_t
 	err = unix.Fstatfs(int(fd), &stat)
 	block := int64(stat.Bsize) //nolint:unconvert // Its type differs between systems.
-	return int64(stat.Bavail) * block, int64(stat.Blocks) * block, err
+	return room{int64(stat.Bavail) * block, int64(stat.Blocks) * block}, room{int64(stat.Ffree), int64(stat.Files)}, err
 }
 
 func (d *osDisk) exists(path string) bool {

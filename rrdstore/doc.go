@@ -11,6 +11,9 @@
 // be written is left alone and listed in [Store.Troubles]; its samples wait, and
 // other files are not affected.
 //
+// A caller with a log of its own sets [Options.NoJournal], and trims that log as
+// [Store.WhenDurable] allows. One with a history of its own sets [Options.Past].
+//
 // A Store and a Dir are safe for concurrent use, and a Batch is not.
-// docs/storage.md describes the tree, the journal and what becomes of odd values.
+// docs/storage.md describes the tree, and what becomes of odd values.
 package rrdstore

@@ -20,6 +20,7 @@ type faultyDisk struct {
 	hastyDisk
 	err     error
 	free    int64
+	inodes  room
 	syncErr error
 }
 
@@ -48,7 +49,9 @@ func (d *faultyDisk) write(fd descriptor, b []byte, offset int64) error {
 
 func (d *faultyDisk) syncTree() error { return d.syncErr }
 
-func (d *faultyDisk) space(descriptor) (free, total int64, err error) { return d.free, 1 << 40, nil }
+func (d *faultyDisk) space(descriptor) (bytes, inodes room, err error) {
+	return room{d.free, 1 << 40}, d.inodes, nil
+}
 
 func TestFullOrReadOnlyDisk(t *testing.T) {
 	for _, fault := range []error{unix.ENOSPC, unix.EROFS} {
@@ -76,7 +79,7 @@ func TestFullOrReadOnlyDisk(t *testing.T) {
 		}
 
 		disk.err = nil
-		must(t, f.syncJournal())
+		must(t, f.journal.sync())
 		f.flush()
 		f.expectTrouble("")
 		f.add("new", gauge, 3, "3")
@@ -91,7 +94,7 @@ func TestOpenOnAReadOnlyDisk(t *testing.T) {
 	f := newFixture(t)
 	f.add("m", gauge, 0, "0 1")
 	f.die()
-	f = openFixture(t, f.root, Options{}, (&faultyDisk{err: unix.EROFS}).wrap)
+	f = openFixture(t, f.tree.root, Options{}, (&faultyDisk{err: unix.EROFS}).wrap)
 	f.expect("m", 1, "1")
 	f.expectTrouble("read-only")
 	if f.Close() == nil {
@@ -162,7 +165,7 @@ func TestThingsInTheWayCostOnlyTheirSeries(t *testing.T) {
 	must(t, os.MkdirAll(f.file("directory"), 0o755))
 	must(t, unix.Mkfifo(f.file("fifo"), 0o600))
 	must(t, os.Symlink("nowhere", f.file("dangling")))
-	must(t, os.WriteFile(filepath.Join(f.root, "file"), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(f.tree.root, "file"), nil, 0o600))
 	f.poll([]Series{f.Dir("file", "h").Series("m", gauge)}, start, "1")
 	for _, name := range []string{"directory", "fifo", "dangling", "good"} {
 		f.add(name, gauge, 0, "0 1")

@@ -2,10 +2,8 @@ package rrdstore
 
 import (
 	"errors"
-	"hash/maphash"
 	"io/fs"
 	"path/filepath"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -27,7 +25,12 @@ func (s *Store) Fetch(path string, q rrd.Query, result *rrd.Result) error {
 
 // View is Fetch for callers that want more of the file. The File is valid only
 // during the call, which must be brief and must not use the store.
-func (s *Store) View(path string, use func(*rrd.File) error) error {
+func (s *Store) View(path string, use func(*rrd.File) error) error { return s.read(path, true, use) }
+
+// Peek is View without what Options.Past would add, for a caller that has that already.
+func (s *Store) Peek(path string, use func(*rrd.File) error) error { return s.read(path, false, use) }
+
+func (s *Store) read(path string, recall bool, use func(*rrd.File) error) error {
 	if !insideTree(path) {
 		return &fs.PathError{Op: "read", Path: path, Err: fs.ErrInvalid}
 	}
@@ -40,7 +43,7 @@ func (s *Store) View(path string, use func(*rrd.File) error) error {
 		r = new(reader)
 	}
 	defer s.readers.Put(r)
-	if err := s.view(r, path, use); err != nil {
+	if err := s.view(r, path, recall, use); err != nil {
 		return &fs.PathError{Op: "read", Path: path, Err: err}
 	}
 	return nil
@@ -48,36 +51,41 @@ func (s *Store) View(path string, use func(*rrd.File) error) error {
 
 // view copies the samples before it reads the file. If they are written in
 // between, the file has them and they are skipped.
-func (s *Store) view(r *reader, path string, use func(*rrd.File) error) error {
+func (s *Store) view(r *reader, path string, recall bool, use func(*rrd.File) error) error {
 	var samples backlog
 	var definition rrd.Definition
-	s.mu.Lock()
-	if e := s.table.findPath(path); e != nil {
-		r.stream = s.table.arena.appendTo(r.stream[:0], &e.pending)
-		samples, definition = backlog{r.stream, e.writer.last}, s.table.layouts[e.layout].Definition
+	s.pending.mu.Lock()
+	if e := s.pending.table.findPath(path); e != nil {
+		samples, definition = s.pending.copyOf(e, r.stream), s.pending.table.layouts[e.layout].Definition
+		r.stream, recall = samples.stream, recall && e.flags&unbroken == 0
 	}
-	s.mu.Unlock()
+	s.pending.mu.Unlock()
 	if s.options.Forwarder != nil {
 		// Without the forwarder, the file and the pending samples are still worth showing.
 		_ = s.options.Forwarder.Flush(filepath.Join(s.RealRoot(), path))
 	}
 	// The file's own lock is not taken: rrdtool fails on meeting one.
-	lock := s.fileLock(path)
+	lock := s.tree.fileLock(path)
 	lock.RLock()
 	defer lock.RUnlock()
-	fd, _, err := s.load(&r.file, path, unix.O_RDONLY)
-	if err == nil {
+	fd, _, err := s.tree.load(&r.file, path, unix.O_RDONLY)
+	var past []byte
+	switch {
+	case err == nil:
 		defer fd.close()
-	} else if errors.Is(err, fs.ErrNotExist) && len(samples.stream) > 0 {
+		if recall && s.hasGap(&r.file, samples) {
+			past, err = s.recall(path, &r.file.Definition, r.file.LastUpdate(), samples.first())
+		}
+	case !errors.Is(err, fs.ErrNotExist) || len(samples.stream) == 0:
+	case recall:
+		past, err = s.begin(&r.file, path, definition, samples)
+	default:
 		err = r.file.Init(definition, samples.first()-1)
 	}
 	if err != nil {
 		return err
 	}
+	r.file.apply(backlog{past, samples.last})
 	r.file.apply(samples)
 	return use(&r.file.File)
-}
-
-func (s *Store) fileLock(path string) *sync.RWMutex {
-	return &s.fileLocks[maphash.String(s.seed, path)%uint64(len(s.fileLocks))]
 }

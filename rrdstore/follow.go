@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,6 +16,19 @@ import (
 
 // settleTime is how long a new tree is left alone, as it may still be being copied.
 const settleTime = 3 * time.Second
+
+// watcher keeps the store on the directories that are at its paths.
+type watcher struct {
+	*shared
+	tree    *tree
+	state   *stateDir
+	pending *pending
+	journal *journal
+	writer  *writer
+
+	mu         sync.Mutex
+	replacedAt time.Time // when another directory was first seen at the root's path
+}
 
 // names reports whether path leads to the open directory.
 func (fd descriptor) names(path string) (bool, error) {
@@ -40,85 +54,58 @@ var errTreeAway = errors.New("the tree is missing, or has only just been replace
 
 // follow reports whether files may be written. While the tree is away, or has
 // been back for less than patience, their samples wait.
-func (s *Store) follow(patience time.Duration) bool {
-	s.followMu.Lock()
-	defer s.followMu.Unlock()
-	same, err := s.osDisk.root.names(s.root)
+func (w *watcher) follow(patience time.Duration) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	same, err := w.tree.osDisk.root.names(w.tree.root)
 	switch {
 	case err != nil:
-		s.replacedAt = time.Time{}
-	case !same && s.replacedAt.IsZero():
-		s.replacedAt = time.Now()
+		w.replacedAt = time.Time{}
+	case !same && w.replacedAt.IsZero():
+		w.replacedAt = time.Now()
 	}
 	if err == nil && !same {
-		if time.Since(s.replacedAt) < patience {
+		if time.Since(w.replacedAt) < patience {
 			return false
 		}
-		if err = s.osDisk.moveRoot(s.root); err == nil {
-			s.troubles.note(troubleReplaced, s.root, nil)
+		if err = w.tree.osDisk.moveRoot(w.tree.root); err == nil {
+			w.troubles.note(troubleReplaced, w.tree.root, nil)
+			w.pending.doubtFiles()
 		}
 	}
 	if err != nil {
-		s.troubles.note(troubleMissing, s.root, err)
+		w.troubles.note(troubleMissing, w.tree.root, err)
 		return false
 	}
-	s.replacedAt = time.Time{}
-	s.troubles.clear(troubleMissing)
-	if err := s.followStateDir(); err != nil {
-		s.troubles.note(troubleJournal, s.options.StateDir, err)
+	w.replacedAt = time.Time{}
+	w.troubles.clear(troubleMissing)
+	if err := w.followStateDir(); err != nil {
+		w.troubles.note(troubleJournal, w.options.StateDir, err)
 	}
 	return true
 }
 
 // followStateDir begins new logs if the directory with the present ones has gone from its path.
-func (s *Store) followStateDir() error {
-	held, err := s.stateDir()
+func (w *watcher) followStateDir() error {
+	held, err := w.state.open()
 	if err != nil {
 		return nil //nolint:nilerr // The journal reports this, and keeps trying.
 	}
-	same, _ := held.names(s.options.StateDir)
-	if same && !s.journalMoved() {
+	same, _ := held.names(w.options.StateDir)
+	if same && !w.journal.moved() {
 		return nil
 	}
 	if !same {
-		if err := errors.Join(os.MkdirAll(s.options.StateDir, 0o755), held.moveTo(s.options.StateDir)); err != nil {
+		if err := errors.Join(os.MkdirAll(w.options.StateDir, 0o755), held.moveTo(w.options.StateDir)); err != nil {
 			return err
 		}
 	}
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	s.syncMu.Lock()
-	defer s.syncMu.Unlock()
-	s.redo.end()
-	s.commitMu.Lock()
+	w.writer.mu.Lock()
+	defer w.writer.mu.Unlock()
+	w.writer.redo.end()
 	// Logs that came with a copy are removed in their turn, like our own.
-	err = errors.Join(s.journal.scan(), s.redo.scan())
-	s.commitMu.Unlock()
-	if err = errors.Join(err, s.rotateLocked()); err != nil {
+	if err := errors.Join(w.writer.redo.scan(), w.journal.restart()); err != nil {
 		return fmt.Errorf("the state directory was replaced: %w", err)
 	}
-	return s.carryOver(s.dirtyIDs())
-}
-
-// journalMoved reports whether the journal's current file is no longer at its path.
-func (s *Store) journalMoved() bool {
-	s.commitMu.Lock()
-	defer s.commitMu.Unlock()
-	current := s.journal.current
-	if current == nil || s.journalErr != nil {
-		return false
-	}
-	same, _ := current.fd.names(s.journal.path(current.number))
-	return !same
-}
-
-func (s *Store) dirtyIDs() (ids []uint32) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for slot := uint32(1); slot <= s.table.slots; slot++ {
-		if e := s.table.entries.at(slot); e.pending.size > 0 {
-			ids = append(ids, e.id)
-		}
-	}
-	return ids
+	return nil
 }

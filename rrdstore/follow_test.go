@@ -22,7 +22,7 @@ func TestWritingFollowsATreeThatIsSwappedForACopy(t *testing.T) {
 	f.expectTrouble("no longer at its path")
 	must(t, os.CopyFS(root, os.DirFS(old)))
 	f.add("m", gauge, 3, "3") // only in the old tree's journal
-	if f.follow(settleTime) || !f.follow(0) {
+	if f.watcher.follow(settleTime) || !f.watcher.follow(0) {
 		t.Error("the copy must be taken up, but not at once")
 	}
 	f.expectTrouble("was replaced")
@@ -42,7 +42,7 @@ func TestJournalIsBegunAgainIfItIsRemoved(t *testing.T) {
 	f := newFixture(t)
 	f.add("m", gauge, 0, "0 1")
 	must(t, os.RemoveAll(f.options.StateDir))
-	f.follow(0)
+	f.watcher.follow(0)
 	f.add("m", gauge, 2, "2")
 	f.die()
 	f.reopen().expect("m", 1, "1 2")

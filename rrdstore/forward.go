@@ -31,25 +31,25 @@ type Update struct {
 
 // forward hands jobs to the forwarder. It moves to the front, and returns, those
 // that the store must write itself because rrdtool would get them wrong.
-func (s *Store) forward(jobs []job) (own []job) {
+func (w *writer) forward(jobs []job) (own []job) {
 	var updates []Update
 	var offered []job
-	owned, unreachable := 0, s.options.Forwarder.Ping()
+	owned, unreachable := 0, w.options.Forwarder.Ping()
 	rest := make([]job, 0, len(jobs))
 	for _, j := range jobs {
 		if j.err = unreachable; j.err != nil {
 			rest = append(rest, j)
 			continue
 		}
-		path := filepath.Join(s.RealRoot(), j.path)
-		readings, ok := s.readingsFor(&j)
+		path := filepath.Join(w.tree.realRoot(), j.path)
+		readings, ok := w.readingsFor(&j)
 		if len(readings) > 0 {
 			updates, offered = append(updates, Update{Path: path, Readings: readings}), append(offered, j)
 			continue
 		}
 		if j.err == nil && !ok {
-			if j.err = s.options.Forwarder.Flush(path); j.err == nil {
-				s.rememberTotal(j.id, 0)
+			if j.err = w.options.Forwarder.Flush(path); j.err == nil {
+				w.pending.rememberTotal(j.id, 0)
 				jobs[owned] = j
 				owned++
 				continue
@@ -57,50 +57,50 @@ func (s *Store) forward(jobs []job) (own []job) {
 		}
 		rest = append(rest, j)
 	}
-	s.offer(updates, offered)
+	w.offer(updates, offered)
 	copy(jobs[owned:], append(rest, offered...))
 	return jobs[:owned]
 }
 
-func (s *Store) offer(updates []Update, jobs []job) {
+func (w *writer) offer(updates []Update, jobs []job) {
 	if len(updates) > 0 {
-		s.options.Forwarder.Update(updates)
+		w.options.Forwarder.Update(updates)
 	}
 	for i, update := range updates {
 		if jobs[i].err = update.Err; update.Err == nil {
-			s.rememberTotal(jobs[i].id, jobs[i].reading)
+			w.pending.rememberTotal(jobs[i].id, jobs[i].reading)
 		} else {
 			// It may have some of them already. The file will then say which.
-			_ = s.options.Forwarder.Flush(update.Path)
+			_ = w.options.Forwarder.Flush(update.Path)
 		}
 	}
 }
 
 // rememberTotal keeps a counter's last reading, which its file may not show yet.
-func (s *Store) rememberTotal(id uint32, total uint64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (p *pending) rememberTotal(id uint32, total uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if total == 0 {
-		delete(s.forwarded, id)
+		delete(p.forwarded, id)
 	} else {
-		s.forwarded[id] = total
+		p.forwarded[id] = total
 	}
 }
 
 // readingsFor spells a job's samples for rrdtool, if that gives what apply would.
-func (s *Store) readingsFor(j *job) (readings []string, ok bool) {
-	f := &s.group.lanes[0].file
-	fd, _, err := s.load(f, j.path, unix.O_RDONLY)
+func (w *writer) readingsFor(j *job) (readings []string, ok bool) {
+	f := &w.group.lanes[0].file
+	fd, _, err := w.tree.load(f, j.path, unix.O_RDONLY)
 	if j.err = err; err != nil {
 		return nil, false
 	}
 	fd.close()
-	if s.isAhead(f, j.backlog) || strings.ContainsAny(j.path, "\r\n") {
+	if w.isAhead(f, j.backlog) || j.recalled > 0 || !j.unbroken && w.hasGap(f, j.backlog) || strings.ContainsAny(j.path, "\r\n") {
 		return nil, false
 	}
-	s.mu.Lock()
-	total, known := s.forwarded[j.id]
-	s.mu.Unlock()
+	w.pending.mu.Lock()
+	total, known := w.pending.forwarded[j.id]
+	w.pending.mu.Unlock()
 	if !known && f.Sources[0].Type != rrd.Gauge {
 		total = readingValue(f.Reading(0)).digits
 	}

@@ -63,11 +63,11 @@ func (hastyDisk) syncTree() error       { return nil }
 
 // die ends the store as kill -9 would.
 func (f fixture) die() {
-	f.closed = true
+	f.journal.refuseCommits()
 	f.release()
 }
 
-func (f fixture) reopen() fixture { return openFixture(f.t, f.root, f.options, nil) }
+func (f fixture) reopen() fixture { return openFixture(f.t, f.tree.root, f.options, nil) }
 
 func (f fixture) commit(name string, layout *Layout, t int64, text string) error {
 	batch := f.NewBatch()
@@ -89,7 +89,9 @@ func (f fixture) flush() {
 	must(f.t, f.FlushAll(f.t.Context()))
 }
 
-func (f fixture) file(name string) string { return filepath.Join(f.root, f.Dir("c", "h").Path(name)) }
+func (f fixture) file(name string) string {
+	return filepath.Join(f.tree.root, f.Dir("c", "h").Path(name))
+}
 
 func polls(first, last int) rrd.Query { return rrd.Query{Start: at(first - 1), End: at(last) - 1} }
 
@@ -141,9 +143,9 @@ func (f fixture) expectTrouble(text string) {
 
 // trim makes the store begin a journal file, and remove what it can.
 func (f fixture) trim() {
-	_ = f.rotateJournal()
+	_ = f.journal.rotate()
 	_ = f.FlushAll(f.t.Context())
-	_ = f.checkpoint()
+	_ = f.checkpointer.run()
 }
 
 func (f fixture) logs() []string {

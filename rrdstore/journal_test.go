@@ -72,7 +72,7 @@ func TestJournalOfALaterReleaseIsKept(t *testing.T) {
 	f.die()
 	later := []byte(logFormat.Magic + "\x03 and so on")
 	must(t, os.WriteFile(f.logs()[0], later, 0o600))
-	if _, err := Open(f.root, Options{}); !errors.Is(err, ErrVersion) || !bytes.Equal(read(t, f.logs()[0]), later) {
+	if _, err := Open(f.tree.root, Options{}); !errors.Is(err, ErrVersion) || !bytes.Equal(read(t, f.logs()[0]), later) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -175,7 +175,7 @@ func FuzzJournal(f *testing.F) {
 	seed.add("m", layoutOf(rrd.Counter, 3), 0, "1 2.5 1e3 x")
 	seed.flush()
 	seed.add("m", gauge, 4, "7")
-	must(f, seed.carryOver([]uint32{1}))
+	must(f, seed.journal.carryOver([]uint32{1}))
 	var records []byte
 	for _, path := range seed.logs() {
 		_, err := readLog(path, func(kind byte, fields *decoder) { records = appendBytes(records, append([]byte{kind}, fields.rest...)) })

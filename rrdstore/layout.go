@@ -9,6 +9,9 @@ type Layout struct {
 	Heartbeat int64 // the longest gap, in seconds, that is not unknown
 	Sources   []Source
 	Archives  []rrd.Archive
+	// Yields leaves the end of the disk to other layouts: besides Options.MinFreeBytes, a
+	// quarter of it up to 2 GiB, and a quarter of its inodes up to 20,000.
+	Yields bool `json:",omitempty"`
 }
 
 // Source is one column. A sample goes to the first, and AddSum's count to the second.

@@ -172,17 +172,17 @@ func powerLosses(t *testing.T) (losses []powerLoss) {
 		f.poll(f.many(i/joinEvery+1, layoutOf(rrd.Gauge, ringRows)), at(i), strconv.Itoa(i))
 		switch r.IntN(16) {
 		case 0, 1, 2, 3, 4, 5, 6:
-			must(t, f.syncJournal())
+			must(t, f.journal.sync())
 			synced = i
 		case 7, 8, 9, 10:
-			f.advance(1+r.IntN(joiners), steadyLanes)
+			f.sweeper.advance(1+r.IntN(joiners), steadyLanes)
 		case 11:
-			_, err := f.createQueued(1)
+			_, err := f.creator.createQueued(1)
 			must(t, err)
 		case 12:
-			must(t, f.rotateJournal())
+			must(t, f.journal.rotate())
 		case 13:
-			must(t, f.checkpoint())
+			must(t, f.checkpointer.run())
 		}
 	}
 	must(t, f.Close())

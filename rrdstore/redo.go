@@ -65,40 +65,40 @@ func (f *workFile) shape() uint32 {
 }
 
 // logRedo makes records durable. If it cannot, the files are written all the
-// same, as that needs no free space. It needs writeMu.
-func (s *Store) logRedo(records []byte) {
+// same, as that needs no free space. It needs mu.
+func (w *writer) logRedo(records []byte) {
 	if len(records) == 0 {
 		return
 	}
-	if err := s.appendRedoLog(records); err != nil {
-		s.redo.end()
-		s.troubles.note(troubleRedo, s.options.StateDir, err)
+	if err := w.appendRedoLog(records); err != nil {
+		w.redo.end()
+		w.troubles.note(troubleRedo, w.options.StateDir, err)
 		return
 	}
-	s.troubles.clear(troubleRedo)
-	s.counters.syncs.Add(1)
-	s.counters.journalBytes.Add(int64(len(records)))
-	if s.redo.current.size > maxLogBytes {
-		notify(s.wakeKeeper)
+	w.troubles.clear(troubleRedo)
+	w.counters.syncs.Add(1)
+	w.counters.journalBytes.Add(int64(len(records)))
+	if w.redo.current.size > maxLogBytes {
+		notify(w.wakeKeeper)
 	}
 }
 
-func (s *Store) appendRedoLog(records []byte) error {
-	if s.redo.current == nil {
-		dir, err := s.stateDir()
+func (w *writer) appendRedoLog(records []byte) error {
+	if w.redo.current == nil {
+		dir, err := w.state.open()
 		if err != nil {
 			return err
 		}
-		fresh, err := s.redo.create(dir, s.redo.next)
+		fresh, err := w.redo.create(dir, w.redo.next)
 		if err != nil {
 			return err
 		}
-		s.redo.adopt(fresh)
+		w.redo.adopt(fresh)
 	}
-	if err := s.redo.current.append(s.disk, records); err != nil {
+	if err := w.redo.current.append(w.tree.disk, records); err != nil {
 		return err
 	}
-	return s.disk.sync(s.redo.current.fd)
+	return w.tree.disk.sync(w.redo.current.fd)
 }
 
 type redoRecord struct {
@@ -108,10 +108,10 @@ type redoRecord struct {
 }
 
 // recoverFiles makes again every update since the tree was last synced.
-func (s *Store) recoverFiles() error {
+func (w *writer) recoverFiles() error {
 	updates := map[string][]redoRecord{}
-	for _, number := range s.redo.numbers {
-		_, err := readLog(s.redo.path(number), func(kind byte, fields *decoder) {
+	for _, number := range w.redo.numbers {
+		_, err := readLog(w.redo.path(number), func(kind byte, fields *decoder) {
 			path := string(fields.bytes())
 			record := redoRecord{shape: uint32(fields.uint()), state: fields.sparse()}
 			record.samples.stream = bytes.Clone(fields.rest)
@@ -126,16 +126,16 @@ func (s *Store) recoverFiles() error {
 	}
 	// After a loss of power nothing is cached, so neighbours are fetched together.
 	for paths := range slices.Chunk(slices.Sorted(maps.Keys(updates)), groupFiles) {
-		inLanes(s.group.lanes[:], paths, func(l *lane, paths []string) {
+		inLanes(w.group.lanes[:], paths, func(l *lane, paths []string) {
 			for _, path := range paths {
-				if fd, size, err := s.openFile(path, unix.O_RDONLY); err == nil {
+				if fd, size, err := w.tree.openFile(path, unix.O_RDONLY); err == nil {
 					fd.prefetchHeader(size)
 					fd.close()
 				}
 			}
 			for _, path := range paths {
-				if err := s.recoverFile(&l.file, path, updates[path]); err != nil && !errors.Is(err, fs.ErrNotExist) {
-					s.options.Log.Warn("cannot redo the last update of an RRD file", "file", path, "error", err)
+				if err := w.recoverFile(&l.file, path, updates[path]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+					w.options.Log.Warn("cannot redo the last update of an RRD file", "file", path, "error", err)
 				}
 			}
 		})
@@ -143,8 +143,8 @@ func (s *Store) recoverFiles() error {
 	return nil
 }
 
-func (s *Store) recoverFile(f *workFile, path string, records []redoRecord) error {
-	fd, size, err := s.load(f, path, unix.O_RDWR)
+func (w *writer) recoverFile(f *workFile, path string, records []redoRecord) error {
+	fd, size, err := w.tree.load(f, path, unix.O_RDWR)
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (s *Store) recoverFile(f *workFile, path string, records []redoRecord) erro
 			return err
 		}
 		f.apply(record.samples)
-		if err := f.Save(&output{s.disk, fd}); err != nil {
+		if err := f.Save(&output{w.tree.disk, fd}); err != nil {
 			return err
 		}
 	}
@@ -199,3 +199,25 @@ func (f *workFile) isLeftBy(records []redoRecord) (bool, error) {
 type discard struct{}
 
 func (discard) WriteAt(b []byte, _ int64) (int, error) { return len(b), nil }
+
+// endRedo ends the redo log's file, and returns the number of the next.
+func (w *writer) endRedo() uint64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.redo.end()
+	return w.redo.next
+}
+
+// takeRedoBefore forgets the files numbered below limit, and returns their paths.
+func (w *writer) takeRedoBefore(limit uint64) []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.redo.takeBefore(limit)
+}
+
+// redoState reports whether the redo log has any file, and whether its last is full.
+func (w *writer) redoState() (used, full bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.redo.numbers) > 0, w.redo.current != nil && w.redo.current.size > maxLogBytes
+}

@@ -24,13 +24,13 @@ func (r *replayIDs) current(id uint32) uint32 {
 // has are skipped when it is written.
 func (s *Store) replay() error {
 	names := map[string]string{} // so that hosts share them again
-	for _, number := range s.journal.numbers {
+	for _, number := range s.journal.files.numbers {
 		ids := replayIDs{layouts: map[uint64]*Layout{}}
-		path := s.journal.path(number)
+		path := s.journal.files.path(number)
 		lost, err := readLog(path, func(kind byte, fields *decoder) {
 			s.replayRecord(kind, fields, &ids, names)
-			if s.pendingBytes() >= s.options.MaxPendingBytes*7/8 {
-				_, _ = s.writeEverything(context.Background())
+			if s.pending.bytes() >= s.options.MaxPendingBytes*7/8 {
+				_, _ = s.sweeper.writeEverything(context.Background(), briefRecall)
 			}
 		})
 		if err != nil {
@@ -43,10 +43,10 @@ func (s *Store) replay() error {
 		}
 	}
 	// The caller will name the series that it still wants.
-	for slot := uint32(1); slot <= s.table.slots; slot++ {
-		if e := s.table.entries.at(slot); e.folder != nil {
+	for slot := uint32(1); slot <= s.pending.table.slots; slot++ {
+		if e := s.pending.table.entries.at(slot); e.folder != nil {
 			e.holders = 0
-			s.forgetIfDone(e)
+			s.pending.forgetIfDone(e)
 		}
 	}
 	return nil
@@ -56,14 +56,14 @@ func (s *Store) replayRecord(kind byte, fields *decoder, ids *replayIDs, names m
 	switch kind {
 	case recordDefinitions:
 		s.replayDefinitions(fields, ids, names)
-		s.definitions.take() // the new journal begins with the whole table
+		s.pending.definitions.take() // the new journal begins with the whole table
 	case recordBatch:
-		_ = s.admit(readBatch(fields.rest, kindBits), ids)
+		_ = s.pending.admit(readBatch(fields.rest, kindBits), ids)
 	case recordBatchV1:
-		_ = s.admit(readBatch(fields.rest, 1), ids)
+		_ = s.pending.admit(readBatch(fields.rest, 1), ids)
 	case recordBacklog:
-		if e := s.table.get(ids.current(uint32(fields.uint()))); e != nil {
-			s.table.replace(e, fields.rest, 0)
+		if e := s.pending.table.get(ids.current(uint32(fields.uint()))); e != nil {
+			s.pending.table.replace(e, fields.rest, 0)
 		}
 	}
 }
@@ -90,7 +90,7 @@ func (s *Store) replayDefinitions(fields *decoder, ids *replayIDs, names map[str
 			}
 			if layout != nil && isElement(element) {
 				mapping := ids.bySlot.ensure(id & slotMask)
-				mapping.then, mapping.now = id, s.define(prefix, element, layout)
+				mapping.then, mapping.now = id, s.pending.define(prefix, element, layout)
 			}
 		default:
 			fields.fail()

@@ -13,7 +13,7 @@ type Stat struct {
 
 type counters struct {
 	accepted, outOfOrder, noSeries, dropped, replayed atomic.Int64
-	written, skipped                                  atomic.Int64
+	written, skipped, recalledBytes                   atomic.Int64
 	writes, created, rewound, errors                  atomic.Int64
 	journalBytes, damagedBytes, syncs                 atomic.Int64
 }
@@ -30,14 +30,14 @@ func (s *Store) Stats() []Stat {
 		return Stat{name, help, units, true, float64(value.Load())}
 	}
 	c := &s.counters
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.pending.mu.Lock()
+	defer s.pending.mu.Unlock()
 	return []Stat{
-		gauge("rrd_series", "", "Series that the store holds", int64(s.table.series)),
-		gauge("pending_samples", "", "Samples not yet written to their files", s.table.samples),
-		gauge("pending_bytes", "bytes", "Memory that pending samples take", s.table.arena.bytes()),
-		gauge("write_lag", "seconds", "How late a writable file can be", max(0, s.options.Now().Unix()-s.currentAt.Load())),
-		gauge("rrd_files_queued", "", "Files waiting to be created", int64(len(s.toCreate))),
+		gauge("rrd_series", "", "Series that the store holds", int64(s.pending.table.series)),
+		gauge("pending_samples", "", "Samples not yet written to their files", s.pending.table.samples),
+		gauge("pending_bytes", "bytes", "Memory that pending samples take", s.pending.table.arena.bytes()),
+		gauge("write_lag", "seconds", "How late a writable file can be", max(0, s.options.Now().Unix()-s.sweeper.currentAt.Load())),
+		gauge("rrd_files_queued", "", "Files waiting to be created or filled in", int64(len(s.pending.toCreate))),
 		gauge("rrd_files_failing", "", "Files that could not be written at the last attempt", int64(s.troubles.failingFiles())),
 		counter("samples_committed", "", "Samples accepted", &c.accepted),
 		counter("samples_replayed", "", "Samples read back from the journal at start", &c.replayed),
@@ -50,7 +50,7 @@ func (s *Store) Stats() []Stat {
 		counter("rrd_write_errors", "", "Failed attempts to create or update a file", &c.errors),
 		counter("rrd_files_created", "", "Files created", &c.created),
 		counter("rrd_files_rewound", "", "Files whose last update was moved back from the future", &c.rewound),
-		counter("journal_bytes", "bytes", "Bytes written to the journal and the redo log", &c.journalBytes),
+		counter("journal_bytes", "bytes", "Bytes written to the redo log, and to any journal", &c.journalBytes),
 		counter("journal_damaged_bytes", "bytes", "Torn or damaged bytes skipped at start", &c.damagedBytes),
 		counter("disk_syncs", "", "Syncs of the journal, the redo log or the tree", &c.syncs),
 	}

@@ -1,133 +1,40 @@
 package rrdstore
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"hash/maphash"
 	"io/fs"
-	"log/slog"
+	"math"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// Options configures a Store. Every zero field has a default.
-type Options struct {
-	// StateDir holds the journal. The default is .ganglion in the root.
-	StateDir string
-	Log      *slog.Logger
-	// Now is the clock against which a time is judged to be in the future.
-	Now func() time.Time
-	// MaxDelay is how late a file may be for other programs. The default is 10 minutes.
-	MaxDelay time.Duration
-	// WriteRate is the files written a second, if that reaches them all in 15 seconds.
-	// A larger store writes fewer, unless MaxDelay needs more. The default is 160.
-	WriteRate int
-	// CreateRate is the bytes of new files written a second. The default is 64 MiB.
-	CreateRate int64
-	// MinFreeBytes is the disk space that new files leave free. The default is
-	// 5% of the file system, up to 128 MiB.
-	MinFreeBytes int64
-	// MaxPendingBytes bounds the memory for unwritten samples. The default is 512 MiB.
-	MaxPendingBytes int64
-	// MaxSeries bounds the series held at once. The default is 16 million.
-	MaxSeries int
-	// ReadOnly opens a tree only to fetch what its files hold. It takes no lock and changes nothing.
-	ReadOnly bool
-	// Forwarder, if set, takes the updates in place of the store's own writes. It
-	// gets them within 5 seconds, as its readers expect it to have them.
-	Forwarder Forwarder
-}
-
-func (o Options) withDefaults(root string) (Options, error) {
-	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	if o.Now == nil {
-		o.Now = time.Now
-	}
-	o.MaxDelay = cmp.Or(o.MaxDelay, 10*time.Minute)
-	if o.Forwarder != nil {
-		o.MaxDelay = min(o.MaxDelay, 5*time.Second)
-	}
-	o.WriteRate = cmp.Or(o.WriteRate, 160)
-	o.CreateRate = cmp.Or(o.CreateRate, 64<<20)
-	o.MaxPendingBytes = cmp.Or(o.MaxPendingBytes, 512<<20)
-	o.MaxSeries = min(cmp.Or(o.MaxSeries, 16_000_000), slotMask)
-	var err error
-	o.StateDir, err = filepath.Abs(cmp.Or(o.StateDir, filepath.Join(root, defaultStateDir)))
-	return o, err
-}
-
 // Store is an open tree of RRD files.
 //
-// Its locks are declared in the order in which they are taken.
+// Each of its parts has its own lock, and uses only the parts listed below it. So
+// locks are taken in the order of this list.
 type Store struct {
-	root       string
-	options    Options
-	disk       disk
-	osDisk     *osDisk
-	groupFiles int
+	*shared
 
 	inUse sync.RWMutex // read-locked by calls that need the root open
 	shut  bool
 
-	followMu   sync.Mutex
-	replacedAt time.Time // when another directory was first seen at the root's path
+	watcher      *watcher      // notices that a directory has been moved or replaced
+	sweeper      *sweeper      // goes round the series at a steady rate
+	creator      *creator      // makes files, and fills them in
+	checkpointer *checkpointer // syncs the tree, and trims the logs
+	writer       *writer       // updates files, by way of the redo log
+	journal      *journal      // logs commits
+	pending      *pending      // holds the series and their unwritten samples
+	state        *stateDir
+	tree         *tree
 
-	sweepMu sync.Mutex
-	sweep   sweep
-
-	createMu sync.Mutex
-	drafting workFile
-
-	checkpointMu sync.Mutex
-	checkpointed time.Time
-	trimmed      uint64 // journal files below this number are gone
-
-	writeMu sync.Mutex
-	group   group
-	redo    logFiles
-	covered uint64 // journal files below this number are needless once the tree is synced
-	// replaying keeps sweeps from counting the journal files being read as written.
-	replaying bool
-
-	syncMu sync.Mutex // held to sync or replace the journal's current file
-
-	commitMu     sync.Mutex // keeps the journal and the table in the same order
-	journal      logFiles
-	journalErr   error
-	journalBegan time.Time
-	unsynced     bool
-	closed       bool
-
-	mu          sync.Mutex // never held across I/O
-	table       table
-	definitions definitions
-	toCreate    []uint32
-	forwarded   map[uint32]uint64 // the last total that the forwarder took, by id
-
-	stateMu sync.Mutex
-	state   descriptor
-
-	// fileLocks keep a fetch from seeing half of an update.
-	fileLocks [256]sync.RWMutex
-	seed      maphash.Seed
-	readers   sync.Pool
-
-	troubles   troubles
-	counters   counters
-	stuckBytes atomic.Int64 // pending for series that the last sweep could not write
-	stalledAt  atomic.Int64 // one more than the progress at which a commit gave up
-	currentAt  atomic.Int64 // when the last finished sweep began
-
-	clockInDoubt atomic.Bool
-
-	wakeWriter, wakeKeeper chan struct{}
-	stop                   context.CancelFunc
-	loops                  sync.WaitGroup
+	readers sync.Pool
+	stop    context.CancelFunc
+	loops   sync.WaitGroup
 }
 
 // Open locks the tree at root, which it makes if need be, and recovers what an
@@ -157,15 +64,7 @@ func open(root string, options Options, wrap func(disk) disk) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{
-		root: root, options: options, disk: wrap(osDisk), osDisk: osDisk, groupFiles: filesAtOnce(),
-		table: newTable(), forwarded: map[uint32]uint64{}, state: -1, seed: maphash.MakeSeed(),
-		wakeWriter: make(chan struct{}, 1), wakeKeeper: make(chan struct{}, 1), stop: func() {},
-	}
-	s.troubles.log, s.troubles.now = options.Log, options.Now
-	s.journal = logFiles{disk: s.disk, dir: options.StateDir, name: "journal", next: 1}
-	s.redo = logFiles{disk: s.disk, dir: options.StateDir, name: "redo", next: 1}
-	s.currentAt.Store(options.Now().Unix())
+	s := assemble(root, options, osDisk, wrap(osDisk))
 	if options.ReadOnly {
 		return s, nil
 	}
@@ -173,8 +72,26 @@ func open(root string, options Options, wrap func(disk) disk) (*Store, error) {
 		s.release()
 		return nil, err
 	}
-	_ = s.rotateJournal() // a failure is a trouble, and is tried again
+	_ = s.journal.rotate() // a failure is a trouble, and is tried again
 	return s, nil
+}
+
+func assemble(root string, options Options, osDisk *osDisk, disk disk) *Store {
+	all := &shared{options: options, wakeWriter: make(chan struct{}, 1), wakeKeeper: make(chan struct{}, 1)}
+	all.troubles.log, all.troubles.now = options.Log, options.Now
+	logNamed := func(name string) logFiles { return logFiles{disk: disk, dir: options.StateDir, name: name, next: 1} }
+	s := &Store{shared: all, stop: func() {}}
+	s.tree = &tree{shared: all, root: root, disk: disk, osDisk: osDisk, seed: maphash.MakeSeed()}
+	s.state = &stateDir{shared: all, tree: s.tree, fd: -1}
+	s.pending = &pending{shared: all, table: newTable(), forwarded: map[uint32]uint64{}}
+	s.journal = &journal{shared: all, state: s.state, pending: s.pending, files: logNamed("journal")}
+	s.writer = &writer{shared: all, tree: s.tree, state: s.state, pending: s.pending, groupFiles: filesAtOnce(), redo: logNamed("redo")}
+	s.checkpointer = &checkpointer{shared: all, tree: s.tree, state: s.state, pending: s.pending, journal: s.journal, writer: s.writer}
+	s.creator = &creator{shared: all, tree: s.tree, pending: s.pending, writer: s.writer, checkpointer: s.checkpointer}
+	s.sweeper = &sweeper{shared: all, pending: s.pending, journal: s.journal, writer: s.writer, creator: s.creator, checkpointer: s.checkpointer}
+	s.watcher = &watcher{shared: all, tree: s.tree, state: s.state, pending: s.pending, journal: s.journal, writer: s.writer}
+	s.sweeper.currentAt.Store(options.Now().Unix())
+	return s
 }
 
 // filesAtOnce leaves most of the process's descriptors to others.
@@ -187,34 +104,32 @@ func filesAtOnce() int {
 }
 
 func (s *Store) recover() error {
-	if _, err := s.stateDir(); errors.Is(err, ErrInUse) {
+	if _, err := s.state.open(); errors.Is(err, ErrInUse) {
 		return err
 	}
-	if err := errors.Join(s.journal.scan(), s.redo.scan()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := errors.Join(s.journal.files.scan(), s.writer.redo.scan()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := s.recoverFiles(); err != nil {
+	if err := s.writer.recoverFiles(); err != nil {
 		return err
 	}
-	s.replaying = true
-	defer func() { s.replaying = false }()
+	s.sweeper.replaying = true
+	defer func() { s.sweeper.replaying = false }()
 	return s.replay()
 }
 
 func (s *Store) release() {
-	s.journal.end()
-	s.redo.end()
-	if s.state >= 0 {
-		unlockDir(s.state)
-	}
-	s.osDisk.close()
+	s.journal.files.end()
+	s.writer.redo.end()
+	s.state.close()
+	s.tree.osDisk.close()
 }
 
 // Root returns the absolute path of the tree.
-func (s *Store) Root() string { return s.root }
+func (s *Store) Root() string { return s.tree.root }
 
 // RealRoot returns that path without symbolic links, which is how rrdtool names files to rrdcached.
-func (s *Store) RealRoot() string { return *s.osDisk.realPath.Load() }
+func (s *Store) RealRoot() string { return s.tree.realRoot() }
 
 // use keeps the store open until the caller unlocks inUse, if it returns true.
 func (s *Store) use() bool {
@@ -232,17 +147,15 @@ func (s *Store) Flush(path string) error {
 		return ErrClosed
 	}
 	defer s.inUse.RUnlock()
-	if ids := s.pendingAt(path, 0); ids != nil {
-		if !s.follow(settleTime) {
+	if ids := s.pending.at(path, 0); ids != nil {
+		if !s.watcher.follow(settleTime) {
 			return errTreeAway
 		}
-		s.writeMu.Lock()
-		err := s.write(ids, steadyLanes)
-		s.writeMu.Unlock()
-		if ids = s.pendingAt(path, queued); ids != nil {
-			s.createMu.Lock()
-			err = s.create(ids)
-			s.createMu.Unlock()
+		s.writer.mu.Lock()
+		err := s.writer.write(ids, nil, steadyLanes)
+		s.writer.mu.Unlock()
+		if ids = s.pending.at(path, queued); ids != nil {
+			err = s.creator.create(ids[0])
 		}
 		if err != nil {
 			return err
@@ -250,16 +163,6 @@ func (s *Store) Flush(path string) error {
 	}
 	if s.options.Forwarder != nil && insideTree(path) {
 		return s.options.Forwarder.Flush(filepath.Join(s.RealRoot(), path))
-	}
-	return nil
-}
-
-// pendingAt returns the id of the series at path, if it has samples and the given flags.
-func (s *Store) pendingAt(path string, want flags) []uint32 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if e := s.table.findPath(path); e != nil && e.pending.size > 0 && e.flags&want == want {
-		return []uint32{e.id}
 	}
 	return nil
 }
@@ -274,45 +177,58 @@ func (s *Store) FlushAll(ctx context.Context) error {
 	if s.options.ReadOnly {
 		return nil
 	}
-	if !s.follow(settleTime) {
+	if !s.watcher.follow(settleTime) {
 		return errTreeAway
 	}
-	return errors.Join(s.writeEverything(ctx))
+	return errors.Join(s.sweeper.writeEverything(ctx, math.MaxInt64))
 }
+
+// WhenDurable calls done once everything committed so far has been written and synced,
+// which takes up to Options.MaxDelay and a minute, or until Close. Calls are made in
+// order, and must be brief and not use the store.
+//
+// So that one bad file does not hold a caller's log back for ever, done is also called
+// when some files could not be written, with whole false. Their samples still wait.
+func (s *Store) WhenDurable(done func(whole bool)) { s.sweeper.whenDurable(done) }
 
 // Close writes out everything and unlocks the tree. Samples that cannot be
 // written stay in the journal for the next Open. It is an error only if the
-// journal cannot take them either, or the disk cannot be synced.
+// journal cannot take them either, or the disk cannot be synced. Files that
+// have much to recall from Options.Past may be left for the next Open too.
 func (s *Store) Close() error {
-	s.commitMu.Lock()
-	again := s.closed
-	s.closed = true
-	s.commitMu.Unlock()
-	if again {
+	if s.journal.refuseCommits() {
 		return ErrClosed
 	}
 	s.stop()
 	s.loops.Wait()
-	if s.options.ReadOnly {
-		s.inUse.Lock()
-		defer s.inUse.Unlock()
-		s.shut = true
-		s.release()
-		return nil
+	var failure error
+	if !s.options.ReadOnly {
+		s.watcher.follow(0)  // With no tree at the path, the one that was moved away is still the best place.
+		_ = s.journal.sync() // a last chance to mend it
+		failure, _ = s.sweeper.writeEverything(context.Background(), briefRecall)
 	}
-	s.follow(0)         // With no tree at the path, the one that was moved away is still the best place.
-	_ = s.syncJournal() // a last chance to mend it
-	failure, _ := s.writeEverything(context.Background())
 	s.inUse.Lock()
 	defer s.inUse.Unlock()
 	s.shut = true
 	defer s.release()
-	err := s.checkpoint()
-	if err == nil && s.pendingBytes() == 0 {
-		return s.removeLogs(s.journal.takeBefore(s.journal.next))
+	if s.options.ReadOnly {
+		return nil
+	}
+	return s.leave(failure)
+}
+
+// leave syncs the tree, and keeps only the logs that the next Open needs.
+func (s *Store) leave(failure error) error {
+	written := s.pending.bytes() == 0
+	err := s.checkpointer.run()
+	switch {
+	case err == nil && written:
+		return s.state.removeLogs(s.journal.takeBefore(math.MaxUint64))
+	case s.options.NoJournal:
+		return err
 	}
 	// The last sweep covers the current file only if it could carry everything over.
-	if err = errors.Join(err, s.syncJournal()); err == nil && s.covered != s.journal.current.number {
+	if err = errors.Join(err, s.journal.sync()); err == nil && !s.checkpointer.covers(s.journal.files.current.number) {
 		err = errNoJournal
 	}
 	if err != nil {

@@ -109,7 +109,7 @@ func TestAReadOnlyStoreReadsBesideTheOwnerAndChangesNothing(t *testing.T) {
 	f.add("m", gauge, 0, "0 1")
 	f.flush()
 	logs := f.logs()
-	reader := openFixture(t, f.root, Options{ReadOnly: true}, nil)
+	reader := openFixture(t, f.tree.root, Options{ReadOnly: true}, nil)
 	reader.expect("m", 1, "1")
 	if err := reader.commit("m", gauge, at(2), "2"); !errors.Is(err, ErrClosed) {
 		t.Errorf("a commit gave %v", err)
@@ -121,7 +121,7 @@ func TestAReadOnlyStoreReadsBesideTheOwnerAndChangesNothing(t *testing.T) {
 
 func TestSecondOpenerIsRefused(t *testing.T) {
 	f := newFixture(t)
-	for root, state := range map[string]string{f.root: t.TempDir(), t.TempDir(): f.options.StateDir} {
+	for root, state := range map[string]string{f.tree.root: t.TempDir(), t.TempDir(): f.options.StateDir} {
 		if _, err := Open(root, Options{StateDir: state}); !errors.Is(err, ErrInUse) {
 			t.Errorf("got %v", err)
 		}
@@ -167,7 +167,7 @@ func TestAnyNameIsStoredInsideTheTree(t *testing.T) {
 		must(t, dir.Fetch(stored[0], polls(0, 1), new(rrd.Result)))
 	}
 	must(t, filepath.Walk(filepath.Join(parent, "a"), func(path string, info fs.FileInfo, err error) error {
-		if info.Mode()&0o022 != 0 || !info.IsDir() && !strings.HasPrefix(path, f.root+"/") {
+		if info.Mode()&0o022 != 0 || !info.IsDir() && !strings.HasPrefix(path, f.tree.root+"/") {
 			t.Errorf("%s has mode %v, or is outside the tree", path, info.Mode())
 		}
 		return err
@@ -323,7 +323,7 @@ func TestDeletedFileIsMadeAgain(t *testing.T) {
 	f := newFixture(t)
 	f.add("m", gauge, 0, "0 1")
 	f.flush()
-	must(t, os.RemoveAll(filepath.Join(f.root, "c")))
+	must(t, os.RemoveAll(filepath.Join(f.tree.root, "c")))
 	f.add("m", gauge, 2, "2 3")
 	f.flush()
 	f.expectOnDisk("m", 1, "NaN NaN 3")
@@ -332,7 +332,7 @@ func TestDeletedFileIsMadeAgain(t *testing.T) {
 func TestFlushOutOfTurnDoesNotWriteTwice(t *testing.T) {
 	f := newFixture(t)
 	for i := range 2 {
-		must(t, os.RemoveAll(filepath.Join(f.root, "c")))
+		must(t, os.RemoveAll(filepath.Join(f.tree.root, "c")))
 		f.add("m", gauge, i, "1")
 		must(t, f.Flush("c/h/m.rrd"))
 	}

@@ -2,8 +2,8 @@ package rrdstore
 
 import (
 	"context"
-	"errors"
-	"io/fs"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,11 +18,33 @@ const (
 	maxLogBytes = 64 << 20
 	// promptSweep is Ganglia's usual time between polls.
 	promptSweep = 15 * time.Second
+	// briefRecall is the bytes of recalled samples that take some seconds to write.
+	briefRecall = 64 << 20
 	// cleanCost is the share of a write that passing an idle series counts for.
 	cleanCost = 1.0 / 256
 )
 
-// sweep is the progress of one pass. sweepMu guards it.
+// sweeper decides which series are written when.
+type sweeper struct {
+	*shared
+	pending      *pending
+	journal      *journal
+	writer       *writer
+	creator      *creator
+	checkpointer *checkpointer
+
+	currentAt atomic.Int64 // when the last finished sweep began
+	// replaying keeps sweeps from counting the journal files being read as written.
+	replaying bool
+
+	mu    sync.Mutex
+	sweep sweep
+
+	askedMu sync.Mutex
+	asked   []func(whole bool) // given to WhenDurable since the sweep began
+}
+
+// sweep is the progress of one pass.
 type sweep struct {
 	began   time.Time
 	cursor  uint32   // the slots done; 0 before it begins
@@ -30,73 +52,85 @@ type sweep struct {
 	behind  []uint32 // series that it could not write
 	stuck   int64    // their bytes
 	failure error
+	asked   []func(whole bool) // given to WhenDurable before it began
 	ids     []uint32
 	credit  float64 // files that may be written now
 }
 
 // advance writes up to limit files, and reports the work done and whether the sweep ended.
-func (s *Store) advance(limit, lanes int) (cost float64, ended bool) {
+func (s *sweeper) advance(limit, lanes int) (cost float64, ended bool) {
 	w := &s.sweep
 	if w.cursor == 0 {
-		s.beginSweep()
+		s.begin()
 	}
 	w.ids = w.ids[:0]
-	s.mu.Lock()
-	for end := min(s.table.slots, w.cursor+64*pageLength); w.cursor < end && len(w.ids) < limit; {
+	s.pending.mu.Lock()
+	for end := min(s.pending.table.slots, w.cursor+64*pageLength); w.cursor < end && len(w.ids) < limit; {
 		w.cursor++
-		if e := s.table.entries.at(w.cursor); e.pending.size > 0 {
+		if e := s.pending.table.entries.at(w.cursor); e.pending.size > 0 {
 			w.ids = append(w.ids, e.id)
 		} else {
 			cost += cleanCost
 		}
 	}
-	ended = w.cursor == s.table.slots
-	s.mu.Unlock()
+	ended = w.cursor == s.pending.table.slots
+	s.pending.mu.Unlock()
 
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	if err := s.write(w.ids, lanes); w.failure == nil {
+	s.writer.mu.Lock()
+	defer s.writer.mu.Unlock()
+	if err := s.writer.write(w.ids, nil, lanes); w.failure == nil {
 		w.failure = err
 	}
-	s.mu.Lock()
+	s.pending.mu.Lock()
 	for _, id := range w.ids {
-		if e := s.table.get(id); e != nil && e.flags&(failing|queued) != 0 {
+		if e := s.pending.table.get(id); e != nil && e.flags&(failing|queued) != 0 {
+			e.flags |= overdue
 			w.behind, w.stuck = append(w.behind, id), w.stuck+int64(e.pending.size)+chunkSize
 		}
 	}
-	s.mu.Unlock()
+	s.pending.mu.Unlock()
 	if ended {
-		s.endSweep()
+		s.end()
 	}
 	return cost + float64(len(w.ids)), ended
 }
 
-func (s *Store) beginSweep() {
-	s.commitMu.Lock()
-	current := s.journal.current
-	due := current != nil && s.journalErr == nil && (current.size > maxLogBytes || time.Since(s.journalBegan) > maxLogAge)
-	s.commitMu.Unlock()
-	if due {
-		_ = s.rotateJournal() // a failure is a trouble, and is tried again
-	}
+func (s *sweeper) begin() {
 	w := &s.sweep
-	w.began, w.behind, w.stuck, w.failure = s.options.Now(), w.behind[:0], 0, nil
-	s.commitMu.Lock()
-	defer s.commitMu.Unlock()
-	if w.covers = s.journal.next; s.journal.current != nil && s.journalErr == nil {
-		w.covers = s.journal.current.number
-	}
+	s.askedMu.Lock()
+	w.asked, s.asked = append(w.asked, s.asked...), nil
+	s.askedMu.Unlock()
+	w.began, w.covers, w.behind, w.stuck, w.failure = s.options.Now(), s.journal.cut(), w.behind[:0], 0, nil
 }
 
-// endSweep needs writeMu.
-func (s *Store) endSweep() {
+func (s *sweeper) whenDurable(done func(whole bool)) {
+	s.askedMu.Lock()
+	defer s.askedMu.Unlock()
+	s.asked = append(s.asked, done)
+}
+
+func (s *sweeper) isAsked() bool {
+	s.askedMu.Lock()
+	defer s.askedMu.Unlock()
+	return len(s.asked) > 0
+}
+
+// end needs the writer's lock.
+func (s *sweeper) end() {
 	w := &s.sweep
 	w.cursor = 0
-	s.stuckBytes.Store(w.stuck)
+	s.pending.stuckBytes.Store(w.stuck)
 	s.currentAt.Store(w.began.Unix())
-	if !s.replaying && w.covers > s.covered && s.carryOver(w.behind) == nil {
-		s.covered = w.covers
-		notify(s.wakeKeeper)
+	left := s.pending.withFlag(w.behind, overdue)
+	if len(w.asked) > 0 {
+		s.checkpointer.afterNext(promise{w.asked, left})
+		w.asked = nil
+	}
+	if s.replaying || s.checkpointer.covers(w.covers) {
+		return
+	}
+	if len(left) == 0 || !s.options.NoJournal && s.journal.carryOver(left) == nil {
+		s.checkpointer.cover(w.covers, len(left) > 0)
 	}
 }
 
@@ -110,16 +144,16 @@ func (o *Options) pace(series int) float64 {
 }
 
 // writePaced does one tick's share.
-func (s *Store) writePaced(ctx context.Context, elapsed time.Duration) {
-	s.sweepMu.Lock()
-	defer s.sweepMu.Unlock()
+func (s *sweeper) writePaced(ctx context.Context, elapsed time.Duration) {
 	s.mu.Lock()
-	series, dirty := s.table.series, s.table.dirty
-	s.mu.Unlock()
+	defer s.mu.Unlock()
+	s.pending.mu.Lock()
+	series, dirty := s.pending.table.series, s.pending.table.dirty
+	s.pending.mu.Unlock()
 	w := &s.sweep
 	rate := s.options.pace(series)
 	w.credit = min(w.credit+rate*elapsed.Seconds(), groupFiles+rate*max(elapsed, tick).Seconds())
-	if dirty == 0 && w.cursor == 0 {
+	if dirty == 0 && w.cursor == 0 && !s.isAsked() {
 		s.currentAt.Store(s.options.Now().Unix())
 		return
 	}
@@ -136,10 +170,11 @@ func (s *Store) writePaced(ctx context.Context, elapsed time.Duration) {
 }
 
 // writeEverything makes a whole sweep at full speed, and then the files that it
-// found missing. It returns the first file's failure apart from the context's.
-func (s *Store) writeEverything(ctx context.Context) (failure, err error) {
-	s.sweepMu.Lock()
-	defer s.sweepMu.Unlock()
+// found missing. It leaves the rest of those once it has recalled maxRecalled bytes.
+// It returns the first file's failure apart from the context's.
+func (s *sweeper) writeEverything(ctx context.Context, maxRecalled int64) (failure, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.sweep.cursor = 0
 	for ended := false; !ended; {
 		if err := ctx.Err(); err != nil {
@@ -148,132 +183,13 @@ func (s *Store) writeEverything(ctx context.Context) (failure, err error) {
 		_, ended = s.advance(groupFiles, hurriedLanes)
 	}
 	failure = s.sweep.failure
-	for left := s.queueLength(); ; {
-		tried, err := s.createQueued(roundBytes)
+	for left, before := s.pending.queueLength(), s.counters.recalledBytes.Load(); ; {
+		tried, err := s.creator.createQueued(roundBytes)
 		if failure == nil {
 			failure = err
 		}
-		if left -= tried; left <= 0 || tried == 0 || ctx.Err() != nil {
+		if left -= tried; left <= 0 || tried == 0 || s.counters.recalledBytes.Load()-before > maxRecalled || ctx.Err() != nil {
 			return failure, ctx.Err()
 		}
 	}
-}
-
-func (s *Store) pendingBytes() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.table.arena.bytes()
-}
-
-// underPressure reports whether samples arrive so fast that pacing must give way.
-func (s *Store) underPressure() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	usual := max(32<<20, 160*int64(s.table.series))
-	return s.table.arena.bytes() > min(s.stuckBytes.Load()+usual, s.options.MaxPendingBytes*7/8)
-}
-
-// checkpoint makes the files durable, and removes the logs that this makes needless.
-func (s *Store) checkpoint() error {
-	s.checkpointMu.Lock()
-	defer s.checkpointMu.Unlock()
-	s.writeMu.Lock()
-	s.redo.end()
-	redone, covered := s.redo.next, s.covered
-	s.writeMu.Unlock()
-	s.counters.syncs.Add(1)
-	if err := s.disk.syncTree(); err != nil {
-		s.troubles.note(troubleSync, s.root, err)
-		return err
-	}
-	s.troubles.clear(troubleSync)
-	s.checkpointed = time.Now()
-	s.writeMu.Lock()
-	paths := s.redo.takeBefore(redone)
-	s.writeMu.Unlock()
-	// What was carried over must be durable before its first copy goes.
-	if covered > s.trimmed && (s.syncJournal() == nil || s.stuckBytes.Load() == 0) {
-		s.commitMu.Lock()
-		paths = append(paths, s.journal.takeBefore(covered)...)
-		s.commitMu.Unlock()
-		s.trimmed = covered
-	}
-	return s.removeLogs(paths)
-}
-
-// removeLogs removes files oldest first, each durably: replaying an old file
-// without its successors would take RRD files back in time.
-func (s *Store) removeLogs(paths []string) error {
-	for _, path := range paths {
-		dir, err := s.stateDir()
-		if err == nil {
-			err = s.disk.remove(path)
-		}
-		if err == nil {
-			err = s.disk.sync(dir)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			s.troubles.note(troubleSync, path, err)
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Store) checkpointDue() bool {
-	s.checkpointMu.Lock()
-	defer s.checkpointMu.Unlock()
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	return s.covered > s.trimmed || s.redo.current != nil && s.redo.current.size > maxLogBytes ||
-		len(s.redo.numbers) > 0 && time.Since(s.checkpointed) > maxLogAge+maxLogAge/2
-}
-
-// every runs a task at each tick and each wake-up, until ctx ends.
-func every(ctx context.Context, wake <-chan struct{}, task func(elapsed time.Duration)) {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for last := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		case <-wake:
-		}
-		now := time.Now()
-		task(now.Sub(last))
-		last = now
-	}
-}
-
-// start runs three loops, so that the journal's sync waits for no file and
-// updates wait for no creation.
-func (s *Store) start() {
-	var ctx context.Context
-	ctx, s.stop = context.WithCancel(context.Background())
-	s.loops.Go(func() {
-		every(ctx, nil, func(time.Duration) { _ = s.syncJournal() })
-	})
-	s.loops.Go(func() {
-		every(ctx, s.wakeWriter, func(elapsed time.Duration) {
-			switch {
-			case !s.follow(settleTime):
-			case s.underPressure():
-				_, _ = s.writeEverything(ctx)
-			default:
-				s.writePaced(ctx, elapsed)
-			}
-		})
-	})
-	s.loops.Go(func() {
-		every(ctx, s.wakeKeeper, func(elapsed time.Duration) {
-			if !s.follow(settleTime) {
-				return
-			}
-			_, _ = s.createQueued(int64(float64(s.options.CreateRate) * min(elapsed, tick).Seconds()))
-			if s.checkpointDue() {
-				_ = s.checkpoint()
-			}
-		})
-	})
 }

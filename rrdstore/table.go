@@ -34,8 +34,10 @@ type entry struct {
 type flags uint8
 
 const (
-	queued  flags = 1 << iota // it waits for its file to be made
-	failing                   // the last attempt to write it failed
+	queued   flags = 1 << iota // it waits for its file to be made, rewound or filled in
+	failing                    // the last attempt to write it failed
+	overdue                    // a sweep has had to leave it unwritten
+	unbroken                   // its pending samples are known to follow on from its file's
 )
 
 func (e *entry) path() string { return e.folder.prefix + e.element + extension }
@@ -48,6 +50,7 @@ type folder struct {
 
 type layoutEntry struct {
 	rrd.Definition
+	yields  bool
 	encoded string
 	err     error // why no file can be made with it
 }
@@ -152,7 +155,7 @@ func (t *table) intern(layout *Layout) (number uint16, fresh, ok bool) {
 		}
 		number = uint16(len(t.layouts))
 		definition := layout.definition()
-		t.layouts = append(t.layouts, layoutEntry{definition, string(text), definition.Check()})
+		t.layouts = append(t.layouts, layoutEntry{definition, layout.Yields, string(text), definition.Check()})
 		t.layoutByText[string(text)] = number
 	}
 	if len(t.layoutByCaller) > 4096 {
