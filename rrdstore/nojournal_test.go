@@ -79,7 +79,7 @@ func TestAnEarlierJournalIsKeptUntilItsSamplesAreWritten(t *testing.T) {
 	f.add("m", gauge, 0, "0 1 2")
 	f.die()
 	must(t, os.MkdirAll(f.file("m"), 0o755))
-	f.options.NoJournal = true
+	f.options.NoJournal, f.options.Now = true, func() time.Time { return time.Unix(at(3), 0) }
 	f = f.reopen()
 	f.trim()
 	must(t, f.Close())

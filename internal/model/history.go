@@ -17,7 +17,10 @@ type Series struct{ Cluster, Host, Metric string }
 func (s Series) IsSummary() bool { return s.Host == "" }
 
 // Window is a span of history, and the seconds per row that the reader can use.
-type Window struct{ Start, End, Step int64 }
+type Window struct {
+	Start, End, Step int64
+	Extremes         bool // asks for Rows.Min and Rows.Max
+}
 
 // Rows is one series' averages over a window, at the stored resolution nearest
 // to the one asked for. Row i covers (Start+i*Step, Start+(i+1)*Step], and
@@ -26,6 +29,9 @@ type Rows struct {
 	Start, Step int64
 	Values      []float64
 	Counts      []float64 // hosts in each sum; nil for a host's own series
+	// Min and Max are the least and greatest sample in each row. They are nil unless
+	// the window asks for them, and in a history that holds only averages.
+	Min, Max []float64
 }
 
 // History is a store of past values: the RRD tree, or a remote store.
