@@ -54,6 +54,11 @@ func (h *formulas) Fetch(_ context.Context, series []model.Series, w model.Windo
 					rows.Counts = append(rows.Counts, h.counts[s.Cluster])
 				}
 			}
+			for _, value := range rows.Values {
+				if w.Extremes && s.Host != "b" {
+					rows.Min, rows.Max = append(rows.Min, value-1), append(rows.Max, value+2)
+				}
+			}
 			visit(i, rows)
 		}
 	}

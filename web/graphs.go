@@ -41,10 +41,10 @@ func (s *Server) graph(c *endpoint.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch format {
-	case "json":
+	if format == "json" {
 		return endpoint.JSON(g.AppendJSON(g.Buffer(14, 5))), nil
-	case "csv":
+	}
+	if g.PeaksAsSeries(); format == "csv" {
 		return csvOf(g)
 	}
 	return s.draw(c, g, size, format)
@@ -116,7 +116,7 @@ func (s *Server) graphBatch(c *endpoint.Call) (any, error) {
 	for _, cluster := range clusters {
 		for _, host := range hosts {
 			for i, name := range slices.Concat(reports, metrics) {
-				q := param.Parse(c.Query.Encode("ts"))
+				q := param.Parse(c.Query.Encode("ts", "peaks"))
 				q.Set("c", cluster)
 				q.Set("h", host)
 				if q.Set("m", name); i < len(reports) {

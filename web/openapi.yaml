@@ -95,6 +95,7 @@ paths:
         - {name: item_id, in: query, description: Item of that view, schema: {type: string}}
         - {name: gtype, in: query, description: How an aggregate is drawn, schema: {type: string, enum: [line, stack, percent], default: line}}
         - &ts {name: ts, in: query, description: 1 adds the previous period, schema: {type: integer, enum: [0, 1]}}
+        - &peaks {name: peaks, in: query, description: "1 adds each row's least and greatest sample: as low and high in JSON, and as two more series in CSV and images", schema: {type: integer, enum: [0, 1]}}
         - {name: title, in: query, schema: {type: string}}
         - {name: vl, in: query, description: Axis label, schema: {type: string}}
         - {name: x, in: query, description: Axis top, schema: {type: number}}
@@ -133,6 +134,7 @@ paths:
         - {name: g, in: query, schema: *strings}
         - {name: m, in: query, schema: *strings}
         - *ts
+        - *peaks
         - *r
         - *start
         - *end
@@ -857,6 +859,8 @@ components:
               host: {type: string}
               metric: {type: string}
               values: &numbers {$ref: "#/components/schemas/Numbers"}
+              low: *numbers
+              high: *numbers
     Matrix:
       type: object
       description: Rows are timed as in a Graph. hosts, states, outlier and values have one length, in order of name.

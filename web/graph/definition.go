@@ -148,10 +148,15 @@ func (d *definition) series(at place, in inputs, table *Table) (all []Series) {
 			continue
 		}
 		if values, lacking := t.evaluate(at, in, table); values != nil {
-			Scale(values, cmp.Or(d.scale, 1)*cmp.Or(t.factor, 1))
+			factor := cmp.Or(d.scale, 1) * cmp.Or(t.factor, 1)
+			Scale(values, factor)
+			var peaks *Peaks
+			if d.hasPeaks(t, at) {
+				peaks = table.peaks[in.index[t.source(at, t.metric)]].scaled(factor)
+			}
 			all = append(all, Series{
 				Number: number, Label: t.label, Style: t.style, Color: t.color, Width: t.width, Units: t.units,
-				Source: t.source(at, t.metric), Values: values, spare: t.spare, lacking: lacking,
+				Source: t.source(at, t.metric), Values: values, Peaks: peaks, spare: t.spare, lacking: lacking,
 			})
 		}
 	}
@@ -179,7 +184,7 @@ func asPrevious(earlier []Series, count int) []Series {
 	}
 	for i := range lines {
 		lines[i].Label += " (previous)"
-		lines[i].Style, lines[i].Previous = Line, true
+		lines[i].Style, lines[i].Previous, lines[i].Peaks = Line, true, nil
 	}
 	return lines
 }

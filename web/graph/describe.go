@@ -33,8 +33,9 @@ func (g *Graph) Naturalize() {
 	for _, level := range []*float64{&g.Min, &g.Max, &g.Warn, &g.Crit} {
 		*level *= factor
 	}
-	for _, series := range g.Series {
+	for i, series := range g.Series {
 		Scale(series.Values, factor)
+		g.Series[i].Peaks = series.Peaks.scaled(factor)
 	}
 }
 

@@ -97,11 +97,15 @@ func (g *Graph) Buffer(knownBytes, unknownBytes int) []byte {
 	const rowBytes, seriesBytes = 28, 256 // a timestamp; a label and colours
 	size := g.Count*rowBytes + (len(g.Series)+1)*seriesBytes
 	for _, series := range g.Series {
+		lists := 1
+		if series.Peaks != nil {
+			lists = 3
+		}
 		for _, value := range series.Values {
 			if Known(value) {
-				size += knownBytes
+				size += lists * knownBytes
 			} else {
-				size += unknownBytes
+				size += lists * unknownBytes
 			}
 		}
 	}
@@ -146,7 +150,11 @@ func appendSeries(out []byte, s Series) []byte {
 		Host      string `json:"host,omitempty"`
 		Metric    string `json:"metric,omitempty"`
 	}{s.Label, s.Style, s.Color.Light.String(), s.Color.Dark.String(), s.Previous, s.Total, s.Pending, s.Units, s.Source.Cluster, s.Source.Host, s.Source.Metric}, "values")
-	return append(AppendList(out, s.Values, appendDetailed), '}')
+	if out = AppendList(out, s.Values, appendDetailed); s.Peaks != nil {
+		out = AppendList(append(out, `,"low":`...), s.Peaks.Low, appendDetailed)
+		out = AppendList(append(out, `,"high":`...), s.Peaks.High, appendDetailed)
+	}
+	return append(out, '}')
 }
 
 // CSV has a row for the end of each interval, under the given headings

@@ -42,7 +42,8 @@ type Table struct {
 
 	period   period
 	series   []model.Series
-	firstGap []int64 // of each series, in its stored rows
+	peaks    []*Peaks // of each series, if its history gave extremes
+	firstGap []int64  // of each series, in its stored rows
 }
 
 // Fetch reads series onto one axis of about the given number of rows. Its step
@@ -126,7 +127,7 @@ func newTable(ctx context.Context, axis Axis, series []model.Series, window para
 		return nil, err
 	}
 	table.Values, table.Counts = make([][]float64, len(series)), make([][]float64, len(series))
-	table.series, table.firstGap = series, make([]int64, len(series))
+	table.series, table.peaks, table.firstGap = series, make([]*Peaks, len(series)), make([]int64, len(series))
 	return table, nil
 }
 
@@ -179,6 +180,7 @@ func (p period) each(ctx context.Context, series []model.Series, visit func(int,
 
 func (t *Table) put(i int, rows model.Rows, axis Axis) {
 	t.Values[i], t.firstGap[i] = resample(rows.Values, rows.Start, rows.Step, axis), firstGap(rows)
+	t.peaks[i] = peaksOf(rows, axis, t.Values[i])
 	if rows.Counts != nil {
 		t.Counts[i] = resample(rows.Counts, rows.Start, rows.Step, axis)
 	}

@@ -95,7 +95,8 @@ type Series struct {
 	Units    string  // its own, if the graph's series have none in common
 	Source   model.Series
 	Values   []float64
-	Pending  int // rows at the end that have yet to be filled
+	Peaks    *Peaks // if they were asked for, and it has any
+	Pending  int    // rows at the end that have yet to be filled
 
 	spare   bool
 	lacking []int // rows that are unknown for lack of one of several metrics

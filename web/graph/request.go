@@ -15,6 +15,7 @@ type Request struct {
 	View, Item     string
 	Aggregate      *Aggregate // nil for the other kinds
 	Previous       bool
+	Peaks          bool
 	Query          string // the parameters that were read
 	// AsStored keeps lines in their senders' units even where those differ, as stock's exports do.
 	AsStored bool
@@ -48,7 +49,7 @@ type HostName struct {
 func ParseRequest(q *param.Reader) Request {
 	r := Request{
 		Cluster: q.Text("c"), Host: q.Text("h"), Metric: q.Text("m"), Report: q.Text("g"),
-		Previous: q.Flag("ts"), hide: q.List("hide"), only: q.List("only"),
+		Previous: q.Flag("ts"), Peaks: q.Flag("peaks"), hide: q.List("hide"), only: q.List("only"),
 		Query: q.Encode("c", "h", "m", "g", "hreg", "mreg", "hl", "vn", "item_id", "gtype", "ts", "title", "vl",
 			"x", "n", "warn", "crit", "scale", "show_total", "gs", "glegend", "lgnd_xh", "sortit", "lw"),
 		look: Look{

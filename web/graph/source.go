@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"net/http"
+	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/units"
@@ -38,11 +39,15 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 	if request.Previous {
 		rowBytes *= 2
 	}
+	history := s.History
+	if request.Peaks {
+		history, rowBytes = withExtremes{history}, 3*rowBytes
+	}
 	// All is reserved before any reading, so that a refusal is quick. History may turn out to be coarser.
 	if err := memory.Reserve(ctx, points*rowBytes); err != nil {
 		return nil, err
 	}
-	table, err := Fetch(ctx, s.History, in.series, window, points)
+	table, err := Fetch(ctx, history, in.series, window, points)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +81,10 @@ func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, w
 	}
 	g.Series, g.Warning = request.shown(g.Series), cmp.Or(def.warning, g.Warning)
 	g.Note = explainEmpty(def, g)
+	// A stack plainly has no peaks, and a page of reports should not say so under each.
+	if request.Peaks && g.Note == "" && !slices.ContainsFunc(g.Series, func(s Series) bool { return s.Style == Stack || s.Peaks != nil }) {
+		g.Warning = cmp.Or(g.Warning, noPeaks)
+	}
 	return g, nil
 }
 

@@ -20,6 +20,14 @@ import { TimeSurface } from "./time-surface.js";
 const tooltipRows = 10;
 
 /**
+ * @param {Series} series
+ * @param {number} index
+ * @param {string} [units] the plot's
+ */
+const peaksText = ({ low, high, units: own }, index, units) =>
+  [low, high].map((values) => formatValue(values?.[index] ?? null, own ?? units)).join(" to ");
+
+/**
  * The values at a time: all of a few series, or the largest of many and the one being pointed at.
  * @param {{plot: Plot, index: number, pointed?: Series}} props
  */
@@ -36,6 +44,7 @@ function Readout({ plot, index, pointed }) {
         html`<p class="readout ${series === pointed && rows.length > 1 ? "pointed" : ""}">
           <${Swatch} series=${series} /><${Name} text=${series.label} />
           <b>${formatValue(series.values[index], series.units ?? plot.units)}</b>
+          ${series.high?.[index] != null && html`<span class="muted">${peaksText(series, index, plot.units)}</span>`}
         </p>`,
     )}
     ${hidden > 0 && html`<p class="muted">and ${formatCount(hidden)} more</p>`}`;

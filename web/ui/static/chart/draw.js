@@ -25,7 +25,9 @@ function styleOf({ series, heights }, count) {
   const lone = loneIndexes(heights);
   // A stack's layers cover one another, so their tint has to be opaque.
   const tint = () => color(`color-mix(in srgb, ${stroke} 55%, var(--surface))`);
-  const fill = { stack: tint, area: () => color(series.color, 0.16), line: undefined }[series.type ?? "line"];
+  // A tint down to zero would be taken for part of the band of peaks.
+  const type = series.high ? "line" : (series.type ?? "line");
+  const fill = { stack: tint, area: () => color(series.color, 0.16), line: undefined }[type];
   return {
     stroke,
     fill,
@@ -35,6 +37,14 @@ function styleOf({ series, heights }, count) {
     points: { show: false, filter: lone.length ? lone : null, size: 4, width: 0, fill: stroke },
   };
 }
+
+/**
+ * The top and bottom of a band of peaks. A faint line keeps a peak that is one pixel wide in sight.
+ * @param {Series} series
+ * @returns {uPlot.Series[]}
+ */
+const edgeStyles = (series) =>
+  [0, 1].map(() => ({ stroke: color(series.color, 0.45), width: 0.75, pxAlign: 0, points: { show: false } }));
 
 /**
  * An axis of whole powers of ten.
@@ -68,7 +78,12 @@ export function drawPlot(parent, plot, { start, end, width, height }) {
     values: Array(length).fill(value),
   }));
   const layers = layersOf([...plot.series, ...levels]);
-  const rows = layers.map(({ heights }) => (plot.log ? heights.map((y) => (y !== null && y > 0 ? y : null)) : heights));
+  // A band is two more series, which come first so that every line lies over every band.
+  const banded = plot.series.filter(({ high }) => high);
+  const edges = banded.flatMap(({ high = [], low = [] }) => [high, low]);
+  const rows = [...edges, ...layers.map(({ heights }) => heights)].map((heights) =>
+    plot.log ? heights.map((y) => (y !== null && y > 0 ? y : null)) : heights,
+  );
   const most = Math.min(6, Math.max(2, Math.floor(height / pixelsPerTick)));
   const units = plot.units ?? "";
   const axis = plot.log
@@ -101,7 +116,11 @@ export function drawPlot(parent, plot, { start, end, width, height }) {
           values: () => axis.ticks.map(({ label }) => label),
         },
       ],
-      series: [{}, ...layers.map((layer) => styleOf(layer, layers.length))],
+      series: [{}, ...banded.flatMap(edgeStyles), ...layers.map((layer) => styleOf(layer, layers.length))],
+      bands: banded.map((one, i) => ({
+        series: [2 * i + 1, 2 * i + 2],
+        fill: color(one.color, banded.length > 4 ? 0.08 : 0.22),
+      })),
     },
     [Array.from({ length }, (_, i) => timeAt(plot, i)), ...rows],
     parent,

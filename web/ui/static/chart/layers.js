@@ -6,6 +6,8 @@
  * @typedef {object} Series
  * @property {string} label
  * @property {Values} values
+ * @property {Values} [low] the least sample in each row, if its peaks are shown
+ * @property {Values} [high] the greatest
  * @property {string} color a token such as "--series-1", or a CSS colour
  * @property {"line" | "area" | "stack"} [type] a line unless given
  * @property {boolean} [dashed] for a limit or an earlier period

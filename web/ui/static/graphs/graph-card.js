@@ -5,6 +5,7 @@ import { Failure, Loading } from "../components/feedback.js";
 import { Name } from "../components/name.js";
 import { html, px, useEffect, useMemo, useRef } from "../lib/dom.js";
 import { formatValue } from "../lib/format.js";
+import { useQuery } from "../lib/router.js";
 import { useStore } from "../lib/store.js";
 import { unitFor } from "../lib/units.js";
 import { useHistory } from "../lib/use-api.js";
@@ -60,7 +61,8 @@ export function GraphCard({
   onGraph,
 }) {
   const [ref, near] = useNearScreen();
-  const result = useHistory(near ? "graph" : null, { ...params, points }, { range });
+  const peaks = useQuery().get("peaks") === "1" && 1;
+  const result = useHistory(near ? "graph" : null, { ...params, points, peaks }, { range });
   const kept = useRef(/** @type {Graph | undefined} */ (undefined));
   if (near) kept.current = result.data;
   const graph = kept.current;

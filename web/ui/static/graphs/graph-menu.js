@@ -5,7 +5,7 @@ import { Popover } from "../components/popover.js";
 import { apiUrl } from "../lib/api.js";
 import { zoneName } from "../lib/clock.js";
 import { html, useState } from "../lib/dom.js";
-import { href, useQuery } from "../lib/router.js";
+import { href, setQuery, useQuery } from "../lib/router.js";
 import { paramsOf } from "./plot.js";
 import { SaveDialog } from "./save-dialog.js";
 
@@ -21,7 +21,9 @@ const detailedRows = 10000;
 export function GraphMenu({ graph, id, points, actions = [] }) {
   const [saving, setSaving] = useState(false);
   const { from: start, to: end } = graph;
-  const params = { ...paramsOf(graph.query), ...selectionOf(useQuery(), id) };
+  const query = useQuery();
+  const peaks = query.get("peaks") === "1" && 1;
+  const params = { ...paramsOf(graph.query), ...selectionOf(query, id), peaks };
   const { c, h, m, hreg } = paramsOf(graph.query);
   /** @param {string} format @param {string} label @param {import("../lib/query.js").Params} [more] */
   const download = (format, label, more) => {
@@ -34,6 +36,10 @@ export function GraphMenu({ graph, id, points, actions = [] }) {
         html`<div class="menu" onClick=${close}>
           <a href=${href({ page: "periods", ...params })}>Enlarge, with all periods</a>
           <a href=${href({ page: "periods", ...params, ts: 1 })}>Compare with previous period</a>
+          ${
+            (peaks || graph.series.some(({ style }) => style !== "stack")) &&
+            html`<button type="button" onClick=${() => setQuery({ peaks: !peaks && 1 })}>${peaks ? "Hide" : "Show"} peaks</button>`
+          }
           <a href=${changesHref(start, end, { c, h, m, hreg })}>What changed?</a>
           <button type="button" onClick=${() => setSaving(true)}>Save to a view…</button>
           <hr />

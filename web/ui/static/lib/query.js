@@ -3,7 +3,7 @@
 /** @typedef {Record<string, string | number | boolean | string[] | null | undefined>} Params */
 
 /** What every link carries on to the next page. */
-const sticky = ["r", "cs", "ce", "jr", "js", "tz", "hide-hf"];
+const sticky = ["r", "cs", "ce", "jr", "js", "tz", "hide-hf", "peaks"];
 
 /** ganglia-web's tabs. */
 const tabPages = new Map([

@@ -45,7 +45,7 @@
 /**
  * @typedef {{label: string, style: "line" | "area" | "stack", color: string, color_dark: string, previous?: boolean,
  *   cluster?: string, host?: string, metric?: string, total?: boolean, pending?: number, units?: string,
- *   values: Numbers}} GraphSeries
+ *   values: Numbers, low?: Numbers, high?: Numbers}} GraphSeries
  */
 
 /**

@@ -16,7 +16,7 @@ const columns = ["Last", "Min", "Mean", "Max"];
 function rowsOf({ series, step }, column) {
   return series
     .map((one) => {
-      const { low, high } = extentOf([one.values]);
+      const { low, high } = extentOf([one.values, one.low ?? [], one.high ?? []]);
       const figures = [latestOf(one, step), low, meanOf(one.values), high];
       const rank = one.total ? Number.MAX_VALUE : low <= high ? figures[column] : null;
       return { series: one, figures, rank: rank ?? -Number.MAX_VALUE };
