@@ -120,8 +120,8 @@ item)}else value==null||value===""||value===!1?query2.delete(name):query2.set(na
 includes(name)))}function readQuery(search){let query2=new URLSearchParams;for(let[name,value]of new URLSearchParams(search))value!==""&&query2.append(name.replace(/^([hm]reg)\[\d*\]$/,"$1"),value);if(query2.
 has("page"))return query2;let tab=query2.get("tab")??"";return toQuery({page:query2.has("dg")?"explore":tabPages.get(tab),split:query2.has("dg")?"series":tab==="ch"&&"metric",tab:null,dg:null},query2)}
 function pageOf(query2){let named=query2.get("page");return named||(query2.has("G")?"child":query2.has("h")?query2.has("c")?"host":"search":query2.has("c")?"cluster":"grid")}var sticky,tabPages,init_query=__esm(
-{"lib/query.js"(){"use strict";sticky=["r","cs","ce","jr","js","tz","hide-hf"],tabPages=new Map([["v","views"],["ch","explore"],["agg","explore"],["ev","events"],["s","search"],["rot","wall"],["lvd","\
-views"]])}});function useStore(store){let[,setSeen]=s2(store.value);return d2(()=>(setSeen(store.value),store.subscribe(setSeen)),[store]),store.value}var Store,init_store=__esm({"lib/store.js"(){"use strict";init_dom();
+{"lib/query.js"(){"use strict";sticky=["r","cs","ce","jr","js","tz","hide-hf","peaks"],tabPages=new Map([["v","views"],["ch","explore"],["agg","explore"],["ev","events"],["s","search"],["rot","wall"],
+["lvd","views"]])}});function useStore(store){let[,setSeen]=s2(store.value);return d2(()=>(setSeen(store.value),store.subscribe(setSeen)),[store]),store.value}var Store,init_store=__esm({"lib/store.js"(){"use strict";init_dom();
 Store=class{#listeners=new Set;constructor(value){this.value=value}set(value){if(value!==this.value){this.value=value;for(let listener of[...this.#listeners])listener(value)}}subscribe(listener){return this.#listeners.
 add(listener),()=>{this.#listeners.delete(listener)}}}}});function navigate(address2,{replace=!1}={}){address2!==`?${route.value}`&&(history[replace?"replaceState":"pushState"](null,"",address2==="?"?location.pathname:address2),route.set(readQuery(address2)))}
 function holdAddress(onHeld){return holders.add(onHeld),()=>{holders.delete(onHeld)}}function onHistoryStep(){if(holders.size===0)return route.set(readQuery(location.search));history.pushState(null,"",
@@ -897,18 +897,19 @@ rough=(top-bottom)/size/most,power=10**Math.floor(Math.log10(rough)),step=power*
 max2?max2:Math.min(Math.ceil(top/step-1e-9)*step,Number.MAX_VALUE),ticks2=[];for(let n3=Math.ceil(axisMin/step-1e-9);n3<=axisMax/step+1e-9&&ticks2.length<50;n3++)ticks2.push({at:n3*step+0,label:n3===0?
 "0":Number((n3*step/size).toPrecision(10))+suffix});return{min:axisMin,max:axisMax,ticks:ticks2}}var MONTH,timeSteps,firstMonday,labelPixels,init_ticks=__esm({"chart/ticks.js"(){"use strict";init_calendar();
 init_time_text();init_units2();MONTH=30*DAY,timeSteps=[5,10,15,30,...[1,2,5,10,15,30].map(n3=>n3*MINUTE),...[1,2,3,6,12].map(n3=>n3*HOUR),...[1,2,7,14].map(n3=>n3*DAY),...[1,2,3,6,12,24,60,120,600].map(
-n3=>n3*MONTH)],firstMonday=4*DAY,labelPixels=54}});function styleOf({series,heights},count){let stroke=color(series.color),lone=loneIndexes(heights),fill={stack:()=>color(`color-mix(in srgb, ${stroke} 55%, var(--surface))`),area:()=>color(series.color,
-.16),line:void 0}[series.type??"line"];return{stroke,fill,width:series.type==="stack"||count>20?1:1.5,dash:series.dashed?[4*devicePixelRatio,3*devicePixelRatio]:void 0,pxAlign:series.dashed?1:0,points:{
-show:!1,filter:lone.length?lone:null,size:4,width:0,fill:stroke}}}function logAxis(rows,units,most){let{low,high}=extentOf(rows),first=Number.isFinite(low)?Math.floor(Math.log10(low)):0,last=Math.max(
-first+1,Number.isFinite(high)?Math.ceil(Math.log10(high)):0),ticks2=[];for(let power=first;power<=last;power+=Math.ceil((last-first)/most))ticks2.push({at:10**power,label:formatValue(10**power,units,{
-bare:!0})});return{min:10**first,max:10**last,ticks:ticks2}}function drawPlot(parent,plot,{start,end,width,height}){let length=plot.series[0]?.values.length??0,levels=(plot.levels??[]).map(({value,color:levelColor})=>({
-label:"",color:levelColor,dashed:!0,values:Array(length).fill(value)})),layers=layersOf([...plot.series,...levels]),rows=layers.map(({heights})=>plot.log?heights.map(y3=>y3!==null&&y3>0?y3:null):heights),
-most=Math.min(6,Math.max(2,Math.floor(height/pixelsPerTick))),units=plot.units??"",axis=plot.log?logAxis(rows,units,most):valueAxis({...extentOf(rows),min:plot.min,max:plot.max},units,most);return new uPlot(
-{width:width+overhang,height,drawOrder:["series","axes"],padding:[margin.top,0,margin.bottom,0],legend:{show:!1},cursor:{show:!1},scales:{x:{time:!1,range:[start,end]},y:{distr:plot.log?3:1,range:[axis.
-min,axis.max]}},axes:[{show:!1},{size:margin.left+overhang,gap:6,font:canvasFont,stroke:color("--text-muted"),grid:{stroke:color("--gridline"),width:1},ticks:{show:!1},splits:()=>axis.ticks.map(({at})=>at),
-filter:(_4,splits2)=>splits2,values:()=>axis.ticks.map(({label})=>label)}],series:[{},...layers.map(layer=>styleOf(layer,layers.length))]},[Array.from({length},(_4,i3)=>timeAt(plot,i3)),...rows],parent)}
-var margin,overhang,pixelsPerTick,init_draw=__esm({"chart/draw.js"(){"use strict";init_theme();init_units2();init_uplot();init_layers();init_ticks();margin={left:54,top:8,bottom:6},overhang=12,pixelsPerTick=
-30}});function valueWidth(series,units){let{low,high}=extentOf([series.values]),texts=[low,high,high*.937].map(value=>legendText(value,series,units)),digitsWide=text=>[...text].reduce((sum,sign2)=>sum+(signWidths[sign2]??
+n3=>n3*MONTH)],firstMonday=4*DAY,labelPixels=54}});function styleOf({series,heights},count){let stroke=color(series.color),lone=loneIndexes(heights),tint2=()=>color(`color-mix(in srgb, ${stroke} 55%, var(--surface))`),type=series.high?"line":series.type??
+"line",fill={stack:tint2,area:()=>color(series.color,.16),line:void 0}[type];return{stroke,fill,width:series.type==="stack"||count>20?1:1.5,dash:series.dashed?[4*devicePixelRatio,3*devicePixelRatio]:void 0,
+pxAlign:series.dashed?1:0,points:{show:!1,filter:lone.length?lone:null,size:4,width:0,fill:stroke}}}function logAxis(rows,units,most){let{low,high}=extentOf(rows),first=Number.isFinite(low)?Math.floor(
+Math.log10(low)):0,last=Math.max(first+1,Number.isFinite(high)?Math.ceil(Math.log10(high)):0),ticks2=[];for(let power=first;power<=last;power+=Math.ceil((last-first)/most))ticks2.push({at:10**power,label:formatValue(
+10**power,units,{bare:!0})});return{min:10**first,max:10**last,ticks:ticks2}}function drawPlot(parent,plot,{start,end,width,height}){let length=plot.series[0]?.values.length??0,levels=(plot.levels??[]).
+map(({value,color:levelColor})=>({label:"",color:levelColor,dashed:!0,values:Array(length).fill(value)})),layers=layersOf([...plot.series,...levels]),banded=plot.series.filter(({high})=>high),rows=[...banded.
+flatMap(({high=[],low=[]})=>[high,low]),...layers.map(({heights})=>heights)].map(heights=>plot.log?heights.map(y3=>y3!==null&&y3>0?y3:null):heights),most=Math.min(6,Math.max(2,Math.floor(height/pixelsPerTick))),
+units=plot.units??"",axis=plot.log?logAxis(rows,units,most):valueAxis({...extentOf(rows),min:plot.min,max:plot.max},units,most);return new uPlot({width:width+overhang,height,drawOrder:["series","axes"],
+padding:[margin.top,0,margin.bottom,0],legend:{show:!1},cursor:{show:!1},scales:{x:{time:!1,range:[start,end]},y:{distr:plot.log?3:1,range:[axis.min,axis.max]}},axes:[{show:!1},{size:margin.left+overhang,
+gap:6,font:canvasFont,stroke:color("--text-muted"),grid:{stroke:color("--gridline"),width:1},ticks:{show:!1},splits:()=>axis.ticks.map(({at})=>at),filter:(_4,splits2)=>splits2,values:()=>axis.ticks.map(
+({label})=>label)}],series:[{},...banded.flatMap(edgeStyles),...layers.map(layer=>styleOf(layer,layers.length))],bands:banded.map((one,i3)=>({series:[2*i3+1,2*i3+2],fill:color(one.color,banded.length>
+4?.08:.22)}))},[Array.from({length},(_4,i3)=>timeAt(plot,i3)),...rows],parent)}var margin,overhang,pixelsPerTick,edgeStyles,init_draw=__esm({"chart/draw.js"(){"use strict";init_theme();init_units2();init_uplot();
+init_layers();init_ticks();margin={left:54,top:8,bottom:6},overhang=12,pixelsPerTick=30;edgeStyles=series=>[0,1].map(()=>({stroke:color(series.color,.45),width:.75,pxAlign:0,points:{show:!1}}))}});function valueWidth(series,units){let{low,high}=extentOf([series.values]),texts=[low,high,high*.937].map(value=>legendText(value,series,units)),digitsWide=text=>[...text].reduce((sum,sign2)=>sum+(signWidths[sign2]??
 1),0);return`${Math.max(...texts.map(digitsWide))}ch`}function Swatch({series}){let shape=series.dashed?"dashed":series.type??"line";return html`<span class="swatch ${shape}" style=${{color:cssColor(series.
 color)}}></span>`}function Legend({plot,hidden,onHide}){let time=useStore(cursor),[unfolded,setUnfolded]=s2(!1),entries=A2(()=>totalFirst(plot.series).slice(0,unfolded?void 0:foldedEntries2),[plot,unfolded]),
 widths=A2(()=>entries.map(series=>valueWidth(series,plot.units)),[entries]),more=plot.series.length-foldedEntries2;function choose(event,label){let labels=plot.series.map(series=>series.label);if(event.
@@ -943,6 +944,7 @@ let hidden=plot.series.length-tooltipRows,ranked=hidden>0?plot.series.toSorted((
     ${(rows.includes(pointed)?rows:rows.with(-1,pointed)).map(series=>html`<p class="readout ${series===pointed&&rows.length>1?"pointed":""}">
           <${Swatch} series=${series} /><${Name} text=${series.label} />
           <b>${formatValue(series.values[index],series.units??plot.units)}</b>
+          ${series.high?.[index]!=null&&html`<span class="muted">${peaksText(series,index,plot.units)}</span>`}
         </p>`)}
     ${hidden>0&&html`<p class="muted">and ${formatCount(hidden)} more</p>`}`}function Chart({plot,label,height=140,marks=[],range:range2,legend=!0,id="",onPick}){let pageRange=useRange(),{start,end}=range2??
 pageRange,theme2=useTheme(),[ref,width]=useWidth(),target=_2(null),drawing=_2(null),selection=selectionOf(useQuery(),id),labels=A2(()=>plot.series.map(one=>one.label),[plot]),hidden=A2(()=>hiddenBy(selection,
@@ -961,8 +963,9 @@ drawing.current?.posToVal(y3,"y")??0);return html`<${Readout} plot=${shown} inde
     </div>
     <div style=${{marginLeft:px(margin.left)}}><${TimeAxis} range=${range2} /></div>
     ${legend&&html`<${Legend} plot=${plot} hidden=${hidden} onHide=${setHidden} />`}
-  </div>`}var tooltipRows,init_chart=__esm({"chart/chart.js"(){"use strict";init_name();init_clock();init_dom();init_format();init_router();init_theme();init_use_layout();init_draw();init_layers();init_legend();
-init_marks();init_selection();init_time_axis();init_time_surface();tooltipRows=10}});function partsOf(item){return item.split("]").map(piece=>{let[text,inside]=piece.split("["),ranges=(inside?.split(",")??[]).map(range2=>{let[low,high=low]=range2.split("-").map(number=>number.trim());
+  </div>`}var tooltipRows,peaksText,init_chart=__esm({"chart/chart.js"(){"use strict";init_name();init_clock();init_dom();init_format();init_router();init_theme();init_use_layout();init_draw();init_layers();
+init_legend();init_marks();init_selection();init_time_axis();init_time_surface();tooltipRows=10,peaksText=({low,high,units:own},index,units)=>[low,high].map(values=>formatValue(values?.[index]??null,own??
+units)).join(" to ")}});function partsOf(item){return item.split("]").map(piece=>{let[text,inside]=piece.split("["),ranges=(inside?.split(",")??[]).map(range2=>{let[low,high=low]=range2.split("-").map(number=>number.trim());
 return{low:Number(low),high:Number(high),width:low.length}});return{text,ranges}})}function has([{text,ranges},...later],name){if(!name.startsWith(text))return!1;let rest=name.slice(text.length);if(later.
 length===0)return rest==="";for(let length=1;length<=mostDigits&&/\d/.test(rest.charAt(length-1));length++){let digits=rest.slice(0,length),number=Number(digits);if(ranges.some(({low,high,width})=>low<=
 number&&number<=high&&String(number).padStart(width,"0")===digits)&&has(later,rest.slice(length)))return!0}return!1}function readList(text){if(patternOnly.test(text)||!wellFormed.test(text))return null;
@@ -990,12 +993,13 @@ navigate(href({page:"views",vn}))}return html`<${EditDialog} title="Save to a vi
     <//>
     <${Field} label="Title"><input name="title" defaultValue=${title} autocomplete="off" /><//>
     <datalist id=${list}>${names.map(name=>html`<option value=${name} />`)}</datalist>
-  <//>`}var init_save_dialog=__esm({"graphs/save-dialog.js"(){"use strict";init_controls();init_dialog();init_dom();init_query();init_router();init_use_action();init_use_api()}});function GraphMenu({graph,id,points:points3,actions=[]}){let[saving,setSaving]=s2(!1),{from:start,to:end}=graph,params={...paramsOf(graph.query),...selectionOf(useQuery(),id)},{c:c3,h:h3,m:m3,hreg}=paramsOf(
-graph.query),download=(format,label,more)=>{let address2=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address2} download="${`${graph.subtitle}\
- ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
+  <//>`}var init_save_dialog=__esm({"graphs/save-dialog.js"(){"use strict";init_controls();init_dialog();init_dom();init_query();init_router();init_use_action();init_use_api()}});function GraphMenu({graph,id,points:points3,actions=[]}){let[saving,setSaving]=s2(!1),{from:start,to:end}=graph,query2=useQuery(),peaks=query2.get("peaks")==="1"&&1,params={...paramsOf(graph.query),...selectionOf(
+query2,id),peaks},{c:c3,h:h3,m:m3,hreg}=paramsOf(graph.query),download=(format,label,more)=>{let address2=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address2} download="${`${graph.
+subtitle} ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
       ${close=>html`<div class="menu" onClick=${close}>
           <a href=${href({page:"periods",...params})}>Enlarge, with all periods</a>
           <a href=${href({page:"periods",...params,ts:1})}>Compare with previous period</a>
+          ${(peaks||graph.series.some(({style})=>style!=="stack"))&&html`<button type="button" onClick=${()=>setQuery({peaks:!peaks&&1})}>${peaks?"Hide":"Show"} peaks</button>`}
           <a href=${changesHref(start,end,{c:c3,h:h3,m:m3,hreg})}>What changed?</a>
           <button type="button" onClick=${()=>setSaving(!0)}>Save to a view…</button>
           <hr />
@@ -1009,12 +1013,12 @@ graph.query),download=(format,label,more)=>{let address2=apiUrl("graph",{...para
 init_time_surface();init_icon();init_popover();init_api();init_clock();init_dom();init_router();init_plot();init_save_dialog();detailedRows=1e4}});function useEvents(scope={},range2){let jobStart=Number(useQuery().get("js")),{data}=useHistory(scope&&"events",scope??{},{range:range2});return A2(()=>{let job=jobStart?[{id:"job",kind:"user",start:jobStart,
 end:null,summary:"Job started"}]:[];return[...data?.events??[],...job]},[data,jobStart])}var init_use_events=__esm({"graphs/use-events.js"(){"use strict";init_dom();init_router();init_use_api()}});function Reading({plot}){let time=useStore(cursor),[series]=plot.series,value=time===null?latestOf(series,plot.step):series.values[indexAt(plot,time)];return html`<b class="reading">${formatValue(value,
 plot.units)}</b>`}function GraphCard({params,title,href:href2,subtitle,id=String(params.g??params.m??params.item_id??params.mreg),height=130,points:points3=240,max:max2,events,range:range2,actions,onGraph}){
-let[ref,near]=useNearScreen(),result=useHistory(near?"graph":null,{...params,points:points3},{range:range2}),kept=_2(void 0);near&&(kept.current=result.data);let graph=kept.current,plot=A2(()=>graph&&
-{...plotOf(graph),max:max2??graph.max},[graph,max2]),ownEvents=useEvents(near&&!events?{c:params.c,h:params.h}:null,range2),isAggregate=!params.m&&!params.g,marks=A2(()=>{let relevant=(events??ownEvents).
-filter(event=>!isAggregate||graph&&concerns(event,graph));return marksOf(relevant,!!params.h)},[graph,events,ownEvents]);y2(()=>{graph&&onGraph?.(graph)},[graph]);let name=title||graph?.title||String(
-params.g??params.m??"Graph"),heading=html`<${Name} text=${name} />`,lone=plot?.series.length===1&&!params.hreg,word=graph&&!lone&&unitFor(0,graph.units).word.trim(),body=near?html`<${Loading} what="the graph" />`:
-null;return result.error?.status===404?body=html`<p class="empty">Nothing to draw: ${result.error.message}.</p>`:result.error&&(!graph||result.error.status)?body=html`<${Failure} what="the graph" error=${result.
-error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body=html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range2} legend=${!lone} id=${id} />
+let[ref,near]=useNearScreen(),peaks=useQuery().get("peaks")==="1"&&1,result=useHistory(near?"graph":null,{...params,points:points3,peaks},{range:range2}),kept=_2(void 0);near&&(kept.current=result.data);
+let graph=kept.current,plot=A2(()=>graph&&{...plotOf(graph),max:max2??graph.max},[graph,max2]),ownEvents=useEvents(near&&!events?{c:params.c,h:params.h}:null,range2),isAggregate=!params.m&&!params.g,marks=A2(
+()=>{let relevant=(events??ownEvents).filter(event=>!isAggregate||graph&&concerns(event,graph));return marksOf(relevant,!!params.h)},[graph,events,ownEvents]);y2(()=>{graph&&onGraph?.(graph)},[graph]);
+let name=title||graph?.title||String(params.g??params.m??"Graph"),heading=html`<${Name} text=${name} />`,lone=plot?.series.length===1&&!params.hreg,word=graph&&!lone&&unitFor(0,graph.units).word.trim(),
+body=near?html`<${Loading} what="the graph" />`:null;return result.error?.status===404?body=html`<p class="empty">Nothing to draw: ${result.error.message}.</p>`:result.error&&(!graph||result.error.status)?
+body=html`<${Failure} what="the graph" error=${result.error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body=html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range2} legend=${!lone} id=${id} />
       ${graph?.warning&&html`<p class="graph-warning" role="note">${graph.warning}</p>`}`),html`<article ref=${ref} class="card graph-card" aria-busy=${near&&result.loading}>
     <header>
       <h3 title=${name}>${href2?html`<a href=${href2} aria-label=${name}>${heading}</a>`:heading}</h3>
@@ -1026,8 +1030,8 @@ error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body
   </article>`}function Reports({names,scope,events}){return html`<h2 class="visually-hidden">Reports</h2>
     <div class="cards reports">
       ${names.map(g3=>html`<${GraphCard} key=${g3} params=${{...scope,g:g3}} events=${events} />`)}
-    </div>`}var belowDrawing,init_graph_card=__esm({"graphs/graph-card.js"(){"use strict";init_chart();init_layers();init_time_surface();init_feedback();init_name();init_dom();init_format();init_store();
-init_units2();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function Canvas({width,height,deps,paint}){let ref=_2(null),theme2=useTheme();return d2(()=>{let canvas=ref.current;if(width<=0||height<=0)return;canvas.width=Math.round(width*devicePixelRatio),canvas.
+    </div>`}var belowDrawing,init_graph_card=__esm({"graphs/graph-card.js"(){"use strict";init_chart();init_layers();init_time_surface();init_feedback();init_name();init_dom();init_format();init_router();
+init_store();init_units2();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function Canvas({width,height,deps,paint}){let ref=_2(null),theme2=useTheme();return d2(()=>{let canvas=ref.current;if(width<=0||height<=0)return;canvas.width=Math.round(width*devicePixelRatio),canvas.
 height=Math.round(height*devicePixelRatio);let context2=canvas.getContext("2d");context2.scale(devicePixelRatio,devicePixelRatio),context2.font=canvasFont,paint(context2)},[width,height,theme2,...deps]),
 html`<canvas ref=${ref} class="canvas" style=${{width:px(width),height:px(height)}}></canvas>`}var init_canvas=__esm({"chart/canvas.js"(){"use strict";init_dom();init_theme()}});function paintRuns(context2,values,x3,y3,floor2){let[line,area]=[new Path2D,new Path2D];values.forEach((value,i3)=>{value!==null&&(values[i3-1]==null&&(line.moveTo(x3(i3)-.5,y3(value)),area.moveTo(x3(
 i3),floor2)),line.lineTo(x3(i3),y3(value)),area.lineTo(x3(i3),y3(value)),values[i3+1]==null&&area.lineTo(x3(i3),floor2))}),context2.fill(area),context2.stroke(line)}function Spark({rows,values,axis,width,
@@ -1421,9 +1425,9 @@ data&&html`<${State} state=${result.data.state} />`}>
           <${MetricSection} host=${host} events=${events} />`}
     <//>
   <//>`}var init_host=__esm({"pages/host/index.js"(){"use strict";init_feedback();init_metric_value();init_page();init_state();init_graph_card();init_use_events();init_dom();init_format();init_router();
-init_use_api();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values]),figures=[latestOf(one,step),low,meanOf(one.values),high],rank=one.total?Number.MAX_VALUE:low<=high?figures[column]:
-null;return{series:one,figures,rank:rank??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){let column=Math.max(0,columns.indexOf(useQuery().get("by")??"")),rows=A2(()=>rowsOf(
-graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
+init_use_api();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values,one.low??[],one.high??[]]),figures=[latestOf(one,step),low,meanOf(one.values),high],rank=one.total?Number.
+MAX_VALUE:low<=high?figures[column]:null;return{series:one,figures,rank:rank??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){let column=Math.max(0,columns.indexOf(useQuery().
+get("by")??"")),rows=A2(()=>rowsOf(graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
     <table class="table series-table">
       <thead>
         <tr>
