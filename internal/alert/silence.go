@@ -1,5 +1,24 @@
 package alert
 
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/alert/rule"
+	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/hostlist"
+)
+
+const (
+	maxOpenSilences = 1000   // that have not ended
+	maxSilences     = 10_000 // with those that have
+	longestSilence  = 366 * day
+	maxSilenceText  = 16 << 10
+)
+
 // Silence keeps alerts from being told for a time. One that names hosts and no
 // labels is also a maintenance window of those hosts, and stays readable as one.
 type Silence struct {
@@ -18,8 +37,259 @@ type Silence struct {
 type Window struct {
 	Silence string   `json:"silence"`
 	Cluster string   `json:"cluster,omitempty"` // "" is any
-	Hosts   []string `json:"hosts,omitempty"`   // sorted; none is the whole cluster
+	Hosts   []string `json:"hosts,omitempty"`   // sorted; nil is the whole cluster
 	Start   int64    `json:"start"`
 	End     int64    `json:"end"`
 	Why     string   `json:"why"`
+
+	of *silence
+}
+
+// Covers reports whether the window is of a host, even one that has since been retired.
+func (w Window) Covers(cluster, host string) bool { return w.of.covers(cluster, host) }
+
+// silence is a Silence that is ready to match.
+type silence struct {
+	Silence
+	hosts hostlist.List
+}
+
+func parseSilence(s Silence) (*silence, error) {
+	parsed := &silence{Silence: s}
+	return parsed, parsed.hosts.UnmarshalText([]byte(s.Hosts))
+}
+
+func (s *silence) covers(cluster, host string) bool {
+	return (s.Cluster == "" || s.Cluster == cluster) && (s.Hosts == "" || host != "" && s.hosts.Matches(host))
+}
+
+func (s *silence) hasLabels(labels map[string]string) bool {
+	for name, value := range s.Labels {
+		if labels[name] != value {
+			return false
+		}
+	}
+	return true
+}
+
+// silences are all that are remembered, oldest first. The lists are replaced, never changed.
+type silences struct {
+	file    file
+	all     []*silence
+	current []*silence
+	// current is right from one time until another.
+	from, until int64
+}
+
+type savedSilences struct {
+	Version  int       `json:"version"`
+	Silences []Silence `json:"silences"`
+}
+
+func (all *silences) load(path string) {
+	var saved savedSilences
+	all.file.read(path, &saved)
+	for _, s := range saved.Silences {
+		parsed, err := parseSilence(s)
+		if all.file.refuse(err); err == nil {
+			all.all = append(all.all, parsed)
+		}
+	}
+}
+
+// advance reports whether other silences may be in force than before.
+func (all *silences) advance(now int64) bool {
+	// Rules are concluded under the second at which they began, which must not undo a silence made since.
+	if now = max(now, min(all.from, now+5*minute)); now >= all.from && now < all.until {
+		return false
+	}
+	all.current, all.from, all.until = nil, now, now+day
+	for _, s := range all.all {
+		switch {
+		case now < s.Start:
+			all.until = min(all.until, s.Start)
+		case now < s.End:
+			all.current, all.until = append(all.current, s), min(all.until, s.End)
+		}
+	}
+	return true
+}
+
+// Silence adds one, of which it reads all but ID and Created. Its hosts are looked for in the clusters
+// that sees accepts. If they are all in one, the silence is for that cluster alone.
+func (e *Engine) Silence(s Silence, sees func(cluster string) bool, now int64) (Silence, error) {
+	s.ID, s.Created, s.Start = strings.ToLower(rand.Text()[:8]), now, max(s.Start, now)
+	s.Hosts, s.Why = strings.TrimSpace(s.Hosts), strings.TrimSpace(s.Why)
+	s.Cluster = cmp.Or(s.Cluster, s.Labels[ClusterLabel])
+	parsed, err := parseSilence(s)
+	if err != nil {
+		return s, rule.Invalid{Field: "hosts", Reason: err.Error()}
+	}
+	if err := s.check(); err != nil {
+		return s, err
+	}
+	err = e.editSilences(now, func(all []*silence) ([]*silence, error) {
+		open := 0
+		for _, other := range all {
+			if other.End > now {
+				open++
+			}
+		}
+		if open >= maxOpenSilences {
+			return nil, rule.Invalid{Field: "end", Reason: fmt.Sprintf("%d silences have yet to end; end some first", open)}
+		}
+		return append(all, parsed), e.place(parsed, sees)
+	})
+	return parsed.Silence, err
+}
+
+func (s Silence) check() error {
+	size := len(s.Cluster) + len(s.Hosts) + len(s.Why)
+	for name, value := range s.Labels {
+		if size += len(name) + len(value); name == "" || value == "" {
+			return rule.Invalid{Field: "labels", Reason: "each needs a name and a value"}
+		}
+	}
+	switch {
+	case s.Cluster == "" && s.Hosts == "" && len(s.Labels) == 0:
+		return rule.Invalid{Field: "hosts", Reason: "name hosts, a cluster or labels"}
+	case s.Why == "":
+		return rule.Invalid{Field: "why", Reason: "say why, for whoever finds the silence later"}
+	case s.End <= s.Start:
+		return rule.Invalid{Field: "end", Reason: "it must be after the start, and in the future"}
+	case s.End > s.Created+longestSilence:
+		return rule.Invalid{Field: "end", Reason: "it must be within a year; to be rid of an alert for good, use alert_rules_off"}
+	case size > maxSilenceText:
+		return rule.Invalid{Field: "hosts", Reason: fmt.Sprintf("with the labels and the reason, it may have %d KiB", maxSilenceText>>10)}
+	}
+	return nil
+}
+
+// place finds a silence's cluster. It refuses one that covers nothing, as a mistyped name would be found out only by the pager.
+func (e *Engine) place(s *silence, sees func(cluster string) bool) error {
+	if e.sight == nil {
+		return rule.Invalid{Field: "hosts", Reason: "gmetad has only just started, and knows no host yet; try again in a moment"}
+	}
+	if s.Cluster != "" && (e.sight.nodes(s.Cluster) == nil || !sees(s.Cluster)) {
+		return rule.Invalid{Field: "cluster", Reason: fmt.Sprintf("there is no cluster %q", s.Cluster)}
+	}
+	if s.Hosts == "" {
+		return nil
+	}
+	var clusters []string
+	for _, nodes := range e.sight.report.Nodes {
+		if sees(nodes.Cluster) && slices.ContainsFunc(nodes.Hosts, func(h health.Host) bool { return s.covers(nodes.Cluster, h.Name) }) {
+			clusters = append(clusters, nodes.Cluster)
+		}
+	}
+	switch len(clusters) {
+	case 0:
+		return rule.Invalid{Field: "hosts", Reason: fmt.Sprintf("no host is in the list %.200q", s.Hosts)}
+	case 1:
+		s.Cluster = clusters[0]
+	}
+	return nil
+}
+
+// EndSilence ends a silence that may accepts. One that has not begun is removed.
+func (e *Engine) EndSilence(id string, may func(Silence) bool, now int64) error {
+	return e.editSilences(now, func(all []*silence) ([]*silence, error) {
+		at := slices.IndexFunc(all, func(s *silence) bool { return s.ID == id && s.End > now && may(s.Silence) })
+		if at < 0 {
+			return nil, ErrNotFound
+		}
+		if all[at].Start >= now {
+			return slices.Delete(all, at, at+1), nil
+		}
+		all[at] = new(*all[at])
+		all[at].End = now
+		return all, nil
+	})
+}
+
+// editSilences puts an edit in force even if the disk refuses it, since a full disk is when silences are wanted.
+func (e *Engine) editSilences(now int64, edit func([]*silence) ([]*silence, error)) error {
+	e.editing.Lock()
+	defer e.editing.Unlock()
+	e.mu.Lock()
+	all, err := edit(slices.Clone(e.silences.all))
+	if err == nil {
+		excess := len(all) - maxSilences
+		e.silences.all = slices.DeleteFunc(all, func(s *silence) bool {
+			expired := s.End <= now && (excess > 0 || now-s.End > e.options.Retention)
+			if expired {
+				excess--
+			}
+			return expired
+		})
+		e.silences.until = 0
+		e.settle(now)
+	}
+	e.mu.Unlock()
+	if err == nil {
+		e.writeSilences()
+		e.Publish()
+	}
+	return err
+}
+
+// writeSilences needs the editing lock.
+func (e *Engine) writeSilences() {
+	err := e.silences.file.write(savedSilences{fileVersion, e.Silences()})
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.silences.file.unwritten = err
+}
+
+func (e *Engine) retrySilences() {
+	if e.editing.TryLock() {
+		defer e.editing.Unlock()
+		if e.silences.file.unwritten != nil {
+			e.writeSilences()
+		}
+	}
+}
+
+// Silences returns all that are remembered, oldest first.
+func (e *Engine) Silences() []Silence {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	all := make([]Silence, len(e.silences.all))
+	for i, s := range e.silences.all {
+		all[i] = s.Silence
+	}
+	return all
+}
+
+// Maintenance returns the windows that touch a span of time, oldest first. Their
+// Hosts are those that are known now, so a window of hosts may list none.
+func (e *Engine) Maintenance(from, to int64) (windows []Window) {
+	e.mu.Lock()
+	all, sight := e.silences.all, e.sight
+	e.mu.Unlock()
+	for _, s := range all {
+		if len(s.Labels) > 0 || s.End <= from || s.Start > to {
+			continue
+		}
+		w := Window{Silence: s.ID, Cluster: s.Cluster, Start: s.Start, End: s.End, Why: s.Why, of: s}
+		if s.Hosts != "" {
+			w.Hosts = knownHosts(s, sight)
+		}
+		windows = append(windows, w)
+	}
+	return windows
+}
+
+func knownHosts(s *silence, sight *sight) []string {
+	hosts := []string{}
+	for i := 0; sight != nil && i < len(sight.report.Nodes); i++ {
+		nodes := &sight.report.Nodes[i]
+		for j := 0; (s.Cluster == "" || s.Cluster == nodes.Cluster) && j < len(nodes.Hosts); j++ {
+			if s.hosts.Matches(nodes.Hosts[j].Name) {
+				hosts = append(hosts, nodes.Hosts[j].Name)
+			}
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
 }
