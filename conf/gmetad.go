@@ -12,7 +12,9 @@ type Gmetad struct {
 	Sources   []DataSource // at least one, with distinct names
 	GridName  string
 	Authority string
-	Scalable  bool
+	// AuthoritySet means that the file chose Authority, which is otherwise stock's guess.
+	AuthoritySet bool
+	Scalable     bool
 
 	BindAddress     string // for both XML ports; "" is every address
 	XMLPort         int
@@ -53,6 +55,8 @@ type Gmetad struct {
 	Carbon Carbon
 	Remote Remote
 
+	Receivers []Receiver
+
 	needs []need
 }
 
@@ -85,10 +89,9 @@ type HTTP struct {
 	AccessFiles     []string
 }
 
-// Health holds the settings of the health log and its notifications.
+// Health holds the settings of the health log.
 type Health struct {
-	Retention  time.Duration
-	WebhookURL string
+	Retention time.Duration
 }
 
 // Carbon holds the settings of Graphite output, which is on if Server is set.

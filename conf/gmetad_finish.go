@@ -83,7 +83,7 @@ func (r *gmetadReader) warnOfOpenLogins() {
 
 func (r *gmetadReader) deriveDefaults() {
 	g := r.settings
-	if g.Authority == "" {
+	if g.AuthoritySet = g.Authority != ""; !g.AuthoritySet {
 		hostname, _ := os.Hostname()
 		g.Authority = "http://" + cmp.Or(hostname, "localhost") + "/ganglia/"
 	}

@@ -61,8 +61,8 @@ func (r *gmetadReader) topics() []topic {
 		{"The frontend (new in Ganglion)", g.HTTP.keys()},
 		{"Health (new in Ganglion)", []key{
 			{"health_retention_days", "730", bounded("days", &g.Health.Retention, 1, 36500, day), "How long changes of health are kept."},
-			{"health_webhook_url", "", webURL(&g.Health.WebhookURL), "Post changes of health here, in Alertmanager's format."},
 		}},
+		{"Notifications (new in Ganglion)", r.receiverKeys()},
 		{"A remote store (new in Ganglion)", g.Remote.keys()},
 		{"Graphite", g.Carbon.keys()},
 		{"Not supported", unsupportedOutputs()},

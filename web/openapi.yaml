@@ -420,6 +420,52 @@ paths:
       responses:
         "204": {description: Retired}
         default: *error
+  /notifications:
+    get:
+      summary: The receivers of alerts, and the latest messages to them, newest first.
+      parameters:
+        - {name: c, in: query, schema: {type: string}, description: Only messages about this cluster}
+        - {name: limit, in: query, schema: {type: integer, default: 200, minimum: 1, maximum: 10000}}
+      responses:
+        "200":
+          description: Who is told, and what
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [receivers, sent]
+                properties:
+                  receivers:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, kind, directive, owed]
+                      properties:
+                        name: {type: string}
+                        kind: {type: string, enum: [mail, slack, pagerduty, command, webhook, heartbeat]}
+                        directive: {type: string}
+                        clusters: {type: array, items: {type: string}}
+                        severity: {type: string, description: The least that it hears of}
+                        owed: {type: integer, description: Alerts that it has yet to hear of}
+                        reached: {type: integer, description: When it last accepted something}
+                        failing: {type: integer, description: Since when}
+                        error: {type: string}
+                  sent:
+                    type: array
+                    items:
+                      type: object
+                      required: [time, receiver, status, severity, title, clusters, alerts]
+                      properties:
+                        time: {type: integer}
+                        receiver: {type: string}
+                        status: {type: string, enum: [firing, resolved]}
+                        severity: {type: string, enum: [critical, warning, info]}
+                        title: {type: string}
+                        clusters: {type: array, items: {type: string}, description: An empty name stands for an alert about no cluster}
+                        alerts: {type: integer}
+                        failures: {type: integer}
+                        error: {type: string, description: Set while it has not arrived}
+        default: *error
   /status:
     get:
       summary: What gmetad and the gmonds report about themselves.

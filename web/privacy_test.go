@@ -103,7 +103,7 @@ func TestNoRouteShowsAPrivateCluster(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for route := range strings.FieldsSeq(`/api/v1/grid /api/v1/cluster /api/v1/host /api/v1/search /api/v1/status /api/v1/graph /api/v1/graphs /api/v1/matrix
+	for route := range strings.FieldsSeq(`/api/v1/grid /api/v1/cluster /api/v1/host /api/v1/search /api/v1/status /api/v1/notifications /api/v1/graph /api/v1/graphs /api/v1/matrix
 		/api/v1/match /api/v1/health /api/v1/health/lanes /api/v1/health/incidents /api/v1/views /api/v1/view /api/v1/events /api/v1/event /graph.php
 		/get_overlay_events.php /api/host.php /api/metrics.php /api/search.php /api/views.php /api/events.php /api/rundeck.php /nagios/check_metric.php`) {
 		if !shown[route] {

@@ -48,6 +48,8 @@ func (s *Server) apiRoutes() chi.Router {
 	r.Post("/health/retire", run.Edit(s.withHealth(s.retire)))
 	r.Post("/health/acknowledge", run.Edit(s.withHealth(s.acknowledge)))
 
+	r.Get("/notifications", run.Read(s.notifications))
+
 	r.Get("/views", run.Read(s.listViews))
 	r.Get("/view", run.Read(s.getView))
 	r.Post("/view", run.Edit(s.createView))

@@ -42,8 +42,11 @@ type Options struct {
 	Status  func() model.Status
 	Hosts   HostLog
 	Health  HealthLog
-	Memory  *budget.Budget // shared with the polls; nil is no limit
-	Pages   fs.FS          // index.html and the files that it loads
+
+	Notifications NotificationLog
+
+	Memory *budget.Budget // shared with the polls; nil is no limit
+	Pages  fs.FS          // index.html and the files that it loads
 	// Extra are more handlers by path, such as "/metrics". They are under the
 	// prefix, and open to those who may read. Each must show only what its viewer sees.
 	Extra  map[string]func(*privacy.Viewer) http.Handler

@@ -26,6 +26,7 @@ func tasks() []task {
 	return []task{
 		retireTask(),
 		acknowledgeTask(),
+		notifyTestTask(),
 	}
 }
 
