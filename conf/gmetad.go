@@ -52,6 +52,7 @@ type Gmetad struct {
 
 	HTTP   HTTP
 	Health Health
+	Alerts Alerts
 	Carbon Carbon
 	Remote Remote
 

@@ -59,6 +59,7 @@ func (r *gmetadReader) topics() []topic {
 			{"max_connections", "1024", limit(&g.MaxConnections), "Clients on each port; a new one displaces the idlest."},
 		}},
 		{"The frontend (new in Ganglion)", g.HTTP.keys()},
+		{"Alerts (new in Ganglion)", g.Alerts.keys()},
 		{"Health (new in Ganglion)", []key{
 			{"health_retention_days", "730", bounded("days", &g.Health.Retention, 1, 36500, day), "How long changes of health are kept."},
 		}},

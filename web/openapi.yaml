@@ -466,6 +466,172 @@ paths:
                         failures: {type: integer}
                         error: {type: string, description: Set while it has not arrived}
         default: *error
+  /alerts:
+    get:
+      summary: The alerts that are pending or firing, the gravest and newest first.
+      parameters:
+        - *c
+        - *h
+        - &alertLimit {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 20000, default: 1000}}
+      responses:
+        "200":
+          description: The alerts
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [time, counts, total, alerts]
+                properties:
+                  time: {type: integer}
+                  total: {type: integer, description: With those past the limit}
+                  counts:
+                    type: object
+                    description: Each alert is counted once
+                    properties: {firing: {type: integer}, pending: {type: integer}, silenced: {type: integer}, muted: {type: integer}}
+                  alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+        default: *error
+  /alerts/history:
+    get:
+      summary: Each time that an alert fired and that touches a window, newest first.
+      parameters: [*c, *h, *r, *start, *end, *tz, *alertLimit]
+      responses:
+        "200":
+          description: The alerts
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [start, end, truncated, alerts]
+                properties:
+                  start: {type: integer}
+                  end: {type: integer}
+                  truncated: {type: boolean}
+                  alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+        default: *error
+  /alerts/rules:
+    get:
+      summary: Every rule. Those from files are shown only to a viewer who sees every cluster.
+      parameters: [*c]
+      responses:
+        "200":
+          description: The rules
+          content:
+            application/json:
+              schema: {type: object, required: [rules], properties: {rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}}}
+        default: *error
+    post:
+      summary: Save a threshold. With a `revision` it replaces the one of its name. 409 if that has changed, or without one if the name is taken.
+      requestBody: &thresholdBody
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Threshold"}}}
+      responses:
+        "200": {description: The threshold, content: {application/json: {schema: {$ref: "#/components/schemas/Threshold"}}}}
+        default: *error
+  /alerts/rules/{name}:
+    delete:
+      summary: Delete a saved threshold. 409 if it has changed.
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - {name: revision, in: query, required: true, schema: {type: integer}}
+      responses: *deleted
+  /alerts/preview:
+    post:
+      summary: When a threshold would have fired in the last week. It needs no name or severity, and changes nothing.
+      requestBody: *thresholdBody
+      responses:
+        "200":
+          description: The firings
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [expr, start, end, step, first, total, hosts, firings]
+                properties:
+                  expr: {type: string}
+                  start: {type: integer}
+                  end: {type: integer}
+                  step: {type: integer, description: "Seconds between the values tried: 30, or more over many hosts"}
+                  first: {type: integer, description: "The first time that has a value, or 0"}
+                  total: {type: integer}
+                  hosts: {type: integer, description: For which it would have fired}
+                  firings:
+                    type: array
+                    description: The latest 500, oldest first
+                    items:
+                      type: object
+                      properties:
+                        cluster: {type: string}
+                        host: {type: string}
+                        start: {type: integer}
+                        fired: {type: integer}
+                        end: {type: integer}
+                        peak: {type: number}
+        default: *error
+  /silences:
+    get:
+      summary: The silences that are in force or planned, oldest first.
+      parameters: [*c, {name: past, in: query, description: 1 adds those that have ended, schema: {type: integer, enum: [0, 1]}}]
+      responses:
+        "200":
+          description: The silences
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [time, silences]
+                properties: {time: {type: integer}, silences: {type: array, items: {$ref: "#/components/schemas/Silence"}}}
+        default: *error
+    post:
+      summary: Silence hosts, a cluster or labels. `gmetad --silence` does the same without a login.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [why]
+              properties:
+                cluster: {type: string}
+                hosts: {type: string, description: "A host list, such as n[01-16]"}
+                labels: {$ref: "#/components/schemas/Texts"}
+                start: {type: integer, description: Now by default}
+                end: {type: integer}
+                for: {type: integer, description: "Seconds, in place of end"}
+                why: {type: string}
+      responses:
+        "200": {description: The silence, content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}}
+        default: *error
+  /silences/{id}:
+    delete:
+      summary: End a silence now. One that has not begun is removed.
+      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      responses: *deleted
+  /maintenance:
+    get:
+      summary: The silences without labels that touch a window, past or planned, with the hosts that they cover.
+      parameters: [*c, *r, *start, *end, *tz]
+      responses:
+        "200":
+          description: The maintenance windows
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [windows]
+                properties:
+                  windows:
+                    type: array
+                    items:
+                      type: object
+                      required: [silence, start, end, why]
+                      properties:
+                        silence: {type: string}
+                        cluster: {type: string, description: Left out for any}
+                        hosts: {type: array, items: {type: string}, description: Left out for the whole cluster}
+                        start: {type: integer}
+                        end: {type: integer}
+                        why: {type: string}
+        default: *error
   /status:
     get:
       summary: What gmetad and the gmonds report about themselves.
@@ -515,6 +681,87 @@ components:
           fault: {type: string, description: What the members have in common}
           detail: {type: string}
           text: {type: string}
+    Texts: {type: object, additionalProperties: {type: string}}
+    Alert:
+      type: object
+      required: [id, labels, annotations, state, since, cause]
+      properties:
+        id: {type: string, description: "The labels' fingerprint, as in Alertmanager"}
+        labels: {$ref: "#/components/schemas/Texts"}
+        annotations: {$ref: "#/components/schemas/Texts"}
+        state: {type: string, enum: [pending, firing, resolved]}
+        since: {type: integer, description: When the trouble began}
+        fired: {type: integer}
+        ended: {type: integer, description: "When the trouble stopped. If the alert still fires, the good news is being held"}
+        ending: {type: string, enum: [recovered, superseded, host_gone, series_gone, rule_removed]}
+        revision: {type: integer, description: Grows when it blames another member}
+        unseen: {type: integer, description: Since when the trouble has been out of sight}
+        silenced_by: {type: array, items: {type: string}}
+        muted_by: {type: string, description: The alert that it follows from}
+        cause:
+          type: object
+          required: [kind]
+          properties:
+            kind: {type: string, enum: [rule, verdict, host, gmetad]}
+            expr: {type: string}
+            value: {type: number}
+            metric: {type: string, description: The host's metric whose graph shows it}
+            causes: {$ref: "#/components/schemas/Causes"}
+            blamed: {type: array, items: {type: string}}
+        before:
+          type: array
+          description: What changed in the half hour before it began, the latest first
+          items: {type: object, properties: {time: {type: integer}, kind: {type: string, enum: [reboot, event, alert]}, host: {type: string}, text: {type: string}}}
+    Rule:
+      type: object
+      required: [name, group, origin, expr, firing, pending]
+      properties:
+        name: {type: string}
+        group: {type: string}
+        origin: {type: string, enum: [built-in, file, saved]}
+        file: {type: string}
+        record: {type: boolean}
+        expr: {type: string, description: Empty for an alert that gmetad raises without a query}
+        for: {type: integer}
+        keep_firing_for: {type: integer}
+        interval: {type: integer}
+        labels: {$ref: "#/components/schemas/Texts"}
+        annotations: {$ref: "#/components/schemas/Texts"}
+        "off": {type: boolean}
+        error: {type: string}
+        evaluated: {type: integer, description: 0 before the first time}
+        seconds: {type: number, description: How long that took}
+        firing: {type: integer}
+        pending: {type: integer}
+        threshold: {$ref: "#/components/schemas/Threshold"}
+    Threshold:
+      type: object
+      required: [metric, op, value]
+      properties:
+        name: {type: string}
+        cluster: {type: string, description: Left out for every cluster}
+        host: {type: string, description: Left out for each host}
+        metric: {type: string}
+        rate: {type: boolean, description: "Set by gmetad for a counter, whose rate is compared"}
+        op: {type: string, enum: [">", "<"]}
+        value: {type: number, description: In the metric's own units}
+        for: {type: integer}
+        severity: {type: string, enum: [warning, critical]}
+        by: {type: string}
+        revision: {type: integer}
+    Silence:
+      type: object
+      required: [id, start, end, why, created]
+      properties:
+        id: {type: string}
+        cluster: {type: string}
+        hosts: {type: string}
+        labels: {$ref: "#/components/schemas/Texts"}
+        start: {type: integer}
+        end: {type: integer}
+        why: {type: string}
+        by: {type: string}
+        created: {type: integer}
     HealthProblem:
       type: object
       required: [kind, cluster, title, state, worst, reason, since]

@@ -48,6 +48,7 @@ func (s *Server) apiRoutes() chi.Router {
 	r.Post("/health/retire", run.Edit(s.withHealth(s.retire)))
 	r.Post("/health/acknowledge", run.Edit(s.withHealth(s.acknowledge)))
 
+	s.addAlertRoutes(r)
 	r.Get("/notifications", run.Read(s.notifications))
 
 	r.Get("/views", run.Read(s.listViews))

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/alert"
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
@@ -42,6 +43,7 @@ type Options struct {
 	Status  func() model.Status
 	Hosts   HostLog
 	Health  HealthLog
+	Alerts  *alert.Engine
 
 	Notifications NotificationLog
 

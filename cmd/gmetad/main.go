@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/alert/rule"
 	"github.com/ganglion/ganglion/internal/cli"
 	"github.com/ganglion/ganglion/internal/daemon"
 	"github.com/ganglion/ganglion/internal/gmetad"
@@ -19,6 +20,7 @@ type options struct {
 	pidFile    string
 	foreground bool
 	check      bool
+	showRules  bool
 }
 
 // tasks are listed in the order of the help.
@@ -26,6 +28,9 @@ func tasks() []task {
 	return []task{
 		retireTask(),
 		acknowledgeTask(),
+		silenceTask(),
+		silencesTask(),
+		unsilenceTask(),
 		notifyTestTask(),
 	}
 }
@@ -41,8 +46,10 @@ func main() {
 	case err != nil:
 	case job != nil:
 		err = job.start(c, chosen.path)
+	case chosen.showRules:
+		_, err = os.Stdout.WriteString(rule.BuiltInText)
 	case chosen.check:
-		os.Exit(daemon.Check(chosen.path, conf.LoadGmetad, os.Stdout, os.Stderr))
+		os.Exit(daemon.Check(chosen.path, loadWithRules, os.Stdout, os.Stderr))
 	default:
 		err = run(chosen)
 	}
@@ -65,6 +72,7 @@ func command(chosen *options) *cli.Command {
 			{Long: "pid-file", Short: "p", To: &chosen.pidFile, Arg: "FILE", Help: "write the process id to FILE"},
 			{Long: "foreground", Short: "f", To: &chosen.foreground, Added: true, Help: "stay in the foreground and log to stderr"},
 			{Long: "check", To: &chosen.check, Added: true, Help: "check the configuration and exit, opening nothing"},
+			{Long: "built-in-rules", To: &chosen.showRules, Added: true, Help: "print the built-in alert rules and exit"},
 		},
 		Examples: []cli.Example{
 			{Purpose: "Check a configuration", Line: "gmetad --check -c /etc/ganglia/gmetad.conf"},

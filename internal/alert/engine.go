@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/prometheus/promql"
+
 	"github.com/ganglion/ganglion/internal/alert/rule"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
@@ -25,7 +27,7 @@ type Options struct {
 	FoldHostCase bool  // as history does
 	Querier      rule.Querier
 	// Record stores all the series of a recording rule, or of the clocks, at a second.
-	Record func(group string, at int64, series []Recorded)
+	Record func(group string, at, interval int64, series promql.Vector)
 	// Troubles returns gmetad's own.
 	Troubles func() []model.Trouble
 	// Events returns a way to find what operators noted about a cluster or host between two times.

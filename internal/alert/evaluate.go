@@ -27,6 +27,8 @@ const (
 	pendingPatience = hour
 )
 
+var errSameLabels = errors.New("two of its results have the same labels")
+
 // ruledState is what a run remembers of a rule's alert.
 type ruledState struct {
 	worded  int64 // when its annotations were expanded
@@ -97,7 +99,7 @@ func (v evaluation) alert(ctx context.Context, vector promql.Vector) (refused in
 		f := &finding{sample: sample, labels: v.templates.Labels(ctx, sample)}
 		id := Fingerprint(f.labels)
 		if found[id] != nil {
-			return 0, fmt.Errorf("two of its results have the same labels, %s", sample.Metric)
+			return 0, fmt.Errorf("%w: %s", errSameLabels, sample.Metric)
 		}
 		found[id] = f
 	}

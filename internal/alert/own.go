@@ -3,6 +3,10 @@ package alert
 import (
 	"strings"
 
+	prom "github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql"
+
 	"github.com/ganglion/ganglion/internal/alert/rule"
 	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/model"
@@ -38,7 +42,7 @@ func (e *Engine) tend(grid *model.Grid, now int64) {
 	clocksDue := isDue(&e.clocked, clocksEvery, now)
 	e.mu.Unlock()
 	if clocksDue && e.options.Record != nil {
-		e.options.Record("clocks", now, clockOffsets(grid, e.options.FoldHostCase))
+		e.options.Record("clocks", now, clocksEvery, clockOffsets(grid, e.options.FoldHostCase))
 	}
 }
 
@@ -78,7 +82,10 @@ func (e *Engine) raiseTroubles(troubles []model.Trouble, now int64) {
 
 // clockOffsets says how far ahead of ours are the clocks of the hosts that send
 // sys_clock, and that of each gmond that is polled.
-func clockOffsets(grid *model.Grid, foldHostCase bool) (offsets []Recorded) {
+func clockOffsets(grid *model.Grid, foldHostCase bool) (offsets promql.Vector) {
+	add := func(seconds float64, place ...string) {
+		offsets = append(offsets, promql.Sample{Metric: labels.FromStrings(append(place, prom.MetricNameLabel, clockSeries)...), F: seconds})
+	}
 	for _, cluster := range grid.Clusters {
 		if !cluster.Reachable {
 			continue
@@ -93,12 +100,11 @@ func clockOffsets(grid *model.Grid, foldHostCase bool) (offsets []Recorded) {
 				continue
 			}
 			if theirs, ok := clock.Number(); ok {
-				name := model.JoinLabels(clockSeries, []model.Pair{{Name: HostLabel, Value: export.HostLabel(host.Name, foldHostCase)}})
-				offsets = append(offsets, Recorded{cluster.Name, name, theirs - float64(clock.Updated)})
+				add(theirs-float64(clock.Updated), ClusterLabel, cluster.Name, HostLabel, export.HostLabel(host.Name, foldHostCase))
 			}
 		}
 		if !cluster.Relayed && newest.LocalTime != 0 {
-			offsets = append(offsets, Recorded{cluster.Name, clockSeries, float64(newest.LocalTime - newest.Time)})
+			add(float64(newest.LocalTime-newest.Time), ClusterLabel, cluster.Name)
 		}
 	}
 	return offsets

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ganglion/ganglion/internal/alert/rule"
 	"github.com/ganglion/ganglion/internal/health"
@@ -31,6 +33,27 @@ type Silence struct {
 	Why     string            `json:"why"`
 	By      string            `json:"by,omitempty"`
 	Created int64             `json:"created"`
+}
+
+// Subject says what the silence is of: "n[01-16] in prod".
+func (s Silence) Subject() string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(s.Labels)) {
+		words = append(words, name+"="+s.Labels[name])
+	}
+	if s.Hosts != "" && words != nil {
+		words = append(words, "on")
+	}
+	if s.Hosts != "" {
+		words = append(words, s.Hosts)
+	}
+	if words == nil {
+		return "all of " + s.Cluster
+	}
+	if s.Cluster != "" {
+		words = append(words, "in", s.Cluster)
+	}
+	return strings.Join(words, " ")
 }
 
 // Window is a time for which hosts were, are or will be in maintenance.
@@ -116,10 +139,11 @@ func (all *silences) advance(now int64) bool {
 }
 
 // Silence adds one, of which it reads all but ID and Created. Its hosts are looked for in the clusters
-// that sees accepts. If they are all in one, the silence is for that cluster alone.
+// that sees accepts. If they are all in one, the silence is for that cluster alone. sees is asked
+// about "" if the silence would reach into every cluster.
 func (e *Engine) Silence(s Silence, sees func(cluster string) bool, now int64) (Silence, error) {
 	s.ID, s.Created, s.Start = strings.ToLower(rand.Text()[:8]), now, max(s.Start, now)
-	s.Hosts, s.Why = strings.TrimSpace(s.Hosts), strings.TrimSpace(s.Why)
+	s.Hosts, s.Why = oneLine(s.Hosts), oneLine(s.Why)
 	s.Cluster = cmp.Or(s.Cluster, s.Labels[ClusterLabel])
 	parsed, err := parseSilence(s)
 	if err != nil {
@@ -143,11 +167,15 @@ func (e *Engine) Silence(s Silence, sees func(cluster string) bool, now int64) (
 	return parsed.Silence, err
 }
 
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
 func (s Silence) check() error {
 	size := len(s.Cluster) + len(s.Hosts) + len(s.Why)
 	for name, value := range s.Labels {
-		if size += len(name) + len(value); name == "" || value == "" {
-			return rule.Invalid{Field: "labels", Reason: "each needs a name and a value"}
+		if size += len(name) + len(value); name == "" || value == "" || strings.ContainsFunc(name+value, unicode.IsControl) {
+			return rule.Invalid{Field: "labels", Reason: "each label needs a name and a value, on one line"}
 		}
 	}
 	switch {
@@ -156,11 +184,11 @@ func (s Silence) check() error {
 	case s.Why == "":
 		return rule.Invalid{Field: "why", Reason: "say why, for whoever finds the silence later"}
 	case s.End <= s.Start:
-		return rule.Invalid{Field: "end", Reason: "it must be after the start, and in the future"}
+		return rule.Invalid{Field: "end", Reason: "the end must be after the start, and in the future"}
 	case s.End > s.Created+longestSilence:
-		return rule.Invalid{Field: "end", Reason: "it must be within a year; to be rid of an alert for good, use alert_rules_off"}
+		return rule.Invalid{Field: "end", Reason: "the end must be within a year; to be rid of an alert for good, use alert_rules_off"}
 	case size > maxSilenceText:
-		return rule.Invalid{Field: "hosts", Reason: fmt.Sprintf("with the labels and the reason, it may have %d KiB", maxSilenceText>>10)}
+		return rule.Invalid{Field: "hosts", Reason: fmt.Sprintf("the hosts, labels and reason may have %d KiB in all", maxSilenceText>>10)}
 	}
 	return nil
 }
@@ -173,20 +201,19 @@ func (e *Engine) place(s *silence, sees func(cluster string) bool) error {
 	if s.Cluster != "" && (e.sight.nodes(s.Cluster) == nil || !sees(s.Cluster)) {
 		return rule.Invalid{Field: "cluster", Reason: fmt.Sprintf("there is no cluster %q", s.Cluster)}
 	}
-	if s.Hosts == "" {
-		return nil
-	}
 	var clusters []string
 	for _, nodes := range e.sight.report.Nodes {
-		if sees(nodes.Cluster) && slices.ContainsFunc(nodes.Hosts, func(h health.Host) bool { return s.covers(nodes.Cluster, h.Name) }) {
+		if s.Hosts != "" && sees(nodes.Cluster) && slices.ContainsFunc(nodes.Hosts, func(h health.Host) bool { return s.covers(nodes.Cluster, h.Name) }) {
 			clusters = append(clusters, nodes.Cluster)
 		}
 	}
-	switch len(clusters) {
-	case 0:
+	switch {
+	case s.Hosts != "" && len(clusters) == 0:
 		return rule.Invalid{Field: "hosts", Reason: fmt.Sprintf("no host is in the list %.200q", s.Hosts)}
-	case 1:
+	case len(clusters) == 1:
 		s.Cluster = clusters[0]
+	case s.Cluster == "" && !sees(""):
+		return rule.Invalid{Field: "cluster", Reason: "name one, as some clusters are private"}
 	}
 	return nil
 }
@@ -292,4 +319,11 @@ func knownHosts(s *silence, sight *sight) []string {
 	}
 	slices.Sort(hosts)
 	return slices.Compact(hosts)
+}
+
+// SilencesUnwritten returns why the latest change of the silences is not on disk, or nil.
+func (e *Engine) SilencesUnwritten() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.silences.file.unwritten
 }

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -37,6 +38,11 @@ func (t *thresholds) load(path string, foldHostCase bool) {
 	if t.file.refuse(err); t.file.unreadable == nil {
 		t.saved, t.group = saved, group
 	}
+}
+
+// Preview tells when a threshold would have fired last week. hosts is about how many it watches.
+func (e *Engine) Preview(ctx context.Context, t rule.Threshold, querier rule.Querier, hosts int, now int64) (rule.Preview, error) {
+	return t.Preview(ctx, querier, now, hosts, e.options.FoldHostCase)
 }
 
 // SaveThreshold adds a threshold, or with a revision replaces the one that still has it.

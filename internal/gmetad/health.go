@@ -42,7 +42,7 @@ func (s *Server) closeHealth() error {
 func (s *Server) healthOptions(settings *conf.Gmetad) timeline.Options {
 	return timeline.Options{
 		Logger: s.log, RetentionDays: int(settings.Health.Retention / (24 * time.Hour)),
-		WebhookURL: firstWebhook(settings), ExternalURL: settings.Authority,
+		Observed: s.observeAlerts,
 	}
 }
 

@@ -103,12 +103,3 @@ func certifiedName(h conf.HTTP, names []string, orOwn bool) string {
 	}
 	return ""
 }
-
-func firstWebhook(settings *conf.Gmetad) string {
-	for _, r := range settings.Receivers {
-		if r.Kind == conf.Webhook {
-			return r.URL
-		}
-	}
-	return ""
-}

@@ -16,6 +16,7 @@ import (
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/aggregate"
 	"github.com/ganglion/ganglion/internal/aggregate/ports"
+	"github.com/ganglion/ganglion/internal/alert"
 	"github.com/ganglion/ganglion/internal/audit"
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/control"
@@ -46,6 +47,7 @@ type Server struct {
 	oldTree    *rrdtree.Tree // what was written before that, if anything
 	aggregator *aggregate.Aggregator
 	tracker    *timeline.Tracker
+	alerts     *alert.Engine
 	inventory  *inventory.Inventory
 	ports      *ports.Server
 	trust      trust
@@ -87,6 +89,9 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 		return nil, errors.Join(err, s.Close())
 	}
 	s.openInventory(settings)
+	if err := s.openAlerts(settings); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
 }
 
@@ -98,6 +103,7 @@ func (s *Server) Start() error {
 	s.trust.changed = make(chan struct{}, 1)
 	s.running.Go(func() { s.aggregator.Run(s.ctx) })
 	s.running.Go(s.watchHealth)
+	s.running.Go(func() { s.alerts.Run(s.ctx) })
 	s.running.Go(func() { s.inventory.Run(s.ctx) })
 	s.running.Go(s.resolveTrustedNames)
 	s.serveCommands()
@@ -110,13 +116,18 @@ func (s *Server) Reload(settings *conf.Gmetad) error {
 	if err := needsRestart(s.settings.Load(), settings); err != nil {
 		return err
 	}
+	rules, err := LoadRules(settings)
+	if err != nil {
+		return err
+	}
 	if err := s.configureExports(settings, s.listen); err != nil {
 		return err
 	}
 	s.settings.Store(settings)
 	s.aggregator.Configure(s.aggregation(settings))
 	s.trust.refresh()
-	return s.tracker.Reload(s.healthOptions(settings))
+	s.alerts.Configure(rules, settings.Authority)
+	return nil
 }
 
 // Close stops polling and serving, and writes out what is pending.
@@ -130,10 +141,11 @@ func (s *Server) Close() (err error) {
 }
 
 // Replay takes a document as a poll of the labelled source at a past time, and
-// judges the grid's health then. It must be called before Start, in time order.
+// judges the grid's health and alerts then. It must be called before Start, in time order.
 func (s *Server) Replay(label string, xml io.Reader, at int64) error {
 	err := s.aggregator.Ingest(label, xml, at)
 	s.tracker.Observe(s.aggregator.Grid(), at)
+	s.alerts.Evaluate(s.ctx, at)
 	return err
 }
 

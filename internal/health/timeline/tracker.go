@@ -1,5 +1,5 @@
 // Package timeline follows a grid's health over time. A Tracker runs the judge,
-// logs each transition, tells the webhook, and answers for any past moment.
+// logs each transition, passes it on, and answers for any past moment.
 //
 // Observe does no I/O: a goroutine of the tracker's writes behind it, and while
 // the disk refuses, history is held in memory up to a limit. All methods may be
@@ -18,7 +18,6 @@ import (
 
 	"github.com/ganglion/ganglion/internal/disk"
 	"github.com/ganglion/ganglion/internal/health"
-	"github.com/ganglion/ganglion/internal/health/notify"
 	"github.com/ganglion/ganglion/internal/health/timeline/statelog"
 	"github.com/ganglion/ganglion/internal/model"
 )
@@ -37,9 +36,9 @@ const (
 // Options configure a Tracker. The zero value is usable.
 type Options struct {
 	RetentionDays int
-	WebhookURL    string
-	ExternalURL   string // of the frontend, for links in alerts
 	Logger        *slog.Logger
+	// Observed is given each report as it is logged, with the verdicts that held since the last. It must not wait.
+	Observed func(grid *model.Grid, report health.Report, replayed []health.Report)
 }
 
 // Tracker is the health of one grid, now and in the past.
@@ -57,7 +56,6 @@ type Tracker struct {
 	verdicts *verdictLog
 	hosts    *hostLog
 	options  Options
-	notifier *notify.Notifier // nil without a webhook
 	opening  opening
 }
 
@@ -96,7 +94,7 @@ func lock(dir string) (unlock func(), err error) {
 }
 
 func open(stateDir string, options Options) (*Tracker, error) {
-	t := &Tracker{dir: directory(stateDir), logger: cmp.Or(options.Logger, slog.Default())}
+	t := &Tracker{dir: directory(stateDir), options: options, logger: cmp.Or(options.Logger, slog.Default())}
 	limits := statelog.Limits{
 		Retention:    int64(cmp.Or(options.RetentionDays, defaultRetentionDays)) * 24 * 60 * 60,
 		MaxBytes:     maxLogBytes,
@@ -121,35 +119,7 @@ func open(stateDir string, options Options) (*Tracker, error) {
 	_, end := t.verdicts.Extent()
 	t.current.Store(new(unwatched(earlier, end, end)))
 	t.amendments.Store(new(health.Amendments))
-	if err := t.setWebhook(options, reportOf(0, earlier)); err != nil {
-		return nil, err
-	}
 	return t, nil
-}
-
-// Reload applies new webhook settings. A new retention waits for the next start.
-func (t *Tracker) Reload(options Options) error { return t.setWebhook(options, t.Current()) }
-
-func (t *Tracker) setWebhook(options Options, known health.Report) (err error) {
-	t.mu.Lock()
-	old := t.options
-	t.mu.Unlock()
-	if options.WebhookURL == old.WebhookURL && options.ExternalURL == old.ExternalURL {
-		return nil
-	}
-	var notifier *notify.Notifier
-	if options.WebhookURL != "" {
-		if notifier, err = notify.New(notify.Options{URL: options.WebhookURL, ExternalURL: options.ExternalURL, Logger: t.logger}, known); err != nil {
-			return err
-		}
-	}
-	t.mu.Lock()
-	t.options, t.notifier, notifier = options, notifier, t.notifier
-	t.mu.Unlock()
-	if notifier != nil {
-		notifier.Close()
-	}
-	return nil
 }
 
 // Observe judges the grid as it is at the given second. Call it after polls, and
@@ -167,15 +137,15 @@ func (t *Tracker) Observe(grid *model.Grid, now int64) {
 	t.settled.Store(t.judge.Settled())
 }
 
-// record logs an observation and tells the webhook. It returns the report as logged.
+// record logs an observation and passes it on. It returns the report as logged.
 func (t *Tracker) record(o observation) health.Report {
 	report := t.verdicts.record(o.replayed, o.report)
 	t.hosts.record(o.grid, report)
 	t.verdicts.Commit(report.Time)
 	t.hosts.Commit(report.Time)
 	t.writer.nudge()
-	if t.notifier != nil {
-		t.notifier.Update(report, o.replayed...)
+	if t.options.Observed != nil {
+		t.options.Observed(o.grid, report, o.replayed)
 	}
 	return report
 }
@@ -215,8 +185,4 @@ func (t *Tracker) Acknowledge(a health.Acknowledgement) bool {
 }
 
 // Close writes what is pending and stops the tracker's goroutines.
-func (t *Tracker) Close() error {
-	err := t.stopWriter()
-	_ = t.setWebhook(Options{}, health.Report{}) // removing one cannot fail
-	return err
-}
+func (t *Tracker) Close() error { return t.stopWriter() }

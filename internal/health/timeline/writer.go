@@ -178,11 +178,7 @@ func (t *Tracker) Stats() []model.Stat {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	stats = append(stats, t.judge.Stats()...)
-	if t.notifier != nil {
-		stats = append(stats, t.notifier.Stats()...)
-	}
-	return stats
+	return append(stats, t.judge.Stats()...)
 }
 
 // Troubles returns what the operator should mend.
@@ -204,11 +200,6 @@ func (t *Tracker) Troubles() []model.Trouble {
 			troubles = append(troubles, model.Trouble{Part: "health history", Since: w.opened, Message: fmt.Sprintf(
 				"%s cannot be read to its end (%v), so its time shows as unknown. Restore it from a backup, or delete it.", path, damaged[path])})
 		}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.notifier != nil {
-		troubles = append(troubles, t.notifier.Troubles()...)
 	}
 	return troubles
 }
