@@ -29,6 +29,7 @@ func newPrivateSite(t *testing.T) *testSite {
 			t.Fatal(err)
 		}
 		o.Access.PrivateClusters = map[string][]string{"PROD": {"ann"}}
+		o.Notifications = sentLog{}
 		o.Status = func() model.Status {
 			return model.Status{Ready: true, Troubles: []model.Trouble{{Part: "storage", Message: "prod/ledger1/load_one.rrd is damaged."}}}
 		}
