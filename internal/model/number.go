@@ -17,8 +17,10 @@ func ParseNumber(text string) (float64, bool) {
 
 // parseDecimal also counts the digits after the point.
 func parseDecimal(text string) (number float64, decimals uint8, ok bool) {
-	if number, decimals, ok = parseShortDecimal(text); ok {
-		return number, decimals, true
+	if digits, decimals, ok := ParsePlain(text); ok {
+		if number, exact := plainFloat(digits, decimals); exact {
+			return number, uint8(decimals), true
+		}
 	}
 	text = strings.TrimSpace(text)
 	number, err := strconv.ParseFloat(text, 64)
@@ -32,27 +34,33 @@ func parseDecimal(text string) (number float64, decimals uint8, ok bool) {
 	return number, uint8(len(fraction)), true
 }
 
-// parseShortDecimal reads unsigned text of up to 15 characters, which is nearly
-// every value. Its digits and their scale are both exact as float64, so one
-// division rounds correctly.
-func parseShortDecimal(text string) (number float64, decimals uint8, ok bool) {
-	if text == "" || text == "." || len(text) > 15 {
+// ParsePlain reads digits with perhaps a minus sign and a point, which is nearly every
+// value. It accepts only text that the result spells again: no "007", ".5" or "-0".
+func ParsePlain(text string) (digits int64, decimals int, ok bool) {
+	const maxLength = 18 // An int64 holds that many digits.
+	negative := text != "" && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if text == "" || len(text) > maxLength || len(text) > 1 && text[0] == '0' && text[1] != '.' {
 		return 0, 0, false
 	}
-	digits, point := int64(0), -1
 	for i := range len(text) {
-		switch digit := text[i] - '0'; {
-		case digit <= 9:
+		if digit := text[i] - '0'; digit <= 9 {
 			digits = digits*10 + int64(digit)
-		case text[i] == '.' && point < 0:
-			point = i
-		default:
+		} else if text[i] == '.' && decimals == 0 && i > 0 && i < len(text)-1 {
+			decimals = len(text) - 1 - i
+		} else {
 			return 0, 0, false
 		}
 	}
-	if point < 0 {
-		return float64(digits), 0, true
+	if negative {
+		return -digits, decimals, digits != 0
 	}
-	places := len(text) - 1 - point
-	return float64(digits) / math.Pow10(places), uint8(places), true
+	return digits, decimals, true
+}
+
+// plainFloat is exact if both the digits and their scale are, as one division then rounds correctly.
+func plainFloat(digits int64, decimals int) (number float64, exact bool) {
+	return float64(digits) / math.Pow10(decimals), decimals <= 15 && max(digits, -digits) <= 1<<53
 }

@@ -109,3 +109,15 @@ func Cut(data []byte) (record, rest []byte, ok bool) {
 	}
 	return data[:length], data[length:], true
 }
+
+// Unseal returns the record in a frame whose place and size are known, or nil if it is damaged.
+func Unseal(framed []byte) []byte {
+	if len(framed) <= FrameSize {
+		return nil
+	}
+	record := framed[FrameSize:]
+	if length, checksum := parseFrame(framed); length != int64(len(record)) || crc32.ChecksumIEEE(record) != checksum {
+		return nil
+	}
+	return record
+}

@@ -1,0 +1,198 @@
+package history
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+	"unique"
+
+	"github.com/ganglion/ganglion/internal/history/block"
+	"github.com/ganglion/ganglion/internal/history/row"
+)
+
+const (
+	// fanIn is how many blocks of a level make one of the next.
+	fanIn = 12
+	// settleFor is how long a past day must have had no new block before it is closed.
+	// An import or a backlog would otherwise have it rewritten over and over.
+	settleFor = 10 * time.Minute
+)
+
+// Compact does all the merging, rolling up and expiry that is due. The store also does so by itself.
+func (s *Store) Compact(ctx context.Context) error { return s.compact(ctx, true) }
+
+func (s *Store) compact(ctx context.Context, eager bool) (err error) {
+	for more := true; more && err == nil; {
+		more, err = s.compactOnce(ctx, eager)
+	}
+	if ctx.Err() == nil {
+		s.troubles.check(troubleCompaction, err, "History cannot be compacted (%v), so it takes more room and is slower; check the disk that holds state_dir.")
+	}
+	return err
+}
+
+func (s *Store) compactOnce(ctx context.Context, eager bool) (more bool, err error) {
+	s.compactMu.Lock()
+	defer s.compactMu.Unlock()
+	c := s.shelf.peek()
+	if expired := s.expired(c); expired != nil {
+		return true, s.swap(expired)
+	}
+	// One partition that cannot be merged, as for want of room, must not hold up the others.
+	var failure error
+	for _, blocks := range slices.Concat(c.partitions(false), c.partitions(true)) {
+		over := s.isOver(c, blocks, eager)
+		switch run := fullLevel(blocks); {
+		case over && len(blocks) > 1:
+			err = s.merge(ctx, blocks, nil)
+		case over && !blocks[0].rollup && !c.isRolledUp(blocks):
+			err = s.rollUp(ctx, blocks[0])
+		case run != nil:
+			err = s.merge(ctx, run, nil)
+		default:
+			continue
+		}
+		if failure = err; err == nil {
+			return true, nil
+		}
+	}
+	return false, failure
+}
+
+// isOver reports whether nothing more is expected for a partition.
+func (s *Store) isOver(c contents, blocks []*shelved, eager bool) bool {
+	last, now := blocks[len(blocks)-1], s.options.Now()
+	if now.UnixMilli() <= dayEnd(last.lastDay()) || !eager && now.Sub(last.added) < settleFor {
+		return false
+	}
+	within := func(day int64) bool { return day >= last.day && day <= last.lastDay() }
+	return !slices.ContainsFunc(s.heads.all(), func(h *head) bool { return slices.ContainsFunc(h.allDays(), within) }) &&
+		(!last.rollup || !slices.ContainsFunc(c.blocks, func(b *shelved) bool { return !b.rollup && within(b.day) && c.rolled[b.day] < b.newest }))
+}
+
+// fullLevel returns the oldest run of blocks that is ready to become one of the next level.
+func fullLevel(blocks []*shelved) []*shelved {
+	for from := 0; from+fanIn <= len(blocks); from++ {
+		if run := blocks[from : from+fanIn]; !slices.ContainsFunc(run, func(b *shelved) bool { return b.Level != run[0].Level }) {
+			return run
+		}
+	}
+	return nil
+}
+
+// sectionPlace is a host's section in one of the blocks being merged, and the host that it goes to.
+type sectionPlace struct {
+	to          unique.Handle[block.Key]
+	block, host int32
+}
+
+// merge replaces consecutive blocks of a partition with one, and makes an edit on the way, if there is one.
+func (s *Store) merge(ctx context.Context, blocks []*shelved, edit *Edit) error {
+	name, meta := blockName{blocks[0].partition, blocks[0].oldest, blocks[len(blocks)-1].newest}, block.Meta{Covers: map[int64]uint64{}}
+	var places []sectionPlace
+	for i, b := range blocks {
+		meta.Level = max(meta.Level, b.Level+oneIf(len(blocks) > 1))
+		maps.Copy(meta.Covers, b.Covers)
+		for j, host := range b.Hosts {
+			if to, kept := edit.destination(host); kept {
+				places = append(places, sectionPlace{to, int32(i), int32(j)})
+			}
+		}
+	}
+	slices.SortStableFunc(places, func(x, y sectionPlace) int {
+		if x.to == y.to {
+			return 0
+		}
+		return x.to.Value().Compare(y.to.Value())
+	})
+	merged, err := s.writeBlock(name, meta, func(w *block.Writer) error {
+		m := merger{reader: s.newReader(), blocks: blocks, writer: w}
+		for len(places) > 0 && ctx.Err() == nil {
+			count := 1
+			for count < len(places) && places[count].to == places[0].to {
+				count++
+			}
+			if err := m.copyHost(places[:count], edit.keeper(places[0].to.Value())); err != nil {
+				return err
+			}
+			places = places[count:]
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	return s.swap(blocks, merged)
+}
+
+type merger struct {
+	reader *block.Reader
+	writer *block.Writer
+	blocks []*shelved
+	stored pool[block.Stored]
+	parts  []block.Section
+	merged block.Merged
+}
+
+func (m *merger) copyHost(places []sectionPlace, keep func(row.Column) bool) error {
+	m.stored.reset()
+	m.parts = m.parts[:0]
+	for _, place := range places {
+		section := m.stored.take()
+		if found, err := section.Open(m.reader, m.blocks[place.block].Block, int(place.host)); err != nil {
+			return err
+		} else if found {
+			m.parts = append(m.parts, section)
+		}
+	}
+	switch len(m.parts) {
+	case 0:
+		return nil
+	case 1:
+		return m.writer.Add(places[0].to, m.parts[0], keep)
+	}
+	m.merged.Join(m.parts)
+	return m.writer.Add(places[0].to, &m.merged, keep)
+}
+
+// pool hands out values whose buffers are reused after a reset.
+type pool[T any] struct {
+	all  []*T
+	used int
+}
+
+func (p *pool[T]) take() *T {
+	if p.used++; p.used > len(p.all) {
+		p.all = append(p.all, new(T))
+	}
+	return p.all[p.used-1]
+}
+
+func (p *pool[T]) reset() { p.used = 0 }
+
+// expired returns the oldest partition that is past its time. That takes both the clock and
+// as many newer days of history, so a clock that leaps ahead does not wipe everything out.
+func (s *Store) expired(c contents) []*shelved {
+	if s.options.Days == KeepNone {
+		return nil // What was kept before the setting changed is the operator's to remove.
+	}
+	today := dayOf(s.options.Now().UnixMilli())
+	days := c.partitions(false)
+	for _, blocks := range days[:max(len(days)-s.options.RawDays-1, 0)] {
+		if day := blocks[0].day; day < today-int64(s.options.RawDays) && c.isRolledUp(blocks) {
+			return blocks
+		}
+	}
+	if periods := c.partitions(true); len(periods) > 0 {
+		last, newer := periods[0][0].lastDay(), 0
+		for day := range c.rolled {
+			newer += oneIf(day > last)
+		}
+		hasSamples := len(days) > 0 && days[0][0].day <= last
+		if last < today-int64(s.options.Days) && newer >= s.options.Days && !hasSamples {
+			return periods[0]
+		}
+	}
+	return nil
+}
