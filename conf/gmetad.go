@@ -29,6 +29,8 @@ type Gmetad struct {
 	DebugLevel int
 
 	StateDir               string
+	HistoryRawDays         int
+	HistoryDays            int // 0 keeps none
 	RRDRootDir             string
 	WriteRRDs              bool
 	RRAs                   RRAs

@@ -39,9 +39,11 @@ func (r *gmetadReader) topics() []topic {
 			{"setuid_username", "nobody", text(&g.User), "The user to become."},
 			{"umask", "022", umask(&g.Umask), "Permissions withheld from new files. Writing by others always is."},
 			{"debug_level", "0", integer(&g.DebugLevel, 0, math.MaxInt32), "Above 0, stay in the foreground. Above 1, log more."},
-			{"state_dir", "", text(&g.StateDir), "Holds the journal, the health log and the frontend's views. Left out, it is `.ganglion` in `rrd_rootdir`. New in Ganglion."},
+			{"state_dir", "", text(&g.StateDir), "Holds the history, the health log and the frontend's views. Left out, it is `.ganglion` in `rrd_rootdir`. New in Ganglion."},
 		}},
 		{"History", []key{
+			{"history_raw_days", "35", bounded("days", &g.HistoryRawDays, 1, 36500, 1), "How long every sample is kept exactly. New in Ganglion."},
+			{"history_days", "730", bounded("days", &g.HistoryDays, 0, 36500, 1), "How long the ten-minute minimum, mean and maximum are kept. With 0, gmetad keeps no history of its own. New in Ganglion."},
 			{"rrd_rootdir", "/var/lib/ganglia/rrds", text(&g.RRDRootDir), "The top of the tree of RRD files."},
 			{"write_rrds", "on", onUnlessOff(&g.WriteRRDs), "With `off`, no RRD file is written."},
 			{"RRAs", "RRA:AVERAGE:0.5:1:5856 RRA:AVERAGE:0.5:4:20160 RRA:AVERAGE:0.5:40:52704", archives(&g.RRAs),

@@ -2,7 +2,7 @@
 // grid's current state and summaries, and hands each poll on to history.
 //
 // A poll commits whole. It is scanned apart from the state, merged, written to
-// the store's journal, and only then published as a new immutable snapshot.
+// history's log, and only then published as a new immutable snapshot.
 package aggregate
 
 import (
@@ -16,9 +16,6 @@ import (
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/internal/rrdtree"
-	"github.com/ganglion/ganglion/rrdstore"
-	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
 // Settings is the part of gmetad.conf that can change while running.
@@ -36,9 +33,7 @@ type Settings struct {
 	UnsummarizedVMs bool
 	// Limits bound the bytes of each poll, and the hosts and metrics held from all of them.
 	Limits gxml.Limits
-	// Archives are those of new RRD files with the given step.
-	Archives func(step int64) []rrd.Archive
-	Sinks    []Sink
+	Sinks  []Sink
 }
 
 // pollLimits lets a poll list more than can be held, so that a source which
@@ -67,7 +62,9 @@ type Sink interface {
 
 // Options are fixed for an Aggregator's life.
 type Options struct {
-	Tree *rrdtree.Tree // nil keeps no RRD files
+	Recorder Recorder // nil keeps no history
+	// DoubtClock, if set, is told after each poll whether our own clock seems to be far behind.
+	DoubtClock func(bool)
 	// FoldHostCase makes host names that differ only in case one host.
 	FoldHostCase bool
 	// MemoryFile keeps what intake has learned of its senders across a restart. It may be "".
@@ -115,7 +112,7 @@ func New(settings Settings, options Options) *Aggregator {
 		users: map[*model.Descriptor]int{}, troubles: map[string][]model.Trouble{},
 		changed: make(chan struct{}, 1), reconfigured: make(chan struct{}, 1),
 	}
-	a.recorder.tree, a.recorder.settings = options.Tree, &a.settings
+	a.recorder.to, a.recorder.settings = options.Recorder, &a.settings
 	a.Configure(settings)
 	return a
 }
@@ -126,7 +123,7 @@ func (a *Aggregator) Configure(settings Settings) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	former := a.byLabel
-	a.settings, a.byLabel, a.recorder.layouts = settings, map[string]*source{}, map[layoutKey]*rrdstore.Layout{}
+	a.settings, a.byLabel = settings, map[string]*source{}
 	a.limits.Store(new(settings.pollLimits()))
 	a.shortestStep, a.unasked = gridStep, 0
 	var sources []*source
@@ -144,6 +141,7 @@ func (a *Aggregator) Configure(settings Settings) {
 		a.dropParts(s, func(*part) bool { return true })
 		a.releaseFootprint(s)
 	}
+	a.recorder.commit()
 	a.viewMu.Lock()
 	a.sources = sources
 	a.viewMu.Unlock()

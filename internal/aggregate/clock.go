@@ -85,8 +85,8 @@ func (c *clock) advance(from heading, result poll) (stepped bool) {
 	return false
 }
 
-// checkOwnClock keeps the store from rewinding every file because this machine
-// has, say, booted with the wrong date.
+// checkOwnClock notices that this machine has, say, booted with the wrong date,
+// which is no reason to undo history that lies ahead.
 func (a *Aggregator) checkOwnClock(latest *part, now int64) {
 	agrees := func(p *part) bool { return p.reachable && p.LocalTime <= now+maxClockLead }
 	if agrees(latest) || slices.ContainsFunc(a.sources, func(s *source) bool { return slices.ContainsFunc(s.parts, agrees) }) {
@@ -94,7 +94,7 @@ func (a *Aggregator) checkOwnClock(latest *part, now int64) {
 	} else {
 		a.outvotedAt = cmp.Or(a.outvotedAt, now)
 	}
-	if tree := a.options.Tree; tree != nil {
-		tree.Store.DoubtClock(a.outvotedAt != 0 && now-a.outvotedAt < doubtOwnClockFor)
+	if a.options.DoubtClock != nil {
+		a.options.DoubtClock(a.outvotedAt != 0 && now-a.outvotedAt < doubtOwnClockFor)
 	}
 }

@@ -3,51 +3,38 @@ package aggregate
 import (
 	"fmt"
 	"math"
-	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/internal/rrdtree"
-	"github.com/ganglion/ganglion/rrdstore"
-	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
-func newStoringScene(t *testing.T, now func() int64) (*scene, *rrdtree.Tree) {
-	store, err := rrdstore.Open(t.TempDir(), rrdstore.Options{Now: func() time.Time { return time.Unix(now(), 0) }})
+func newStoringScene(t *testing.T, now func() int64) (*scene, *history.Store) {
+	store, err := history.Open(t.TempDir(), history.Options{Now: func() time.Time { return time.Unix(now(), 0) }})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = store.Close() })
-	tree := &rrdtree.Tree{Store: store}
 	return newScene(t, func(settings *Settings, options *Options) {
-		settings.Sources, options.Tree = settings.Sources[:1], tree
-		settings.Archives = func(int64) []rrd.Archive {
-			return []rrd.Archive{{Function: rrd.Average, XFF: 0.5, Steps: 1, Rows: 600}}
-		}
-	}), tree
+		settings.Sources, options.Recorder = settings.Sources[:1], store
+	}), store
 }
 
-func TestOurOwnClockFallingBehindRewindsNoFileAtOnce(t *testing.T) {
-	var now atomic.Int64
-	s, tree := newStoringScene(t, now.Load)
-	poll := func(ours, theirs int64) (rewound bool) {
-		now.Store(t0 + ours)
+func TestOurOwnClockIsDoubtedForAnHourWhenEverySourceIsFarAhead(t *testing.T) {
+	var doubted bool
+	s := newScene(t, func(_ *Settings, options *Options) { options.DoubtClock = func(doubt bool) { doubted = doubt } })
+	poll := func(ours, theirs int64) bool {
 		s.document("a", ours, clusterXML("c", theirs, hostXML("n1", "m=1")))
-		if err := tree.Store.FlushAll(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		aside, _ := filepath.Glob(filepath.Join(tree.Store.Root(), "c/n1/*.ahead-*"))
-		return aside != nil
+		return doubted
 	}
 	const year = 365 * 86400
-	if poll(0, 0) || poll(15-year, 15) || poll(30-year, 30) || poll(45, 45) {
-		t.Error("a passing fault of our clock rewound the files")
+	if poll(0, 0) || !poll(15-year, 15) || !poll(30-year, 30) || poll(45, 45) {
+		t.Error("our clock must be doubted just while it is behind")
 	}
-	if poll(60-year, 60) || !poll(60+doubtOwnClockFor-year, 60+doubtOwnClockFor) {
-		t.Error("the files must be rewound once the source has stayed ahead")
+	if !poll(60-year, 60) || poll(60+doubtOwnClockFor-year, 60+doubtOwnClockFor) {
+		t.Error("our clock must be believed once the source has stayed ahead")
 	}
 }
 
@@ -75,9 +62,6 @@ func TestClockStepsGiveCountersNoSpike(t *testing.T) {
 				if err := s.commit(s.sources[0], poll{document: document, err: err, time: t0 + ours, uptime: 15 * i}); err != nil {
 					t.Fatal(err)
 				}
-			}
-			if err := tree.Store.FlushAll(t.Context()); err != nil {
-				t.Fatal(err)
 			}
 
 			series := []model.Series{{Cluster: "c", Host: "n1", Metric: "n"}, {Cluster: "c", Metric: "n"}, {Metric: "n"}}

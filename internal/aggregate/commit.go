@@ -3,7 +3,6 @@ package aggregate
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +11,7 @@ import (
 )
 
 const (
-	// gridStep is the step of the whole grid's summary files, as in stock.
+	// gridStep is the step of the whole grid's sums, as in stock.
 	gridStep = 15
 	// unlistedFor is how long a cluster stays after its source stops listing it.
 	unlistedFor = 3600
@@ -51,6 +50,7 @@ func (a *Aggregator) commit(s *source, result poll) error {
 		a.memory.noteAnswer(s.status.Label, result.time)
 	}
 	a.setAsideUnlisted(s, result)
+	a.recorder.commit()
 	a.updateStatus(s, result, a.counters.refused.Load()-refusedBefore)
 	a.publish(s)
 	if result.err == nil {
@@ -75,7 +75,7 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 	taken := p.clock.sample(report.heading, result, s.status.Step)
 	a.checkOwnClock(p, result.time)
 
-	a.recorder.begin(taken)
+	a.recorder.begin(report.Name, taken)
 	for name := range report.awaited {
 		p.totals.await(name)
 	}
@@ -97,7 +97,6 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 			a.recorder.summary(&p.group.history, report.Name, sums.Metrics)
 		}
 	}
-	a.recorder.commit()
 }
 
 // starting reports whether a source that has yet to answer its first poll may
@@ -163,11 +162,22 @@ func (a *Aggregator) setAsideUnlisted(s *source, result poll) {
 		case p.reachable:
 			p.reachable = false
 			p.summary.Awaited = p.summary.Names()
+			a.endPart(p)
 			a.renewShare(p)
 			if len(p.group.parts) == 1 {
 				a.setTroubles(p.group.name, nil, result.time)
 			}
 		}
+	}
+}
+
+// endPart ends the series of a part that can no longer be reached.
+func (a *Aggregator) endPart(p *part) {
+	for _, h := range p.hosts {
+		a.recorder.endHost(h)
+	}
+	if !slices.ContainsFunc(p.group.parts, func(other *part) bool { return other.reachable }) {
+		a.recorder.endSummary(p.group)
 	}
 }
 
@@ -181,7 +191,7 @@ func (a *Aggregator) dropParts(s *source, gone func(*part) bool) {
 		dropped, s.footprint.traces = append(dropped, p), s.footprint.traces+traceCost
 		a.dropHosts(p, func(*host) bool { return true })
 		if g := p.group; len(g.parts) == 1 {
-			a.recorder.closeSummaries(&g.history, math.MaxInt64)
+			a.recorder.endSummary(g)
 			a.setTroubles(g.name, nil, 0)
 			a.memory.noteHosts(g.name, 0, p.polled)
 		}
@@ -255,7 +265,7 @@ func (a *Aggregator) recordGrid(now, interval int64) {
 	}
 	grid := a.Grid()
 	a.reviewGrid(grid, now)
-	a.recorder.begin(sampling{moment: moment{now: now, time: now}, step: gridStep, isNew: true})
+	a.recorder.begin("", sampling{moment: moment{now: now, time: now}, step: gridStep, isNew: true})
 	a.recorder.summary(&a.grid, "", grid.Summary.Metrics)
 	a.recorder.commit()
 }

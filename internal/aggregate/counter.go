@@ -137,9 +137,12 @@ func (c *counter) wrap(before, after string, change float64, seconds int64) (ris
 	return rise, rise >= 0 && (rise <= smallRise || !c.isLeap(rise, seconds))
 }
 
-// difference subtracts whole numbers as such, since a float64 cannot hold a large counter.
+// difference subtracts the digits as they were sent, since a float64 holds neither a large counter nor a tenth.
 func difference(before, after string) (float64, bool) {
 	const exactDigits = 15
+	if change, ok := plainDifference(before, after); ok {
+		return change, true
+	}
 	if max(len(before), len(after)) > exactDigits {
 		from, errFrom := strconv.ParseUint(before, 10, 64)
 		to, errTo := strconv.ParseUint(after, 10, 64)
@@ -150,4 +153,16 @@ func difference(before, after string) (float64, bool) {
 	from, okFrom := model.ParseNumber(before)
 	to, okTo := model.ParseNumber(after)
 	return to - from, okFrom && okTo && !math.IsInf(to-from, 0)
+}
+
+func plainDifference(before, after string) (float64, bool) {
+	from, fromDecimals, okFrom := model.ParsePlain(before)
+	to, toDecimals, okTo := model.ParsePlain(after)
+	for ; fromDecimals < toDecimals && max(from, -from) < 1e17; fromDecimals++ {
+		from *= 10
+	}
+	for ; toDecimals < fromDecimals && max(to, -to) < 1e17; toDecimals++ {
+		to *= 10
+	}
+	return float64(to-from) / math.Pow10(toDecimals), okFrom && okTo && fromDecimals == toDecimals
 }

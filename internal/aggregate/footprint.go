@@ -10,7 +10,7 @@ import (
 )
 
 // What keeping a poll takes besides the poll itself, with the collector's slack and
-// the samples that wait for their files, as measured on amd64.
+// the samples that wait to be packed, as measured on amd64.
 const (
 	hostCost   = 600
 	seriesCost = 200

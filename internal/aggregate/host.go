@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -22,6 +23,9 @@ type host struct {
 	// descriptors in the same order, a sample needs no lookup at all.
 	slots   []slot
 	sampled moment
+	shape   *row.Shape
+	// recorded is the time of its last row, or 0 if its series have ended.
+	recorded int64
 }
 
 func expired(metric model.Metric, now int64) bool {
@@ -113,8 +117,8 @@ func (a *Aggregator) rebind(p *part, h *host, listed []model.Metric) (accepted, 
 			lingering = append(lingering, metric)
 		}
 	}
-	a.unbind(h)
 	h.slots = slots
+	a.recorder.arrange(h, accepted)
 	return accepted, previous, lingering
 }
 
@@ -144,32 +148,29 @@ func (a *Aggregator) bind(p *part, h *host, d, was *model.Descriptor, s slot) sl
 		s.repeats = textRepeats
 	}
 	if !d.Numeric() {
-		a.release(s)
 		return slot{rhythm: s.rhythm, repeats: s.repeats}
 	}
-	s.total = p.totals.of(d)
+	// An exporter's series describe one target each, and PromQL can add them up.
+	if s.numeric, s.exported = true, isExported(d.Name); !s.exported {
+		s.total = p.totals.of(d)
+	}
 	if !d.Slope.IsRate() {
 		s.counter = nil
 	} else if s.counter == nil || was.Units != d.Units {
 		s.counter = new(counter)
 	}
-	if !s.recorded() && !h.hidden {
-		s.series = a.recorder.hostSeries(p.group.name, h.Name, d)
-	}
 	return s
 }
 
-func (a *Aggregator) release(s slot) {
-	if s.recorded() {
-		a.recorder.tree.Store.Release(s.series)
-	}
+func isExported(metric string) bool {
+	_, labels := model.SplitLabels(metric)
+	return slices.ContainsFunc(labels, func(label model.Pair) bool { return label.Name == model.JobLabel })
 }
 
+// unbind stops sampling a host.
 func (a *Aggregator) unbind(h *host) {
-	for _, s := range h.slots {
-		a.release(s)
-	}
-	h.slots = nil
+	h.slots, h.shape = nil, nil
+	a.recorder.endHost(h)
 }
 
 // fade ages a host that its source no longer lists. It is not sampled, and goes

@@ -73,7 +73,7 @@ func (a *Aggregator) takeOver(p *part, reported []*host, now int64) {
 	former := map[*part]bool{}
 	for _, h := range reported {
 		if h.owner != p && (!h.owner.reachable || (h.faded || !h.Up) && h.report.Heard > h.Heard) {
-			a.unbind(h)
+			h.slots = nil
 			former[h.owner], h.owner, p.hosts = true, p, append(p.hosts, h)
 		}
 	}

@@ -6,176 +6,186 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/internal/rrdtree"
-	"github.com/ganglion/ganglion/rrdstore"
-	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
-// recorder hands one cluster's poll at a time to the RRD store and the sinks.
+// Recorder keeps what intake has decided.
+type Recorder interface {
+	// Append must have made the batches safe from a crash when it returns, as the poll is shown next.
+	Append(batches ...*row.Batch)
+}
+
+// endDelay is the milliseconds from a host's last row to the one that ends it.
+// No later poll, timed in whole seconds, can come before that.
+const endDelay = 500
+
+// recorder turns one cluster's poll at a time into rows.
 type recorder struct {
-	tree     *rrdtree.Tree // nil without RRD files
+	to       Recorder
 	settings *Settings
-	layouts  map[layoutKey]*rrdstore.Layout
-	batch    rrdstore.Batch
-	// gaps mark the series that resume as unknown until then, or their files would
-	// stretch the new value back over the pause.
-	gaps    map[int64]*rrdstore.Batch
-	taken   sampling
-	samples atomic.Int64
+	rows     row.Builder
+	taken    sampling
+	ends     []ending
+	layout   layout // the last that was made, which the next host mostly shares
+	samples  atomic.Int64
 }
 
-type layoutKey struct {
-	step    int64
-	kind    rrd.SourceType
-	summary bool
+// ending is a host, or with no name a cluster's sums, that has stopped after a poll.
+type ending struct {
+	cluster, host string
+	after         int64
 }
 
-// summaryHistory is the open summary series of one cluster or grid.
+// layout says which column of a row each of a host's metrics goes to. Columns are
+// sorted, so that hosts share a shape in whatever order their source lists them.
+type layout struct {
+	descriptors []*model.Descriptor
+	shape       *row.Shape
+	columns     []int32
+}
+
+// summaryHistory is how far the sums of a cluster or grid have been recorded.
 type summaryHistory struct {
-	open   map[string]summarySeries // by metric
-	latest int64
+	latest  int64
+	running bool
 }
 
-type summarySeries struct {
-	rrdstore.Series
-	written int64
+func (r *recorder) begin(cluster string, taken sampling) {
+	r.taken = taken
+	r.rows.Begin(cluster, taken.time*1000, taken.step)
 }
 
-func (r *recorder) begin(taken sampling) {
-	r.taken, r.gaps = taken, nil
-	r.batch.Reset(taken.time)
-}
-
-// commit leaves errors to the store, which counts, logs and shows its own troubles.
+// commit hands on the rows so far, and those that end what has stopped.
 func (r *recorder) commit() {
-	if r.tree != nil && r.taken.isNew {
-		for _, gap := range r.gaps {
-			_ = r.tree.Store.Commit(gap)
+	for i, end := range r.ends {
+		if i == 0 || end.cluster != r.ends[i-1].cluster || end.after != r.ends[i-1].after {
+			r.rows.Begin(end.cluster, end.after*1000+endDelay, 0)
 		}
-		_ = r.tree.Store.Commit(&r.batch)
+		r.rows.End(end.host)
+	}
+	r.ends = nil
+	if batches := r.rows.Batches(); batches != nil && r.to != nil {
+		r.to.Append(batches...)
 	}
 }
 
-func (r *recorder) markGap(series rrdstore.Series, until int64) {
-	if r.gaps[until] == nil {
-		if r.gaps == nil {
-			r.gaps = map[int64]*rrdstore.Batch{}
-		}
-		r.gaps[until] = r.tree.Store.NewBatch()
-		r.gaps[until].Reset(until)
+func kindOf(d *model.Descriptor) row.Kind {
+	switch {
+	case d.Provisional:
+		return row.Guess
+	case d.Slope == model.SlopePositive:
+		return row.Counter
+	case d.Slope == model.SlopeDerivative:
+		return row.Derive
 	}
-	r.gaps[until].AddValue(series, "U")
+	return row.Gauge
 }
 
-// metric records a host's metric, whose poll before was at the given time.
-func (r *recorder) metric(s *slot, metric *model.Metric, before int64) {
-	if !r.taken.isNew {
+// arrange gives the host its shape, and each numeric metric its column. The metrics line up with its slots.
+func (r *recorder) arrange(h *host, metrics []model.Metric) {
+	if h.hidden || len(h.slots) == 0 {
+		h.shape = nil
 		return
 	}
-	if s.paused && !metric.Stale {
-		r.markGap(s.series, before)
+	if !slices.EqualFunc(metrics, r.layout.descriptors, func(m model.Metric, d *model.Descriptor) bool { return m.Descriptor == d }) {
+		r.layout = layoutOf(metrics)
 	}
-	switch s.paused = metric.Stale; {
-	case metric.Stale:
-	case metric.Provisional: // Its file knows better what it is.
-		r.batch.Add(s.series, metric.Value)
-	case s.counter != nil:
-		r.batch.AddCounter(s.series, metric.Value, rrdstore.Rate{Change: s.counter.change, Seconds: s.counter.seconds})
-	default:
-		r.batch.AddValue(s.series, metric.Value)
+	h.shape = r.layout.shape
+	for i := range h.slots {
+		h.slots[i].column = r.layout.columns[i]
 	}
 }
 
-// hostSeries opens a host's series. Stock would go by the file's type for ever,
-// so none is created while the metric's slope is only a guess.
-func (r *recorder) hostSeries(cluster, host string, d *model.Descriptor) rrdstore.Series {
-	name := model.Series{Cluster: cluster, Host: host, Metric: d.Name}
-	if r.tree == nil || d.Provisional && !r.tree.Has(name) {
-		return rrdstore.Series{}
-	}
-	kind := rrd.Gauge
-	switch d.Slope {
-	case model.SlopePositive:
-		kind = rrd.Counter
-	case model.SlopeDerivative:
-		kind = rrd.Derive
-	}
-	return r.open(name, kind)
-}
-
-func (r *recorder) open(series model.Series, kind rrd.SourceType) rrdstore.Series {
-	key := layoutKey{r.taken.step, kind, series.IsSummary()}
-	layout := r.layouts[key]
-	if layout == nil {
-		layout = &rrdstore.Layout{
-			Step: key.step, Heartbeat: model.HeartbeatSteps * key.step, Archives: r.settings.Archives(key.step),
-			Sources: []rrdstore.Source{{Name: "sum", Type: kind}},
+func layoutOf(metrics []model.Metric) layout {
+	l := layout{descriptors: make([]*model.Descriptor, len(metrics)), columns: make([]int32, len(metrics))}
+	var columns []row.Column
+	for i, metric := range metrics {
+		if l.descriptors[i] = metric.Descriptor; metric.Numeric() {
+			columns = append(columns, row.Column{Name: metric.Name, Kind: kindOf(metric.Descriptor)})
 		}
-		if key.summary {
-			layout.Sources = append(layout.Sources, rrdstore.Source{Name: "num", Type: rrd.Gauge})
-		}
-		r.layouts[key] = layout
 	}
-	dir, name := r.tree.Locate(series)
-	return dir.Series(name, layout)
+	slices.SortFunc(columns, row.Column.Compare)
+	l.shape = row.ShapeOf(columns)
+	for i, metric := range metrics {
+		l.columns[i] = int32(l.shape.Index(metric.Name))
+	}
+	return l
 }
 
-func (r *recorder) hosts(cluster string, hosts []*model.Host) {
-	for _, host := range hosts {
-		r.samples.Add(int64(len(host.Current())))
+// beginHost reports whether this poll of the host is recorded.
+func (r *recorder) beginHost(h *host) bool {
+	if !r.taken.isNew || h.hidden {
+		return false
 	}
-	for _, sink := range r.settings.Sinks {
-		sink.Hosts(cluster, r.taken.time, hosts)
+	if h.shape == nil {
+		r.endHost(h)
+		return false
+	}
+	r.rows.Row(h.key, h.shape)
+	r.samples.Add(int64(len(h.slots)))
+	h.recorded = r.taken.time
+	return true
+}
+
+func (r *recorder) metric(s *slot, metric *model.Metric, value row.Value) {
+	if !value.Known() && s.exported {
+		if number, err := strconv.ParseFloat(metric.Value, 64); err == nil {
+			value = row.FromFloat(number) // Exporters mean their NaN and infinities.
+		}
+	}
+	if s.counter == nil {
+		r.rows.SetValue(int(s.column), value)
+	} else if value.Known() {
+		r.rows.Set(int(s.column), &row.Sample{Value: value, Change: row.FromFloat(s.counter.change), Seconds: s.counter.seconds})
+	}
+}
+
+// endHost ends the host's series, unless they have ended already.
+func (r *recorder) endHost(h *host) {
+	if h.recorded != 0 {
+		r.ends, h.recorded = append(r.ends, ending{h.owner.group.name, h.key, h.recorded}), 0
+	}
+}
+
+func (r *recorder) endSummary(g *group) {
+	if g.history.running {
+		r.ends, g.history.running = append(r.ends, ending{g.name, "", g.history.latest}), false
 	}
 }
 
 // summary records the sums of the named cluster or child grid, or the whole grid.
 func (r *recorder) summary(history *summaryHistory, name string, sums []model.Sum) {
-	if slices.ContainsFunc(sums, r.unsummarized) {
-		sums = slices.DeleteFunc(slices.Clone(sums), r.unsummarized)
-	}
+	sums = slices.DeleteFunc(slices.Clone(sums), r.unsummarized)
 	for _, sink := range r.settings.Sinks {
 		sink.Summary(name, r.taken.time, sums)
 	}
-	before := history.latest
-	if history.latest = r.taken.time; r.tree == nil {
-		return
+	columns := make([]row.Column, len(sums))
+	for i, sum := range sums {
+		columns[i] = row.Column{Name: sum.Name, Kind: row.Sum}
 	}
-	if history.open == nil {
-		history.open = map[string]summarySeries{}
-	}
-	written := 0
+	history.latest, history.running = r.taken.time, true
+	r.rows.Row("", row.ShapeOf(columns))
 	for _, sum := range sums {
-		value, hosts := sum.History()
-		if hosts == 0 {
-			continue
-		}
-		series, isOpen := history.open[sum.Name]
-		if !isOpen {
-			series.Series = r.open(model.Series{Cluster: name, Metric: sum.Name}, rrd.Gauge)
-		} else if series.written < before {
-			r.markGap(series.Series, before)
-		}
-		history.open[sum.Name], written = summarySeries{series.Series, r.taken.time}, written+1
-		if sum.Slope.IsRate() {
-			r.batch.AddSum(series.Series, strconv.FormatFloat(value, 'g', 15, 64), hosts)
-		} else {
-			r.batch.AddSum(series.Series, sum.Text(), hosts)
-		}
-	}
-	if len(history.open) > written {
-		r.closeSummaries(history, r.taken.time-model.HeartbeatSteps*r.taken.step)
+		r.rows.Add(sampleOf(sum))
 	}
 }
 
-// closeSummaries releases the series that were last written before the given time.
-func (r *recorder) closeSummaries(history *summaryHistory, before int64) {
-	for name, series := range history.open {
-		if series.written < before {
-			r.tree.Store.Release(series.Series)
-			delete(history.open, name)
-		}
+// sampleOf gives a sum that is not whole its number of hosts alone.
+func sampleOf(sum model.Sum) row.Sample {
+	value, hosts := sum.History()
+	switch {
+	case hosts == 0:
+		return row.Sample{Hosts: int64(sum.Num)}
+	case sum.Slope.IsRate():
+		return row.Sample{Value: row.Parse(strconv.FormatFloat(value, 'g', 15, 64)), Hosts: int64(hosts)}
+	}
+	return row.Sample{Value: row.Parse(sum.Text()), Hosts: int64(hosts)}
+}
+
+func (r *recorder) hosts(cluster string, hosts []*model.Host) {
+	for _, sink := range r.settings.Sinks {
+		sink.Hosts(cluster, r.taken.time, hosts)
 	}
 }
 

@@ -45,7 +45,7 @@ func (r *rhythm) note(gap int64) {
 
 // stopped reports whether a value of the given age is stale.
 func (s *slot) stopped(d *model.Descriptor, age int64) bool {
-	return age > patience(d, s.rhythm) && d.Slope != model.SlopeZero && (s.total != nil || s.repeats >= textRepeats)
+	return age > patience(d, s.rhythm) && d.Slope != model.SlopeZero && (s.numeric || s.repeats >= textRepeats)
 }
 
 // noteSend learns from a new value, which came gap seconds after the last one and

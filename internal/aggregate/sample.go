@@ -4,27 +4,27 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/rrdstore"
 )
 
 // slot is what is known of one metric's sender, and where its values go.
 type slot struct {
-	total   *total   // nil for text
-	counter *counter // nil unless it is one
-	rhythm  *rhythm  // nil while it keeps to its TMAX
-	series  rrdstore.Series
-	repeats uint8 // times that it has been seen to be sent again, up to textRepeats
-	paused  bool  // the last poll was left out of its history
+	total    *total   // nil if it is not summed
+	counter  *counter // nil unless it is one
+	rhythm   *rhythm  // nil while it keeps to its TMAX
+	column   int32    // in its host's rows
+	repeats  uint8    // times that it has been seen to be sent again, up to textRepeats
+	numeric  bool
+	exported bool // it came from a Prometheus exporter
 }
-
-func (s *slot) recorded() bool { return s.series != rrdstore.Series{} }
 
 // sample decides what each of the host's metrics stands at, and totals and records
 // it. previous lines up with them.
 func (a *Aggregator) sample(p *part, h *host, previous []model.Metric, taken sampling) {
 	before := h.sampled
 	h.sampled = taken.moment
+	recorded := a.recorder.beginHost(h)
 	for i := range h.slots {
 		s, metric := &h.slots[i], &h.Metrics[i]
 		age := taken.now - metric.Updated
@@ -35,15 +35,18 @@ func (a *Aggregator) sample(p *part, h *host, previous []model.Metric, taken sam
 			}
 		}
 		metric.Stale = metric.Stale || s.stopped(metric.Descriptor, age-h.Poll.Waited)
-		if s.total == nil {
+		if !s.numeric {
 			continue
 		}
 		if s.counter != nil {
 			p.rate(h, s, metric, taken)
 		}
-		s.total.add(metric, s.counter)
-		if s.recorded() {
-			a.recorder.metric(s, metric, before.time)
+		value := row.Parse(metric.Value)
+		if s.total != nil {
+			s.total.add(metric, value, s.counter)
+		}
+		if recorded && !metric.Stale {
+			a.recorder.metric(s, metric, value)
 		}
 	}
 }
@@ -80,7 +83,7 @@ func (p *part) awaitLost(h *host, now int64) {
 	}
 	h.lost = false
 	for _, metric := range h.Metrics[len(h.slots):] {
-		if h.Up && metric.Numeric() && now-metric.Updated <= patience(metric.Descriptor, nil) {
+		if h.Up && metric.Numeric() && !isExported(metric.Name) && now-metric.Updated <= patience(metric.Descriptor, nil) {
 			p.totals.await(metric.Name)
 			h.lost = true
 		}

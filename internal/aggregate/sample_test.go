@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ganglion/ganglion/internal/budget"
+	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/internal/rrdtree"
 )
 
 func oneSource(settings *Settings, _ *Options) { settings.Sources = settings.Sources[:1] }
@@ -50,7 +50,7 @@ func (s *scene) wantTrouble(parts ...string) {
 }
 
 // rows returns a series' history for the polls from the first to the last.
-func rows(t *testing.T, tree *rrdtree.Tree, series model.Series, first, last int64) (text string) {
+func rows(t *testing.T, tree *history.Store, series model.Series, first, last int64) (text string) {
 	t.Helper()
 	window := model.Window{Start: t0 + 15*(first-1), End: t0 + 15*last - 1}
 	if err := tree.Fetch(t.Context(), []model.Series{series}, window, func(_ int, r model.Rows) { text = fmt.Sprintf("%.6g", r.Values) }); err != nil {
@@ -232,9 +232,6 @@ func TestACorrectedSlopeIsRightFromThenOn(t *testing.T) {
 	for i := range int64(5) {
 		slopes := []string{"both", "positive", "both"}[min(i/2, 1):]
 		s.poll("a", 15*i, hostXML("n1", fmt.Sprint("n=", 1000+150*i, " SLOPE=", slopes[0]), "queue=500 SLOPE="+slopes[1]))
-		if err := tree.Store.FlushAll(t.Context()); err != nil {
-			t.Fatal(err)
-		}
 	}
 	for metric, want := range map[string]string{"n": "1150 ? 10 10", "queue": "500 500 500"} {
 		for _, series := range everywhere(metric) {

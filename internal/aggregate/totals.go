@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/summary"
 )
@@ -42,12 +43,15 @@ func (t *totals) of(d *model.Descriptor) *total {
 	return found
 }
 
-// add takes a metric, and for a counter what is known of it.
-func (t *total) add(metric *model.Metric, c *counter) {
+// add takes a metric with its parsed value, and for a counter what is known of it.
+func (t *total) add(metric *model.Metric, value row.Value, c *counter) {
 	if !t.used {
 		t.Descriptor, t.used = metric.Descriptor, true
 	}
-	if metric.Stale || !t.Add(metric.Value) || c == nil {
+	if metric.Stale {
+		return
+	}
+	if digits, decimals, plain := value.Plain(); !(plain && t.AddPlain(digits, decimals) || t.Add(metric.Value)) || c == nil {
 		return
 	}
 	if metric.Rated {

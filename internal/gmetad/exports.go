@@ -188,9 +188,9 @@ func (s *Server) wholeGrid() *model.Grid {
 type currentHistory struct{ *Server }
 
 func (c currentHistory) Fetch(ctx context.Context, series []model.Series, window model.Window, visit func(int, model.Rows)) error {
-	return c.history().Fetch(ctx, series, window, visit)
+	return c.joinedHistory().Fetch(ctx, series, window, visit)
 }
 
 func (c currentHistory) Stored(ctx context.Context, cluster, host string) ([]string, error) {
-	return c.history().Stored(ctx, cluster, host)
+	return c.joinedHistory().Stored(ctx, cluster, host)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/web"
 	"github.com/ganglion/ganglion/web/access"
 	"github.com/ganglion/ganglion/web/privacy"
@@ -48,15 +47,14 @@ func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 	}, err
 }
 
-func (s *Server) history() model.History {
-	remote, files := s.exports.current().history, cmp.Or(s.tree, s.oldTree)
-	switch {
-	case remote != nil && files != nil:
-		return history.Layered{Top: remote, Beneath: files}
-	case remote != nil:
-		return remote
-	case s.tree != nil:
-		return s.tree
+// joinedHistory is our own, then the RRD files, and then a remote store, each filling in what those before it lack.
+func (s *Server) joinedHistory() model.History {
+	var joined model.History = s.history
+	if files := cmp.Or(s.tree, s.oldTree); files != nil {
+		joined = history.Layered{Top: joined, Beneath: files}
 	}
-	return rrdtree.None{}
+	if remote := s.exports.current().history; remote != nil {
+		joined = history.Layered{Top: joined, Beneath: remote}
+	}
+	return joined
 }

@@ -14,7 +14,7 @@ func (s *Server) openInventory(settings *conf.Gmetad) {
 	options := inventory.Options{Grid: polled, History: currentHistory{s}, FoldHostCase: !settings.CaseSensitiveHostnames, Log: s.log}
 	options.MaxBytes = min(inventory.DefaultMaxBytes, availableMemory()/16)
 	// A gmetad that keeps no history may have no directory to write to.
-	if settings.WriteRRDs || settings.Remote.QueryURL != "" {
+	if settings.HistoryDays > 0 || settings.WriteRRDs || settings.Remote.QueryURL != "" {
 		options.Path = filepath.Join(settings.StateDir, "inventory.json")
 	}
 	s.inventory = inventory.Open(options)

@@ -21,6 +21,7 @@ import (
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/health/timeline"
+	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/inventory"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/rrdtree"
@@ -43,6 +44,7 @@ type Server struct {
 	reporters []Reporter
 	settings  atomic.Pointer[conf.Gmetad]
 
+	history    *history.Store
 	tree       *rrdtree.Tree // nil with write_rrds off
 	oldTree    *rrdtree.Tree // what was written before that, if anything
 	aggregator *aggregate.Aggregator
@@ -70,13 +72,13 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.settings.Store(settings)
 	s.changes = audit.New(settings.StateDir, log)
-	for _, open := range []func(*conf.Gmetad) error{s.openStore, s.openHealth} {
+	for _, open := range []func(*conf.Gmetad) error{s.openStore, s.openHistory, s.openHealth} {
 		if err := open(settings); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
 	s.aggregator = aggregate.New(s.aggregation(settings), aggregate.Options{
-		Tree: s.tree, FoldHostCase: !settings.CaseSensitiveHostnames, Budget: s.memory, Log: log,
+		Recorder: s.history, FoldHostCase: !settings.CaseSensitiveHostnames, Budget: s.memory, Log: log,
 		MemoryFile: filepath.Join(settings.StateDir, "senders.json"),
 	})
 	s.reporters = slices.Insert(s.reporters, 0, Reporter(s.aggregator))

@@ -8,7 +8,6 @@ import (
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/aggregate"
 	"github.com/ganglion/ganglion/internal/gxml"
-	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
 
 func (s *Server) aggregation(settings *conf.Gmetad) aggregate.Settings {
@@ -17,13 +16,6 @@ func (s *Server) aggregation(settings *conf.Gmetad) aggregate.Settings {
 		Summarized: settings.SummarizedMetrics, Unsummarized: settings.UnsummarizedMetrics, UnsummarizedVMs: settings.UnsummarizedSFlowVM,
 		Limits: gxml.Limits{Bytes: settings.MaxPollBytes, Hosts: settings.MaxHosts, Metrics: settings.MaxSeries},
 		Sinks:  []aggregate.Sink{&s.exports},
-		Archives: func(step int64) (archives []rrd.Archive) {
-			for _, archive := range settings.RRAs.ForStep(time.Duration(step) * time.Second) {
-				function, _ := rrd.ParseFunction(archive.CF) // conf accepts no other names.
-				archives = append(archives, rrd.Archive{Function: function, XFF: archive.XFF, Steps: int64(archive.Steps), Rows: int64(archive.Rows)})
-			}
-			return archives
-		},
 	}
 	for _, source := range settings.Sources {
 		wanted.Sources = append(wanted.Sources, aggregate.Source{Label: asUTF8(source.Name), Step: int64(source.Interval / time.Second), Addresses: source.Addresses})
@@ -47,6 +39,8 @@ func needsRestart(running, wanted *conf.Gmetad) error {
 		{"umask", running.Umask == wanted.Umask},
 		{"rrd_rootdir", running.RRDRootDir == wanted.RRDRootDir},
 		{"state_dir", running.StateDir == wanted.StateDir},
+		{"history_raw_days", running.HistoryRawDays == wanted.HistoryRawDays},
+		{"history_days", running.HistoryDays == wanted.HistoryDays},
 		{"write_rrds", running.WriteRRDs == wanted.WriteRRDs},
 		{"case_sensitive_hostnames", running.CaseSensitiveHostnames == wanted.CaseSensitiveHostnames},
 		{"rrd_max_delay", running.RRDMaxDelay == wanted.RRDMaxDelay},

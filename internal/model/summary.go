@@ -42,7 +42,17 @@ type Sum struct {
 // Add adds one host's value, and reports whether it was a usable number.
 func (s *Sum) Add(text string) bool {
 	number, decimals, ok := parseDecimal(text)
-	if !ok || math.IsInf(s.Sum+number, 0) {
+	return ok && s.add(number, decimals)
+}
+
+// AddPlain is Add for what ParsePlain has read. It refuses a number with too many digits.
+func (s *Sum) AddPlain(digits int64, decimals int) bool {
+	number, exact := plainFloat(digits, decimals)
+	return exact && s.add(number, uint8(decimals))
+}
+
+func (s *Sum) add(number float64, decimals uint8) bool {
+	if math.IsInf(s.Sum+number, 0) {
 		return false
 	}
 	s.Sum += number

@@ -53,10 +53,20 @@ func Plain(digits int64, decimals int) Value {
 
 // FromFloat returns the shortest value that gives the float back. It keeps NaN and the infinities.
 func FromFloat(f float64) Value {
+	for decimals := range 4 {
+		if n, fits := InForm(f, Scaled(-decimals), 0); fits && max(n.Digits, -n.Digits) < 1e15 {
+			return Plain(n.Digits, decimals)
+		}
+	}
 	if n := Exact(f); n.Form >= Whole && n.Form.Exponent() <= 0 && -n.Form.Exponent() <= maxDecimals {
 		return Plain(n.Digits, -n.Form.Exponent())
 	}
 	return Value{style: styleText, text: strconv.FormatFloat(f, 'g', -1, 64)}
+}
+
+// Plain undoes the function of that name, for a value that was written so.
+func (v Value) Plain() (digits int64, decimals int, ok bool) {
+	return v.digits, int(v.style) - int(stylePlain), v.style >= stylePlain
 }
 
 // Known reports whether there is a value. From an exporter or a rule, it may be NaN or infinite.
