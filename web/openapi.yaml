@@ -392,6 +392,67 @@ paths:
       responses:
         "200": {description: The incidents, content: {application/json: {schema: {$ref: "#/components/schemas/HealthIncidents"}}}}
         default: *error
+  /report:
+    get:
+      summary: Each cluster's use and availability, and each grid system's availability and incidents, over a month or a window.
+      description: The default is this month so far. Shares are percentages, and null where nothing was measured.
+      parameters:
+        - *c
+        - {name: month, in: query, description: "Such as 2027-01, or `last`, in the zone `tz`", schema: {type: string}}
+        - *r
+        - *start
+        - *end
+        - *tz
+        - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+      responses:
+        "200":
+          description: The report
+          content:
+            "text/csv": {}
+            application/json:
+              schema:
+                type: object
+                required: [from, to, clusters, systems]
+                properties:
+                  from: {type: integer}
+                  to: {type: integer}
+                  clusters:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        cluster: {type: string}
+                        hosts: {type: integer}
+                        step: {type: integer, description: The seconds over which use is averaged before its percentile is taken}
+                        cpu: &reportUse {type: object, properties: {mean: &reportFigure {type: number, nullable: true}, p95: *reportFigure}}
+                        memory: *reportUse
+                        gpu: *reportUse
+                        core_hours: *reportFigure
+                        core_hours_used: *reportFigure
+                        gpu_hours: *reportFigure
+                        gpu_hours_used: *reportFigure
+                        idlest: {type: array, items: {type: object, properties: {host: {type: string}, cpu: {type: number}, hours: {type: number}}}}
+                        availability: *reportFigure
+                        host_hours: {type: object, properties: {up: {type: number}, down: {type: number}, maintenance: {type: number}, unwatched: {type: number}}}
+                        unwatched_seconds: {type: integer}
+                  systems:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        cluster: {type: string}
+                        instance: {type: string}
+                        availability: *reportFigure
+                        ok_seconds: {type: integer}
+                        degraded_seconds: {type: integer}
+                        outage_seconds: {type: integer, description: Unavailable or split}
+                        unwatched_seconds: {type: integer}
+                        incident_count: {type: integer}
+                        incidents:
+                          type: array
+                          description: The 50 gravest
+                          items: {type: object, properties: {start: {type: integer}, end: {type: integer}, state: {type: string}, reason: {type: string}, outage_seconds: {type: integer}}}
+        default: *error
   /health/acknowledge:
     post:
       summary: Clear the news that a system may have lost data. `gmetad --acknowledge` does the same without a login.

@@ -40,6 +40,7 @@ func (s *Server) apiRoutes() chi.Router {
 	r.Get("/graphs", run.History(s.graphBatch))
 	r.Get("/matrix", run.History(s.matrix))
 	r.Get("/match", run.History(s.match))
+	r.Get("/report", run.History(s.report))
 	r.Get("/changes", run.History(s.changes))
 
 	r.Get("/health", run.Read(s.withHealth(s.health)))

@@ -46,6 +46,7 @@ type Options struct {
 	Alerts  *alert.Engine
 
 	Notifications NotificationLog
+	Availability  Availability
 
 	Memory *budget.Budget // shared with the polls; nil is no limit
 	Pages  fs.FS          // index.html and the files that it loads

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/ganglion/ganglion/internal/hostlist"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -18,6 +19,7 @@ const deadAfter = 60
 // roster is the hosts of a document, in the order in which they are listed.
 // A gmetad's clusters are listed together under the last one's name, as in stock.
 type roster struct {
+	only      hostlist.List // the zero List takes all
 	name      string
 	localTime int64
 	up, gexec []liveHost
@@ -31,8 +33,8 @@ type liveHost struct {
 	gexec    bool
 }
 
-func newRoster(root *model.Grid) *roster {
-	r := &roster{}
+func newRoster(root *model.Grid, only hostlist.List) *roster {
+	r := &roster{only: only}
 	r.add(root)
 	// Stock builds its lists backwards, which shows when hosts tie.
 	slices.Reverse(r.up)
@@ -47,6 +49,9 @@ func (r *roster) add(grid *model.Grid) {
 	for _, cluster := range grid.Clusters {
 		r.name, r.localTime = cluster.Name, cluster.LocalTime
 		for _, host := range cluster.Hosts {
+			if !r.only.IsZero() && !r.only.Matches(host.Name) {
+				continue
+			}
 			if silence := cluster.LocalTime - host.Reported; max(silence, -silence) >= deadAfter {
 				r.dead = append(r.dead, host)
 				continue

@@ -139,11 +139,16 @@ func (l List) IsZero() bool { return len(l.items) == 0 }
 // Matches reports whether the list names a host, in any letter case, by its whole name
 // or by its name without the domain. Schedulers use short names, and gmond long ones.
 func (l List) Matches(host string) bool {
-	if l.Contains(host) {
-		return true
+	short := Short(host)
+	return l.Contains(host) || short != host && l.Contains(short)
+}
+
+// Short returns a host's name without its domain. An address stays whole.
+func Short(host string) string {
+	if short, _, hasDomain := strings.Cut(host, "."); hasDomain && !isAddress(host) {
+		return short
 	}
-	short, _, hasDomain := strings.Cut(host, ".")
-	return hasDomain && l.Contains(short) && !isAddress(host)
+	return host
 }
 
 func isAddress(host string) bool {

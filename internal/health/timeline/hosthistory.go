@@ -63,11 +63,20 @@ func (t *Tracker) HostEvents(ctx context.Context, cluster, host string, from, to
 	events := latest[health.HostEvent]{limit: mostEvents, compare: func(a, b health.HostEvent) int {
 		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Host, b.Host), cmp.Compare(b.Kind, a.Kind))
 	}}
-	err := t.hosts.Scan(ctx, t.hostQuery(health.Range{From: from, To: to, Cluster: cluster}, host), eventScan(func(e health.HostEvent) {
-		if e.Time >= from && e.Time < to {
-			events.add(e)
-		}
-	}))
+	asked := health.HostName{Cluster: cluster, Host: host}
+	var err error
+	for _, name := range append(t.formerNames(asked), health.Rename{From: asked, Time: to}) {
+		r := health.Range{From: from, To: to, Cluster: name.From.Cluster}
+		err = cmp.Or(err, t.hosts.Scan(ctx, t.hostQuery(r, name.From.Host), eventScan(func(e health.HostEvent) {
+			if name.From != asked {
+				e.Cluster, e.Host = cluster, host
+			}
+			// A name that was given up and taken back is read once, as the one asked for.
+			if e.Time >= from && e.Time < min(to, name.Time) && (name.From != asked || name.To == health.HostName{}) {
+				events.add(e)
+			}
+		})))
+	}
 	return events.trim(), err
 }
 
@@ -96,11 +105,19 @@ func (l *latest[T]) trim() []T {
 // before it was first seen.
 func (t *Tracker) HostSpans(ctx context.Context, cluster, host string, from, to int64) ([]health.HostSpan, error) {
 	r := t.recorded(health.Range{From: from, To: to, Cluster: cluster})
-	lanes, err := t.stripsOf(ctx, r, (r.To-r.From)/stripPoints, []string{hostKey(cluster, host)})
-	if err != nil {
-		return nil, err
+	asked, keys := health.HostName{Cluster: cluster, Host: host}, []string{hostKey(cluster, host)}
+	former := t.formerNames(asked)
+	for _, rename := range former {
+		keys = append(keys, hostKey(rename.From.Cluster, rename.From.Host))
 	}
-	return lanes[0].Spans, nil
+	lanes, err := t.stripsOf(ctx, r, (r.To-r.From)/stripPoints, keys)
+	spans := map[health.HostName][]health.HostSpan{}
+	for _, lane := range lanes {
+		spans[lane.HostName] = lane.Spans
+	}
+	slices.Reverse(former)
+	followRenames(spans, former)
+	return append([]health.HostSpan{}, spans[asked]...), err
 }
 
 // hostLanes returns the lanes of the hosts that were most recently in trouble.

@@ -48,6 +48,7 @@ type Tracker struct {
 	current    atomic.Pointer[health.Report]
 	amendments atomic.Pointer[health.Amendments]
 	settled    atomic.Int64
+	renames    atomic.Pointer[[]health.Rename]
 	grid       atomic.Pointer[model.Grid] // as last observed
 	writer     writer
 

@@ -15,6 +15,7 @@ export const pages = new Map(
     views: { load: () => import("../pages/views/index.js"), tab: "views" },
     wall: { load: () => import("../pages/views/wall.js") },
     events: { load: () => import("../pages/events/index.js"), tab: "events" },
+    report: { load: () => import("../pages/report/index.js"), tab: "report" },
     status: { load: () => import("../pages/status/index.js"), tab: "status" },
     search: { load: () => import("../pages/search.js") },
     login: { load: () => import("../pages/login.js") },
@@ -29,5 +30,6 @@ export const tabs = [
   { tab: "explore", label: "Explore" },
   { tab: "views", label: "Views" },
   { tab: "events", label: "Events" },
+  { tab: "report", label: "Report" },
   { tab: "status", label: "Status" },
 ];

@@ -1,4 +1,5 @@
 import { Since, State } from "../../components/state.js";
+import { Table } from "../../components/table.js";
 import { html } from "../../lib/dom.js";
 import { formatCount, formatDuration, formatTime, formatValue } from "../../lib/format.js";
 import { href } from "../../lib/router.js";
@@ -14,16 +15,6 @@ const figure = (value, units) =>
   Number.isInteger(value) && !/^(bytes|s|seconds)$/i.test(units)
     ? formatCount(Number(value))
     : formatValue(value, units);
-
-/** @param {{label: string, columns: string[], numbersFrom: number, children: unknown}} props */
-function Table({ label, columns, numbersFrom, children }) {
-  return html`<div class="card flush scroll-x" role="region" aria-label=${label} tabindex="0">
-    <table class="table">
-      <thead><tr>${columns.map((name, i) => html`<th class=${i >= numbersFrom ? "number" : ""}>${name}</th>`)}</tr></thead>
-      <tbody>${children}</tbody>
-    </table>
-  </div>`;
-}
 
 /** @param {{source: Source}} props */
 function SourceState({ source: { since, reachable, warnings } }) {
