@@ -30,12 +30,13 @@ type Options struct {
 	Log          *slog.Logger
 }
 
-// Inventory is Run by one goroutine, and then closed. Any may call Extend and Troubles.
+// Inventory is Run by one goroutine, and then closed. Any may call Extend, Troubles, Move and Relist.
 type Inventory struct {
 	options  Options
 	clusters map[string]*cluster
 	lists    lists
 	unsaved  bool
+	jobs     chan func() // for Run to do
 	surveyAt time.Time
 	children int // of the grid, when it was last observed
 
@@ -63,7 +64,7 @@ type host struct {
 
 // Open reads what an earlier run remembered.
 func Open(options Options) *Inventory {
-	inv := &Inventory{options: options, clusters: map[string]*cluster{}, lists: newLists()}
+	inv := &Inventory{options: options, clusters: map[string]*cluster{}, lists: newLists(), jobs: make(chan func())}
 	inv.load()
 	inv.publish()
 	return inv
@@ -88,6 +89,8 @@ func (inv *Inventory) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case job := <-inv.jobs:
+			job()
 		case <-tick.C:
 		}
 	}
@@ -233,7 +236,7 @@ func (inv *Inventory) assign(c *cluster, h *host, known, departed []*model.Descr
 	if inv.lists.bytes.Load() > cmp.Or(inv.options.MaxBytes, DefaultMaxBytes) {
 		inv.lists.release(h.known, h.departed)
 		h.known, h.departed = nil, nil
-		inv.raise(&inv.full, "There are too many different metrics to list, so search and Explore miss some that are no longer sent; delete the history of those that nobody needs, and restart gmetad.")
+		inv.raise(&inv.full, "There are too many different metrics to list, so search and Explore miss some that are no longer sent; remove those that nobody needs with gmetad --prune, and restart gmetad.")
 	}
 	if h.known != before.known || h.departed != before.departed || !h.live {
 		inv.changed(c)
