@@ -1327,6 +1327,25 @@ components:
         ready: {type: boolean}
         troubles: {type: array, items: {type: object, required: [part, message, since], properties: {part: {type: string}, message: {type: string}, since: *time}}}
         stats: {type: array, items: {$ref: "#/components/schemas/Stat"}}
+        disk:
+          type: object
+          nullable: true
+          description: Bytes, as last measured
+          properties:
+            measured: {type: integer}
+            clusters: &diskShares {type: array, items: {type: object, properties: {cluster: {type: string}, host: {type: string}, history: {type: integer}, rrds: {type: integer}}}}
+            hosts: *diskShares
+            other: {type: integer, description: "Samples that are not yet packed, the grid's sums, and the rest of `state_dir`"}
+            disks:
+              type: array
+              items:
+                type: object
+                properties:
+                  holds: {type: string, enum: [state_dir, rrd_rootdir]}
+                  total: {type: integer}
+                  free: {type: integer}
+                  watched: {type: integer, description: "The seconds that the forecast rests on, or 0 if there is none yet"}
+                  full_at: {type: integer, description: 0 if it is not filling}
         sources:
           type: array
           items:

@@ -36,8 +36,13 @@ func (s *Server) status(c *endpoint.Call) (any, error) {
 			agents = append(agents, map[string]any{"cluster": cluster.Name, "metrics": metrics})
 		}
 	}
+	disk := status.Disk
+	if disk != nil {
+		disk = new(*disk)
+		disk.Clusters, disk.Hosts, disk.Disks = orEmpty(disk.Clusters), orEmpty(disk.Hosts), orEmpty(disk.Disks)
+	}
 	return map[string]any{
-		"version": version.Number, "time": c.Now.Unix(), "started": status.Started, "ready": status.Ready,
+		"version": version.Number, "time": c.Now.Unix(), "started": status.Started, "ready": status.Ready, "disk": disk,
 		"troubles": troubles, "stats": stats, "sources": sources, "agents": agents, "broken": s.brokenFiles(c.Context()),
 	}, nil
 }

@@ -18,6 +18,12 @@ import (
 // ErrNotRunning is wrapped in the error of a Send that found no gmetad.
 var ErrNotRunning = errors.New("no gmetad is running")
 
+// IsRunning reports whether a gmetad takes commands on a state directory.
+func IsRunning(stateDir string) bool {
+	conn, err := dial(stateDir)
+	return err == nil && conn.Close() == nil
+}
+
 // Send runs a command in the gmetad that keeps its state in stateDir, and passes on what it prints.
 func Send(ctx context.Context, stateDir, command string, args any, stdout, stderr io.Writer) error {
 	text, err := json.Marshal(args)

@@ -40,6 +40,15 @@ func BecomeUser(name string) error {
 	return nil
 }
 
+// Owner returns the numbers under which a user's files are made.
+func Owner(name string) (uid, gid int, err error) {
+	uid, groups, err := lookupUser(name)
+	if err != nil {
+		return 0, 0, err
+	}
+	return uid, groups[0], nil
+}
+
 // lookupUser returns a user's number and groups, the primary one first.
 func lookupUser(name string) (uid int, groups []int, err error) {
 	account, err := user.Lookup(name)

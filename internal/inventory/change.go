@@ -5,32 +5,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
-// Move gives a host's remembered units and titles to the name and cluster that its history has gone to.
-func (inv *Inventory) Move(ctx context.Context, fromCluster, fromHost, toCluster, toHost string) error {
-	return inv.inTurn(ctx, func() {
-		old, to := inv.cluster(fromCluster).hosts[inv.hostKey(fromHost)], inv.cluster(toCluster)
-		if old == nil {
-			return
-		}
-		key := inv.hostKey(toHost)
-		if to.hosts[key] == nil {
-			to.hosts[key] = &host{name: toHost, heard: old.heard}
-		}
-		h := to.hosts[key]
-		gained := slices.DeleteFunc(slices.Clone(old.known.all()), func(d *model.Descriptor) bool {
-			return slices.ContainsFunc(h.known.all(), func(own *model.Descriptor) bool { return own.Name == d.Name })
-		})
-		inv.assign(to, h, slices.Concat(h.known.all(), gained), slices.Concat(h.departed.all(), gained))
-	})
-}
-
-// Relist asks the store afresh, after history has been moved or deleted.
-func (inv *Inventory) Relist(ctx context.Context) error {
+// Relist asks the store afresh, after history has been deleted or moved. The units and
+// titles that are remembered of renamed hosts go to their new names.
+func (inv *Inventory) Relist(ctx context.Context, renames ...health.Rename) error {
 	return inv.inTurn(ctx, func() {
 		now := time.Now()
+		for _, rename := range renames {
+			inv.move(rename.From, rename.To)
+		}
 		inv.observe(inv.options.Grid(), now)
 		for _, c := range inv.clusters {
 			for _, h := range c.hosts {
@@ -45,6 +31,21 @@ func (inv *Inventory) Relist(ctx context.Context) error {
 		inv.publish()
 		inv.save()
 	})
+}
+
+func (inv *Inventory) move(from, to health.HostName) {
+	old, c, key := inv.cluster(from.Cluster).hosts[inv.hostKey(from.Host)], inv.cluster(to.Cluster), inv.hostKey(to.Host)
+	if old == nil {
+		return
+	}
+	if c.hosts[key] == nil {
+		c.hosts[key] = &host{name: to.Host, heard: old.heard}
+	}
+	h := c.hosts[key]
+	gained := slices.DeleteFunc(slices.Clone(old.known.all()), func(d *model.Descriptor) bool {
+		return slices.ContainsFunc(h.known.all(), func(own *model.Descriptor) bool { return own.Name == d.Name })
+	})
+	inv.assign(c, h, slices.Concat(h.known.all(), gained), slices.Concat(h.departed.all(), gained))
 }
 
 // inTurn has Run do a job, and waits for it.

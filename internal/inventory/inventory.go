@@ -30,7 +30,7 @@ type Options struct {
 	Log          *slog.Logger
 }
 
-// Inventory is Run by one goroutine, and then closed. Any may call Extend, Troubles, Move and Relist.
+// Inventory is Run by one goroutine, and then closed. Any may call Extend, Troubles and Relist.
 type Inventory struct {
 	options  Options
 	clusters map[string]*cluster

@@ -22,4 +22,5 @@ type Status struct {
 	Ready    bool
 	Stats    []Stat
 	Troubles []Trouble
+	Disk     *DiskUse // nil until it has been measured
 }

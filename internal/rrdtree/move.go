@@ -47,30 +47,30 @@ func (t *Tree) dirOf(cluster, host string) string {
 
 // Move gives a host's files to another name or cluster. A file that is already there gains
 // the old one's rows. An old file goes only once its history is safe, so Move can be repeated.
-func (t *Tree) Move(ctx context.Context, fromCluster, fromHost, toCluster, toHost string) (moved int, err error) {
+func (t *Tree) Move(ctx context.Context, fromCluster, fromHost, toCluster, toHost string) error {
 	from, to := t.dirOf(fromCluster, fromHost), t.dirOf(toCluster, toHost)
 	files, err := t.Files(fromCluster, fromHost)
 	if err != nil || len(files) == 0 {
-		return 0, err
+		return err
 	}
 	if err := os.MkdirAll(to, 0o755); err != nil {
-		return 0, err
+		return err
 	}
 	if sameFile(from, to) {
-		return 0, nil
+		return nil
 	}
 	for _, file := range files {
 		if ctx.Err() != nil {
-			return 0, ctx.Err()
+			return ctx.Err()
 		}
 		if err := place(file.Path, filepath.Join(to, filepath.Base(file.Path))); err != nil {
-			return 0, fmt.Errorf("%w; mend or remove that file", err)
+			return fmt.Errorf("%w; mend or remove that file", err)
 		}
 	}
 	if err := errors.Join(disk.SyncDir(to), disk.SyncDir(filepath.Dir(to)), disk.SyncDir(t.Store.Root())); err != nil {
-		return 0, err
+		return err
 	}
-	return len(files), t.Remove(files)
+	return t.Remove(files)
 }
 
 func sameFile(a, b string) bool {

@@ -79,7 +79,9 @@ func (v *Viewer) Status(status model.Status) model.Status {
 			troubles = append(troubles, model.Trouble{Part: trouble.Part, Since: trouble.Since, Message: "gmetad has trouble (" + trouble.Part + "); " + withheld + "."})
 		}
 	}
-	status.Troubles = troubles
+	if status.Troubles = troubles; status.Disk != nil {
+		status.Disk = new(Prune(v, *status.Disk))
+	}
 	return status
 }
 

@@ -40,6 +40,7 @@ func (v *visitor) sample(value float64, labels ...string) { v.visit(v.current, v
 func (o Own) write(p writer) {
 	if o.Status != nil {
 		writeStatus(p, *o.Status)
+		writeDiskUse(p, o.Status.Disk)
 	}
 	writeSources(p, o.Sources)
 	writeHealth(p, o.Health, o.FoldHostCase)

@@ -65,7 +65,7 @@ func (t *Tracker) HostEvents(ctx context.Context, cluster, host string, from, to
 	}}
 	asked := health.HostName{Cluster: cluster, Host: host}
 	var err error
-	for _, name := range append(t.formerNames(asked), health.Rename{From: asked, Time: to}) {
+	for _, name := range append(t.FormerNames(asked), health.Rename{From: asked, Time: to}) {
 		r := health.Range{From: from, To: to, Cluster: name.From.Cluster}
 		err = cmp.Or(err, t.hosts.Scan(ctx, t.hostQuery(r, name.From.Host), eventScan(func(e health.HostEvent) {
 			if name.From != asked {
@@ -106,7 +106,7 @@ func (l *latest[T]) trim() []T {
 func (t *Tracker) HostSpans(ctx context.Context, cluster, host string, from, to int64) ([]health.HostSpan, error) {
 	r := t.recorded(health.Range{From: from, To: to, Cluster: cluster})
 	asked, keys := health.HostName{Cluster: cluster, Host: host}, []string{hostKey(cluster, host)}
-	former := t.formerNames(asked)
+	former := t.FormerNames(asked)
 	for _, rename := range former {
 		keys = append(keys, hostKey(rename.From.Cluster, rename.From.Host))
 	}

@@ -13,12 +13,12 @@ func (t *Tracker) SetRenames(renames []health.Rename) { t.renames.Store(&renames
 
 func (t *Tracker) currentRenames() []health.Rename { return valueOf(t.renames.Load()) }
 
-// formerNames returns the renames that led to a host's name, newest first.
-func (t *Tracker) formerNames(host health.HostName) (former []health.Rename) {
-	names := map[health.HostName]bool{host: true}
+// FormerNames returns the renames that led to a host's name, newest first.
+func (t *Tracker) FormerNames(host health.HostName) (former []health.Rename) {
+	names := []health.HostName{host}
 	for _, rename := range slices.Backward(t.currentRenames()) {
-		if names[rename.To] {
-			names[rename.From], former = true, append(former, rename)
+		if slices.Contains(names, rename.To) {
+			names, former = append(names, rename.From), append(former, rename)
 		}
 	}
 	return former

@@ -34,6 +34,7 @@ const (
 type writer struct {
 	wake, stop    chan struct{}
 	done          chan error
+	syncs         chan chan error
 	memoryChanged atomic.Bool
 	savedMemory   []byte
 	memorySaved   time.Time
@@ -56,6 +57,7 @@ func (w *writer) nudge() {
 func (t *Tracker) startWriter(unlock func()) {
 	w := &t.writer
 	w.wake, w.stop, w.done = make(chan struct{}, 1), make(chan struct{}), make(chan error, 1)
+	w.syncs = make(chan chan error)
 	w.opened = time.Now().Unix()
 	go func() {
 		tick := time.NewTicker(writerTick)
@@ -68,12 +70,21 @@ func (t *Tracker) startWriter(unlock func()) {
 				w.done <- err
 				close(w.done)
 				return
+			case outcome := <-w.syncs:
+				outcome <- t.saveMemory()
 			case <-w.wake:
 			case <-tick.C:
 			}
 			t.noteWrite(t.write(false))
 		}
 	}()
+}
+
+// Sync returns once the retirements so far would outlast a crash. The tracker must be open.
+func (t *Tracker) Sync() error {
+	outcome := make(chan error, 1)
+	t.writer.syncs <- outcome
+	return <-outcome
 }
 
 func (t *Tracker) stopWriter() error {

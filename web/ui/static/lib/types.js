@@ -106,6 +106,7 @@
  * @typedef {{version: string, started: number, ready: boolean, sources: Source[], broken: BrokenFile[],
  *   troubles: {part: string, message: string, since: number | null}[],
  *   stats: {name: string, help: string, units: string, counter: boolean, value: number | null}[],
+ *   time: number, disk: import("../pages/status/disk.js").DiskUse | null,
  *   agents: {cluster: string, metrics: {name: string, title: string, units: string, hosts: number, sum: number,
  *     max: number, max_host: string}[]}[]}} Status
  */

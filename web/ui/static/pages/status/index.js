@@ -6,6 +6,7 @@ import { Since } from "../../components/state.js";
 import { html } from "../../lib/dom.js";
 import { formatTime } from "../../lib/format.js";
 import { useApi } from "../../lib/use-api.js";
+import { DiskSection } from "./disk.js";
 import { AgentTable, SourceTable, StatList } from "./tables.js";
 
 /** @import { Status } from "../../lib/types.js" */
@@ -39,6 +40,7 @@ function report(status) {
       html`<${Notice} state=${state}><b>${words}</b> Version ${version}, started ${formatTime(started)}.<//>`
     }
     <${Section} title="Data sources"><${SourceTable} sources=${sources} /><//>
+    ${status.disk && html`<${DiskSection} use=${status.disk} now=${status.time} />`}
     <${Section} title="gmetad now"><${StatList} stats=${stats.filter(({ counter }) => !counter)} /><//>
     <${Section} title="gmetad since it started" note="at ${formatTime(started)}"><${StatList} stats=${stats.filter(({ counter }) => counter)} /><//>
     <${Section} title="Agents" note="What each cluster’s gmonds received and dropped">
