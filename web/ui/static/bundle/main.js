@@ -89,12 +89,12 @@ ec","secs","second","seconds"],seconds:1},{names:["m","min","mins","minute","min
 <zone>z|utc|gmt|(?<sign>[+-])(?<zoneHour>\\d\\d):?(?<zoneMinute>\\d\\d)))?",dates:["^(?<year>\\d{4})-(?<month>\\d\\d?)-(?<day>\\d\\d?)(?:(?:t| +)CLOCK)?$","^(?<month>\\d\\d?)/(?<day>\\d\\d?)/(?<year>\\d{4}\
 |\\d\\d)(?: +CLOCK)?$","^(?:[a-z]{3}, +)?(?<day>\\d\\d?) +(?<monthName>[a-z]{3}) +(?<year>\\d{4})(?: +CLOCK)?$","^CLOCK +(?<year>\\d{4})(?<month>\\d\\d)(?<day>\\d\\d)$","^CLOCK$"],months:["jan","feb",
 "mar","apr","may","jun","jul","aug","sep","oct","nov","dec"]}}});function zoneOffset(time,zone2){if(!zone2)return-new Date(time*1e3).getTimezoneOffset()*MINUTE;let format=offsetFormats.get(zone2);format||(format=new Intl.DateTimeFormat("en",{timeZone:zone2,timeZoneName:"\
-longOffset"}),offsetFormats.set(zone2,format));let[,sign2,hours=0,minutes=0]=/GMT([+-])(\d+):(\d+)/.exec(format.format(time*1e3))??[];return(sign2==="-"?-1:1)*(Number(hours)*HOUR+Number(minutes)*MINUTE)}
+longOffset"}),offsetFormats.set(zone2,format));let[,sign2,hours2=0,minutes=0]=/GMT([+-])(\d+):(\d+)/.exec(format.format(time*1e3))??[];return(sign2==="-"?-1:1)*(Number(hours2)*HOUR+Number(minutes)*MINUTE)}
 function isZone(zone2){try{return zoneOffset(0,zone2),!0}catch{return!1}}function parseLength(typed){let[,count=1,unit]=lengthPattern.exec(normal(typed))??[],seconds=Math.round(Number(count)*(unitNamed(
-unit)?.seconds??0));return seconds>0&&seconds<=longestRange?seconds:null}function parseRelative(text,now){let ago=text.endsWith(" ago"),rest=text.replace(/^now| ago$/g,""),[sign2,months2,seconds]=[ago?
+unit)?.seconds??0));return seconds>0&&seconds<=longestRange?seconds:null}function parseRelative(text,now){let ago=text.endsWith(" ago"),rest=text.replace(/^now| ago$/g,""),[sign2,months4,seconds]=[ago?
 -1:0,0,0];for(let fallback="s";rest;fallback=""){let term=termPattern.exec(rest);if(!term||ago&&term[1])return null;term[1]&&(sign2=+`${term[1]}1`);let[count,unit]=[Number(term[2]),unitNamed(term[3]||
-fallback)];if(!sign2||!unit||count*unit.seconds>longestRange||unit.months&&count%1)return null;unit.months?months2+=sign2*count*unit.months:seconds+=sign2*Math.round(count*unit.seconds),rest=rest.slice(
-term[0].length)}let date=new Date(now*1e3);return text?date.setUTCMonth(date.getUTCMonth()+months2)/1e3+seconds:null}function parseDate(text,now,zone2){let fields=datePatterns.map(pattern=>pattern.exec(
+fallback)];if(!sign2||!unit||count*unit.seconds>longestRange||unit.months&&count%1)return null;unit.months?months4+=sign2*count*unit.months:seconds+=sign2*Math.round(count*unit.seconds),rest=rest.slice(
+term[0].length)}let date=new Date(now*1e3);return text?date.setUTCMonth(date.getUTCMonth()+months4)/1e3+seconds:null}function parseDate(text,now,zone2){let fields=datePatterns.map(pattern=>pattern.exec(
 text)?.groups).find(Boolean);if(!fields)return null;let number=name=>Number(fields[name]??0),today=wallClock(now,zone2),[year,month]=fields.year?[number("year"),number("month")-1]:[today.getUTCFullYear(),
 today.getUTCMonth()],day=fields.year?number("day"):today.getUTCDate();fields.year?.length===2&&(year=1969+(year+31)%100),fields.monthName&&(month=times_default.months.indexOf(fields.monthName));let date=new Date(
 Date.UTC(year,month,day));if(!(date.getUTCFullYear()===year&&date.getUTCMonth()===month&&date.getUTCDate()===day&&Math.max(number("hour"),number("zoneHour"))<24&&Math.max(number("minute"),number("seco\
@@ -887,7 +887,7 @@ step),pending+1)).findLast(value=>value!==null)??null}function meanOf(values){le
 function seriesAt(layers,index,y3){let known2=layers.filter(({series})=>series.values[index]!=null),heightOf=({heights})=>heights[index]??0,covering=known2.findLast(layer=>layer.series.type==="stack"&&
 heightOf(layer)/y3>=1),nearest=known2.sort((a3,b2)=>Math.abs(heightOf(a3)-y3)-Math.abs(heightOf(b2)-y3))[0];return(covering??nearest)?.series}var indexAt,timeAt,totalFirst,init_layers=__esm({"chart/la\
 yers.js"(){"use strict";indexAt=({start,step},time)=>Math.round((time-start)/step)-1,timeAt=({start,step},index)=>start+(index+1)*step;totalFirst=series=>series.toSorted((a3,b2)=>Number(b2.total??0)-Number(
-a3.total??0))}});function*readings(from,to,step){if(step>=MONTH){let months2=step/MONTH,first2=Math.floor((from.getUTCFullYear()*12+from.getUTCMonth())/months2)*months2;for(let month=first2;;month+=months2){let reading=Date.
+a3.total??0))}});function*readings(from,to,step){if(step>=MONTH){let months4=step/MONTH,first2=Math.floor((from.getUTCFullYear()*12+from.getUTCMonth())/months4)*months4;for(let month=first2;;month+=months4){let reading=Date.
 UTC(Math.floor(month/12),month%12);if(!(reading<=to.getTime()))return;yield reading/1e3}}let first=Math.floor((from.getTime()/1e3-firstMonday)/step)*step+firstMonday;for(let reading=first;reading<=to.
 getTime()/1e3;reading+=step)yield reading}function timeTicks({start,end},width,zone2){let step=timeSteps.find(candidate=>candidate/(end-start)*width>=labelPixels);if(!step)return[];let ticks2=[];for(let reading of readings(
 wallClock(start,zone2),wallClock(end,zone2),step)){let at=fromWallClock(reading,zone2),wall=new Date(reading*1e3);if(at<start||at>end||wallClock(at,zone2).getTime()!==wall.getTime())continue;let label=reading%
@@ -928,9 +928,9 @@ alone?[]:labels.filter(other=>other!==label)))}return html`<div class="legend">
       ${unfolded?"Show fewer":`${formatCount(more)} more`}
     </button>`}
   </div>`}var foldedEntries2,signWidths,legendText,init_legend=__esm({"chart/legend.js"(){"use strict";init_name();init_dom();init_format();init_store();init_theme();init_layers();init_time_surface();
-foldedEntries2=12,signWidths={"%":1.5,M:1.4,m:1.4,".":.45," ":.45,i:.45,"/":.6},legendText=(value,series,units)=>formatValue(value,series.units??units,{bare:!series.units})}});function when({start,end}){return end===1/0?`since ${formatTime(start)}`:end?formatSpan(start,end):formatTime(start)}function Marks({marks,range:{start,end}}){let share=time=>Math.min(Math.max((time-start)/
-(end-start),0),1);return marks.filter(mark=>mark.start<=end&&(mark.end??mark.start)>=start).slice(-mostMarks).map(mark=>{let[left,right]=[share(mark.start),share(mark.end??mark.start)],style={...tint(
-mark),left:`${left*100}%`,width:`${(right-left)*100}%`};return html`<div class="mark ${mark.start<start?"open":""}" style=${style}></div>`})}function MarkNotes({marks,range:range2,time}){let slack=(range2.
+foldedEntries2=12,signWidths={"%":1.5,M:1.4,m:1.4,".":.45," ":.45,i:.45,"/":.6},legendText=(value,series,units)=>formatValue(value,series.units??units,{bare:!series.units})}});function when({start,end}){return end===1/0?`since ${formatTime(start)}`:end?formatSpan(start,end):formatTime(start)}function Marks({marks,range:{start,end}}){let share2=time=>Math.min(Math.max((time-
+start)/(end-start),0),1);return marks.filter(mark=>mark.start<=end&&(mark.end??mark.start)>=start).slice(-mostMarks).map(mark=>{let[left,right]=[share2(mark.start),share2(mark.end??mark.start)],style={
+...tint(mark),left:`${left*100}%`,width:`${(right-left)*100}%`};return html`<div class="mark ${mark.start<start?"open":""}" style=${style}></div>`})}function MarkNotes({marks,range:range2,time}){let slack=(range2.
 end-range2.start)*reach,near=marks.filter(mark=>time>=mark.start-slack&&time<=(mark.end??mark.start)+slack);return[near.slice(0,4).map(mark=>html`<p class="mark-note" style=${tint(mark)}>
         ${mark.summary} <span class="muted">${when(mark)}</span>
       </p>`),near.length>4&&html`<p class="muted">and ${near.length-4} more events</p>`]}var mostMarks,reach,tint,init_marks=__esm({"chart/marks.js"(){"use strict";init_dom();init_format();init_theme();
@@ -1070,7 +1070,7 @@ cpus),"CPU")],shares={Load:percentOf(totals.load_one,totals.load_cpus),CPU:total
     <p class="muted">${size.filter(Boolean).join(" \xB7 ")}</p>
     <${LoadSpark} card=${card} link=${link} near=${near} />
     ${reachable||past?html`<dl>
-          ${Object.entries(shares).map(([label,share])=>html`<div><dt>${label}</dt><dd>${wholePercent(share)}</dd></div>`)}
+          ${Object.entries(shares).map(([label,share2])=>html`<div><dt>${label}</dt><dd>${wholePercent(share2)}</dd></div>`)}
         </dl>`:html`<p class="muted">Last seen ${formatTime(card.polled)}. Its hosts may be up or down.</p>`}
   </article>`}var sparkHeight,init_source_card=__esm({"pages/grid/source-card.js"(){"use strict";init_layers();init_spark();init_state();init_totals();init_clock();init_dom();init_format();init_router();
 init_use_api();init_use_layout();init_model();sparkHeight=44}});var grid_exports={};__export(grid_exports,{default:()=>GridPage});function Overview({grid:grid2,health,events}){let query2=useQuery(),{past}=useRange(),isCurrent=useStore(connection)==="ok"&&!past,order=orders.
@@ -1126,8 +1126,8 @@ init_router();init_controls()}});function heatScale(rows){let stride=Math.ceil(r
 low&&(low=value),value>high&&(high=value),seen++%stride===0&&sample2.push(value));let usual=Float64Array.from(sample2).sort()[Math.floor(sample2.length*.99)],clipped=usual>low&&high-low>1.5*(usual-low);
 return clipped?{low,high:low+1.25*(usual-low),clipped}:{low,high:high>low?high:low+1,clipped}}function heatLevel(value,{low,high}){return Math.max(0,Math.min(31,Math.floor((value-low)/(high-low)*32)))}
 function hostInRow(hosts,rows,row2,index){let first=Math.floor(row2*hosts.length/rows),end=Math.floor((row2+1)*hosts.length/rows),best=hosts[first];for(let i3=first+1;i3<end;i3++)(hosts[i3].values[index]??
--1/0)>(best.values[index]??-1/0)&&(best=hosts[i3]);return best}var init_heat=__esm({"pages/cluster/heat.js"(){"use strict"}});function heatColors(){return Array.from({length:32},(_4,level)=>{let share=2*level/31,[from,to,part]=share<1?["low","mid",share]:["mid","high",share-1];return color(`color-mix(in oklab, var(--heat-${from}\
-), var(--heat-${to}) ${part*100}%)`)})}function HeatKey({scale,units}){return html`<span class="heat-key">
+-1/0)>(best.values[index]??-1/0)&&(best=hosts[i3]);return best}var init_heat=__esm({"pages/cluster/heat.js"(){"use strict"}});function heatColors(){return Array.from({length:32},(_4,level)=>{let share2=2*level/31,[from,to,part]=share2<1?["low","mid",share2]:["mid","high",share2-1];return color(`color-mix(in oklab, var(--heat\
+-${from}), var(--heat-${to}) ${part*100}%)`)})}function HeatKey({scale,units}){return html`<span class="heat-key">
     ${formatValue(scale.low,units)}<i></i>${scale.clipped&&"\u2265 "}${formatValue(scale.high,units)}
   </span>`}var init_heat_colors=__esm({"pages/cluster/heat-colors.js"(){"use strict";init_dom();init_format();init_theme();init_heat()}});function joinHosts({hosts:columns2,reachable},matrix,past){let columnOf=new Map(columns2.name.map((name,i3)=>[name,i3])),rowOf=new Map(matrix?.hosts.map((name,i3)=>[name,i3])),outagesOf=new Map;for(let outage of matrix?.
 outages??[])outagesOf.set(outage.host,[...outagesOf.get(outage.host)??[],outage]);let faults=new Map([...(matrix?.unreadable??[]).map(name=>[name,"Cannot be read"]),...(matrix?.unlike??[]).map(name=>[
@@ -1740,9 +1740,87 @@ init_icon();init_page();init_state();init_events();init_calendar();init_clock();
       <thead><tr>${columns2.map((name,i3)=>html`<th class=${i3>=numbersFrom?"number":""}>${name}</th>`)}</tr></thead>
       <tbody>${children}</tbody>
     </table>
-  </div>`}function SourceState({source:{since,reachable,warnings}}){return since===null?html`<${State} state="unknown">First poll<//>`:html`<${State} state=${reachable?warnings.length?"warning":"ok":"\
-unreachable"} />`}function SourceTable({sources}){let rank=({reachable,warnings})=>reachable?+(warnings.length===0):-1;return html`<${Table} label="Data sources" columns=${["Source","State","Address",
-"Every","Last good poll","Took"]} numbersFrom=${3}>
+  </div>`}var init_table=__esm({"components/table.js"(){"use strict";init_dom()}});function UseTable({report:{clusters,from,to}}){let gpus=clusters.some(({gpu})=>gpu.mean!==null),columns2=["Cluster","Hosts","CPU","Memory","Core-hours used",...gpus?["GPU","GPU-hours used"]:[]];return html`<${Table} label="Use" columns=${columns2} numbersFrom=${1}>
+    ${clusters.map(c3=>html`<tr>
+        <th scope="row"><a href=${href({c:c3.cluster,...spanParams(from,to)})}>${c3.cluster}</a></th>
+        ${numbers([formatCount(c3.hosts),meanAndPeak(c3.cpu),meanAndPeak(c3.memory),usedOf(c3.core_hours_used,c3.core_hours)])}
+        ${gpus&&numbers([meanAndPeak(c3.gpu),usedOf(c3.gpu_hours_used,c3.gpu_hours)])}
+      </tr>`)}
+  <//>`}function AvailabilityTable({report:{clusters}}){return html`<${Table} label="Availability of hosts" columns=${["Cluster","Availability","Host-hours up","Down","In maintenance","Unseen","Cluste\
+r not watched"]} numbersFrom=${1}>
+    ${clusters.map(({cluster,host_hours:{up,down,maintenance,unwatched},...c3})=>html`<tr>
+        <th scope="row">${cluster}</th>
+        ${numbers([html`<b>${availability(c3.availability)}</b>`,...[up,down,maintenance,unwatched].map(hours),duration(c3.unwatched_seconds)])}
+      </tr>`)}
+  <//>`}function SystemTable({report:{systems}}){return html`<${Table} label="Availability of grid systems" columns=${["System","Cluster","Availability","Not serving","Degraded","Incidents","Not watch\
+ed"]} numbersFrom=${2}>
+    ${systems.map(s3=>html`<tr>
+        <th scope="row">${s3.instance}</th>
+        <td>${s3.cluster}</td>
+        ${numbers([html`<b>${availability(s3.availability)}</b>`,...[s3.outage_seconds,s3.degraded_seconds].map(duration),formatCount(s3.incident_count),duration(s3.unwatched_seconds)])}
+      </tr>`)}
+  <//>`}function IncidentTable({report:{systems}}){let incidents=systems.flatMap(({cluster,instance,incidents:incidents2})=>incidents2.map(incident=>({cluster,instance,...incident}))).sort((a3,b2)=>a3.
+start-b2.start);return html`<${Table} label="Incidents" columns=${["Began","System","At worst","Why","Lasted"]} numbersFrom=${4}>
+    ${incidents.map(({cluster,instance,start,end,state,reason})=>html`<tr>
+        <th scope="row">
+          <a href=${href({page:"health",c:cluster,...spanParams(start-marginSeconds,end+marginSeconds)})}>${formatTime(start)}</a>
+        </th>
+        <td>${instance} <span class="muted">in ${cluster}</span></td>
+        <td><${State} state=${state} /></td>
+        <td>${reason}</td>
+        ${numbers([duration(end-start)])}
+      </tr>`)}
+  <//>`}function IdleTable({report:{clusters,from,to}}){return html`<${Table} label="Idlest hosts" columns=${["Cluster","Hosts"]} numbersFrom=${2}>
+    ${clusters.map(({cluster:c3,idlest})=>html`<tr>
+        <th scope="row">${c3}</th>
+        <td><ul class="idle-hosts">
+          ${idlest.map(({host:h3,cpu,hours:measured})=>html`<li title="Measured for ${hours(measured)} hours">
+              <a href=${href({c:c3,h:h3,...spanParams(from,to)})}>${h3}</a> <span class="muted">${share(cpu)}</span>
+            </li>`)}
+        </ul></td>
+      </tr>`)}
+  <//>`}var unknown,marginSeconds,share,availability,hours,duration,usedOf,meanAndPeak,numbers,init_tables=__esm({"pages/report/tables.js"(){"use strict";init_state();init_table();init_dom();init_format();
+init_range();init_router();unknown="\u2013",marginSeconds=600,share=value=>value===null?unknown:`${value.toFixed(1)}%`,availability=value=>value===null?unknown:`${Math.floor(value*1e3+1e-6)/1e3}%`,hours=
+value=>value>=100||value===0?formatCount(value):value.toFixed(value<1?2:1),duration=seconds=>seconds?formatDuration(seconds):html`<span class="muted">none</span>`,usedOf=(used,all)=>used===null||all===
+null?unknown:html`${hours(used)} <span class="muted">of ${hours(all)}</span>`,meanAndPeak=({mean,p95})=>mean===null?unknown:html`<b>${share(mean)}</b> <span class="muted">· ${share(p95)}</span>`,numbers=
+cells=>cells.map(cell=>html`<td class="number">${cell}</td>`)}});var report_exports={};__export(report_exports,{default:()=>ReportPage});function months2(){let today=wallClock(currentTime(),zone());return Array.from({length:monthsOffered},(_4,back)=>{let first=new Date(
+Date.UTC(today.getUTCFullYear(),today.getUTCMonth()-back)),name=`${monthNames[first.getUTCMonth()]} ${first.getUTCFullYear()}`;return{value:first.toISOString().slice(0,7),label:back?name:`${name}, so \
+far`}})}function sections(report2){let{clusters,systems}=report2;if(clusters.length===0)return html`<div class="card"><${Empty} title="Nothing was watched in this time">Choose another month or range.<//></div>`;
+let step=formatDuration(Math.max(...clusters.map(({step:step2})=>step2))),incidents=systems.reduce((sum,{incident_count:count})=>sum+count,0),listed=systems.flatMap(system=>system.incidents).length;return html`<${Section} title="Use" note="Mean · 95th percentile of averages over ${step}"><${UseTable} report=${report2} /><//>
+    <${Section} title="Availability of hosts" note="Maintenance and time that was not watched count neither as up nor as down">
+      <${AvailabilityTable} report=${report2} />
+    <//>
+    ${systems.length>0&&html`<${Section} title="Availability of grid systems" note="A degraded system is still serving"><${SystemTable} report=${report2} /><//>`}
+    ${listed>0&&html`<${Section} title="Incidents" note=${listed<incidents&&`The gravest ${listed} of ${incidents}`}><${IncidentTable} report=${report2} /><//>`}
+    <${Section} title="Idlest hosts" note="By mean use of CPU"><${IdleTable} report=${report2} /><//>`}function ReportPage(){let query2=useQuery(),range2=useRange(),offered=months2(),month=query2.get(
+"month")??offered[0].value,span=A2(()=>({start:range2.start,end:range2.end}),[query2]),params={c:query2.get("c"),tz:zoneName(),...month===byRange?span:{month}},result=useApi("report",params,{once:!0}),
+report2=result.data,options=[{value:byRange,label:"A range of time"},...offered];return options.some(({value})=>value===month)||options.push({value:month,label:month}),html`<${Page} title=${params.c?`\
+Report on ${params.c}`:"Report"} timed=${month===byRange}>
+    <div class="report-tools">
+      <${Select} label="For" options=${options} value=${month} onChange=${value=>setQuery({month:value})} />
+      <p class="muted">${report2&&formatSpan(report2.from,report2.to)}</p>
+      <a class="button" download href=${apiUrl("report",{...params,format:"csv"})}>Download CSV</a>
+    </div>
+    <${Loaded} result=${result} what="the report">${sections}<//>
+  <//>`}var monthsOffered,byRange,init_report=__esm({"pages/report/index.js"(){"use strict";init_controls();init_feedback();init_page();init_api();init_calendar();init_clock();init_dom();init_format();
+init_router();init_time_text();init_use_api();init_tables();monthsOffered=25,byRange="range"}});function forecast({watched,full_at:fullAt},now){if(!watched)return{label:"Full",value:"Not known yet",note:"That takes ten minutes of watching"};let note=`at the rate of the last ${formatDuration(watched)}`;
+return{label:"Full",value:fullAt?`In ${formatDuration(Math.max(fullAt-now,0))}`:"Not filling",note}}function Shares({label,heading,shares}){return html`<${Table} label=${label} columns=${[heading,"His\
+tory","RRD files","Total"]} numbersFrom=${1}>
+    ${shares.map(({cluster:c3,host:h3,history:history2,rrds})=>html`<tr>
+        <th scope="row"><a href=${href({c:c3,h:h3})}>${h3??c3}</a> ${h3&&html`<span class="muted">in ${c3}</span>`}</th>
+        ${[history2,rrds,history2+rrds].map(value=>html`<td class="number">${bytes(value)}</td>`)}
+      </tr>`)}
+  <//>`}function DiskSection({use:{measured,clusters,hosts,other,disks},now}){let taken=clusters.reduce((sum,{history:history2,rrds})=>sum+history2+rrds,other),figures=[{label:"Taken",value:bytes(taken),
+note:`${bytes(other)} is new samples and other state`},...disks.flatMap(disk=>[{label:`Free for ${disk.holds}`,value:bytes(disk.free),note:`of ${bytes(disk.total)}`},forecast(disk,now)])];return html`<${Section} title="Disk" note="Measured at ${formatTime(
+measured)}">
+    <${Figures} figures=${figures} />
+    ${clusters.length>0&&html`<div class="disk-shares">
+        <${Shares} label="Disk by cluster" heading="Cluster" shares=${clusters} />
+        <${Shares} label="Largest senders" heading="Largest senders" shares=${hosts} />
+      </div>`}
+  <//>`}var bytes,init_disk=__esm({"pages/status/disk.js"(){"use strict";init_page();init_table();init_dom();init_format();init_router();bytes=value=>formatValue(value,"bytes")}});function SourceState({source:{since,reachable,warnings}}){return since===null?html`<${State} state="unknown">First poll<//>`:html`<${State} state=${reachable?warnings.length?"warning":"ok":"unreachabl\
+e"} />`}function SourceTable({sources}){let rank=({reachable,warnings})=>reachable?+(warnings.length===0):-1;return html`<${Table} label="Data sources" columns=${["Source","State","Address","Every","L\
+ast good poll","Took"]} numbersFrom=${3}>
     ${sources.toSorted((a3,b2)=>rank(a3)-rank(b2)).map(source=>html`<tr>
         <th scope="row">${source.label}</th>
         <td class="source-state">
@@ -1768,7 +1846,7 @@ unreachable"} />`}function SourceTable({sources}){let rank=({reachable,warnings}
           <td class="number">${figure(sum,units)}</td>
           <td class="number">${formatCount(hosts)}</td>
         </tr>`))}
-  <//>`}var figure,init_tables=__esm({"pages/status/tables.js"(){"use strict";init_state();init_dom();init_format();init_router();figure=(value,units)=>Number.isInteger(value)&&!/^(bytes|s|seconds)$/i.
+  <//>`}var figure,init_tables2=__esm({"pages/status/tables.js"(){"use strict";init_state();init_table();init_dom();init_format();init_router();figure=(value,units)=>Number.isInteger(value)&&!/^(bytes|s|seconds)$/i.
 test(units)?formatCount(Number(value)):formatValue(value,units)}});var status_exports={};__export(status_exports,{default:()=>StatusPage});function headline({ready,sources}){let lost=sources.filter(({reachable,error})=>!reachable&&error).length;return ready?lost===0?
 ["ok","gmetad is working."]:lost===sources.length?["down","No data source answers, so gmetad sees nothing."]:["warning",`gmetad is working, but ${lost} of its ${sources.length} data sources ${lost===1?
 "does":"do"} not answer.`]:["unknown","gmetad is still starting."]}function report(status){let{version,started,troubles:troubles2,broken,sources,stats,agents}=status,[state,words]=headline(status),reporting=agents.
@@ -1776,6 +1854,7 @@ filter(({metrics})=>metrics.length>0);return html`${troubles2.map(({part,message
     <${BrokenFiles} files=${broken} />
     ${troubles2.length===0&&html`<${Notice} state=${state}><b>${words}</b> Version ${version}, started ${formatTime(started)}.<//>`}
     <${Section} title="Data sources"><${SourceTable} sources=${sources} /><//>
+    ${status.disk&&html`<${DiskSection} use=${status.disk} now=${status.time} />`}
     <${Section} title="gmetad now"><${StatList} stats=${stats.filter(({counter})=>!counter)} /><//>
     <${Section} title="gmetad since it started" note="at ${formatTime(started)}"><${StatList} stats=${stats.filter(({counter})=>counter)} /><//>
     <${Section} title="Agents" note="What each cluster’s gmonds received and dropped">
@@ -1786,7 +1865,7 @@ filter(({metrics})=>metrics.length>0);return html`${troubles2.map(({part,message
     Load <code>gstatus_module</code> in gmond.conf and collect its <code>gmond_</code> metrics, as the default file does.
   <//>`:html`<${Empty} title="No gmond is heard">Their figures appear once a data source answers.<//>`}function StatusPage(){return html`<${Page} title="Status" timed=${!1}><${Loaded} result=${useApi(
 "status")} what="the status">${report}<//><//>`}var init_status=__esm({"pages/status/index.js"(){"use strict";init_broken_files();init_feedback();init_page();init_state();init_dom();init_format();init_use_api();
-init_tables()}});function pageFor({kind,name,cluster,host}){return kind==="cluster"?{c:name}:kind==="grid"?{G:name}:kind==="host"?{c:cluster,h:name}:kind==="view"?{page:"views",vn:name}:cluster?{c:cluster,h:host,m:name}:
+init_disk();init_tables2()}});function pageFor({kind,name,cluster,host}){return kind==="cluster"?{c:name}:kind==="grid"?{G:name}:kind==="host"?{c:cluster,h:name}:kind==="view"?{page:"views",vn:name}:cluster?{c:cluster,h:host,m:name}:
 {page:"explore",mreg:exactly(name)}}function Standing({found:{state,metric}}){return state&&state!=="up"&&!(metric&&state==="stale")?html`<${State} state=${state} />`:metric?.stale||metric?.stored?html`<${Stopped} metric=${metric} />`:
 !metric||metric.counter?null:html`<span class="truncate finder-value">${valueText(metric)}</span>`}function Search({text,onText,limit,onPicked}){let q=useDebounced(text.trim(),60),{data,error,loading}=useApi(
 q?"search":null,{q,limit},{keep:!0}),choices=(data?.results??[]).map(found=>({kind:found.kind,name:found.name,detail:[found.host,found.cluster,found.detail].filter(Boolean).join(" \xB7 "),badge:html`<${Standing} found=${found} />`,
@@ -1810,7 +1889,7 @@ clock.value))}function Incidents({incidents,omitted,at}){return y2(()=>()=>curso
       ${storiesOf(incidents).map(story=>html`<li>
           <header>
             <h3 class="truncate">${formatTime(story[0].start)} <span class="muted">${story[0].cluster}</span></h3>
-            <a href=${hrefWith({...around(story,marginSeconds/5),at:story[0].start})}>Zoom in</a>
+            <a href=${hrefWith({...around(story,marginSeconds2/5),at:story[0].start})}>Zoom in</a>
           </header>
           <ol>
             ${story.map(incident=>html`<${Sentence} incident=${incident} at=${at} />`)}
@@ -1827,12 +1906,12 @@ moment=kind==="election"||kind==="reboot";return html`<li onPointerEnter=${()=>c
       <p>${keepUnits(text)} ${end===null&&html`<${Ongoing} start=${start} />`}</p>
       ${hosts.length>0&&html`<div class="graphs">
           <span class="muted">Graphs:</span>
-          ${hosts.map(({cluster,host})=>html`<a href=${href({c:cluster,h:host,...around([incident],marginSeconds)})}>${shortName(host)}</a>`)}
+          ${hosts.map(({cluster,host})=>html`<a href=${href({c:cluster,h:host,...around([incident],marginSeconds2)})}>${shortName(host)}</a>`)}
         </div>`}
     </div>
   </li>`}function Ongoing({start}){let[now,setNow]=s2(currentTime());return y2(()=>{let timer=setInterval(()=>setNow(currentTime()),1e3);return()=>clearInterval(timer)},[]),html`<span class="tag ongoing">${formatDuration(
-now-start)} so far</span>`}var marginSeconds,longestSeconds,keepUnits,init_incidents=__esm({"pages/health/incidents.js"(){"use strict";init_time_surface();init_state();init_clock();init_dom();init_format();
-init_range();init_router();init_model();marginSeconds=900,longestSeconds=7200,keepUnits=text=>text.replace(/(\d) (s|min|h|d)\b/g,"$1\xA0$2")}});function Deed({label,act,flags}){let session2=useSession(),{busy,problem,run}=useAction();if(session2.can_edit)return html`<button type="button" class="button danger" disabled=${busy} onClick=${()=>run(
+now-start)} so far</span>`}var marginSeconds2,longestSeconds,keepUnits,init_incidents=__esm({"pages/health/incidents.js"(){"use strict";init_time_surface();init_state();init_clock();init_dom();init_format();
+init_range();init_router();init_model();marginSeconds2=900,longestSeconds=7200,keepUnits=text=>text.replace(/(\d) (s|min|h|d)\b/g,"$1\xA0$2")}});function Deed({label,act,flags}){let session2=useSession(),{busy,problem,run}=useAction();if(session2.can_edit)return html`<button type="button" class="button danger" disabled=${busy} onClick=${()=>run(
 act)}>${label}</button>
       ${problem&&html`<p class="error" role="alert">${problem}</p>`}`;let words=Object.entries(flags).flatMap(([name,value])=>value?`--${name}${value===!0?"":`=${shellWord(value)}`}`:[]);return html`<p>${session2.
 login==="password"&&!session2.user?"Log in, or run":"Run"} this on gmetad's machine:</p>
@@ -2063,9 +2142,9 @@ slice(mostListed).flatMap(({names})=>names).length;return html`<article class="c
         </li>`)}
       ${unlisted>0&&html`<li><a href=${graphsHref({c:cluster},until)}>and ${plural(unlisted,"more host")}</a></li>`}
     </ul>
-  </article>`}var mostListed,manyGroups,retirable,marginSeconds2,graphsHref,init_moment=__esm({"pages/health/moment.js"(){"use strict";init_state();init_clock();init_dom();init_format();init_pattern();
+  </article>`}var mostListed,manyGroups,retirable,marginSeconds3,graphsHref,init_moment=__esm({"pages/health/moment.js"(){"use strict";init_state();init_clock();init_dom();init_format();init_pattern();
 init_range();init_router();init_actions();init_matrix();init_model();init_network();init_problems2();mostListed=24,manyGroups=8,retirable=({name,cluster})=>({cluster,host:name.replace(`${cluster}/`,"")}),
-marginSeconds2=1800,graphsHref=(subject,until)=>href({...subject,...until?spanParams(until-marginSeconds2,Math.min(until+marginSeconds2,clock.value)):{}})}});function place({x:x3,width},span,least=1){let size=Math.max(Math.round(x3(span.end))-Math.round(x3(span.start)),least);return[Math.min(Math.round(x3(span.start)),width-size),size]}function write({context:context2,
+marginSeconds3=1800,graphsHref=(subject,until)=>href({...subject,...until?spanParams(until-marginSeconds3,Math.min(until+marginSeconds3,clock.value)):{}})}});function place({x:x3,width},span,least=1){let size=Math.max(Math.round(x3(span.end))-Math.round(x3(span.start)),least);return[Math.min(Math.round(x3(span.start)),width-size),size]}function write({context:context2,
 top,height},[left,size],texts,{ink="--text",ground}={}){if(height<textPixels||size<3*textInset)return;let text=texts.find(words=>words&&context2.measureText(words).width+2*textInset<=size);text&&(ground&&
 (context2.fillStyle=color(ground),context2.fillRect(left,top,context2.measureText(text).width+2*textInset,height)),context2.fillStyle=color(ink),context2.textBaseline="middle",context2.fillText(text,left+
 textInset,top+height/2+.5))}function hatch({context:context2,top,height},[left,size],stroke,slant){if(!(size<hatchPixels)){context2.save(),context2.beginPath(),context2.rect(left,top,size,height),context2.
@@ -2243,9 +2322,10 @@ init_incidents();init_model();init_moment();init_problems2();init_timeline();ini
 cluster:{load:()=>Promise.resolve().then(()=>(init_cluster(),cluster_exports)),tab:"grid"},host:{load:()=>Promise.resolve().then(()=>(init_host(),host_exports)),tab:"grid"},periods:{load:()=>Promise.resolve().then(()=>(init_periods(),periods_exports)),
 tab:"grid"},changes:{load:()=>Promise.resolve().then(()=>(init_changes(),changes_exports)),tab:"grid"},explore:{load:()=>Promise.resolve().then(()=>(init_explore(),explore_exports)),tab:"explore"},views:{
 load:()=>Promise.resolve().then(()=>(init_views(),views_exports)),tab:"views"},wall:{load:()=>Promise.resolve().then(()=>(init_wall(),wall_exports))},events:{load:()=>Promise.resolve().then(()=>(init_events2(),events_exports)),
-tab:"events"},status:{load:()=>Promise.resolve().then(()=>(init_status(),status_exports)),tab:"status"},search:{load:()=>Promise.resolve().then(()=>(init_search2(),search_exports))},login:{load:()=>Promise.resolve().then(()=>(init_login(),login_exports))},
-health:{load:()=>Promise.resolve().then(()=>(init_health(),health_exports)),tab:"health"}})),tabs=[{tab:"grid",label:"Grid"},{tab:"health",label:"Health"},{tab:"explore",label:"Explore"},{tab:"views",
-label:"Views"},{tab:"events",label:"Events"},{tab:"status",label:"Status"}];init_icon();init_limited();init_dom();init_router();init_session();init_theme();init_use_action();init_dialog();init_icon();init_dom();init_search();function SearchButton(){let[text,setText]=s2(null),close=()=>setText(null);return y2(()=>{function onKey(event){let typing=event.target.closest("inpu\
+tab:"events"},report:{load:()=>Promise.resolve().then(()=>(init_report(),report_exports)),tab:"report"},status:{load:()=>Promise.resolve().then(()=>(init_status(),status_exports)),tab:"status"},search:{
+load:()=>Promise.resolve().then(()=>(init_search2(),search_exports))},login:{load:()=>Promise.resolve().then(()=>(init_login(),login_exports))},health:{load:()=>Promise.resolve().then(()=>(init_health(),health_exports)),
+tab:"health"}})),tabs=[{tab:"grid",label:"Grid"},{tab:"health",label:"Health"},{tab:"explore",label:"Explore"},{tab:"views",label:"Views"},{tab:"events",label:"Events"},{tab:"report",label:"Report"},{
+tab:"status",label:"Status"}];init_icon();init_limited();init_dom();init_router();init_session();init_theme();init_use_action();init_dialog();init_icon();init_dom();init_search();function SearchButton(){let[text,setText]=s2(null),close=()=>setText(null);return y2(()=>{function onKey(event){let typing=event.target.closest("inpu\
 t, textarea, select, dialog");(event.key==="/"&&!typing||event.key==="k"&&(event.ctrlKey||event.metaKey))&&(event.preventDefault(),setText(old=>old??""))}return addEventListener("keydown",onKey),()=>removeEventListener(
 "keydown",onKey)},[]),html`<button type="button" class="button search-button" aria-label="Search" aria-keyshortcuts="/" onClick=${()=>setText("")}>
       <${Icon} name="search" /><span>Search</span><kbd aria-hidden="true">/</kbd>
