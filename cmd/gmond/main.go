@@ -136,4 +136,5 @@ func stayLight() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(2)
 	}
+	daemon.UnmapStartup()
 }
