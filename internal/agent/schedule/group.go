@@ -16,7 +16,8 @@ type group struct {
 	entries  []*entry
 	byMetric map[*collect.Metric]*entry
 	parts    []*part
-	period   int64 // the longest time between sends
+	backlog  []*entry // of the latest poll, yet to be sent
+	period   int64    // the longest time between sends
 
 	collectAt  int64
 	sendAt     int64
@@ -101,6 +102,7 @@ func (s *Scheduler) collected(r result) {
 	p, g := r.part, r.part.group
 	p.busy = false
 	if g.polled {
+		s.sendBacklog(g, len(g.backlog))
 		s.follow(g, r.samples)
 	} else {
 		p.samples = r.samples
@@ -108,7 +110,7 @@ func (s *Scheduler) collected(r result) {
 	urgent := g.record(p, r.samples, s.now)
 	switch {
 	case g.polled:
-		s.sendPart(p, s.repeats())
+		s.sendPoll(g)
 	case p.missed:
 		p.missed = false
 		s.sendPart(p, s.repeats())
@@ -149,7 +151,7 @@ func (s *Scheduler) follow(g *group, samples []collect.Sample) {
 	s.index()
 	for metric, e := range before {
 		if metric.Transient && g.byMetric[metric] == nil {
-			s.withdraw(e)
+			e.withdrawn, g.backlog = true, append(g.backlog, e)
 		}
 	}
 }

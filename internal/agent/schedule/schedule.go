@@ -55,6 +55,8 @@ type Scheduler struct {
 	now     int64
 	buffer  []byte
 
+	trickledAt time.Time
+
 	selected     bool // the groups have been matched to the modules' lists
 	relisted     bool // a list has changed since
 	warned       bool // of names that match nothing
@@ -117,7 +119,11 @@ func (s *Scheduler) Run(ctx context.Context) {
 		if r.worker != nil {
 			s.absorb(r)
 		}
-		timer.Reset(time.Duration(s.step())*time.Second - time.Since(start))
+		wait := time.Duration(s.step())*time.Second - time.Since(start)
+		if s.trickle() {
+			wait = min(wait, tricklePause)
+		}
+		timer.Reset(wait)
 	}
 }
 

@@ -26,6 +26,7 @@ type entry struct {
 	// which it is sent, so a reading is sent at once or not at all, and only once.
 	counter     bool
 	sendBy      int64 // for a counter
+	withdrawn   bool  // its Poller no longer has it
 	described   bool
 	describedAt int64
 	requested   atomic.Bool
@@ -131,14 +132,6 @@ func (s *Scheduler) send(e *entry, repeat bool) {
 		s.write(e.Packet(xdrproto.KindMetadata), &s.Counters.Metadata)
 	}
 	s.write(e.valuePacket(), &s.Counters.Values)
-}
-
-// withdraw ends a metric. The protocol has no packet for that, but receivers
-// take a metric to be gone once its value is much older than its TMAX, or older than its DMAX.
-func (s *Scheduler) withdraw(e *entry) {
-	packet := e.Packet(xdrproto.KindMetadata)
-	packet.TMax, packet.DMax = 1, 1
-	s.write(packet, &s.Counters.Metadata)
 }
 
 func (s *Scheduler) write(packet xdrproto.Packet, sent *atomic.Uint64) {

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -40,4 +41,23 @@ func (p slowPoller) Poll(ctx context.Context) ([]collect.Sample, error) {
 
 func TestASlowPollerGetsItsTime(t *testing.T) {
 	scenario{modules: []any{slowPoller{poller{newFake(steady, "m")}}}, seconds: 100, want: map[string]string{"m": "*95"}}.run(t)
+}
+
+func TestAnExportersSeriesTrickleAndHoldNothingUp(t *testing.T) {
+	names := make([]string, 4000)
+	for i := range names {
+		names[i] = fmt.Sprint("m", i)
+	}
+	big := newFake(steady, names...)
+	for _, metric := range big.metrics {
+		metric.Transient = true
+	}
+	// At 1,600 a second, the last goes after two and a half. Each is described again only once a minute.
+	scenario{
+		settings: `collection_group { collect_every = 1 time_threshold = 1 metric { name = beat } }`,
+		modules:  []any{poller{big}, newFake(steady, "beat")}, unheard: true, seconds: 3,
+		want: map[string]string{"m0": "*0", "m2000": "*1", "m3999": "*2", "beat": "*0 *1 *2 *3"},
+	}.run(t)
+	big.metrics = big.metrics[:1]
+	scenario{modules: []any{poller{big}}, unheard: true, seconds: 70, want: map[string]string{"m0": "*0 10 20 30 40 50 *60 70"}}.run(t)
 }
