@@ -230,6 +230,7 @@ paths:
                         name: {type: string}
                         cluster: {type: string}
                         host: {type: string, description: Set on a metric of one host}
+                        series: {type: integer, description: Set if the name stands for this many metrics that differ in their labels}
                         detail: {type: string, description: "A host's address, or a metric's title"}
                         state: {$ref: "#/components/schemas/State"}
                         metric: {$ref: "#/components/schemas/Host/properties/metrics/items"}

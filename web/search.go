@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type searchResult struct {
 	State   state.State `json:"state,omitempty"`
 	// Metric is set for a metric of one host, or one that only history has.
 	Metric *hostMetric `json:"metric,omitempty"`
+	// Series is set if Name stands for that many metrics, which differ in their labels.
+	Series int `json:"series,omitempty"`
 
 	distance int
 }
@@ -52,16 +55,7 @@ func (s *Server) search(c *endpoint.Call) (any, error) {
 	budget := maxSearchedMetrics
 	for _, cluster := range c.Grid.KnownClusters() {
 		found.offer(searchResult{Kind: "cluster", Name: cluster})
-		for _, entry := range s.catalogs.known(c.Grid, cluster) {
-			result := searchResult{Kind: "metric", Name: entry.Name, Cluster: cluster, Detail: entry.Lookup("TITLE")}
-			if entry.hosts == 1 || !entry.Numeric() {
-				result.Host = entry.firstHost
-			}
-			if entry.stored {
-				result.Metric = &hostMetric{Name: entry.Name, Stored: true}
-			}
-			found.offer(result, result.Detail, cluster)
-		}
+		found.offerMetrics(s.catalogs.known(c.Grid, cluster), cluster)
 		budget = found.offerHosts(c.Grid, cluster, budget)
 	}
 	for i := range found.best["metric"] {
@@ -73,6 +67,41 @@ func (s *Server) search(c *endpoint.Call) (any, error) {
 	}
 	results := slices.Concat(found.best["cluster"], found.best["grid"], found.best["host"], found.best["metric"], found.best["view"])
 	return map[string]any{"results": orEmpty(results), "more": found.more}, nil
+}
+
+// offerMetrics offers a cluster's metrics, which are in order of name. A name with many
+// label sets is one result, unless the words are about its labels.
+func (s *searcher) offerMetrics(entries []catalogEntry, cluster string) {
+	for len(entries) > 0 {
+		head, _, _ := strings.Cut(entries[0].Name, ";")
+		size := 1
+		for size < len(entries) && entries[0].Name != head && strings.HasPrefix(entries[size].Name, entries[0].Name[:len(head)+1]) {
+			size++
+		}
+		family := entries[:size]
+		entries = entries[size:]
+		title := family[0].Lookup("TITLE")
+		if base := model.BaseName(family[0].Name); size > 1 && family[0].Numeric() && base != family[0].Name && s.matches(base, title, cluster) {
+			s.offer(searchResult{Kind: "metric", Name: head, Cluster: cluster, Detail: title, Series: size}, base, title, cluster)
+			continue
+		}
+		for _, entry := range family {
+			result := searchResult{Kind: "metric", Name: entry.Name, Cluster: cluster, Detail: entry.Lookup("TITLE")}
+			if entry.hosts == 1 || !entry.Numeric() {
+				result.Host = entry.firstHost
+			}
+			if entry.stored {
+				result.Metric = &hostMetric{Name: entry.Name, Stored: true}
+			}
+			s.offer(result, result.Detail, cluster)
+		}
+	}
+}
+
+// unescaped lets words match a label's value as it reads.
+func unescaped(name string) string {
+	plain, _ := url.PathUnescape(name)
+	return cmp.Or(plain, name)
 }
 
 // describeMetric adds what one host's metric stands at.
@@ -113,7 +142,7 @@ func (s *searcher) offerHosts(grid *model.Grid, cluster string, budget int) int 
 		}
 		for metric := range host.Metrics() {
 			budget--
-			if title := metric.Lookup("TITLE"); s.matches(metric.Name, title, host.Name, cluster) && !s.matches(metric.Name, title, cluster) {
+			if title := metric.Lookup("TITLE"); s.matches(unescaped(metric.Name), title, host.Name, cluster) && !s.matches(unescaped(metric.Name), title, cluster) {
 				s.offer(searchResult{Kind: "metric", Name: metric.Name, Cluster: cluster, Host: host.Name, Detail: title}, title, host.Name, cluster)
 			}
 		}
@@ -135,7 +164,7 @@ func (s *searcher) matches(texts ...string) bool {
 // offer keeps a result if its name, its detail and their context hold every word.
 // The cluster's name alone does not find all that is in it.
 func (s *searcher) offer(result searchResult, context ...string) {
-	if !s.matches(append(context, result.Name)...) {
+	if !s.matches(append(context, result.Name, unescaped(result.Name))...) {
 		return
 	}
 	if result.distance = s.distance(result); result.distance < 0 {
@@ -153,7 +182,7 @@ func (s *searcher) offer(result searchResult, context ...string) {
 // distance ranks a name that starts with a word before one that holds it, and
 // that before a match in the detail; then shorter names first. No match is -1.
 func (s *searcher) distance(result searchResult) int {
-	name, detail := strings.ToLower(result.Name), strings.ToLower(result.Detail)
+	name, detail := strings.ToLower(unescaped(result.Name)), strings.ToLower(result.Detail+" "+result.Name)
 	tests := []func(word string) bool{
 		func(word string) bool { return strings.HasPrefix(name, word) },
 		func(word string) bool { return strings.Contains(name, word) },

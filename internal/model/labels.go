@@ -65,6 +65,24 @@ func JoinLabels(base string, labels []Pair) string {
 	return name.String()
 }
 
+// DisplayName writes a metric's name as people read it: disk_read{device="sda"}.
+// An exporter's instance and job tell the least, and come last.
+func DisplayName(metric string) string {
+	base, labels := SplitLabels(metric)
+	if labels == nil {
+		return metric
+	}
+	var own, origin []string
+	for _, label := range labels {
+		if text := label.Name + `="` + label.Value + `"`; label.Name == JobLabel || label.Name == InstanceLabel {
+			origin = append(origin, text)
+		} else {
+			own = append(own, text)
+		}
+	}
+	return base + "{" + strings.Join(append(own, origin...), ", ") + "}"
+}
+
 // IsLabelName reports whether every Prometheus-compatible store accepts the name.
 func IsLabelName(name string) bool {
 	for i, c := range []byte(name) {

@@ -31,6 +31,7 @@ func TestGmetad(t *testing.T) {
 		"a private cluster":              privateCluster,
 		"what has stopped says when":     pastAndStopped,
 		"a huge cluster and a huge host": hugeShapes,
+		"labels share a graph":           labelsShareAGraph,
 	} {
 		t.Run(name, func(t *testing.T) { run(t, chromium) })
 	}

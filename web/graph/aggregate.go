@@ -111,6 +111,13 @@ func (a *Aggregate) define(members []member, asStored bool) *definition {
 	slices.Sort(names)
 	names = slices.Compact(names)
 	d := &definition{Look: newLook(listTitle(names), ""), scale: a.scale, percent: a.kind == "percent", total: a.total, asStored: asStored}
+	nameOf := model.DisplayName
+	if f := familyOf(names); f != nil {
+		d.Title, nameOf = f.base, f.legend
+		slices.SortStableFunc(members, func(x, y member) int {
+			return cmp.Or(cmp.Compare(x.Host+"|", y.Host+"|"), cmp.Compare(x.Cluster, y.Cluster), f.compare(x.Name, y.Name))
+		})
+	}
 	style := Stack
 	if a.kind == "line" {
 		style = Line
@@ -121,9 +128,9 @@ func (a *Aggregate) define(members []member, asStored bool) *definition {
 			label += " (" + m.Cluster + ")"
 		}
 		if a.hideHosts {
-			label = m.Name
+			label = nameOf(m.Name)
 		} else if len(names) > 1 {
-			label += " " + m.Name
+			label += " " + nameOf(m.Name)
 		}
 		d.traces = append(d.traces, trace{
 			label: label, style: style, color: palette[i%len(palette)], width: a.width,
@@ -174,7 +181,11 @@ func (d *definition) settleUnits(asStored bool) {
 	}
 }
 
-func listTitle(names []string) string {
+func listTitle(metrics []string) string {
+	var names []string
+	for _, metric := range metrics {
+		names = append(names, model.DisplayName(metric))
+	}
 	if len(names) > 3 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:2], ", "), len(names)-2)
 	}

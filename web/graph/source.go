@@ -122,8 +122,8 @@ func (s *Source) define(ctx context.Context, grid *model.Grid, r Request, window
 	}
 	metric := Describe(grid, series)
 	return &definition{
-		Look:   newLook(r.Metric, units.OfHistory(metric)),
-		traces: []trace{{label: r.Metric, metric: r.Metric, style: Area, color: blue}},
+		Look:   newLook(model.DisplayName(r.Metric), units.OfHistory(metric)),
+		traces: []trace{{label: model.DisplayName(r.Metric), metric: r.Metric, style: Area, color: blue}},
 	}, nil
 }
 

@@ -3,7 +3,9 @@ import { Finder } from "../components/finder.js";
 import { Stopped, valueText } from "../components/metric-value.js";
 import { State } from "../components/state.js";
 import { html } from "../lib/dom.js";
-import { exactly } from "../lib/pattern.js";
+import { formatCount } from "../lib/format.js";
+import { displayName } from "../lib/labels.js";
+import { everyLabelSet, exactly } from "../lib/pattern.js";
 import { href } from "../lib/router.js";
 import { useApi } from "../lib/use-api.js";
 import { useDebounced } from "../lib/use-debounced.js";
@@ -14,12 +16,19 @@ import { useDebounced } from "../lib/use-debounced.js";
  * @param {Found} found
  * @returns {import("../lib/query.js").Params}
  */
-function pageFor({ kind, name, cluster, host }) {
+function pageFor({ kind, name, cluster, host, series }) {
   if (kind === "cluster") return { c: name };
   if (kind === "grid") return { G: name };
   if (kind === "host") return { c: cluster, h: name };
   if (kind === "view") return { page: "views", vn: name };
+  if (series) return { page: "explore", c: cluster, hreg: ".", mreg: everyLabelSet(name), split: "host" };
   return cluster ? { c: cluster, h: host, m: name } : { page: "explore", mreg: exactly(name) };
+}
+
+/** @param {Found} found */
+function nameOf({ kind, name, series }) {
+  if (series) return `${decodeURIComponent(name)}{${formatCount(series)} series}`;
+  return kind === "metric" ? displayName(name) : name;
 }
 
 /**
@@ -40,7 +49,7 @@ export function Search({ text, onText, limit, onPicked }) {
   const { data, error, loading } = useApi(q ? "search" : null, { q, limit }, { keep: true });
   const choices = /** @type {Found[]} */ (data?.results ?? []).map((found) => ({
     kind: found.kind,
-    name: found.name,
+    name: nameOf(found),
     detail: [found.host, found.cluster, found.detail].filter(Boolean).join(" · "),
     badge: html`<${Standing} found=${found} />`,
     href: href(pageFor(found)),

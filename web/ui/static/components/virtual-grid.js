@@ -9,14 +9,14 @@ import { gap, layOutRows, rowAt } from "./virtual-rows.js";
 const spare = 300;
 
 /**
- * Any number of equal tiles in columns, scrolled with the page. Only those near the window exist.
+ * Any number of tiles in columns, scrolled with the page. Only those near the window exist.
  * @template T
  * @param {object} props
  * @param {{heading?: string, items: T[]}[]} props.groups keep its identity between renders
  * @param {number} props.minWidth of a tile
  * @param {number} [props.mostColumns]
- * @param {number} props.itemHeight
- * @param {(item: T, width: number) => Children} props.children renders a tile, with a key
+ * @param {number | ((row: T[]) => number)} props.itemHeight
+ * @param {(item: T, width: number, height: number) => Children} props.children renders a tile, with a key
  */
 export function VirtualGrid({ groups, minWidth, mostColumns = Infinity, itemHeight, children }) {
   const [ref, width] = useWidth();
@@ -49,7 +49,8 @@ export function VirtualGrid({ groups, minWidth, mostColumns = Infinity, itemHeig
   /** @param {import("./virtual-rows.js").Row<T>} row */
   function renderRow({ top, items, heading, count = 0, ...row }) {
     const style = { top: px(top), height: px(row.height), gridTemplateColumns };
-    if (items) return html`<div key=${top} style=${style}>${items.map((item) => children(item, tileWidth))}</div>`;
+    if (items)
+      return html`<div key=${top} style=${style}>${items.map((item) => children(item, tileWidth, row.height))}</div>`;
     return html`<h3 key=${top} style=${style}>
       <span class="truncate">${heading}</span><span class="muted">${formatCount(count)}</span>
     </h3>`;

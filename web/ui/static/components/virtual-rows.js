@@ -13,7 +13,7 @@ const headingHeight = 28;
  * @template T
  * @param {{heading?: string, items: T[]}[]} groups
  * @param {number} columns
- * @param {number} itemHeight
+ * @param {number | ((row: T[]) => number)} itemHeight
  */
 export function layOutRows(groups, columns, itemHeight) {
   /** @type {Row<T>[]} */
@@ -25,7 +25,10 @@ export function layOutRows(groups, columns, itemHeight) {
   };
   for (const { heading, items } of groups) {
     if (heading) add({ height: headingHeight, heading, count: items.length });
-    for (let i = 0; i < items.length; i += columns) add({ height: itemHeight, items: items.slice(i, i + columns) });
+    for (let i = 0; i < items.length; i += columns) {
+      const row = items.slice(i, i + columns);
+      add({ height: typeof itemHeight === "number" ? itemHeight : itemHeight(row), items: row });
+    }
   }
   return { rows, height: Math.max(0, top - gap) };
 }

@@ -18,5 +18,11 @@ export function readPattern(text) {
  */
 export const exactly = (name) => `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
 
+/**
+ * A pattern that matches a metric's name with any labels.
+ * @param {string} family
+ */
+export const everyLabelSet = (family) => `${exactly(family).slice(0, -1)}(;|$)`;
+
 /** Compares names as people do: node9 comes before node10. */
 export const byName = new Intl.Collator("en", { numeric: true }).compare;

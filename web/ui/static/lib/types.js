@@ -71,7 +71,7 @@
 
 /**
  * @typedef {{kind: "cluster" | "grid" | "host" | "metric" | "view", name: string, cluster?: string, host?: string,
- *   detail?: string, state?: HostState, metric?: Metric}} Found
+ *   detail?: string, state?: HostState, metric?: Metric, series?: number}} Found
  */
 
 /**

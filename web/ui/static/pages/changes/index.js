@@ -10,6 +10,7 @@ import { useEvents } from "../../graphs/use-events.js";
 import { useRange } from "../../lib/clock.js";
 import { html } from "../../lib/dom.js";
 import { formatCount, formatDuration, formatSpan, formatTime, formatValue, plural } from "../../lib/format.js";
+import { displayName } from "../../lib/labels.js";
 import { spanParams } from "../../lib/range.js";
 import { href, navigate, setQuery, useQuery } from "../../lib/router.js";
 import { useHistory } from "../../lib/use-api.js";
@@ -65,7 +66,7 @@ function Ranking({ answer }) {
         const { low, high } = extentOf([values]);
         return html`<li key=${JSON.stringify([c, h, m, change.kind])}>
         <div>
-          <a class="truncate" href=${link} title="${h} ${m}"><b>${h}</b> ${m}</a>
+          <a class="truncate" href=${link} title="${h} ${displayName(m)}"><b>${h}</b> ${displayName(m)}</a>
           <span class="muted truncate">${c}${change.title !== m && change.title && ` · ${change.title}`}</span>
         </div>
         <div><${Movement} change=${change} clusterLink=${href({ c, m, ...spanParams(start, to) })} /></div>

@@ -8,6 +8,7 @@ import { useRange } from "../../lib/clock.js";
 import { html, useMemo } from "../../lib/dom.js";
 import { formatCount, formatValue, plural } from "../../lib/format.js";
 import { readHosts } from "../../lib/hosts.js";
+import { displayName, splitLabels } from "../../lib/labels.js";
 import { href, navigate, setQuery, useQuery } from "../../lib/router.js";
 import { HeatKey } from "./heat-colors.js";
 import { heatScale } from "./heat.js";
@@ -48,7 +49,7 @@ function EachHost({ hosts, matrix, report, hrefOf }) {
     past && !report && "Figures are means over the range",
     sorted.length < hosts.length && `The first ${formatCount(sorted.length)}`,
     isShared &&
-      `${matrix.metric} from ${formatValue(shared.min, matrix.units)} to ${formatValue(shared.max, matrix.units)}`,
+      `${displayName(matrix.metric)} from ${formatValue(shared.min, matrix.units)} to ${formatValue(shared.max, matrix.units)}`,
   ];
   const tools = html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${setter("s")} />
     <${Select} label="Axis" options=${axes} value=${axis.value} onChange=${setter("sh")} />`;
@@ -90,14 +91,14 @@ export function HostSection({ cluster, history, report }) {
   function overTime(loaded) {
     if (shown.length === 0) return html`<${Empty} title="No host matches">Change or clear the filter.<//>`;
     if (loaded.max === null && loaded.unreadable)
-      return html`<${Empty} title="The history of ${metric} cannot be read" />`;
+      return html`<${Empty} title="The history of ${displayName(metric)} cannot be read" />`;
     if (loaded.max === null)
-      return html`<${Empty} title="No history of ${metric} in this range">Try a longer range, or another metric.<//>`;
+      return html`<${Empty} title="No history of ${displayName(metric)} in this range">Try a longer range, or another metric.<//>`;
     if (stacked) return html`<${Stacked} hosts=${shown} matrix=${loaded} height=${Math.max(120, height - 28)} />`;
     return html`<${Heatmap} hosts=${shown} matrix=${loaded} scale=${scale} height=${height} onOpen=${open} />`;
   }
 
-  return html`<${Section} title="${cluster.metric.title || metric} by host" note=${count} tools=${tools}>
+  return html`<${Section} title="${cluster.metric.title || splitLabels(metric).base} by host" note=${count} tools=${tools}>
       ${matrix?.fault && html`<${Notice}>Some history cannot be read: ${matrix.fault}<//>`}
       <div class="host-overview">
         <${HostMap} hosts=${hosts} matching=${matching} matrix=${matrix} scale=${scale} units=${units} room=${height + 12} onOpen=${open} />
@@ -108,7 +109,7 @@ export function HostSection({ cluster, history, report }) {
             <${Segmented} label="Drawn as" options=${overviews} value=${stacked ? "stacked" : ""} onChange=${setter("overview")} />
           </header>
           <div style=${{ minHeight: `${height + 16}px` }}>
-            <${Loaded} result=${{ ...history, data: matrix }} what="the history of ${metric}">${overTime}<//>
+            <${Loaded} result=${{ ...history, data: matrix }} what="the history of ${displayName(metric)}">${overTime}<//>
           </div>
         </article>
       </div>

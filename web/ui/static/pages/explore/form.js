@@ -2,6 +2,7 @@ import { Field, Segmented, onSubmit, valueOf } from "../../components/controls.j
 import { html, useLayoutEffect, useState } from "../../lib/dom.js";
 import { formatCount, plural } from "../../lib/format.js";
 import { readAsWords } from "../../lib/hosts.js";
+import { displayName } from "../../lib/labels.js";
 import { exactly } from "../../lib/pattern.js";
 import { hrefWith, setQuery, useQuery } from "../../lib/router.js";
 import { useApi } from "../../lib/use-api.js";
@@ -78,7 +79,7 @@ export function ExploreForm() {
       ${
         match &&
         html`<${Matches} count=${match.metric_count} noun="metric">
-        ${match.metrics.slice(0, namedMatches).map((name) => html`<a href=${hrefWith({ hreg: hosts, mreg: exactly(name) })}>${name}</a>`)}
+        ${match.metrics.slice(0, namedMatches).map((name) => html`<a href=${hrefWith({ hreg: hosts, mreg: exactly(name) })}>${displayName(name)}</a>`)}
       <//>`
       }
     </div>

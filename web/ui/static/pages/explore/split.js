@@ -1,4 +1,5 @@
 // How the series that two patterns match are dealt out to graphs.
+import { displayName } from "../../lib/labels.js";
 import { exactly } from "../../lib/pattern.js";
 
 /** @import { Params } from "../../lib/query.js" */
@@ -23,7 +24,7 @@ export function panelsOf(split, params, { holders, metrics }) {
   if (split === "metric") {
     // Seconds since 1970 make no graph, and would come first when hosts are compared.
     const wanted = metrics.filter((name) => name !== "boottime" || metrics.length === 1);
-    return wanted.map((name) => ({ key: name, title: name, params: { ...params, mreg: exactly(name) } }));
+    return wanted.map((name) => ({ key: name, title: displayName(name), params: { ...params, mreg: exactly(name) } }));
   }
   return holders.flatMap(
     /** @returns {Panel[]} */ ({ cluster: c, host: h, metrics: own }) => {
@@ -41,7 +42,7 @@ export function panelsOf(split, params, { holders, metrics }) {
       return own.map((m) => ({
         key: JSON.stringify([c, h, m]),
         title: h,
-        subtitle: m,
+        subtitle: displayName(m),
         params: { c, h, m, ts: params.ts, gs: params.gs },
         page: { c, h, m },
       }));

@@ -2,6 +2,7 @@ import { Stopped, valueText } from "../../components/metric-value.js";
 import { Section } from "../../components/page.js";
 import { html } from "../../lib/dom.js";
 import { formatCount } from "../../lib/format.js";
+import { displayName } from "../../lib/labels.js";
 
 /** @import { Metric } from "../../lib/types.js" */
 
@@ -17,7 +18,7 @@ export function Constants({ metrics }) {
     <dl class="card constants">
       ${metrics.slice(0, mostRows).map(
         (metric) => html`<div>
-          <dt title=${metric.title}>${metric.name}</dt>
+          <dt title=${metric.title}>${displayName(metric.name)}</dt>
           <dd title=${metric.value}>${valueText(metric)} ${metric.stale && html`<${Stopped} metric=${metric} />`}</dd>
         </div>`,
       )}

@@ -6,9 +6,11 @@ import { GraphCard, Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
 import { html, useEffect, useRef } from "../../lib/dom.js";
 import { formatDuration, formatValue } from "../../lib/format.js";
+import { displayName, familyOf } from "../../lib/labels.js";
 import { href, useQuery } from "../../lib/router.js";
 import { useApi } from "../../lib/use-api.js";
-import { MetricSection, subtitleOf } from "./metric-section.js";
+import { FamilyCard, subtitleOf } from "./family-card.js";
+import { MetricSection } from "./metric-section.js";
 import { Trouble, useLeadUp } from "./trouble.js";
 import { UptimeStrip } from "./uptime-strip.js";
 
@@ -40,15 +42,16 @@ function Facts({ host }) {
 function Chosen({ host, name, events }) {
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   useEffect(() => ref.current?.scrollIntoView({ block: "nearest" }), []);
-  const metric = host.metrics.find((one) => one.name === name);
-  const subtitle = metric && subtitleOf(host, metric);
-  return html`<div ref=${ref} class="chosen-metric">
-    ${
-      metric?.constant
-        ? html`<dl class="card facts"><div><dt>${name} ${subtitle && html`· ${subtitle}`}</dt><dd>${valueText(metric)}</dd></div></dl>`
-        : html`<${GraphCard} params=${{ c: host.cluster, h: host.name, m: name }} subtitle=${subtitle} height=${170} points=${600} events=${events} />`
-    }
-  </div>`;
+  const members = host.metrics.filter((one) => one.name === name || familyOf(one.name) === name);
+  const metric = members.find((one) => one.name === name);
+  let body = html`<${GraphCard} params=${{ c: host.cluster, h: host.name, m: name }} height=${170} points=${600} events=${events} />`;
+  if (metric?.constant) {
+    const subtitle = subtitleOf(host, [metric]);
+    body = html`<dl class="card facts"><div><dt>${displayName(name)} ${subtitle && html`· ${subtitle}`}</dt><dd>${valueText(metric)}</dd></div></dl>`;
+  } else if (members.length > 0) {
+    body = html`<${FamilyCard} host=${host} members=${members} height=${170} points=${600} events=${events} />`;
+  }
+  return html`<div ref=${ref} class="chosen-metric">${body}</div>`;
 }
 
 export default function HostPage() {

@@ -1,28 +1,27 @@
 import { Select } from "../../components/controls.js";
 import { Empty } from "../../components/feedback.js";
 import { FilterField } from "../../components/filter-field.js";
-import { Stopped } from "../../components/metric-value.js";
 import { Section } from "../../components/page.js";
 import { VirtualGrid } from "../../components/virtual-grid.js";
-import { GraphCard } from "../../graphs/graph-card.js";
 import { html, useMemo } from "../../lib/dom.js";
 import { formatCount } from "../../lib/format.js";
 import { readPattern } from "../../lib/pattern.js";
-import { href, setQuery, useQuery } from "../../lib/router.js";
+import { setQuery, useQuery } from "../../lib/router.js";
 import { Constants } from "./constants.js";
+import { FamilyCard } from "./family-card.js";
 import { filterMetrics, groupMetrics } from "./metrics.js";
 
-/** @import { GridEvent, Host, Metric } from "../../lib/types.js" */
+/** @import { GridEvent, Host } from "../../lib/types.js" */
+/** @import { Family } from "./metrics.js" */
 
-/**
- * A metric's title, or on a running host that it has stopped.
- * @param {Host} host
- * @param {Metric} metric
- */
-export function subtitleOf(host, metric) {
-  const stopped = metric.stale || (metric.stored && ["up", "stale"].includes(host.state));
-  return stopped ? html`<${Stopped} metric=${metric} />` : metric.title !== metric.name && metric.title;
-}
+const [cardHeight, graphHeight] = [162, 96];
+const legendHeight = 44;
+
+/** @param {Family} family */
+const hasLegend = ({ members }) => members.length > 1;
+
+/** @param {Family[]} row */
+const rowHeight = (row) => cardHeight + (row.some(hasLegend) ? legendHeight : 0);
 
 /** @param {{host: Host, events: GridEvent[]}} props */
 export function MetricSection({ host, events }) {
@@ -46,24 +45,15 @@ export function MetricSection({ host, events }) {
   const tools = html`<${FilterField} param="filter" label="Filter metrics" />
     <${Select} label="Group" options=${options} value=${chosen} onChange=${(/** @type {string} */ name) => setQuery({ metric_group: name })} />`;
 
-  /** @param {Metric} metric */
-  function card(metric) {
-    const { name } = metric;
-    const params = { c: host.cluster, h: host.name, m: name };
-    return html`<${GraphCard}
-      key=${name}
-      params=${params}
-      title=${name}
-      href=${href({ page: "periods", ...params })}
-      subtitle=${subtitleOf(host, metric)}
-      height=${96}
-      events=${events}
-    />`;
+  /** @param {Family} family @param {number} _width @param {number} height of its row */
+  function card(family, _width, height) {
+    const spare = hasLegend(family) ? 0 : height - cardHeight;
+    return html`<${FamilyCard} key=${family.name} host=${host} members=${family.members} height=${graphHeight + spare} events=${events} />`;
   }
 
   const count = `${filter ? `${formatCount(metrics.length)} of ` : ""}${formatCount(host.metrics.length)}`;
   return html`<${Section} title="Metrics" note=${count} tools=${tools}>
-      <${VirtualGrid} groups=${groups} minWidth=${310} mostColumns=${Math.floor(Number(query.get("mc"))) || undefined} itemHeight=${162}>${card}<//>
+      <${VirtualGrid} groups=${groups} minWidth=${310} mostColumns=${Math.floor(Number(query.get("mc"))) || undefined} itemHeight=${rowHeight}>${card}<//>
       ${
         groups.length + constants.length === 0 &&
         (filter
