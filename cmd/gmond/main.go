@@ -8,11 +8,15 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"time"
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/agent"
 	"github.com/ganglion/ganglion/internal/daemon"
 )
+
+// startup is about how long it takes to open the channels and read every module once.
+const startup = 2 * time.Second
 
 func main() {
 	os.Exit(run(os.Args[1:]))
@@ -127,14 +131,20 @@ func (o *options) report(settings *conf.Gmond, d *daemon.Daemon) error {
 }
 
 // stayLight tunes the runtime for a guest on someone else's machine, unless the
-// environment already has. The busy paths allocate nothing, so collecting garbage
-// early is cheap, and two threads are enough to receive while serving.
+// environment already has.
 func stayLight() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30)
-	}
+	// Each thread has its own caches of memory, so there is one until XML is asked for.
 	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(2)
+		runtime.GOMAXPROCS(1)
 	}
-	daemon.UnmapStartup()
+	// Initializing, starting up and running each use other parts of the program, and no two need be resident together.
+	daemon.UnmapProgram()
+	time.AfterFunc(startup, func() {
+		daemon.UnmapProgram()
+		// The busy paths allocate nothing, so from now on collecting garbage early is cheap.
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(30)
+		}
+		debug.FreeOSMemory()
+	})
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -79,6 +81,10 @@ func (s *xmlServer) Accept() (net.Conn, error) {
 }
 
 func (s *xmlServer) dump(client net.Conn) error {
+	// An agent that nobody polls needs only one thread. This one must go on receiving while it serves.
+	if runtime.GOMAXPROCS(0) == 1 && os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(2)
+	}
 	if !s.plan.Gzip {
 		return s.table.WriteXML(client, s.now(), time.Now().Unix())
 	}

@@ -8,10 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// UnmapStartup lets go of the program's own pages. Initializing each linked package has
+// UnmapProgram lets go of the program's own pages. Initializing each linked package has
 // mapped most of them, as the kernel maps a page's neighbours with it, though few are needed
 // again. Those come back from the page cache, and the kernel is free to reuse the rest.
-func UnmapStartup() {
+func UnmapProgram() {
 	program, _ := os.Executable()
 	smaps, _ := os.ReadFile("/proc/self/smaps")
 	for _, r := range pristineRanges(string(smaps), program) {

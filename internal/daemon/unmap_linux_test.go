@@ -19,5 +19,5 @@ func TestOnlyPagesThatAreTheFilesOwnAreUnmapped(t *testing.T) {
 	if got := pristineRanges(smaps, "/my bin/gmond"); !slices.Equal(got, []addressRange{{0x1000, 0x2000}, {0x5000, 0x6000}}) {
 		t.Errorf("got %x", got)
 	}
-	UnmapStartup() // and the rest of the tests still run
+	UnmapProgram() // and the rest of the tests still run
 }

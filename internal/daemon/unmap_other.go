@@ -2,5 +2,5 @@
 
 package daemon
 
-// UnmapStartup does nothing but on Linux.
-func UnmapStartup() {}
+// UnmapProgram does nothing but on Linux.
+func UnmapProgram() {}
