@@ -356,8 +356,8 @@ addEventListener("beforeunload",askFirst);let letGo=holdAddress(()=>setDraft("he
     ${problem&&html`<p class="error" role="alert">${problem}</p>`}
     <button class="button primary" disabled=${busy}>Log in</button>
     ${children}
-  </form>`}var init_login_form=__esm({"components/login-form.js"(){"use strict";init_dom();init_session();init_use_action();init_controls()}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}var exactly,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,
-"\\$&")}$`,byName=new Intl.Collator("en",{numeric:!0}).compare}});function listOf(names,most){let words=names.length>most?[...names.slice(0,most-1),`${names.length-most+1} more`]:names;return[words.slice(0,-1).join(", "),words.at(-1)].filter(Boolean).join(" and ")}function spanAt(spans,time,reach2=0){
+  </form>`}var init_login_form=__esm({"components/login-form.js"(){"use strict";init_dom();init_session();init_use_action();init_controls()}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}var exactly,everyLabelSet,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,
+"\\$&")}$`,everyLabelSet=family=>`${exactly(family).slice(0,-1)}(;|$)`,byName=new Intl.Collator("en",{numeric:!0}).compare}});function listOf(names,most){let words=names.length>most?[...names.slice(0,most-1),`${names.length-most+1} more`]:names;return[words.slice(0,-1).join(", "),words.at(-1)].filter(Boolean).join(" and ")}function spanAt(spans,time,reach2=0){
 let found=spans.find(span=>span.start<=time&&time<span.end);for(let span of spans)span.end-span.start<2*reach2&&span.start-reach2<=time&&time<span.end+reach2&&(!found||gravity(span)>gravity(found)||span.
 backups&&!found.backups&&gravity(span)===gravity(found))&&(found=span);return found}function runs(spans,keyOf){let joined=[];for(let span of spans){let last=joined.at(-1);keyOf(span)!==void 0&&(last?.
 end===span.start&&keyOf(last)===keyOf(span)?Object.assign(last,{end:span.end,mixed:last.mixed||span.mixed}):joined.push({...span}))}return joined}function worstOf(lanes){let times=[...new Set(lanes.flat().
@@ -1122,7 +1122,11 @@ init_use_api()}});function FilterField({param,label,hosts}){let text=useQuery().
       onInput=${event=>setQuery({[param]:valueOf(event)},{replace:text!==""})}
     />${!valid&&html`<span class="error" role="status">Not a ${hosts&&"host list or a "}regular expression yet</span>`}
     ${text&&choice2&&html`<span class="muted" role="status">${readAsWords(choice2.kind)}</span>`}`}var init_filter_field=__esm({"components/filter-field.js"(){"use strict";init_dom();init_hosts();init_pattern();
-init_router();init_controls()}});function heatScale(rows){let stride=Math.ceil(rows.reduce((count,row2)=>count+row2.length,0)/2e4)|1,sample2=[],[low,high,seen]=[0,-1/0,0];for(let row2 of rows)for(let value of row2)value!==null&&(value<
+init_router();init_controls()}});function splitLabels(name){let whole={base:name,labels:[]};if(!labelled.test(name)||/[^!-~]|["'&<>:]/.test(name))return whole;let[base,...tags]=name.split(";");try{let labels=tags.map(tag=>[tag.split(
+"=",1)[0],decodeURIComponent(tag.slice(tag.indexOf("=")+1))]);return labels.every(([label],i3)=>i3===0||labels[i3-1][0]<label)?{base:decodeURIComponent(base),labels}:whole}catch{return whole}}function displayName(name){
+let{base,labels}=splitLabels(name),ordered=labels.toSorted(([a3],[b2])=>Number(origin.includes(a3))-Number(origin.includes(b2)));return labels.length?`${base}{${ordered.map(([label,value])=>`${label}=\
+"${value}"`).join(", ")}}`:name}function labelText(name){return splitLabels(name).labels.filter(([label])=>!origin.includes(label)).map(label=>label.join("=")).join(" ")}var labelled,origin,familyOf,init_labels=__esm(
+{"lib/labels.js"(){"use strict";labelled=/^[^;]+(;[A-Za-z_]\w*=[^;]+)+$/,origin=["instance","job"];familyOf=name=>splitLabels(name).labels.length?name.split(";",1)[0]:name}});function heatScale(rows){let stride=Math.ceil(rows.reduce((count,row2)=>count+row2.length,0)/2e4)|1,sample2=[],[low,high,seen]=[0,-1/0,0];for(let row2 of rows)for(let value of row2)value!==null&&(value<
 low&&(low=value),value>high&&(high=value),seen++%stride===0&&sample2.push(value));let usual=Float64Array.from(sample2).sort()[Math.floor(sample2.length*.99)],clipped=usual>low&&high-low>1.5*(usual-low);
 return clipped?{low,high:low+1.25*(usual-low),clipped}:{low,high:high>low?high:low+1,clipped}}function heatLevel(value,{low,high}){return Math.max(0,Math.min(31,Math.floor((value-low)/(high-low)*32)))}
 function hostInRow(hosts,rows,row2,index){let first=Math.floor(row2*hosts.length/rows),end=Math.floor((row2+1)*hosts.length/rows),best=hosts[first];for(let i3=first+1;i3<end;i3++)(hosts[i3].values[index]??
@@ -1219,13 +1223,14 @@ setActive(cell?next:0))}function describe(host){let{state,value,heard}=read(host
     </div>
   </article>`}var init_host_map=__esm({"pages/cluster/host-map.js"(){"use strict";init_canvas();init_layers();init_time_surface();init_name();init_state();init_tooltip();init_clock();init_dom();init_format();
 init_store();init_use_layout();init_hosts2();init_map_layout();init_map_paint()}});function layOutRows(groups,columns2,itemHeight){let rows=[],top=0,add=row2=>{rows.push({top,...row2}),top+=row2.height+12};for(let{heading,items}of groups){heading&&add({height:28,heading,count:items.
-length});for(let i3=0;i3<items.length;i3+=columns2)add({height:itemHeight,items:items.slice(i3,i3+columns2)})}return{rows,height:Math.max(0,top-12)}}function rowAt(rows,y3){let[low,high]=[0,rows.length];
-for(;low<high;){let middle=low+high>>1;rows[middle].top+rows[middle].height>y3?high=middle:low=middle+1}return low}var init_virtual_rows=__esm({"components/virtual-rows.js"(){"use strict"}});function VirtualGrid({groups,minWidth,mostColumns=1/0,itemHeight,children}){let[ref,width]=useWidth(),columns2=Math.max(1,Math.min(mostColumns,Math.floor((width+12)/(minWidth+12)))),{rows,height}=A2(()=>layOutRows(
+length});for(let i3=0;i3<items.length;i3+=columns2){let row2=items.slice(i3,i3+columns2);add({height:typeof itemHeight=="number"?itemHeight:itemHeight(row2),items:row2})}}return{rows,height:Math.max(0,
+top-12)}}function rowAt(rows,y3){let[low,high]=[0,rows.length];for(;low<high;){let middle=low+high>>1;rows[middle].top+rows[middle].height>y3?high=middle:low=middle+1}return low}var init_virtual_rows=__esm(
+{"components/virtual-rows.js"(){"use strict"}});function VirtualGrid({groups,minWidth,mostColumns=1/0,itemHeight,children}){let[ref,width]=useWidth(),columns2=Math.max(1,Math.min(mostColumns,Math.floor((width+12)/(minWidth+12)))),{rows,height}=A2(()=>layOutRows(
 groups,columns2,itemHeight),[groups,columns2,itemHeight]),[first,setFirst]=s2(0),[end,setEnd]=s2(0);d2(()=>{let element=ref.current,update=()=>{let top=-element.getBoundingClientRect().top;setFirst(Math.
 max(0,Math.min(rowAt(rows,top-spare),rows.length-1))),setEnd(rowAt(rows,top+innerHeight+spare)+1)};update();let observer=new ResizeObserver(()=>requestAnimationFrame(update));observer.observe(document.
 body);let listening=new AbortController;for(let type of["scroll","resize"])addEventListener(type,update,{signal:listening.signal});return()=>{observer.disconnect(),listening.abort()}},[rows]);let tileWidth=Math.
 floor((width-12*(columns2-1))/columns2),gridTemplateColumns=`repeat(${columns2}, minmax(0, 1fr))`;function renderRow({top,items,heading,count=0,...row2}){let style={top:px(top),height:px(row2.height),
-gridTemplateColumns};return items?html`<div key=${top} style=${style}>${items.map(item=>children(item,tileWidth))}</div>`:html`<h3 key=${top} style=${style}>
+gridTemplateColumns};return items?html`<div key=${top} style=${style}>${items.map(item=>children(item,tileWidth,row2.height))}</div>`:html`<h3 key=${top} style=${style}>
       <span class="truncate">${heading}</span><span class="muted">${formatCount(count)}</span>
     </h3>`}let rendered=A2(()=>({rows:new Map}),[rows,tileWidth,children]),visible=width>0?rows.slice(first,end):[];return rendered.rows=new Map(visible.map(row2=>[row2,rendered.rows.get(row2)??renderRow(
 row2)])),html`<div ref=${ref} class="virtual-grid" style=${{height:px(height)}}>${[...rendered.rows.values()]}</div>`}var spare,init_virtual_grid=__esm({"components/virtual-grid.js"(){"use strict";init_dom();
@@ -1298,14 +1303,15 @@ setState({active:0,entered:!1}),onText(valueOf(event))}return html`<div class="f
     </div>
     ${note&&html`<p class="muted" role="status">${note}</p>`}
   </div>`}var init_finder=__esm({"components/finder.js"(){"use strict";init_dom();init_router();init_controls();init_icon()}});function MetricList({metrics,onClose}){let[text,setText]=s2(""),reports=useApi("reports",{},{once:!0}).data?.reports??[],words=text.toLowerCase().split(/\s+/),found=[...metrics,...reports].filter(({name,
-title=""})=>words.every(word=>`${name} ${title}`.toLowerCase().includes(word))).sort((a3,b2)=>+(b2.name===text)-+(a3.name===text)),choices=found.slice(0,mostChoices).map(({name,title})=>({name,detail:title,
-href:hrefWith({m:name})})),more=found.length-choices.length,note=found.length===0?"No metric of this cluster matches.":more>0&&`${formatCount(more)} more. Keep typing.`;return html`<${Dialog} label="Metric" kind="wide" onClose=${onClose}>
+title=""})=>words.every(word=>`${displayName(name)} ${title}`.toLowerCase().includes(word))).sort((a3,b2)=>+(b2.name===text)-+(a3.name===text)),choices=found.slice(0,mostChoices).map(({name,title})=>({
+name:displayName(name),detail:title===splitLabels(name).base?"":title,href:hrefWith({m:name})})),more=found.length-choices.length,note=found.length===0?"No metric of this cluster matches.":more>0&&`${formatCount(
+more)} more. Keep typing.`;return html`<${Dialog} label="Metric" kind="wide" onClose=${onClose}>
     <${Finder} label="Find a metric or report" text=${text} onText=${setText} choices=${choices} note=${note} onPicked=${onClose} />
   <//>`}function MetricPicker({metrics,chosen}){let[open,setOpen]=s2(!1);return html`<button type="button" class="button metric-picker" aria-haspopup="dialog" onClick=${()=>setOpen(!0)}>
-      <span class="muted">Metric</span><span class="truncate">${chosen}</span><${Icon} name="down" />
+      <span class="muted">Metric</span><span class="truncate">${displayName(chosen)}</span><${Icon} name="down" />
     </button>
     ${open&&html`<${MetricList} metrics=${metrics} onClose=${()=>setOpen(!1)} />`}`}var mostChoices,init_metric_picker=__esm({"pages/cluster/metric-picker.js"(){"use strict";init_dialog();init_finder();
-init_icon();init_dom();init_format();init_router();init_use_api();mostChoices=100}});function seriesColor(index){return index<8?`--series-${index+1}`:`oklch(${.58+index%3*.07} 0.11 ${Math.round(index*137.508)%360})`}var init_palette=__esm({"chart/palette.js"(){"use strict"}});function Stacked({hosts,matrix,height}){let plot=A2(()=>{let known2=hosts.filter(({values})=>values.length>0).map(host=>({...host,values:asAddend(host,matrix)})),{largest,rest}=splitLargest(known2,known2.
+init_icon();init_dom();init_format();init_labels();init_router();init_use_api();mostChoices=100}});function seriesColor(index){return index<8?`--series-${index+1}`:`oklch(${.58+index%3*.07} 0.11 ${Math.round(index*137.508)%360})`}var init_palette=__esm({"chart/palette.js"(){"use strict"}});function Stacked({hosts,matrix,height}){let plot=A2(()=>{let known2=hosts.filter(({values})=>values.length>0).map(host=>({...host,values:asAddend(host,matrix)})),{largest,rest}=splitLargest(known2,known2.
 length>mostLayers?8:mostLayers),series=largest.map(({name,values},i3)=>({label:name,values,color:seriesColor(i3),type:"stack"})),label=plural(known2.length-largest.length,"other host");rest&&series.unshift(
 {label,values:rest,color:"--border-strong",type:"stack"});let pending=matrix.count-matrix.complete;return{start:matrix.start,step:matrix.step,units:matrix.units,series:series.map(one=>({...one,pending}))}},
 [hosts,matrix]),missing=hosts.find(({fault})=>fault);return missing?html`<${Empty} title="The stack would not be whole">${missing.name}: ${missing.fault}. Filter it out, or see the heatmap.<//>`:html`<${Chart} id="stack" plot=${plot} label="${matrix.
@@ -1313,7 +1319,7 @@ metric}, stacked by host" height=${height} />`}var mostLayers,init_stacked=__esm
 mostLayers=32}});function EachHost({hosts,matrix,report:report2,hrefOf}){let query2=useQuery(),order=orders2.find(({value})=>value===query2.get("s"))??orders2[0],axis=axes.find(({value})=>value===query2.get("sh"))??axes[0],
 cap=Math.max(0,Number(query2.get("max_graphs")))||1/0,sorted=A2(()=>sortHosts(hosts,order.rank).slice(0,cap),[hosts,order,cap]),shared=A2(()=>tileAxis(extentOf(sorted.map(({values})=>values)),matrix.units),
 [sorted]),isShared=axis===axes[0]&&!report2,{past}=useRange(),notes=[past&&!report2&&"Figures are means over the range",sorted.length<hosts.length&&`The first ${formatCount(sorted.length)}`,isShared&&
-`${matrix.metric} from ${formatValue(shared.min,matrix.units)} to ${formatValue(shared.max,matrix.units)}`],tools=html`<${Select} label="Sort" options=${orders2} value=${order.value} onChange=${setter(
+`${displayName(matrix.metric)} from ${formatValue(shared.min,matrix.units)} to ${formatValue(shared.max,matrix.units)}`],tools=html`<${Select} label="Sort" options=${orders2} value=${order.value} onChange=${setter(
 "s")} />
     <${Select} label="Axis" options=${axes} value=${axis.value} onChange=${setter("sh")} />`;return html`<${Section} title="Each host" note=${notes.filter(Boolean).join(" \xB7 ")} tools=${tools}>
     ${axis.value!=="0"&&html`<${HostTiles} hosts=${sorted} matrix=${matrix} shared=${isShared?shared:void 0} report=${report2} hrefOf=${hrefOf} />`}
@@ -1323,9 +1329,9 @@ return filter&&pattern?hosts.filter(({name})=>pattern.test(name)):hosts},[hosts,
 ...matrix?.values??[]]),[hosts]),hrefOf=host=>href({c:cluster.name,h:host.name,m:query2.get("m")}),open=host=>navigate(hrefOf(host)),stacked=query2.get("overview")==="stacked",height=Math.min(hosts.length>
 400?320:240,Math.max(80,hosts.length*20)),count=matching?`${formatCount(shown.length)} of ${plural(hosts.length,"host")}`:plural(hosts.length,"host"),tools=html`<${FilterField} param="host_regex" label="Filter hosts" hosts=${names} />
     <${MetricPicker} metrics=${cluster.metrics} chosen=${report2??metric} />`;function overTime(loaded){return shown.length===0?html`<${Empty} title="No host matches">Change or clear the filter.<//>`:
-loaded.max===null&&loaded.unreadable?html`<${Empty} title="The history of ${metric} cannot be read" />`:loaded.max===null?html`<${Empty} title="No history of ${metric} in this range">Try a longer range, or another metric.<//>`:
+loaded.max===null&&loaded.unreadable?html`<${Empty} title="The history of ${displayName(metric)} cannot be read" />`:loaded.max===null?html`<${Empty} title="No history of ${displayName(metric)} in this range">Try a longer range, or another metric.<//>`:
 stacked?html`<${Stacked} hosts=${shown} matrix=${loaded} height=${Math.max(120,height-28)} />`:html`<${Heatmap} hosts=${shown} matrix=${loaded} scale=${scale} height=${height} onOpen=${open} />`}return html`<${Section} title="${cluster.
-metric.title||metric} by host" note=${count} tools=${tools}>
+metric.title||splitLabels(metric).base} by host" note=${count} tools=${tools}>
       ${matrix?.fault&&html`<${Notice}>Some history cannot be read: ${matrix.fault}<//>`}
       <div class="host-overview">
         <${HostMap} hosts=${hosts} matching=${matching} matrix=${matrix} scale=${scale} units=${units} room=${height+12} onOpen=${open} />
@@ -1336,15 +1342,15 @@ metric.title||metric} by host" note=${count} tools=${tools}>
             <${Segmented} label="Drawn as" options=${overviews} value=${stacked?"stacked":""} onChange=${setter("overview")} />
           </header>
           <div style=${{minHeight:`${height+16}px`}}>
-            <${Loaded} result=${{...history2,data:matrix}} what="the history of ${metric}">${overTime}<//>
+            <${Loaded} result=${{...history2,data:matrix}} what="the history of ${displayName(metric)}">${overTime}<//>
           </div>
         </article>
       </div>
     <//>
     ${matrix&&shown.length>0&&html`<${EachHost} hosts=${shown} matrix=${matrix} report=${report2} hrefOf=${hrefOf} />`}`}var overviews,axes,setter,init_host_section=__esm({"pages/cluster/host-section.\
-js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_clock();init_dom();init_format();init_hosts();init_router();init_heat_colors();init_heat();init_heatmap();
-init_host_map();init_host_tiles();init_hosts2();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],axes=[{value:"",label:"Shared"},{value:"2",
-label:"Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
+js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_clock();init_dom();init_format();init_hosts();init_labels();init_router();init_heat_colors();init_heat();
+init_heatmap();init_host_map();init_host_tiles();init_hosts2();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],axes=[{value:"",label:"Share\
+d"},{value:"2",label:"Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
 "_report")?chosen:void 0,m3=report2?usualMetric:chosen,result=useTotals("cluster",{c:c3,m:m3}),presence=query2.get("overview")==="stacked"?"1":void 0,history2=useHistory("matrix",{c:c3,m:m3,presence},
 {keep:!0}),{past}=useRange(),health=useHealthProblems(c3),events=useEvents({c:c3});return html`<${Page} title=${c3} trail=${[{label:"Grid",href:href({})}]}>
     <${Loaded} result=${result} what="the cluster">
@@ -1357,34 +1363,43 @@ label:"Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[para
 init_clock();init_dom();init_router();init_use_api();init_host_section();usualMetric="load_one"}});function valueText({name,type,constant,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.
 includes(name)?Math.abs(number)<1e11?formatTime(number):value:!constant||/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Stopped({metric:{stored,updated}}){
 return stored?html`<${State} state="retired">No longer sent<//>`:html`<${State} state="stale">Stopped${updated&&` at ${formatTime(updated)}`}<//>`}var timeNames,init_metric_value=__esm({"components/me\
-tric-value.js"(){"use strict";init_dom();init_format();init_state();timeNames=["boottime","sys_clock"]}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
+tric-value.js"(){"use strict";init_dom();init_format();init_state();timeNames=["boottime","sys_clock"]}});function subtitleOf(host,members){let running=["up","stale"].includes(host.state),[metric]=members;if(members.every(({stale,stored})=>stale||stored&&running))return html`<${Stopped} metric=${metric} />`;
+let{base,labels}=splitLabels(metric.name),title=metric.title&&metric.title!==base?metric.title:labels.length>0&&metric.description;return[members.length>1?`${formatCount(members.length)} series`:labelText(
+metric.name),title].filter(Boolean).join(" \xB7 ")}function FamilyCard({host,members,height,points:points3,events}){let[{name}]=members,family=familyOf(name),params={c:host.cluster,h:host.name,m:name};
+if(members.length>1){let mreg=members.length<=mostNamed&&members.length<host.metrics.filter(m3=>m3.name.startsWith(`${family};`)).length?members.map(member=>exactly(member.name)):everyLabelSet(family);
+params={c:host.cluster,hreg:exactly(host.name),mreg,lgnd_xh:1}}return html`<${GraphCard}
+    id=${family}
+    params=${params}
+    title=${splitLabels(name).base}
+    href=${href({page:"periods",...params})}
+    subtitle=${subtitleOf(host,members)}
+    height=${height}
+    points=${points3}
+    events=${events}
+  />`}var mostNamed,init_family_card=__esm({"pages/host/family-card.js"(){"use strict";init_metric_value();init_graph_card();init_dom();init_format();init_labels();init_pattern();init_router();mostNamed=
+10}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
     <dl class="card constants">
       ${metrics.slice(0,mostRows).map(metric=>html`<div>
-          <dt title=${metric.title}>${metric.name}</dt>
+          <dt title=${metric.title}>${displayName(metric.name)}</dt>
           <dd title=${metric.value}>${valueText(metric)} ${metric.stale&&html`<${Stopped} metric=${metric} />`}</dd>
         </div>`)}
     </dl>
-  <//>`}var mostRows,init_constants=__esm({"pages/host/constants.js"(){"use strict";init_metric_value();init_page();init_dom();init_format();mostRows=200}});function groupMetrics(metrics){let groups=new Map;for(let metric of metrics)if(!metric.constant)for(let name of new Set(metric.groups?.length?metric.groups:[noGroup]))groups.get(name)?.push(metric)??groups.
-set(name,[metric]);return[...groups].sort(([a3],[b2])=>+(a3===noGroup)-+(b2===noGroup)||byName(a3,b2)).map(([name,items])=>({name,heading:name===noGroup?"ungrouped":name,items:items.sort((a3,b2)=>byName(
-a3.name,b2.name))}))}function filterMetrics(metrics,pattern){return pattern?metrics.filter(({name,title=""})=>pattern.test(name)||pattern.test(title)):metrics}var noGroup,init_metrics=__esm({"pages/ho\
-st/metrics.js"(){"use strict";init_pattern();noGroup="no_group"}});function subtitleOf(host,metric){return metric.stale||metric.stored&&["up","stale"].includes(host.state)?html`<${Stopped} metric=${metric} />`:metric.title!==metric.name&&metric.title}function MetricSection({
-host,events}){let query2=useQuery(),filter=query2.get("filter")??"",allGroups=A2(()=>groupMetrics(host.metrics),[host]),chosen=allGroups.find(({name})=>name===query2.get("metric_group"))?.name??"",metrics=A2(
-()=>filterMetrics(host.metrics,filter?readPattern(filter):null),[host,filter]),groups=A2(()=>(filter?groupMetrics(metrics):allGroups).filter(({name})=>!chosen||name===chosen),[metrics,chosen]),constants=chosen?
-[]:metrics.filter(({constant})=>constant),options=[{value:"",label:"All"},...allGroups.map(({name,heading,items})=>({value:name,label:`${heading} (${formatCount(items.length)})`}))],tools=html`<${FilterField} param="filter" label="Filter metrics" />
-    <${Select} label="Group" options=${options} value=${chosen} onChange=${name=>setQuery({metric_group:name})} />`;function card(metric){let{name}=metric,params={c:host.cluster,h:host.name,m:name};return html`<${GraphCard}
-      key=${name}
-      params=${params}
-      title=${name}
-      href=${href({page:"periods",...params})}
-      subtitle=${subtitleOf(host,metric)}
-      height=${96}
-      events=${events}
-    />`}let count=`${filter?`${formatCount(metrics.length)} of `:""}${formatCount(host.metrics.length)}`;return html`<${Section} title="Metrics" note=${count} tools=${tools}>
-      <${VirtualGrid} groups=${groups} minWidth=${310} mostColumns=${Math.floor(Number(query2.get("mc")))||void 0} itemHeight=${162}>${card}<//>
+  <//>`}var mostRows,init_constants=__esm({"pages/host/constants.js"(){"use strict";init_metric_value();init_page();init_dom();init_format();init_labels();mostRows=200}});function groupMetrics(metrics){let groups=new Map;for(let metric of metrics)if(!metric.constant)for(let name of new Set(metric.groups?.length?metric.groups:[noGroup]))groups.get(name)?.push(metric)??groups.
+set(name,[metric]);return[...groups].sort(([a3],[b2])=>+(a3===noGroup)-+(b2===noGroup)||byName(a3,b2)).map(([name,items])=>({name,heading:name===noGroup?"ungrouped":name,items:[...Map.groupBy(items,metric=>familyOf(
+metric.name))].map(([family,members])=>({name:family,members})).sort((a3,b2)=>byName(a3.name,b2.name))}))}function filterMetrics(metrics,pattern){return pattern?metrics.filter(({name,title=""})=>[name,
+displayName(name),title].some(text=>pattern.test(text))):metrics}var noGroup,init_metrics=__esm({"pages/host/metrics.js"(){"use strict";init_labels();init_pattern();noGroup="no_group"}});function MetricSection({host,events}){let query2=useQuery(),filter=query2.get("filter")??"",allGroups=A2(()=>groupMetrics(host.metrics),[host]),chosen=allGroups.find(({name})=>name===query2.get("metri\
+c_group"))?.name??"",metrics=A2(()=>filterMetrics(host.metrics,filter?readPattern(filter):null),[host,filter]),groups=A2(()=>(filter?groupMetrics(metrics):allGroups).filter(({name})=>!chosen||name===chosen),
+[metrics,chosen]),constants=chosen?[]:metrics.filter(({constant})=>constant),options=[{value:"",label:"All"},...allGroups.map(({name,heading,items})=>({value:name,label:`${heading} (${formatCount(items.
+length)})`}))],tools=html`<${FilterField} param="filter" label="Filter metrics" />
+    <${Select} label="Group" options=${options} value=${chosen} onChange=${name=>setQuery({metric_group:name})} />`;function card(family,_width,height){let spare2=hasLegend(family)?0:height-cardHeight;
+return html`<${FamilyCard} key=${family.name} host=${host} members=${family.members} height=${graphHeight+spare2} events=${events} />`}let count=`${filter?`${formatCount(metrics.length)} of `:""}${formatCount(
+host.metrics.length)}`;return html`<${Section} title="Metrics" note=${count} tools=${tools}>
+      <${VirtualGrid} groups=${groups} minWidth=${310} mostColumns=${Math.floor(Number(query2.get("mc")))||void 0} itemHeight=${rowHeight}>${card}<//>
       ${groups.length+constants.length===0&&(filter?html`<${Empty} title="No metric matches">Change or clear the filter, or pick another group.<//>`:html`<${Empty} title="No metrics yet">They appear here as soon as the host sends them.<//>`)}
     <//>
-    <${Constants} metrics=${constants} />`}var init_metric_section=__esm({"pages/host/metric-section.js"(){"use strict";init_controls();init_feedback();init_filter_field();init_metric_value();init_page();
-init_virtual_grid();init_graph_card();init_dom();init_format();init_pattern();init_router();init_constants();init_metrics()}});function leadUp(end,range2){let length=range2.end-range2.start;return spanParams(end-length*(1-after),end+length*after)}function useLeadUp(host){let range2=useRange(),moved=_2(null);return d2(()=>{let end=endOf(
+    <${Constants} metrics=${constants} />`}var cardHeight,graphHeight,legendHeight,hasLegend,rowHeight,init_metric_section=__esm({"pages/host/metric-section.js"(){"use strict";init_controls();init_feedback();
+init_filter_field();init_page();init_virtual_grid();init_dom();init_format();init_pattern();init_router();init_constants();init_family_card();init_metrics();[cardHeight,graphHeight]=[162,96],legendHeight=
+44,hasLegend=({members})=>members.length>1,rowHeight=row2=>cardHeight+(row2.some(hasLegend)?legendHeight:0)}});function leadUp(end,range2){let length=range2.end-range2.start;return spanParams(end-length*(1-after),end+length*after)}function useLeadUp(host){let range2=useRange(),moved=_2(null);return d2(()=>{let end=endOf(
 host);if(!end||end>range2.start||!range2.preset)return;let params=leadUp(end,range2);moved.current={from:range2.preset,to:String(params.cs)},setQuery(params,{replace:!0})},[!!host]),moved.current&&moved.
 current.to===route.value.get("cs")?presetParams(moved.current.from):{}}function Trouble2({host}){let range2=useRange();if(host.state==="up")return null;let end=endOf(host),[headline2,advice]=troubles[host.
 state],silence=host.state==="stale"||!host.heard?"No values":"Not heard from";return html`<${Notice} state=${host.state}>
@@ -1410,13 +1425,12 @@ summarize(spans):error?.message??"";return html`<article class="card uptime">
 formatDuration(host.time-host.booted),CPUs:[text("cpu_num"),text("cpu_speed")&&formatValue(Number(text("cpu_speed")),"MHz")].filter(Boolean).join(" \xD7 "),Memory:text("mem_total")&&formatValue(Number(
 text("mem_total")),"KB"),System:["os_name","os_release","machine_type"].map(text).join(" ").trim(),Address:host.ip,Location:host.location!=="unspecified"&&host.location.replace(/^(\d+),(\d+),0$/,"Rack\
  $1, rank $2"),Tags:host.tags},known2=Object.entries(facts).filter(([,value])=>value);return known2.length===0?null:html`<dl class="card facts">${known2.map(([label,value])=>html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`}
-function Chosen({host,name,events}){let ref=_2(null);y2(()=>ref.current?.scrollIntoView({block:"nearest"}),[]);let metric=host.metrics.find(one=>one.name===name),subtitle=metric&&subtitleOf(host,metric);
-return html`<div ref=${ref} class="chosen-metric">
-    ${metric?.constant?html`<dl class="card facts"><div><dt>${name} ${subtitle&&html`· ${subtitle}`}</dt><dd>${valueText(metric)}</dd></div></dl>`:html`<${GraphCard} params=${{c:host.cluster,h:host.name,
-m:name}} subtitle=${subtitle} height=${170} points=${600} events=${events} />`}
-  </div>`}function HostPage(){let query2=useQuery(),scope={c:query2.get("c")??"",h:query2.get("h")??""},m3=query2.get("m"),result=useApi("host",scope),events=useEvents(scope),back=useLeadUp(result.data),
-trail=[{label:"Grid",href:href(back)},{label:result.data?.cluster??scope.c,href:href({c:scope.c,m:m3,...back})}];return html`<${Page} title=${result.data?.name??scope.h} trail=${trail} badge=${result.
-data&&html`<${State} state=${result.data.state} />`}>
+function Chosen({host,name,events}){let ref=_2(null);y2(()=>ref.current?.scrollIntoView({block:"nearest"}),[]);let members=host.metrics.filter(one=>one.name===name||familyOf(one.name)===name),metric=members.
+find(one=>one.name===name),body=html`<${GraphCard} params=${{c:host.cluster,h:host.name,m:name}} height=${170} points=${600} events=${events} />`;if(metric?.constant){let subtitle=subtitleOf(host,[metric]);
+body=html`<dl class="card facts"><div><dt>${displayName(name)} ${subtitle&&html`· ${subtitle}`}</dt><dd>${valueText(metric)}</dd></div></dl>`}else members.length>0&&(body=html`<${FamilyCard} host=${host} members=${members} height=${170} points=${600} events=${events} />`);
+return html`<div ref=${ref} class="chosen-metric">${body}</div>`}function HostPage(){let query2=useQuery(),scope={c:query2.get("c")??"",h:query2.get("h")??""},m3=query2.get("m"),result=useApi("host",scope),
+events=useEvents(scope),back=useLeadUp(result.data),trail=[{label:"Grid",href:href(back)},{label:result.data?.cluster??scope.c,href:href({c:scope.c,m:m3,...back})}];return html`<${Page} title=${result.
+data?.name??scope.h} trail=${trail} badge=${result.data&&html`<${State} state=${result.data.state} />`}>
     <${Loaded} result=${result} what="the host">
       ${host=>html`<${Trouble2} host=${host} />
           <div class="host-head"><${Facts} host=${host} /><${UptimeStrip} scope=${scope} /></div>
@@ -1424,8 +1438,8 @@ data&&html`<${State} state=${result.data.state} />`}>
           <${Reports} names=${host.reports} scope=${scope} events=${events} />
           <${MetricSection} host=${host} events=${events} />`}
     <//>
-  <//>`}var init_host=__esm({"pages/host/index.js"(){"use strict";init_feedback();init_metric_value();init_page();init_state();init_graph_card();init_use_events();init_dom();init_format();init_router();
-init_use_api();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values,one.low??[],one.high??[]]),figures=[latestOf(one,step),low,meanOf(one.values),high],rank=one.total?Number.
+  <//>`}var init_host=__esm({"pages/host/index.js"(){"use strict";init_feedback();init_metric_value();init_page();init_state();init_graph_card();init_use_events();init_dom();init_format();init_labels();
+init_router();init_use_api();init_family_card();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values,one.low??[],one.high??[]]),figures=[latestOf(one,step),low,meanOf(one.values),high],rank=one.total?Number.
 MAX_VALUE:low<=high?figures[column]:null;return{series:one,figures,rank:rank??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){let column=Math.max(0,columns.indexOf(useQuery().
 get("by")??"")),rows=A2(()=>rowsOf(graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
     <table class="table series-table">
@@ -1478,7 +1492,7 @@ filter(event=>event.start>=start));return events.length===0?null:html`<ul class=
     ${foldChanges(changes2).slice(0,mostRows3).map(change3=>{let{cluster:c3,host:h3,metric:m3,values,units}=change3,link=href({c:c3,h:h3,m:m3,...spanParams(start,to)}),{low,high}=extentOf([values]);return html`<li key=${JSON.
 stringify([c3,h3,m3,change3.kind])}>
         <div>
-          <a class="truncate" href=${link} title="${h3} ${m3}"><b>${h3}</b> ${m3}</a>
+          <a class="truncate" href=${link} title="${h3} ${displayName(m3)}"><b>${h3}</b> ${displayName(m3)}</a>
           <span class="muted truncate">${c3}${change3.title!==m3&&change3.title&&` \xB7 ${change3.title}`}</span>
         </div>
         <div><${Movement} change=${change3} clusterLink=${href({c:c3,m:m3,...spanParams(start,to)})} /></div>
@@ -1513,12 +1527,13 @@ html`<${Ranking} answer=${loaded} /><p class="muted">${read}</p>`}return html`<$
       <${Loaded} result=${result.loading?{...result,data:void 0}:result} what="the ranking">${ranking}<//>
     <//>
   <//>`}var namedEvents,mostRows3,verbs,init_changes=__esm({"pages/changes/index.js"(){"use strict";init_layers();init_spark();init_time_axis();init_controls();init_feedback();init_page();init_events();
-init_use_events();init_clock();init_dom();init_format();init_range();init_router();init_use_api();init_use_layout();init_fold();namedEvents=5,mostRows3=30,verbs={rose:"\u2191 Rose",fell:"\u2193 Fell",
-spiked:"\u2191 Spiked",dipped:"\u2193 Dipped"}}});function useDebounced(text,milliseconds=120){let[settled,setSettled]=s2(text);return y2(()=>{let timer=setTimeout(()=>setSettled(text),milliseconds);return()=>clearTimeout(timer)},[text]),settled}var init_use_debounced=__esm(
-{"lib/use-debounced.js"(){"use strict";init_dom()}});function panelsOf(split,params,{holders:holders2,metrics}){return split==="metric"?metrics.filter(name=>name!=="boottime"||metrics.length===1).map(name=>({key:name,title:name,params:{...params,mreg:exactly(
-name)}})):holders2.flatMap(({cluster:c3,host:h3,metrics:own})=>split==="host"?[{key:JSON.stringify([c3,h3]),title:h3,subtitle:c3,params:{...params,c:c3,hreg:exactly(h3)},page:{c:c3,h:h3}}]:own.map(m3=>({
-key:JSON.stringify([c3,h3,m3]),title:h3,subtitle:m3,params:{c:c3,h:h3,m:m3,ts:params.ts,gs:params.gs},page:{c:c3,h:h3,m:m3}})))}var splits,init_split=__esm({"pages/explore/split.js"(){"use strict";init_pattern();
-splits=[{value:"",label:"One graph"},{value:"metric",label:"Per metric",title:"Compare hosts: one graph for each metric"},{value:"host",label:"Per host"},{value:"series",label:"Per series"}]}});function Toggle({param,on:on2,label}){let checked=useQuery().get(param)===on2;return html`<label class="inline-field">
+init_use_events();init_clock();init_dom();init_format();init_labels();init_range();init_router();init_use_api();init_use_layout();init_fold();namedEvents=5,mostRows3=30,verbs={rose:"\u2191 Rose",fell:"\
+\u2193 Fell",spiked:"\u2191 Spiked",dipped:"\u2193 Dipped"}}});function useDebounced(text,milliseconds=120){let[settled,setSettled]=s2(text);return y2(()=>{let timer=setTimeout(()=>setSettled(text),milliseconds);return()=>clearTimeout(timer)},[text]),settled}var init_use_debounced=__esm(
+{"lib/use-debounced.js"(){"use strict";init_dom()}});function panelsOf(split,params,{holders:holders2,metrics}){return split==="metric"?metrics.filter(name=>name!=="boottime"||metrics.length===1).map(name=>({key:name,title:displayName(name),params:{...params,
+mreg:exactly(name)}})):holders2.flatMap(({cluster:c3,host:h3,metrics:own})=>split==="host"?[{key:JSON.stringify([c3,h3]),title:h3,subtitle:c3,params:{...params,c:c3,hreg:exactly(h3)},page:{c:c3,h:h3}}]:
+own.map(m3=>({key:JSON.stringify([c3,h3,m3]),title:h3,subtitle:displayName(m3),params:{c:c3,h:h3,m:m3,ts:params.ts,gs:params.gs},page:{c:c3,h:h3,m:m3}})))}var splits,init_split=__esm({"pages/explore/s\
+plit.js"(){"use strict";init_labels();init_pattern();splits=[{value:"",label:"One graph"},{value:"metric",label:"Per metric",title:"Compare hosts: one graph for each metric"},{value:"host",label:"Per \
+host"},{value:"series",label:"Per series"}]}});function Toggle({param,on:on2,label}){let checked=useQuery().get(param)===on2;return html`<label class="inline-field">
     <input type="checkbox" checked=${checked} onChange=${()=>setQuery({[param]:!checked&&on2})} />${label}
   </label>`}function Matches({count,noun,children}){return html`<p class="matches">
     <b>${plural(count,noun)}</b>${children}${count>namedMatches&&html`<span>and ${formatCount(count-namedMatches)} more</span>`}
@@ -1542,7 +1557,7 @@ setMetrics(mreg)},[hreg,mreg]);let c3=query2.get("c"),preview=useApi("match",{c:
     <div>
       <${Field} label="Metrics matching">${pattern("mreg",metrics,setMetrics,"Such as ^bytes_(in|out)$")}<//>
       ${match&&html`<${Matches} count=${match.metric_count} noun="metric">
-        ${match.metrics.slice(0,namedMatches).map(name=>html`<a href=${hrefWith({hreg:hosts,mreg:exactly(name)})}>${name}</a>`)}
+        ${match.metrics.slice(0,namedMatches).map(name=>html`<a href=${hrefWith({hreg:hosts,mreg:exactly(name)})}>${displayName(name)}</a>`)}
       <//>`}
     </div>
     <button class="button primary">Draw</button>
@@ -1555,8 +1570,8 @@ setMetrics(mreg)},[hreg,mreg]);let c3=query2.get("c"),preview=useApi("match",{c:
       <${Toggle} param="gs" on="log" label="Log axis" />
       ${c3&&html`<a class="button" href=${hrefWith({c:null})}>Only in ${c3}: show all clusters</a>`}
     </div>
-  </form>`}var styles,namedMatches,init_form=__esm({"pages/explore/form.js"(){"use strict";init_controls();init_dom();init_format();init_hosts();init_pattern();init_router();init_use_api();init_use_debounced();
-init_split();styles=[{value:"line",label:"Lines"},{value:"stack",label:"Stack"},{value:"percent",label:"Percent"}],namedMatches=5}});var explore_exports={};__export(explore_exports,{default:()=>ExplorePage});function OneGraph({params,match,events}){let[graph,setGraph]=s2(null);return match.series_count>match.series_limit?html`<${Empty} title="${plural(
+  </form>`}var styles,namedMatches,init_form=__esm({"pages/explore/form.js"(){"use strict";init_controls();init_dom();init_format();init_hosts();init_labels();init_pattern();init_router();init_use_api();
+init_use_debounced();init_split();styles=[{value:"line",label:"Lines"},{value:"stack",label:"Stack"},{value:"percent",label:"Percent"}],namedMatches=5}});var explore_exports={};__export(explore_exports,{default:()=>ExplorePage});function OneGraph({params,match,events}){let[graph,setGraph]=s2(null);return match.series_count>match.series_limit?html`<${Empty} title="${plural(
 match.series_count,"series","series")} are too many for one graph">
       The most is ${formatCount(match.series_limit)}. Narrow the patterns, or${" "}
       <a href=${hrefWith({split:"host"})}>draw a graph for each host</a>.
@@ -1865,12 +1880,13 @@ filter(({metrics})=>metrics.length>0);return html`${troubles2.map(({part,message
     Load <code>gstatus_module</code> in gmond.conf and collect its <code>gmond_</code> metrics, as the default file does.
   <//>`:html`<${Empty} title="No gmond is heard">Their figures appear once a data source answers.<//>`}function StatusPage(){return html`<${Page} title="Status" timed=${!1}><${Loaded} result=${useApi(
 "status")} what="the status">${report}<//><//>`}var init_status=__esm({"pages/status/index.js"(){"use strict";init_broken_files();init_feedback();init_page();init_state();init_dom();init_format();init_use_api();
-init_disk();init_tables2()}});function pageFor({kind,name,cluster,host}){return kind==="cluster"?{c:name}:kind==="grid"?{G:name}:kind==="host"?{c:cluster,h:name}:kind==="view"?{page:"views",vn:name}:cluster?{c:cluster,h:host,m:name}:
-{page:"explore",mreg:exactly(name)}}function Standing({found:{state,metric}}){return state&&state!=="up"&&!(metric&&state==="stale")?html`<${State} state=${state} />`:metric?.stale||metric?.stored?html`<${Stopped} metric=${metric} />`:
-!metric||metric.counter?null:html`<span class="truncate finder-value">${valueText(metric)}</span>`}function Search({text,onText,limit,onPicked}){let q=useDebounced(text.trim(),60),{data,error,loading}=useApi(
-q?"search":null,{q,limit},{keep:!0}),choices=(data?.results??[]).map(found=>({kind:found.kind,name:found.name,detail:[found.host,found.cluster,found.detail].filter(Boolean).join(" \xB7 "),badge:html`<${Standing} found=${found} />`,
-href:href(pageFor(found))})),note=data?.more&&"There are more. Add a word to narrow it down.";return q?error?note=error.message:data&&choices.length===0&&(note=`Nothing matches \u201C${q}\u201D.`):note=
-"Every word must match: \u201Cweb01 load\u201D finds that host\u2019s load metrics.",html`<${Finder}
+init_disk();init_tables2()}});function pageFor({kind,name,cluster,host,series}){return kind==="cluster"?{c:name}:kind==="grid"?{G:name}:kind==="host"?{c:cluster,h:name}:kind==="view"?{page:"views",vn:name}:series?{page:"explore",c:cluster,
+hreg:".",mreg:everyLabelSet(name),split:"host"}:cluster?{c:cluster,h:host,m:name}:{page:"explore",mreg:exactly(name)}}function nameOf2({kind,name,series}){return series?`${decodeURIComponent(name)}{${formatCount(
+series)} series}`:kind==="metric"?displayName(name):name}function Standing({found:{state,metric}}){return state&&state!=="up"&&!(metric&&state==="stale")?html`<${State} state=${state} />`:metric?.stale||
+metric?.stored?html`<${Stopped} metric=${metric} />`:!metric||metric.counter?null:html`<span class="truncate finder-value">${valueText(metric)}</span>`}function Search({text,onText,limit,onPicked}){let q=useDebounced(
+text.trim(),60),{data,error,loading}=useApi(q?"search":null,{q,limit},{keep:!0}),choices=(data?.results??[]).map(found=>({kind:found.kind,name:nameOf2(found),detail:[found.host,found.cluster,found.detail].
+filter(Boolean).join(" \xB7 "),badge:html`<${Standing} found=${found} />`,href:href(pageFor(found))})),note=data?.more&&"There are more. Add a word to narrow it down.";return q?error?note=error.message:
+data&&choices.length===0&&(note=`Nothing matches \u201C${q}\u201D.`):note="Every word must match: \u201Cweb01 load\u201D finds that host\u2019s load metrics.",html`<${Finder}
     label="Search hosts, metrics and views"
     text=${text}
     onText=${onText}
@@ -1878,7 +1894,7 @@ href:href(pageFor(found))})),note=data?.more&&"There are more. Add a word to nar
     pending=${loading||q!==text.trim()}
     note=${note}
     onPicked=${()=>{onPicked?.(),scrollTo(0,0)}}
-  />`}var init_search=__esm({"app/search.js"(){"use strict";init_finder();init_metric_value();init_state();init_dom();init_pattern();init_router();init_use_api();init_use_debounced()}});var search_exports={};__export(search_exports,{default:()=>SearchPage});function SearchPage(){let query2=useQuery(),text=query2.get("q")??query2.get("h")??"";return html`<${Page} title="Search" timed=${!1}>
+  />`}var init_search=__esm({"app/search.js"(){"use strict";init_finder();init_metric_value();init_state();init_dom();init_format();init_labels();init_pattern();init_router();init_use_api();init_use_debounced()}});var search_exports={};__export(search_exports,{default:()=>SearchPage});function SearchPage(){let query2=useQuery(),text=query2.get("q")??query2.get("h")??"";return html`<${Page} title="Search" timed=${!1}>
     <div class="card flush search-page"><${Search} text=${text} onText=${q=>setQuery({page:"search",q,h:null},{replace:!0})} limit=${50} /></div>
   <//>`}var init_search2=__esm({"pages/search.js"(){"use strict";init_search();init_page();init_dom();init_router()}});var login_exports={};__export(login_exports,{default:()=>LoginPage});function goOn(){if(route.value.get("page")!=="login")return;let next=route.value.get("next");navigate(next?.startsWith("?")?next:href(
 {}),{replace:!0})}function LoginPage(){let{user,login,can_read:canRead,limited}=useSession();y2(()=>{document.title="Log in \xB7 Ganglion"},[]);let gains=`A login lets you change views and events${limited?
