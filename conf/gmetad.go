@@ -37,6 +37,8 @@ type Gmetad struct {
 	CaseSensitiveHostnames bool
 	RRDMaxDelay            time.Duration
 	RRDMinFreeBytes        int64 // 0 leaves it to the store
+	RRDHostAllowance       int
+	RRDExporterSeries      bool
 	// RRDCachedAddress is another rrdcached to write through: "host:port", the
 	// absolute path of a Unix socket, or "".
 	RRDCachedAddress string

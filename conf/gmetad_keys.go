@@ -45,13 +45,15 @@ func (r *gmetadReader) topics() []topic {
 			{"history_raw_days", "35", bounded("days", &g.HistoryRawDays, 1, 36500, 1), "How long every sample is kept exactly. New in Ganglion."},
 			{"history_days", "730", bounded("days", &g.HistoryDays, 0, 36500, 1), "How long the ten-minute minimum, mean and maximum are kept. With 0, gmetad keeps no history of its own. New in Ganglion."},
 			{"rrd_rootdir", "/var/lib/ganglia/rrds", text(&g.RRDRootDir), "The top of the tree of RRD files."},
-			{"write_rrds", "on", onUnlessOff(&g.WriteRRDs), "With `off`, no RRD file is written."},
+			{"write_rrds", "on", onUnlessOff(&g.WriteRRDs), "With `off`, no RRD file is written, and all else works as before. Turned on again, the files are filled from history."},
 			{"RRAs", "RRA:AVERAGE:0.5:1:5856 RRA:AVERAGE:0.5:4:20160 RRA:AVERAGE:0.5:40:52704", archives(&g.RRAs),
 				"The archives of new files, in rrdtool's notation, with AVERAGE, MIN, MAX or LAST."},
 			{"case_sensitive_hostnames", "1", nonZero(&g.CaseSensitiveHostnames), "With 0, the directories of hosts are named in lower case."},
 			{"rrdcached_address", "", daemonAddress(&g.RRDCachedAddress), "Write through the rrdcached at `HOST:PORT` or `unix:PATH`."},
 			{"rrdcached_socket", "", text(&g.RRDCachedSocket), "Where gmetad itself answers `rrdtool --daemon`, or `off`. Left out, it is `rrdcached.sock` in `state_dir`. New in Ganglion."},
-			{"rrd_max_delay", "600", bounded("seconds", &g.RRDMaxDelay, 1, 86400, time.Second), "The longest that a journalled sample waits to reach its RRD file. New in Ganglion."},
+			{"rrd_max_delay", "600", bounded("seconds", &g.RRDMaxDelay, 1, 86400, time.Second), "The longest that a sample waits to reach its RRD file. New in Ganglion."},
+			{"rrd_host_allowance", "500", limit(&g.RRDHostAllowance), "How many of a host's names get an RRD file at once. A further name gets one when it has lasted six hours. New in Ganglion."},
+			{"rrd_exporter_series", "off", toggle(&g.RRDExporterSeries), "With `on`, series from exporters get RRD files too. New in Ganglion."},
 			{"rrd_min_free_mb", "", megabytes(&g.RRDMinFreeBytes, 0), "Create no RRD file while the disk has less than this free. Left out, it is 5% of the disk, up to 128. New in Ganglion."},
 		}},
 		{"Limits (new in Ganglion)", []key{
@@ -97,7 +99,7 @@ func (h *HTTP) keys() []key {
 func (r *Remote) keys() []key {
 	return []key{
 		{"remote_write_url", "", webURL(&r.WriteURL), "Send every sample here by Prometheus remote write."},
-		{"remote_query_url", "", webURL(&r.QueryURL), "Draw history from the Prometheus query API at this address. RRD files fill in what it lacks."},
+		{"remote_query_url", "", webURL(&r.QueryURL), "Fill in what gmetad's own history and RRD files lack from the Prometheus query API at this address."},
 		{"remote_username", "", text(&r.Username), "The user name for basic authentication."},
 		{"remote_password_file", "", text(&r.PasswordFile), "A file that holds its password."},
 		{"remote_bearer_token_file", "", text(&r.BearerTokenFile), "A file that holds a token, in place of a user name."},

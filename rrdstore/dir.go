@@ -39,9 +39,17 @@ func (d *Dir) Path(name string) string { return d.prefix + Escape(name) + extens
 // Fetch is [Store.Fetch] for the named series. It also takes the shortened name
 // under which [Dir.List] gives one that is too long for a file.
 func (d *Dir) Fetch(name string, q rrd.Query, result *rrd.Result) error {
-	err := d.store.Fetch(d.Path(name), q, result)
+	return d.read(name, true, func(f *rrd.File) error { return f.Fetch(q, result) })
+}
+
+// Peek is [Store.View] for the named series, but without what Options.Past would
+// add. It is for a caller that has that already.
+func (d *Dir) Peek(name string, use func(*rrd.File) error) error { return d.read(name, false, use) }
+
+func (d *Dir) read(name string, recall bool, use func(*rrd.File) error) error {
+	err := d.store.read(d.Path(name), recall, use)
 	if errors.Is(err, fs.ErrNotExist) && hasDigest(name) && isElement(name) {
-		return d.store.Fetch(d.prefix+name+extension, q, result)
+		return d.store.read(d.prefix+name+extension, recall, use)
 	}
 	return err
 }

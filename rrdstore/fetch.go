@@ -27,9 +27,6 @@ func (s *Store) Fetch(path string, q rrd.Query, result *rrd.Result) error {
 // during the call, which must be brief and must not use the store.
 func (s *Store) View(path string, use func(*rrd.File) error) error { return s.read(path, true, use) }
 
-// Peek is View without what Options.Past would add, for a caller that has that already.
-func (s *Store) Peek(path string, use func(*rrd.File) error) error { return s.read(path, false, use) }
-
 func (s *Store) read(path string, recall bool, use func(*rrd.File) error) error {
 	if !insideTree(path) {
 		return &fs.PathError{Op: "read", Path: path, Err: fs.ErrInvalid}

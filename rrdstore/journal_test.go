@@ -83,7 +83,7 @@ func record(body string) []byte {
 	return b
 }
 
-// The records are spelt out from docs/storage.md. Every later release must read them.
+// The records are spelt out from docs/contributing/rrd-format.md. Every later release must read them.
 func TestJournalVersion1(t *testing.T) {
 	layout := `{"Step":15,"Heartbeat":120,"Sources":[{"Name":"sum","Type":0},{"Name":"num","Type":0}],"Archives":[{"Function":0,"XFF":0.5,"Steps":1,"Rows":9}]}`
 	time := func(poll int) string { return string(binary.AppendUvarint(nil, uint64(at(poll)))) }

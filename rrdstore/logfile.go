@@ -15,7 +15,7 @@ import (
 )
 
 // The journal and the redo log are numbered files of checksummed records.
-// docs/storage.md gives them byte by byte.
+// docs/contributing/rrd-format.md gives them byte by byte.
 var logFormat = segment.Format{Magic: "GNGLLOG", Version: 2}
 
 // ErrVersion means that a later release left a journal that this one cannot read.

@@ -24,6 +24,8 @@ type Options struct {
 	// MinFreeBytes is the disk space that new files leave free. The default is
 	// 5% of the file system, up to 128 MiB.
 	MinFreeBytes int64
+	// NoRoom, if set, stops new files while it reports that the caller needs the rest of the disk.
+	NoRoom func() bool
 	// MaxPendingBytes bounds the memory for unwritten samples. The default is 512 MiB.
 	MaxPendingBytes int64
 	// MaxSeries bounds the series held at once. The default is 16 million.

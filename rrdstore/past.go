@@ -15,6 +15,7 @@ type Past interface {
 // Gap is the time that a file lacks.
 type Gap struct {
 	After, Before int64 // neither is part of it
+	Step          int64 // the file's
 
 	heartbeat int64
 	writer    streamWriter
@@ -30,11 +31,11 @@ func (g *Gap) Add(t int64, text string, hosts int) { g.AddSpan(t, t, text, hosts
 // AddSpan is Add for an average over a time that may be longer than the file's heartbeat.
 func (g *Gap) AddSpan(from, to int64, text string, hosts int) {
 	s := sample{kind: kindValue, value: value{form: formUnknown}}
-	if hosts > 0 {
-		s.kind, s.hosts = kindSum, uint64(hosts)
-	}
 	if from < to {
 		g.put(&s, from) // unknown until then, unless the last span ends there
+	}
+	if hosts > 0 {
+		s.kind, s.hosts = kindSum, uint64(hosts)
 	}
 	g.scratch = appendParsed(g.scratch[:0], text)
 	(&decoder{rest: g.scratch}).value(&s.value)
@@ -56,7 +57,7 @@ func (s *shared) hasGap(f *workFile, samples backlog) bool {
 		return false
 	}
 	r := readStream(samples.stream)
-	return r.next() && 2*(r.time-f.LastUpdate()) > 3*f.Step && s.options.Past.Oldest() < r.time
+	return r.next() && 2*(r.time-f.LastUpdate()) > 3*f.Step && s.options.Past.Oldest() < r.time-3*f.Step/4
 }
 
 // recall returns a stream of the samples between two times, as far back as the file reaches.
@@ -68,7 +69,7 @@ func (s *shared) recall(path string, file *rrd.Definition, after, before int64) 
 	for _, archive := range file.Archives {
 		reach = max(reach, (archive.Rows+2)*archive.Steps*file.Step)
 	}
-	gap := Gap{After: max(after, before-reach, 1), Before: before, heartbeat: max(file.Sources[0].Heartbeat, 1)}
+	gap := Gap{After: max(after, before-reach, 1), Before: before, Step: file.Step, heartbeat: max(file.Sources[0].Heartbeat, 1)}
 	err := s.options.Past.Recall(path, &gap)
 	s.counters.recalledBytes.Add(int64(len(gap.stream)))
 	return gap.stream, err
@@ -85,3 +86,7 @@ func (s *shared) begin(f *workFile, path string, definition rrd.Definition, samp
 	}
 	return past, f.Init(definition, first-1)
 }
+
+// DoubtFiles has every file checked for a gap at its next write, as it is at its first.
+// It is for a caller that has had to leave samples out, which its Past still has.
+func (s *Store) DoubtFiles() { s.pending.doubtFiles() }

@@ -30,9 +30,9 @@ func TestANewFileIsFilledFromThePast(t *testing.T) {
 	f := openFixture(t, t.TempDir(), Options{Past: new(countingPast)}, nil)
 	f.add("m", gauge, 4, "40 50")
 	f.expect("m", 1, "1 2 3 40 50")
-	f.expectFrom(func(path string, q rrd.Query, result *rrd.Result) error {
-		return f.Peek(path, func(file *rrd.File) error { return file.Fetch(q, result) })
-	}, "c/h/m.rrd", 1, "NaN NaN NaN NaN 50")
+	f.expectFrom(func(name string, q rrd.Query, result *rrd.Result) error {
+		return f.Dir("c", "h").Peek(name, func(file *rrd.File) error { return file.Fetch(q, result) })
+	}, "m", 1, "NaN NaN NaN NaN 50")
 	f.flush()
 	f.expectOnDisk("m", 1, "1 2 3 40 50")
 	f.expectStat("pending_samples", 0)

@@ -183,6 +183,19 @@ func (s *Store) FlushAll(ctx context.Context) error {
 	return errors.Join(s.sweeper.writeEverything(ctx, math.MaxInt64))
 }
 
+// Sync is FlushAll, and then makes the files durable.
+func (s *Store) Sync(ctx context.Context) error {
+	err := s.FlushAll(ctx)
+	if !s.use() {
+		return ErrClosed
+	}
+	defer s.inUse.RUnlock()
+	if s.options.ReadOnly {
+		return nil
+	}
+	return errors.Join(err, s.checkpointer.run())
+}
+
 // WhenDurable calls done once everything committed so far has been written and synced,
 // which takes up to Options.MaxDelay and a minute, or until Close. Calls are made in
 // order, and must be brief and not use the store.

@@ -31,7 +31,7 @@ func (t *tree) checkSpace(fd descriptor, size int64, yields bool) error {
 		keepBytes, keepInodes = keepBytes+min(bytes.total/4, 2<<30), keepInodes+min(inodes.total/4, 20_000)
 	}
 	// Some file systems give no totals.
-	if bytes.total > 0 && bytes.free-size < keepBytes || inodes.total > 0 && inodes.free < keepInodes {
+	if bytes.total > 0 && bytes.free-size < keepBytes || inodes.total > 0 && inodes.free < keepInodes || t.options.NoRoom != nil && t.options.NoRoom() {
 		return errLowSpace
 	}
 	return nil

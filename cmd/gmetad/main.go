@@ -28,6 +28,7 @@ func tasks() []task {
 	return []task{
 		retireTask(),
 		acknowledgeTask(),
+		importTask(),
 		silenceTask(),
 		silencesTask(),
 		unsilenceTask(),

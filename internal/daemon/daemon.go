@@ -64,7 +64,7 @@ type Daemon struct {
 // exits with 0 when the second reaches Wait, and with its status if it ends sooner.
 func Start(options Options) (*Daemon, error) {
 	d := &Daemon{options: options, hangups: make(chan os.Signal, 1), output: &output{name: options.Name, stderr: os.Stderr}}
-	restrictUmask(options.Umask)
+	RestrictUmask(options.Umask)
 	if options.Background {
 		if err := d.detach(); err != nil {
 			return nil, fmt.Errorf("cannot go into the background: %w", err)

@@ -23,7 +23,8 @@ const (
 	starterDescriptor = 3
 )
 
-func restrictUmask(mask fs.FileMode) {
+// RestrictUmask is Options.Umask for a command that writes what a daemon would.
+func RestrictUmask(mask fs.FileMode) {
 	const othersWrite = 0o002
 	if inherited := unix.Umask(0o777); mask == 0 {
 		mask = fs.FileMode(inherited)

@@ -8,7 +8,8 @@ import (
 // Windows has no umask, no background and no setuid: a service manager chooses
 // the account and collects stderr.
 
-func restrictUmask(fs.FileMode) {}
+// RestrictUmask does nothing, as Windows has no umask.
+func RestrictUmask(fs.FileMode) {}
 
 func (d *Daemon) detach() error { return nil }
 

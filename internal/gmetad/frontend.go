@@ -1,7 +1,6 @@
 package gmetad
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"net/http"
@@ -51,8 +50,8 @@ func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 // joinedHistory is our own, then the RRD files, and then a remote store, each filling in what those before it lack.
 func (s *Server) joinedHistory() model.History {
 	var joined model.History = s.history
-	if files := cmp.Or(s.tree, s.oldTree); files != nil {
-		joined = history.Layered{Top: joined, Beneath: files}
+	if s.tree != nil {
+		joined = history.Layered{Top: joined, Beneath: s.tree}
 	}
 	if remote := s.exports.current().history; remote != nil {
 		joined = history.Layered{Top: joined, Beneath: remote}

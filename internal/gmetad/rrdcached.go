@@ -20,10 +20,12 @@ func (s *Server) rrdcachedService(settings *conf.Gmetad) service {
 		optional:  settings.RRDCachedSocket == filepath.Join(settings.StateDir, "rrdcached.sock"),
 		open:      listenUnix,
 		prepare: func() (serveFunc, error) {
-			return func(ctx context.Context, listener net.Listener) { rrdcached.Serve(ctx, listener, s.tree.Store, s.log) }, nil
+			return func(ctx context.Context, listener net.Listener) {
+				rrdcached.Serve(ctx, listener, s.rrds.Store, s.rrds.CatchUp, s.log)
+			}, nil
 		},
 	}
-	if s.tree != nil {
+	if s.rrds != nil {
 		wanted.address = settings.RRDCachedSocket
 	}
 	return wanted

@@ -45,8 +45,9 @@ type Server struct {
 	settings  atomic.Pointer[conf.Gmetad]
 
 	history    *history.Store
-	tree       *rrdtree.Tree // nil with write_rrds off
-	oldTree    *rrdtree.Tree // what was written before that, if anything
+	rrds       *rrdtree.Follower // nil with write_rrds off
+	tree       *rrdtree.Tree     // nil if there is then none to read
+	importing  sync.Mutex
 	aggregator *aggregate.Aggregator
 	tracker    *timeline.Tracker
 	alerts     *alert.Engine
@@ -72,13 +73,13 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.settings.Store(settings)
 	s.changes = audit.New(settings.StateDir, log)
-	for _, open := range []func(*conf.Gmetad) error{s.openStore, s.openHistory, s.openHealth} {
+	for _, open := range []func(*conf.Gmetad) error{s.checkTree, s.openHistory, s.openTree, s.openHealth} {
 		if err := open(settings); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
 	s.aggregator = aggregate.New(s.aggregation(settings), aggregate.Options{
-		Recorder: s.history, FoldHostCase: !settings.CaseSensitiveHostnames, Budget: s.memory, Log: log,
+		Recorder: s.history, DoubtClock: s.doubtClock, FoldHostCase: !settings.CaseSensitiveHostnames, Budget: s.memory, Log: log,
 		MemoryFile: filepath.Join(settings.StateDir, "senders.json"),
 	})
 	s.reporters = slices.Insert(s.reporters, 0, Reporter(s.aggregator))
@@ -126,6 +127,7 @@ func (s *Server) Reload(settings *conf.Gmetad) error {
 		return err
 	}
 	s.settings.Store(settings)
+	s.configureRRDs(settings)
 	s.aggregator.Configure(s.aggregation(settings))
 	s.trust.refresh()
 	s.alerts.Configure(rules, settings.Authority)

@@ -72,7 +72,7 @@ func serve(t *testing.T, store *rrdstore.Store) string {
 	listener, err := net.Listen("unix", socket)
 	must(t, err)
 	var serving sync.WaitGroup
-	serving.Go(func() { Serve(t.Context(), listener, store, slog.New(slog.DiscardHandler)) })
+	serving.Go(func() { Serve(t.Context(), listener, store, func() {}, slog.New(slog.DiscardHandler)) })
 	t.Cleanup(serving.Wait)
 	return socket
 }

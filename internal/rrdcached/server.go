@@ -23,12 +23,14 @@ const (
 
 type server struct {
 	store    *rrdstore.Store
+	catchUp  func()
 	flushAll chan struct{}
 }
 
-// Serve answers readers until ctx ends, and closes the listener.
-func Serve(ctx context.Context, listener net.Listener, store *rrdstore.Store, log *slog.Logger) {
-	s := &server{store: store, flushAll: make(chan struct{}, 1)}
+// Serve answers readers until ctx ends, and closes the listener. Before each request it calls
+// catchUp, which returns once the store has all that other readers have been shown.
+func Serve(ctx context.Context, listener net.Listener, store *rrdstore.Store, catchUp func(), log *slog.Logger) {
+	s := &server{store: store, catchUp: catchUp, flushAll: make(chan struct{}, 1)}
 	var flusher sync.WaitGroup
 	defer flusher.Wait()
 	defer close(s.flushAll)
@@ -56,6 +58,7 @@ func (s *server) converse(conn net.Conn) {
 		if command == "QUIT" {
 			return
 		}
+		s.catchUp()
 		if err := s.answer(out, command, fields[1:]); err != nil {
 			fmt.Fprintf(out, "-1 %v\n", err)
 		}

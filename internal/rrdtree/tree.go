@@ -31,6 +31,8 @@ const (
 	maxReaders      = 8
 )
 
+const extension = ".rrd"
+
 // Tree is a model.History over a store. It is safe for concurrent use.
 type Tree struct {
 	Store          *rrdstore.Store
@@ -43,7 +45,7 @@ func (t *Tree) Locate(series model.Series) (dir *rrdstore.Dir, name string) {
 	if series.IsSummary() {
 		elements = append(elements, rrdstore.SummaryDir)
 	}
-	return t.Store.Dir(elements...), t.spelling(elements, series.Metric, ".rrd")
+	return t.Store.Dir(elements...), t.spelling(elements, series.Metric, extension)
 }
 
 // Has reports whether a series has a file.
@@ -52,12 +54,23 @@ func (t *Tree) Has(series model.Series) bool {
 	return t.exists(dir.Path(name))
 }
 
+// filesBeside returns the names of the RRD files in a series' directory.
+func (t *Tree) filesBeside(series model.Series) map[string]bool {
+	files := map[string]bool{}
+	dir, name := t.Locate(series)
+	// What cannot be listed is the store's trouble, once it tries to write there.
+	entries, _ := os.ReadDir(filepath.Join(t.Store.Root(), filepath.Dir(dir.Path(name))))
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), extension) {
+			files[entry.Name()] = true
+		}
+	}
+	return files
+}
+
 func (t *Tree) elements(cluster, host string) []string {
 	elements := make([]string, 0, 3)
-	if t.LowercaseHosts {
-		host = lowerASCII(host)
-	}
-	for _, name := range []string{cluster, host} {
+	for _, name := range []string{cluster, t.folded(host)} {
 		if name != "" {
 			elements = append(elements, rrdstore.Escape(t.spelling(elements, name, "")))
 		}
@@ -83,6 +96,13 @@ func (t *Tree) exists(path string) bool {
 	return err == nil
 }
 
+func (t *Tree) folded(host string) string {
+	if t.LowercaseHosts {
+		return lowerASCII(host)
+	}
+	return host
+}
+
 // lowerASCII is C's tolower, which decides stock's directory names.
 func lowerASCII(name string) string {
 	return strings.Map(func(r rune) rune {
@@ -104,7 +124,7 @@ func (t *Tree) Fetch(ctx context.Context, series []model.Series, window model.Wi
 		var values, counts []float64
 		for i := int(taken.Add(1) - 1); i < len(series) && ctx.Err() == nil; i = int(taken.Add(1) - 1) {
 			dir, name := t.Locate(series[i])
-			if err := dir.Fetch(name, query, &result); errors.Is(err, fs.ErrNotExist) {
+			if err := dir.Peek(name, func(f *rrd.File) error { return f.Fetch(query, &result) }); errors.Is(err, fs.ErrNotExist) {
 				continue
 			} else if err != nil {
 				visiting.Lock()
@@ -142,12 +162,3 @@ func (t *Tree) Stored(_ context.Context, cluster, host string) ([]string, error)
 	}
 	return dirs, err
 }
-
-// None is the history of a gmetad that keeps none.
-type None struct{}
-
-func (None) Fetch(context.Context, []model.Series, model.Window, func(int, model.Rows)) error {
-	return nil
-}
-
-func (None) Stored(context.Context, string, string) ([]string, error) { return nil, nil }

@@ -1,7 +1,7 @@
 // Package segment is the format of gmetad's append-only files: a header that names
 // the format and its version, and then checksummed records. A reader finds its way
 // past damage, which therefore costs only the records that it touches.
-// docs/storage.md gives the bytes.
+// docs/contributing/rrd-format.md gives the bytes.
 package segment
 
 import (

@@ -23,6 +23,7 @@ func TestDemo(t *testing.T) {
 		{"host", "?c=compute&h=node058", hostPage},
 		{"back restores the scroll position", "?c=compute&s=by+name", backRestoresScrolling},
 		{"ranges", "?c=web", ranges},
+		{"peaks", "?page=periods&c=web&m=load_one&r=day", peaks},
 		{"graph gestures", "?c=web", graphGestures},
 		{"graph keys", "?c=web&cs=-2h", graphKeys},
 		{"graph menu", "?c=web&h=web01", graphMenu},

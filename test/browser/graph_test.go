@@ -136,3 +136,20 @@ func whatChanged(_ *testing.T, p *browser.Page) {
 	p.Click(".range-picker a", "What changed?")
 	p.WaitText(".changes", "node058")
 }
+
+func peaks(t *testing.T, p *browser.Page) {
+	const table, menu = ".series-table tbody", ".graph-card header button"
+	means := p.Text(table)
+	p.Click(menu, "")
+	p.Click(".menu button", "Show peaks")
+	p.WaitParam("peaks", "1")
+	p.WaitFor(browser.Call(`(table, means) => (document.querySelector(table)?.innerText ?? means).trim() !== means.trim()`, table, means))
+	p.Hover(".graph-card .time-surface", 0.9, 0.5)
+	p.WaitText(".tooltip .readout", " to ")
+	p.Click(menu, "")
+	if address := browser.Eval[string](p, `document.querySelector(".menu a[download]").href`); !strings.Contains(address, "peaks=1") {
+		t.Errorf("a download lacks the peaks: %s", address)
+	}
+	p.Click(".menu button", "Hide peaks")
+	p.WaitParam("peaks", "")
+}
