@@ -2,28 +2,16 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
 
 	"github.com/ganglion/ganglion/internal/cli"
 	"github.com/ganglion/ganglion/internal/health"
-)
-
-const (
-	defaultFrontend = "http://127.0.0.1:8640"
-	// healthPatience is under the ten seconds that NRPE gives a check.
-	healthPatience = 8 * time.Second
-	maxReportBytes = 256 << 20
 )
 
 // Nagios's exit codes.
@@ -35,18 +23,17 @@ const (
 )
 
 func checkHealth(c *cli.Command, o options, args []string, stdout io.Writer) int {
-	report, err := health.Report{}, misdirected(c, args)
+	var report health.Report
+	var alerts []alertLine
+	err := misdirected(c, args)
 	if err == nil {
-		report, err = fetchHealth(o.health, o.cluster)
-	}
-	if err == nil && len(report.Nodes)+len(report.Partitions)+len(report.Raft) == 0 {
-		err = errors.New("gmetad has no verdicts; check its data sources, and the name given to --cluster")
+		report, alerts, err = fetchHealth(o.health, o.cluster)
 	}
 	if err != nil {
 		fmt.Fprintf(stdout, "HEALTH UNKNOWN: %s\n", plain(err.Error()))
 		return nagiosUnknown
 	}
-	return printHealth(report, stdout)
+	return printHealth(report, alerts, stdout)
 }
 
 // misdirected refuses a command line that would check another gmetad than its writer meant.
@@ -59,35 +46,6 @@ func misdirected(c *cli.Command, args []string) error {
 	return nil
 }
 
-func fetchHealth(frontend, cluster string) (report health.Report, err error) {
-	if !strings.Contains(frontend, "://") {
-		frontend = "http://" + frontend
-	}
-	address, err := url.Parse(frontend)
-	if err != nil {
-		return report, errors.New("--health needs a URL such as " + defaultFrontend)
-	}
-	if user, password, ok := strings.Cut(os.Getenv("GANGLION_LOGIN"), ":"); ok && address.User == nil {
-		address.User = url.UserPassword(user, password)
-	}
-	address = address.JoinPath("api/v1/health")
-	address.RawQuery = url.Values{"c": {cluster}}.Encode()
-	response, err := (&http.Client{Timeout: healthPatience}).Get(address.String())
-	if err != nil {
-		return report, fmt.Errorf("cannot reach %s (%w); check that gmetad is running, and its http_listen", address.Host, errors.Unwrap(err))
-	}
-	defer response.Body.Close()
-	var answer struct {
-		health.Report
-		Error string `json:"error"`
-	}
-	err = json.NewDecoder(io.LimitReader(response.Body, maxReportBytes)).Decode(&answer)
-	if response.StatusCode != http.StatusOK || err != nil {
-		return report, fmt.Errorf("%s answered %s: %s", address.Host, response.Status, cmp.Or(answer.Error, "that is no health report; check the URL"))
-	}
-	return answer.Report, nil
-}
-
 type verdictLine struct {
 	health.Subject
 	health.Verdict
@@ -95,8 +53,8 @@ type verdictLine struct {
 	leader string
 }
 
-// printHealth writes the worst verdict with counts as performance data, and then a table.
-func printHealth(report health.Report, stdout io.Writer) int {
+// printHealth writes the worst verdict or alert with counts as performance data, and then a table.
+func printHealth(report health.Report, alerts []alertLine, stdout io.Writer) int {
 	groups := map[health.Subject]health.Raft{}
 	for _, r := range report.Raft {
 		groups[health.Subject{Kind: health.KindRaft, Cluster: r.Cluster, Instance: r.Instance, Group: r.Group}] = r
@@ -122,6 +80,12 @@ func printHealth(report health.Report, stdout io.Writer) int {
 	if code != nagiosOK {
 		summary = fmt.Sprintf("%s %s: %s (%s)", lines[0].Subject, lines[0].State, lines[0].Reason, summary)
 	}
+	if len(alerts) > 0 {
+		// Unknown has the highest code, but is the least that can be wrong.
+		if worst, worstWord := alerts[0].status(); worst != nagiosOK && (worst > code || code == nagiosUnknown) {
+			code, word, summary = worst, worstWord, fmt.Sprintf("%s (%d of %d ok)", alerts[0].summary, counts[health.OK], len(lines))
+		}
+	}
 	fmt.Fprintf(stdout, "HEALTH %s: %s |", word, plain(summary))
 	for _, state := range slices.Backward(health.States()) {
 		if state != health.Lost || counts[state] > 0 {
@@ -131,6 +95,9 @@ func printHealth(report health.Report, stdout io.Writer) int {
 	fmt.Fprintln(stdout)
 
 	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
+	for _, a := range alerts {
+		fmt.Fprintf(table, "%s\t%s\tfor %s: %s\n", a.standing, plain(a.name), health.Duration(report.Time-a.since), plain(a.summary))
+	}
 	for _, line := range lines {
 		detail := strings.Trim(line.Reason+"; "+line.leader, "; ")
 		fmt.Fprintf(table, "%s\t%s\tfor %s", plain(string(line.State)), plain(line.String()), health.Duration(report.Time-line.Since))

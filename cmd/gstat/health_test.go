@@ -8,10 +8,14 @@ import (
 	"testing"
 )
 
-func frontend(t *testing.T, nodes, raft string) string {
+func frontend(t *testing.T, nodes, raft string, alerts ...string) string {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch _, password, _ := r.BasicAuth(); {
+		case r.URL.Path == "/ganglia/api/v1/alerts" && alerts == nil:
+			http.NotFound(w, r) // as a gmetad of an earlier release does
+		case r.URL.Path == "/ganglia/api/v1/alerts":
+			fmt.Fprintf(w, `{"alerts": [%s]}`, strings.Join(alerts, ","))
 		case r.URL.Path != "/ganglia/api/v1/health":
 			fmt.Fprint(w, "<html>")
 		case password != "s3cret":
@@ -74,6 +78,47 @@ func TestHealthThatCannotBeReadIsUnknown(t *testing.T) {
 		_, own, _ := strings.Cut(output, "HEALTH")
 		if code != 3 || !strings.Contains(output, want) || strings.Contains(own, "s3cret") {
 			t.Errorf("%v: exit %d\n%s", args, code, output)
+		}
+	}
+}
+
+func diskAlert(host, severity, more string) string {
+	return fmt.Sprintf(`{"state": "firing", "since": 700, "cause": {"kind": "rule"}, "annotations": {"summary": "/ is full on %s"},
+		"labels": {"alertname": "DiskFull", "cluster": "prod", "host": %[1]q, "severity": %q} %s}`, host, severity, more)
+}
+
+func TestAlertsAreListedByCause(t *testing.T) {
+	t.Setenv("GANGLION_LOGIN", "nagios:s3cret")
+	_, got := check("--health=" + frontend(t, "ok", "ok",
+		diskAlert("n9", "critical", `, "silenced_by": ["s"]`), diskAlert("n2", "warning", ""), diskAlert("n1", "warning", "")))
+	want := `HEALTH WARNING: DiskFull on n[1-2] (2 of 2 ok) | unavailable=0 split=0 degraded=0 unknown=0 ok=2
+warning   prod DiskFull         for 5 min: DiskFull on n[1-2]
+silenced  prod DiskFull         for 5 min: / is full on n9
+ok        prod nodes            for 10 min
+`
+	if !strings.HasPrefix(got, want) {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestAlertsCountInTheExitCode(t *testing.T) {
+	t.Setenv("GANGLION_LOGIN", "nagios:s3cret")
+	for _, test := range []struct {
+		verdict, alert string
+		want           int
+	}{
+		{"ok", diskAlert("n1", "critical", ""), 2},
+		{"degraded", diskAlert("n1", "page", ""), 2},
+		{"unknown", diskAlert("n1", "warning", ""), 1},
+		{"split", diskAlert("n1", "warning", ""), 2},
+		{"ok", diskAlert("n1", "info", ""), 0},
+		{"ok", diskAlert("n1", "critical", `, "state": "pending"`), 0},
+		{"ok", diskAlert("n1", "critical", `, "muted_by": "x"`), 0},
+		{"ok", diskAlert("n1", "critical", `, "cause": {"kind": "verdict"}`), 0}, // Its good news is being held back.
+		{"ok", "torn", 3},
+	} {
+		if code, output := check("--health=" + frontend(t, "ok", test.verdict, test.alert)); code != test.want {
+			t.Errorf("%+v: exit %d\n%s", test, code, output)
 		}
 	}
 }

@@ -33,8 +33,8 @@ func command(o *options) *cli.Command {
 		Description: "gstat reads the state of a cluster from a gmond and lists its hosts in order of load_one less " +
 			"the number of CPUs. A host is dead when it has been silent for a minute.\n\n" +
 			"Without --all it lists only hosts that have gexec = yes. It exits with 255 if the gmond cannot be read.\n\n" +
-			"With --health it asks gmetad instead, and exits as a Nagios check does: 0 if all is ok, 1 if something is degraded, " +
-			"2 if something is unavailable or split, and otherwise 3 if something is unknown or gmetad cannot be read. " +
+			"With --health it asks gmetad instead, and exits as a Nagios check does: 0 if all is ok, 1 if something is degraded or a warning fires, " +
+			"2 if something is unavailable or split or a critical alert fires, and otherwise 3 if something is unknown or gmetad cannot be read. " +
 			"A login goes in the URL, or as USER:PASSWORD in the variable GANGLION_LOGIN.",
 		Options: append([]cli.Option{
 			{Long: "all", Short: "a", To: &o.all, Help: "list all live hosts, with gexec or without"},
@@ -45,7 +45,7 @@ func command(o *options) *cli.Command {
 			{Long: "numeric", Short: "n", To: &o.numeric, Help: "show live hosts by address"},
 			{Long: "gmond_ip", Short: "i", To: &o.host, Arg: "HOST", Help: "the gmond to ask"},
 			{Long: "gmond_port", Short: "p", To: &o.port, Arg: "PORT", Help: "its TCP port"},
-			{Long: "health", To: &o.health, Arg: "URL", Implied: defaultFrontend, Added: true, Help: "print the health verdicts of the gmetad whose frontend is at URL"},
+			{Long: "health", To: &o.health, Arg: "URL", Implied: defaultFrontend, Added: true, Help: "print the health verdicts and alerts of the gmetad whose frontend is at URL"},
 			{Long: "cluster", To: &o.cluster, Arg: "NAME", Added: true, Help: "with --health or --report, only this cluster"},
 			{Long: "hosts", To: &o.hosts, Arg: "HOSTLIST", Added: true, Help: "list only these hosts, such as n[01-16,20]"},
 		}, o.report.options()...),

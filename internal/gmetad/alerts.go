@@ -38,7 +38,7 @@ func (s *Server) openAlerts(settings *conf.Gmetad) error {
 	s.alerts, err = alert.Open(alert.Options{
 		StateDir: settings.StateDir, Retention: int64(settings.Health.Retention / time.Second), FoldHostCase: !settings.CaseSensitiveHostnames,
 		Querier: noQueries{}, Troubles: s.troubles, Events: s.eventFinder(), Log: s.log,
-	}, rules, settings.Authority)
+	}, rules, NotifySettings(settings).Frontend)
 	if err != nil {
 		return err
 	}

@@ -6,14 +6,26 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/alert/notify"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/netserve"
 )
+
+// openNotifier tells nobody until Start, so that a replayed past is not sent.
+func (s *Server) openNotifier(settings *conf.Gmetad) {
+	s.notifier = notify.New(notify.Options{
+		Feed: s.alerts, Dir: filepath.Join(settings.StateDir, "alerts", "sent"), Log: s.log,
+		Polling: func() bool { return heardLately(s.aggregator.Grid(), time.Now().Unix()) },
+		Overdue: func(cluster string) []string { return overdueHosts(s.aggregator.Grid().Cluster(cluster)) },
+	})
+	s.reporters, s.closers = append(s.reporters, s.notifier), append(s.closers, s.notifier)
+}
 
 // NotifySettings says whom a configuration tells of alerts.
 func NotifySettings(settings *conf.Gmetad) notify.Settings {

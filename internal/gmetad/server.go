@@ -17,6 +17,7 @@ import (
 	"github.com/ganglion/ganglion/internal/aggregate"
 	"github.com/ganglion/ganglion/internal/aggregate/ports"
 	"github.com/ganglion/ganglion/internal/alert"
+	"github.com/ganglion/ganglion/internal/alert/notify"
 	"github.com/ganglion/ganglion/internal/audit"
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/control"
@@ -51,6 +52,7 @@ type Server struct {
 	aggregator *aggregate.Aggregator
 	tracker    *timeline.Tracker
 	alerts     *alert.Engine
+	notifier   *notify.Notifier
 	inventory  *inventory.Inventory
 	ports      *ports.Server
 	trust      trust
@@ -95,6 +97,7 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 	if err := s.openAlerts(settings); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.openNotifier(settings)
 	return s, nil
 }
 
@@ -105,6 +108,7 @@ func (s *Server) Start() error {
 	}
 	s.trust.changed = make(chan struct{}, 1)
 	s.running.Go(func() { s.aggregator.Run(s.ctx) })
+	s.notifier.Configure(NotifySettings(s.settings.Load()))
 	s.running.Go(s.watchHealth)
 	s.running.Go(func() { s.alerts.Run(s.ctx) })
 	s.running.Go(func() { s.inventory.Run(s.ctx) })
@@ -130,7 +134,8 @@ func (s *Server) Reload(settings *conf.Gmetad) error {
 	s.configureRRDs(settings)
 	s.aggregator.Configure(s.aggregation(settings))
 	s.trust.refresh()
-	s.alerts.Configure(rules, settings.Authority)
+	s.alerts.Configure(rules, NotifySettings(settings).Frontend)
+	s.notifier.Configure(NotifySettings(settings))
 	return nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/alert"
+	"github.com/ganglion/ganglion/internal/alert/severity"
 )
 
 // destination is one receiver's settings, and the way to send it a message.
@@ -96,7 +97,7 @@ func (d destination) send(ctx context.Context, m message) error {
 
 // admits applies the filters.
 func (d destination) admits(a *alert.Alert) bool {
-	if d.Severity != "" && levelOf(a.Severity()) < levelOf(d.Severity) {
+	if d.Severity != "" && severity.Of(a.Severity()) < severity.Of(d.Severity) {
 		return false
 	}
 	if a.Cluster() == "" {
@@ -104,27 +105,6 @@ func (d destination) admits(a *alert.Alert) bool {
 	}
 	return d.Clusters == nil || slices.ContainsFunc(d.Clusters, func(name string) bool { return strings.EqualFold(name, a.Cluster()) })
 }
-
-// level orders severities, of which a rule may give any.
-type level int
-
-const (
-	info level = iota
-	warning
-	critical
-)
-
-func levelOf(severity string) level {
-	switch strings.ToLower(severity) {
-	case alert.Critical, "page", "error", "fatal", "emergency":
-		return critical
-	case "info", "none":
-		return info
-	}
-	return warning
-}
-
-func (l level) String() string { return [...]string{"info", alert.Warning, alert.Critical}[l] }
 
 // policy is how much and how often a kind of receiver is told.
 type policy struct {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/ganglion/ganglion/internal/alert"
+	"github.com/ganglion/ganglion/internal/alert/severity"
 	"github.com/ganglion/ganglion/internal/outbound"
 )
 
@@ -37,7 +38,7 @@ type group struct {
 	key        string
 	owed       []*entry
 	still      []*alert.Alert
-	level      level
+	level      severity.Level
 	bad, fresh bool // something owed is firing; is more than a repeat
 	untried    bool // something owed has not failed yet
 	recovering bool // good news is being held back for one that still fires
@@ -160,7 +161,7 @@ func (g *group) add(e *entry, news bool) {
 		g.retry = e.retry
 	}
 	g.owed = append(g.owed, e)
-	g.level = max(g.level, levelOf(e.alert.Severity()))
+	g.level = max(g.level, severity.Of(e.alert.Severity()))
 	g.bad, g.fresh, g.untried = g.bad || e.alert.State == alert.Firing, g.fresh || news, g.untried || e.failures == 0
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/alert"
+	"github.com/ganglion/ganglion/internal/alert/severity"
 )
 
 const (
@@ -44,7 +45,7 @@ func (d destination) try(ctx context.Context) error {
 	}
 	machine, _ := os.Hostname()
 	now := time.Now().Unix()
-	labels := map[string]string{alert.NameLabel: trialName, alert.SeverityLabel: levelOf(d.Severity).String()}
+	labels := map[string]string{alert.NameLabel: trialName, alert.SeverityLabel: severity.Of(d.Severity).String()}
 	test := alert.Alert{
 		ID: alert.Fingerprint(labels), Labels: labels, State: alert.Firing, Since: now,
 		Annotations: map[string]string{alert.Summary: "Test from gmetad on " + machine, alert.Description: "Nothing is wrong. Somebody ran gmetad --notify-test."},

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/ganglion/ganglion/internal/alert"
+	"github.com/ganglion/ganglion/internal/alert/severity"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/hostlist"
 )
@@ -44,9 +45,9 @@ func (m message) subject() []*alert.Alert {
 
 func (m message) status() string { return string(m.subject()[0].State) }
 
-func (m message) level() (worst level) {
+func (m message) level() (worst severity.Level) {
 	for _, a := range m.subject() {
-		worst = max(worst, levelOf(a.Severity()))
+		worst = max(worst, severity.Of(a.Severity()))
 	}
 	return worst
 }
@@ -104,7 +105,7 @@ func byGroup(alerts []*alert.Alert) (groups [][]*alert.Alert) {
 		groups[index[key]] = append(groups[index[key]], a)
 	}
 	slices.SortStableFunc(groups, func(a, b []*alert.Alert) int {
-		return cmp.Or(cmp.Compare(levelOf(b[0].Severity()), levelOf(a[0].Severity())), len(b)-len(a))
+		return cmp.Or(cmp.Compare(severity.Of(b[0].Severity()), severity.Of(a[0].Severity())), len(b)-len(a))
 	})
 	return groups
 }
@@ -145,7 +146,11 @@ func groupText(group []*alert.Alert) []string {
 	if hosts := hostsOf(group, maxHostList); !strings.Contains(lines[0], hosts) {
 		lines = append(lines, "Hosts: "+hosts)
 	}
-	for _, a := range group[:min(len(group), maxExamples)] {
+	examples := group
+	if first.Cause.Kind == alert.ByHost {
+		examples = nil // The title says it all.
+	}
+	for _, a := range examples[:min(len(examples), maxExamples)] {
 		description := oneLine(a.Annotations[alert.Description])
 		if len(group) > 1 {
 			lines = append(lines, "  - "+strings.TrimSuffix(summaryOf(a)+": "+description, ": "))
@@ -153,7 +158,7 @@ func groupText(group []*alert.Alert) []string {
 			lines = append(lines, "Cause: "+description)
 		}
 	}
-	if more := len(group) - maxExamples; more > 0 {
+	if more := len(examples) - maxExamples; more > 0 {
 		lines = append(lines, fmt.Sprintf("  - and %d more", more))
 	}
 	if first.State == alert.Resolved {
@@ -184,7 +189,7 @@ func overview(groups [][]*alert.Alert) []string {
 		lines[0] = "Over:"
 	}
 	for _, group := range groups[:min(len(groups), maxGroups)] {
-		lines = append(lines, fmt.Sprintf("  - [%s] %s, since %s", levelOf(group[0].Severity()), groupTitle(group), moment(earliest(group))))
+		lines = append(lines, fmt.Sprintf("  - [%s] %s, since %s", severity.Of(group[0].Severity()), groupTitle(group), moment(earliest(group))))
 	}
 	if more := len(groups) - maxGroups; more > 0 {
 		lines = append(lines, fmt.Sprintf("  - and %d more kinds, which the Alerts page lists", more))

@@ -11,13 +11,14 @@ func TestAMessageGivesTheCauseTheTimeAndWhatChanged(t *testing.T) {
 	const since = 1_800_000_000
 	rack := changed(down(1, 40), func(a *alert.Alert) {
 		a.Since, a.Annotations[alert.Description], a.Annotations[alert.Advice] = since, "Silent for 80 s.", "Its power and its switch."
+		a.Cause.Kind, a.Labels[alert.NameLabel] = alert.ByRule, "Quiet"
 		a.Before = []alert.Change{{Time: since - 60, Kind: "event", Text: "Switch upgrade"}}
 		if a.Host() < "n04" {
 			a.Before = append(a.Before, alert.Change{Time: since - 120, Kind: "reboot", Host: a.Host(), Text: a.Host() + " rebooted"})
 		}
 	})
 	clock := func(ago int64) string { return moment(since - ago)[11:19] }
-	want := `40 hosts down in prod: n[01-40]
+	want := `Quiet on 40 hosts in prod: n[01-40]
   - n01 is down in prod: Silent for 80 s.
   - n02 is down in prod: Silent for 80 s.
   - n03 is down in prod: Silent for 80 s.
