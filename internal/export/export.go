@@ -1,8 +1,8 @@
 // Package export holds what gmetad's outputs share: how metrics are named in
 // Prometheus, how values are written, and how an output reports a fault.
 //
-// The outputs are its subpackages: carbon, scrape (/metrics) and remote (remote
-// write, and history read back from the store). docs/exports.md describes them.
+// The outputs are its subpackages: scrape (/metrics), and carbon and remotewrite, which follow
+// the log. remotequery and shares read a remote store back. docs/exports.md describes them.
 package export
 
 import (
@@ -11,19 +11,6 @@ import (
 
 	"github.com/ganglion/ganglion/internal/model"
 )
-
-// AppendName appends a host metric's Prometheus name. If that is not exact, the
-// series needs a MetricLabel.
-func AppendName(out []byte, metric string) (_ []byte, exact bool) {
-	out, exact = append(out, Prefix...), true
-	for _, r := range metric {
-		if r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z') {
-			r, exact = '_', false
-		}
-		out = append(out, byte(r))
-	}
-	return out, exact
-}
 
 // HostLabel returns the value of a host's label. With fold, the spellings of one
 // host are one series.
@@ -41,10 +28,18 @@ func AppendNumber(out []byte, text string) (_ []byte, ok bool) {
 	if !ok {
 		return out, false
 	}
-	for i := range len(text) {
-		if c := text[i]; c-'0' > 9 && c != '.' && c != '-' && c != 'e' && c != 'E' {
-			return strconv.AppendFloat(out, number, 'g', -1, 64), true
-		}
+	if !IsPlainNumber(text) {
+		return strconv.AppendFloat(out, number, 'g', -1, 64), true
 	}
 	return append(out, text...), true
+}
+
+// IsPlainNumber reports whether every receiver reads a number as its sender wrote it.
+func IsPlainNumber[T string | []byte](text T) bool {
+	for i := range len(text) {
+		if c := text[i]; c-'0' > 9 && c != '.' && c != '-' && c != 'e' && c != 'E' {
+			return false
+		}
+	}
+	return true
 }

@@ -36,6 +36,13 @@ const (
 	StepName = "ganglion_summary_step_seconds"
 )
 
+// Those series are a row of the log under one of these groups, just before the cluster's sums.
+const (
+	SummaryGroup = "summary"
+	// NamesakeGroup is for a child grid that has our grid's name.
+	NamesakeGroup = "namesake"
+)
+
 // exported is put before a sender's label that clashes with one of ours, as Prometheus does.
 const exported = "exported_"
 

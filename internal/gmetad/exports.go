@@ -22,8 +22,13 @@ import (
 	"github.com/ganglion/ganglion/web/privacy"
 )
 
-// exports is the aggregator's sink. An output that a reload leaves on is kept,
-// with the samples that wait in it.
+// The names under which the log keeps the outputs' places.
+const (
+	remoteWriteCursor = "remote-write"
+	carbonCursor      = "carbon"
+)
+
+// exports are the outputs. One that a reload leaves on is kept, with the samples that wait for it.
 type exports struct{ outputs atomic.Pointer[outputs] }
 
 // outputs are nil when off.
@@ -75,31 +80,27 @@ func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad
 	if err != nil {
 		return err
 	}
-	running, next, fold := s.exports.current(), outputs{}, !settings.CaseSensitiveHostnames
-	if writeClient != nil {
-		if next.writer = running.writer; next.writer == nil {
-			options := remotewrite.WriteOptions{Dir: filepath.Join(settings.StateDir, "remote-write"), Grid: s.aggregator.Grid, FoldHostCase: fold, Log: s.log}
-			if next.writer, err = remotewrite.OpenWriter(options, settings.Remote.WriteMaxBytes); err != nil {
-				return err
-			}
-		}
-	}
 	if err := other(settings); err != nil {
-		return errors.Join(err, next.closeExcept(running))
+		return err
 	}
-
+	running, next := s.exports.current(), outputs{}
 	if writeClient != nil {
-		next.writer.Configure(remotewrite.WriteSettings{Client: writeClient, MaxBytes: settings.Remote.WriteMaxBytes, GridName: asUTF8(settings.GridName)})
+		wanted := remotewrite.Settings{Client: writeClient, MaxBytes: settings.Remote.WriteMaxBytes, GridName: asUTF8(settings.GridName)}
+		if next.writer = running.writer; next.writer == nil {
+			next.writer = remotewrite.Start(s.history.Follow(remoteWriteCursor, wanted.MaxBytes), filepath.Join(settings.StateDir, "remote-write"), wanted, s.log)
+		} else {
+			next.writer.Configure(wanted)
+		}
 	}
 	if queryClient != nil {
 		if next.history = running.history; next.history == nil {
-			next.history = remotequery.Open(queryClient, remotequery.Options{Grid: s.aggregator.Grid, FoldHostCase: fold, Log: s.log})
+			next.history = remotequery.Open(queryClient, remotequery.Options{Grid: s.aggregator.Grid, FoldHostCase: !settings.CaseSensitiveHostnames, Log: s.log})
 		}
 		next.history.SetClient(queryClient)
 	}
 	if settings.Carbon.Server != "" {
 		if next.carbon = running.carbon; next.carbon == nil {
-			next.carbon = carbon.Start(carbonSettings(settings), s.memory, s.log)
+			next.carbon = carbon.Start(s.history.Follow(carbonCursor, carbon.MaxBacklog), carbonSettings(settings), s.log)
 		} else {
 			next.carbon.Configure(carbonSettings(settings))
 		}
@@ -107,6 +108,12 @@ func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad
 	s.exports.outputs.Store(&next)
 	if err := running.closeExcept(next); err != nil {
 		s.log.Warn("an output that was turned off did not close cleanly", "error", err)
+	}
+	if next.writer == nil {
+		s.history.Unfollow(remoteWriteCursor)
+	}
+	if next.carbon == nil {
+		s.history.Unfollow(carbonCursor)
 	}
 	return nil
 }
@@ -129,23 +136,7 @@ func carbonSettings(settings *conf.Gmetad) carbon.Settings {
 	c := settings.Carbon
 	return carbon.Settings{
 		Network: c.Protocol, Address: net.JoinHostPort(c.Server, strconv.Itoa(c.Port)), Timeout: c.Timeout,
-		Prefix: c.Prefix, Path: c.Path, LowercaseHosts: !settings.CaseSensitiveHostnames,
-	}
-}
-
-func (e *exports) Hosts(cluster string, time int64, hosts []*model.Host) {
-	o := e.current()
-	if o.carbon != nil {
-		o.carbon.Hosts(cluster, time, hosts)
-	}
-	if o.writer != nil {
-		o.writer.Hosts(cluster, time, hosts)
-	}
-}
-
-func (e *exports) Summary(name string, time int64, sums []model.Sum) {
-	if writer := e.current().writer; writer != nil {
-		writer.Summary(name, time, sums)
+		Prefix: c.Prefix, Path: c.Path,
 	}
 }
 

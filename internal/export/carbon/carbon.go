@@ -1,154 +1,95 @@
 // Package carbon sends hosts' numbers to Graphite in its plain text protocol,
 // under the paths that stock gmetad uses.
 //
-// Polls wait in memory, up to a bound, while the server is slow or away. They are
-// handed over without copying, and written out by a goroutine of their own.
+// It follows the log. The protocol has no acknowledgements, so the cursor stays before
+// a connection's lines until the server has shown that it read them all, by closing its side after ours.
 package carbon
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/export/follow"
+	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/outbound"
 )
 
+// MaxBacklog is how much of the log is kept for a Carbon that is away.
+const MaxBacklog = 256 << 20
+
 const (
-	// maxWaiting bounds the metrics held. A single larger poll is still taken.
-	maxWaiting = 2_000_000
-	// A write holds whole lines: as many as fit a datagram on any usual link.
-	datagramBytes = 1200
-	streamBytes   = 64 << 10
-	closeGrace    = 2 * time.Second
+	// deliveryBytes bounds what a broken connection makes us send again.
+	deliveryBytes = 4 << 20
+	closeGrace    = time.Second
 )
 
 // Settings are the carbon_ and graphite_ directives.
 type Settings struct {
-	Network        string // "tcp" or "udp"
-	Address        string
-	Timeout        time.Duration // to connect, and for each write
-	Prefix, Path   string
-	LowercaseHosts bool
-}
-
-// poll is what is left to send of one cluster's poll.
-type poll struct {
-	cluster string
-	time    int64
-	hosts   []*model.Host
-	metrics int
-	bytes   int64
+	Network      string // "tcp" or "udp"
+	Address      string
+	Timeout      time.Duration // to connect
+	Prefix, Path string
 }
 
 // Sender is a running output. It is safe for concurrent use.
 type Sender struct {
-	log      *slog.Logger
-	settings atomic.Pointer[Settings]
-	arrived  chan struct{}
-	closing  chan struct{}
-	stop     context.CancelFunc
-	stopped  chan struct{}
+	log     *slog.Logger
+	backlog *follow.Backlog
+	task    *follow.Task
 
-	mu      sync.Mutex
-	waiting []poll
-	metrics int
-	claim   *budget.Claim
+	mu       sync.Mutex
+	settings Settings
+	abandon  context.CancelFunc // the delivery under way
 
-	sent, dropped, failures atomic.Int64
-	unreachable, losing     export.Fault
+	sent, tooLong, failures atomic.Int64
+	unreachable             export.Fault
 }
 
-// Start returns a sender, which runs until Close.
-func Start(settings Settings, memory *budget.Budget, log *slog.Logger) *Sender {
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Sender{log: log, claim: memory.SpareClaim(), stop: stop, arrived: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{})}
+// Start returns a sender, which follows the log until Close.
+func Start(follower *history.Follower, settings Settings, log *slog.Logger) *Sender {
+	s := &Sender{log: log, backlog: follow.NewBacklog(follower, "Carbon", "check carbon_server", log), abandon: func() {}}
 	s.Configure(settings)
-	go s.run(ctx)
+	s.task = follow.Go(s.run)
 	return s
 }
 
-// Configure applies new settings, also to the polls that are waiting.
+// Configure applies new settings, also to the samples that are waiting.
 func (s *Sender) Configure(settings Settings) {
 	if len(settings.Prefix) == 1 || len(settings.Path) == 1 {
 		s.log.Warn("a graphite_prefix or graphite_path of one character is ignored, as in stock; lengthen or remove it")
 	}
-	s.settings.Store(&settings)
-}
-
-// Hosts takes a poll, and never waits.
-func (s *Sender) Hosts(cluster string, time int64, hosts []*model.Host) {
-	p := poll{cluster: cluster, time: time, hosts: hosts}
-	for _, host := range hosts {
-		p.metrics, p.bytes = p.metrics+len(host.Current()), p.bytes+host.Footprint()
-	}
-	if p.metrics == 0 {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.metrics+p.metrics > maxWaiting || s.claim.Grow(p.bytes) != nil {
-		if len(s.waiting) == 0 {
-			p.bytes = 0 // The grid holds the latest poll anyway.
-			break
-		}
-		s.dropped.Add(int64(s.shift().metrics))
-		if s.losing.Raise("The oldest samples for Carbon are being dropped, as it is not taking them; check carbon_server.") {
-			s.log.Warn("dropping the oldest samples for Carbon")
-		}
+	if settings.Address != s.settings.Address {
+		s.abandon()
 	}
-	s.waiting, s.metrics = append(s.waiting, p), s.metrics+p.metrics
-	select {
-	case s.arrived <- struct{}{}:
-	default:
-	}
+	s.settings = settings
 }
 
-func (s *Sender) shift() (first poll) {
-	first, s.waiting[0] = s.waiting[0], poll{}
-	s.waiting, s.metrics = s.waiting[1:], s.metrics-first.metrics
-	_ = s.claim.Grow(-first.bytes)
-	return first
-}
-
-// refill replaces a finished poll, and reports whether there is work.
-func (s *Sender) refill(p *poll) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(p.hosts) == 0 && len(s.waiting) > 0 {
-		*p = s.shift()
-	}
-	return len(p.hosts) > 0
-}
-
-func (s *Sender) run(ctx context.Context) {
-	defer close(s.stopped)
-	defer s.claim.Release()
-	var current poll
-	buffer := make([]byte, 0, 2*streamBytes)
-	for failures, closing := 0, false; ; {
-		if !s.refill(&current) {
-			if closing {
+func (s *Sender) run(ctx context.Context, closing <-chan struct{}) {
+	var buffer []byte
+	for failures := 0; ctx.Err() == nil; {
+		attempt, abandon := context.WithCancel(ctx)
+		s.mu.Lock()
+		d := &delivery{ctx: attempt, settings: s.settings, pending: buffer[:0]}
+		s.abandon = abandon
+		s.mu.Unlock()
+		more, err := s.deliver(d)
+		abandoned := attempt.Err() != nil
+		abandon()
+		if buffer = d.pending; err == nil {
+			if failures = 0; !more && !s.backlog.Await(closing) {
 				return
-			}
-			select {
-			case <-s.arrived:
-			case <-s.closing:
-				closing = true
 			}
 			continue
 		}
-		err := s.drain(ctx, &current, buffer)
-		if err == nil {
-			failures = 0
+		if s.backlog.Rewind(); abandoned {
 			continue
 		}
 		failures++
@@ -156,99 +97,60 @@ func (s *Sender) run(ctx context.Context) {
 		if s.unreachable.Raise(fmt.Sprintf("Samples cannot be sent (%v); check carbon_server and carbon_port.", err)) {
 			s.log.Warn("cannot send to Carbon", "error", err)
 		}
-		if !outbound.Pause(ctx, export.Backoff(failures)) {
-			return
-		}
+		outbound.Pause(ctx, export.Backoff(failures))
 	}
 }
 
-// drain sends all that waits over one connection. None is kept idle, since a
-// write to one that the server has closed would seem to succeed.
-func (s *Sender) drain(ctx context.Context, current *poll, buffer []byte) error {
-	settings := s.settings.Load()
-	conn, err := (&net.Dialer{Timeout: settings.Timeout}).DialContext(ctx, settings.Network, settings.Address)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	for s.settings.Load() == settings && s.refill(current) {
-		if err := s.send(conn, settings, current, buffer); err != nil {
-			return err
-		}
-		if s.unreachable.Clear() {
-			s.log.Info("sending to Carbon again")
-		}
-	}
-	return nil
-}
-
-// send writes a poll. After a failure, the poll holds the hosts that may not have
-// been written in full; Carbon takes a repeated line as the same point.
-func (s *Sender) send(conn net.Conn, settings *Settings, p *poll, out []byte) error {
-	limit := streamBytes
-	if settings.Network == "udp" {
-		limit = datagramBytes
-	}
-	count := 0
-	write := func(size int, rest []*model.Host) error {
-		_ = conn.SetWriteDeadline(time.Now().Add(settings.Timeout))
-		switch _, err := conn.Write(out[:size]); {
-		case err == nil:
-			s.sent.Add(int64(count))
-		case errors.Is(err, syscall.EMSGSIZE):
-			s.dropped.Add(1) // One line that no datagram can hold.
-		default:
-			return err
-		}
-		out, count, p.hosts = append(out[:0], out[size:]...), 0, rest
-		return nil
-	}
-	lines, hosts := newLines(settings, *p), p.hosts
-	for i, host := range hosts {
-		lines.setHost(host.Name)
-		for _, metric := range host.Current() {
-			before := len(out)
-			if out = lines.append(out, metric); len(out) == before {
-				continue
-			}
-			if len(out) > limit && before > 0 {
-				if err := write(before, hosts[i:]); err != nil {
-					return err
+// deliver sends what waits over one connection, and reports whether it left some for the next.
+func (s *Sender) deliver(d *delivery) (more bool, err error) {
+	defer d.close()
+	lines := newLines(d.settings)
+	for more = true; more && d.bytes < deliveryBytes; {
+		batch, ok := s.backlog.Next()
+		if more = ok; ok {
+			for line := range lines.of(batch) {
+				if err := d.add(line); err != nil {
+					return false, err
 				}
 			}
-			count++
 		}
 	}
-	if len(out) == 0 {
-		p.hosts = nil
-		return nil
+	if err := d.finish(); err != nil {
+		return false, err
 	}
-	return write(len(out), nil)
+	s.backlog.Commit(s.backlog.Position())
+	s.sent.Add(d.lines - d.tooLong)
+	s.tooLong.Add(d.tooLong)
+	if d.lines > 0 && s.unreachable.Clear() {
+		s.log.Info("sending to Carbon again")
+	}
+	return more, nil
 }
 
-// Close gives the polls that wait a moment to leave, and stops.
+// Close gives the samples that wait a moment to leave, and stops. The rest stay in the log.
 func (s *Sender) Close() error {
-	defer s.stop()
-	defer time.AfterFunc(closeGrace, s.stop).Stop()
-	close(s.closing)
-	<-s.stopped
+	grace := closeGrace
+	if export.Troubles("", &s.unreachable) != nil {
+		grace = 0
+	}
+	s.task.Stop(grace)
+	s.backlog.Close()
 	return nil
 }
 
 // Stats counts what was sent and lost.
 func (s *Sender) Stats() []model.Stat {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	backlog := s.backlog.Stats()
 	return []model.Stat{
 		{Name: "carbon_samples", Help: "Samples sent to Carbon.", Counter: true, Value: float64(s.sent.Load())},
-		{Name: "carbon_dropped", Help: "Metrics given up because Carbon was not taking them.", Counter: true, Value: float64(s.dropped.Load())},
+		{Name: "carbon_dropped", Help: "Samples whose line no datagram can hold.", Counter: true, Value: float64(s.tooLong.Load())},
 		{Name: "carbon_failures", Help: "Connections and writes to Carbon that failed.", Counter: true, Value: float64(s.failures.Load())},
-		{Name: "carbon_waiting", Help: "Metrics waiting to be sent to Carbon.", Value: float64(s.metrics)},
+		{Name: "carbon_waiting_bytes", Help: "Log that waits for Carbon.", Units: "bytes", Value: float64(backlog.Waiting)},
+		{Name: "carbon_dropped_bytes", Help: "Log given up because Carbon was not taking it.", Units: "bytes", Counter: true, Value: float64(backlog.Dropped)},
 	}
 }
 
-// Troubles says if Carbon cannot be reached.
+// Troubles says what keeps samples from Carbon.
 func (s *Sender) Troubles() []model.Trouble {
-	return export.Troubles("Carbon", &s.unreachable, &s.losing)
+	return append(export.Troubles("Carbon", &s.unreachable), s.backlog.Troubles()...)
 }

@@ -2,12 +2,15 @@ package carbon
 
 import (
 	"cmp"
+	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -15,7 +18,7 @@ const defaultPath = "%s.%h.%m"
 
 // template returns the prefix, and then the path's text around each %m. Stock's
 // write_data_to_carbon ignores either if it is one character long.
-func (s *Settings) template() []string {
+func (s Settings) template() []string {
 	prefix, path := "", ""
 	if len(s.Prefix) > 1 {
 		prefix = s.Prefix + "."
@@ -30,56 +33,81 @@ func (s *Settings) template() []string {
 	return append([]string{string(appendWord(nil, prefix, unicode.IsSpace))}, pieces...)
 }
 
-// lines writes one poll's lines.
+// lines writes the lines of the log's batches.
 type lines struct {
-	template  []string
-	lowercase bool
-	cluster   string
-	ending    []byte
-	pieces    []string // for the current host
+	template []string
+	pieces   []string // for the current host
+	line     []byte
+
+	// Neighbouring hosts mostly have one shape, so its names are kept at hand.
+	shape *row.Shape
+	names []metricName
 }
 
-func newLines(settings *Settings, p poll) *lines {
-	return &lines{
-		template: settings.template(), lowercase: settings.LowercaseHosts,
-		cluster: string(appendWord(nil, p.cluster, breaksName)),
-		ending:  append(strconv.AppendInt([]byte{' '}, p.time, 10), '\n'),
+// metricName is a metric's part of a path, and the tags that follow the path.
+type metricName struct{ word, tags []byte }
+
+func newLines(settings Settings) *lines { return &lines{template: settings.template()} }
+
+// of lists a line for each number of each host. A line is valid until the next.
+func (l *lines) of(batch *row.Batch) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		cluster := string(appendWord(nil, batch.Cluster, breaksName))
+		ending := fmt.Appendf(nil, " %d\n", batch.Time/1000)
+		for r := range batch.Rows() {
+			if r.Shape == nil || r.Host == "" || row.IsOwn(r.Host) {
+				continue
+			}
+			l.setHost(cluster, r.Host)
+			l.setShape(r.Shape)
+			for i, sample := range r.Samples() {
+				if sample.Value.Known() && !yield(l.format(l.names[i], sample.Value, ending)) {
+					return
+				}
+			}
+		}
 	}
 }
 
 // setHost fills in the template. Names are never searched for macros themselves.
-func (l *lines) setHost(name string) {
-	host := appendWord(nil, name, func(r rune) bool { return r == '.' || breaksName(r) })
-	for i, c := range host {
-		if l.lowercase && 'A' <= c && c <= 'Z' {
-			host[i] += 'a' - 'A'
-		}
-	}
+func (l *lines) setHost(cluster, name string) {
+	host := string(appendWord(nil, name, func(r rune) bool { return r == '.' || breaksName(r) }))
 	l.pieces = l.pieces[:0]
 	for _, piece := range l.template[1:] {
 		around := strings.Split(piece, "%s")
 		for i := range around {
-			around[i] = strings.ReplaceAll(around[i], "%h", string(host))
+			around[i] = strings.ReplaceAll(around[i], "%h", host)
 		}
-		l.pieces = append(l.pieces, strings.Join(around, l.cluster))
+		l.pieces = append(l.pieces, strings.Join(around, cluster))
 	}
 	l.pieces[0] = l.template[0] + l.pieces[0]
 }
 
-// append adds the metric's line, if it has a number.
-func (l *lines) append(out []byte, metric model.Metric) []byte {
-	if !metric.Numeric() || metric.Stale {
-		return out
+func (l *lines) setShape(shape *row.Shape) {
+	if shape == l.shape {
+		return
 	}
-	line := append(out, l.pieces[0]...) //nolint:gocritic // out is what is left if there is no number
+	l.shape, l.names = shape, l.names[:0]
+	for _, column := range shape.Columns {
+		// Labels are written as tags already. Graphite keeps the tag "name" for the path, and refuses a leading "~".
+		base := model.BaseName(column.Name)
+		tags := strings.ReplaceAll(strings.ReplaceAll(column.Name[len(base):], ";name=", ";exported_name="), "=~", "=%7E")
+		l.names = append(l.names, metricName{appendWord(nil, base, breaksName), []byte(tags)})
+	}
+}
+
+func (l *lines) format(name metricName, value row.Value, ending []byte) []byte {
+	line := append(l.line[:0], l.pieces[0]...)
 	for _, piece := range l.pieces[1:] {
-		line = append(appendWord(line, metric.Name, breaksName), piece...)
+		line = append(append(line, name.word...), piece...)
 	}
-	line, ok := export.AppendNumber(append(line, ' '), metric.Value)
-	if !ok {
-		return out
+	line = append(append(line, name.tags...), ' ')
+	number := value.AppendText(line)
+	if !export.IsPlainNumber(number[len(line):]) {
+		number = strconv.AppendFloat(line, value.Float(), 'g', -1, 64)
 	}
-	return append(line, l.ending...)
+	l.line = append(number, ending...) //nolint:gocritic // number is l.line, grown
+	return l.line
 }
 
 // breaksName is true of what would end a path or a line, or start Graphite's tags.

@@ -3,8 +3,12 @@ package exporttest
 
 import (
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
+	"testing"
 
+	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -33,6 +37,34 @@ func Hosts(count, metrics int) []*model.Host {
 		}
 	}
 	return hosts
+}
+
+// Poll returns the hosts' gauges as intake would record them.
+func Poll(cluster string, second int64, hosts ...*model.Host) []*row.Batch {
+	var b row.Builder
+	b.Begin(cluster, 1000*second, 15)
+	for _, host := range hosts {
+		columns := make([]row.Column, len(host.Metrics))
+		for i, metric := range host.Metrics {
+			columns[i].Name = metric.Name
+		}
+		b.Row(host.Name, row.ShapeOf(columns))
+		for _, metric := range host.Metrics {
+			b.Add(row.Sample{Value: row.Parse(metric.Value)})
+		}
+	}
+	return b.Batches()
+}
+
+// OpenLog opens a history, which is closed with the test.
+func OpenLog(t testing.TB, dir string) *history.Store {
+	t.Helper()
+	store, err := history.Open(dir, history.Options{Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = store.Close() })
+	return store
 }
 
 // Stat returns the named figure, or -1.

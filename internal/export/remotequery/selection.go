@@ -120,7 +120,7 @@ func (s selection) samples(from, to int64) url.Values {
 func (s selection) senderLabels() (matchers string) {
 	if len(s.hosts) > 0 && len(s.metrics) == 1 {
 		for _, label := range export.NameOf(s.metrics[0]).Labels {
-			if label.Name != export.MetricLabel {
+			if label.Name != export.MetricLabel && label.Name != model.InstanceLabel {
 				matchers += remote.Matcher(label.Name, "", label.Value)
 			}
 		}

@@ -17,7 +17,7 @@ import (
 const (
 	strikesToBar = 2
 	maxStruck    = 1 << 20
-	// barredRequests is how many requests one record's barred series may cost.
+	// barredRequests is how many requests one part's barred series may cost.
 	barredRequests = 16
 
 	// Searching would never clear a backlog that a twin gmetad has already written. So
@@ -32,11 +32,11 @@ type strikes struct {
 	counts map[uint64]uint8
 }
 
-func (s *strikes) key(b *batch, i int) uint64 { return maphash.Bytes(s.seed, b.labelsOf(i)) }
+func (s *strikes) key(b *request, i int) uint64 { return maphash.Bytes(s.seed, b.labelsOf(i)) }
 
-func (s *strikes) barred(b *batch, i int) bool { return s.counts[s.key(b, i)] >= strikesToBar }
+func (s *strikes) barred(b *request, i int) bool { return s.counts[s.key(b, i)] >= strikesToBar }
 
-func (s *strikes) add(b *batch, i int) {
+func (s *strikes) add(b *request, i int) {
 	if len(s.counts) >= maxStruck {
 		clear(s.counts)
 	}
@@ -44,52 +44,54 @@ func (s *strikes) add(b *batch, i int) {
 	s.counts[key] = min(s.counts[key]+1, strikesToBar)
 }
 
-func (s *strikes) forgive(b *batch, from, to int) {
+func (s *strikes) forgive(b *request, from, to int) {
 	for i := from; i < to && len(s.counts) > 0; i++ {
 		delete(s.counts, s.key(b, i))
 	}
 }
 
 // deliver returns once each sample is taken or refused, or ctx ends.
-func (s *sender) deliver(ctx context.Context) {
+func (s *sender) deliver(ctx context.Context, b *request) {
+	s.oldest.Store(b.parts[0].millis)
+	defer s.oldest.Store(0)
 	if len(s.strikes.counts) == 0 {
-		s.deliverAll(ctx, &s.batch)
+		s.deliverAll(ctx, b)
 		return
 	}
-	usual, barred := s.batch.split(func(i int) bool { return s.strikes.barred(&s.batch, i) })
+	usual, barred := b.split(func(i int) bool { return s.strikes.barred(b, i) })
 	s.deliverAll(ctx, usual)
 	for _, p := range barred.parts {
-		s.sift(ctx, &search{batch: barred, requests: barredRequests}, p.from, p.to)
+		s.sift(ctx, &search{request: barred, budget: barredRequests}, p.from, p.to)
 	}
 }
 
-func (s *sender) deliverAll(ctx context.Context, b *batch) {
+func (s *sender) deliverAll(ctx context.Context, b *request) {
 	if len(b.parts) > 1 && s.offer(ctx, b, 0, b.len()) == nil {
 		return
 	}
 	for _, p := range b.parts {
 		hurried := !p.hasValues || time.Since(time.UnixMilli(p.millis)) > farBehind
-		s.sift(ctx, &search{batch: b, requests: 2 * (p.to - p.from), hurried: hurried}, p.from, p.to)
+		s.sift(ctx, &search{request: b, budget: 2 * (p.to - p.from), hurried: hurried}, p.from, p.to)
 	}
 }
 
-// search is the effort left for finding which samples of one record are refused.
+// search is the effort left for finding which samples of one part are refused.
 type search struct {
-	*batch
-	requests int
-	hurried  bool
+	*request
+	budget  int // of requests
+	hurried bool
 }
 
 func (s *sender) sift(ctx context.Context, in *search, from, to int) {
 	var err error
-	if in.requests--; in.requests >= 0 {
-		if err = s.offer(ctx, in.batch, from, to); err == nil || ctx.Err() != nil {
+	if in.budget--; in.budget >= 0 {
+		if err = s.offer(ctx, in.request, from, to); err == nil || ctx.Err() != nil {
 			return
 		}
 	}
-	if to-from > 1 && in.requests > 0 && (!in.hurried || to-from <= probes || s.takesAny(ctx, in.batch, from, to)) {
+	if to-from > 1 && in.budget > 0 && (!in.hurried || to-from <= probes || s.takesAny(ctx, in.request, from, to)) {
 		halves := [][2]int{{from, (from + to) / 2}, {(from + to) / 2, to}}
-		if in.requests < 2*(to-from-1) && rand.IntN(2) == 0 { // Neither half may always be the one that is left out.
+		if in.budget < 2*(to-from-1) && rand.IntN(2) == 0 { // Neither half may always be the one that is left out.
 			slices.Reverse(halves)
 		}
 		for _, half := range halves {
@@ -98,14 +100,14 @@ func (s *sender) sift(ctx context.Context, in *search, from, to int) {
 		return
 	}
 	if s.refused.Add(int64(to - from)); to-from == 1 && err != nil {
-		s.strikes.add(in.batch, from)
+		s.strikes.add(in.request, from)
 	}
 	if err != nil && s.refusing.Raise(fmt.Sprintf("The store refuses some samples (%v); check its limits and its log. This is harmless if a second gmetad sent them first.", err)) {
 		s.log.Warn("the remote store refuses some samples", "error", err)
 	}
 }
 
-func (s *sender) takesAny(ctx context.Context, b *batch, from, to int) bool {
+func (s *sender) takesAny(ctx context.Context, b *request, from, to int) bool {
 	var tried []int
 	for i := range probes {
 		tried = append(tried, from+i*(to-from-1)/(probes-1))
@@ -118,7 +120,7 @@ func (s *sender) takesAny(ctx context.Context, b *batch, from, to int) bool {
 	return slices.ContainsFunc(tried, func(at int) bool { return s.insist(ctx, b.slice(at, at+1), false) == nil })
 }
 
-func (s *sender) offer(ctx context.Context, b *batch, from, to int) error {
+func (s *sender) offer(ctx context.Context, b *request, from, to int) error {
 	err := s.insist(ctx, b.slice(from, to), from == 0 && to == b.len())
 	if err == nil {
 		s.sent.Add(int64(to - from))

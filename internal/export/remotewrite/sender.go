@@ -13,28 +13,15 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/ganglion/ganglion/internal/export"
-	"github.com/ganglion/ganglion/internal/export/queue"
 	"github.com/ganglion/ganglion/internal/export/remote"
-	"github.com/ganglion/ganglion/internal/outbound"
 )
 
-const (
-	// A request takes no further record once it has this much.
-	requestSamples = 8000
-	requestBytes   = 2 << 20
-	// linger lets the records of one poll, and of small sources, share a request.
-	linger = 50 * time.Millisecond
-)
-
-// sender empties the queue, one request at a time, which keeps every series in order.
+// sender makes one request at a time, which keeps every series in order.
 type sender struct {
-	queue   *queue.Queue
 	log     *slog.Logger
 	client  atomic.Pointer[remote.Client]
-	arrived chan struct{}
 	changed chan struct{} // the client is new
 
-	batch   batch
 	strikes strikes
 	packed  []byte
 
@@ -43,25 +30,16 @@ type sender struct {
 	unreachable, refusing            export.Fault
 }
 
-func newSender(q *queue.Queue, log *slog.Logger) *sender {
-	return &sender{
-		queue: q, log: log, strikes: strikes{maphash.MakeSeed(), map[uint64]uint8{}},
-		arrived: make(chan struct{}, 1), changed: make(chan struct{}, 1),
-	}
+func newSender(log *slog.Logger) *sender {
+	return &sender{log: log, strikes: strikes{maphash.MakeSeed(), map[uint64]uint8{}}, changed: make(chan struct{}, 1)}
 }
-
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
-func (s *sender) wake() { signal(s.arrived) }
 
 func (s *sender) setClient(client *remote.Client) {
 	if s.client.Swap(client) != nil {
-		signal(s.changed)
+		select {
+		case s.changed <- struct{}{}:
+		default:
+		}
 	}
 }
 
@@ -70,44 +48,6 @@ func (s *sender) lag() time.Duration {
 		return max(time.Since(time.UnixMilli(oldest)), 0)
 	}
 	return 0
-}
-
-// awaitIdle waits until the queue is empty or the store is known to be away.
-func (s *sender) awaitIdle(limit time.Duration) {
-	for end := time.Now().Add(limit); time.Now().Before(end); time.Sleep(linger) {
-		if stats := s.queue.Stats(); stats.Waiting+stats.Unwritten == 0 || export.Troubles("", &s.unreachable) != nil {
-			return
-		}
-	}
-}
-
-func (s *sender) run(ctx context.Context) {
-	for ctx.Err() == nil {
-		if s.fill(); s.batch.len() == 0 {
-			s.queue.Commit()
-			s.oldest.Store(0)
-			select {
-			case <-ctx.Done():
-			case <-s.arrived:
-				outbound.Pause(ctx, linger)
-			}
-			continue
-		}
-		s.oldest.Store(s.batch.parts[0].millis)
-		if s.deliver(ctx); ctx.Err() == nil {
-			s.queue.Commit()
-		}
-	}
-}
-
-func (s *sender) fill() {
-	for s.batch.reset(); s.batch.len() < requestSamples && len(s.batch.body) < requestBytes; {
-		record, ok := s.queue.Next()
-		if !ok {
-			return
-		}
-		s.batch.add(record)
-	}
 }
 
 // insist repeats a request until the store takes it, refuses its samples, or ctx
@@ -126,7 +66,7 @@ func (s *sender) insist(ctx context.Context, request []byte, doubt bool) error {
 			return err
 		}
 		s.retries.Add(1)
-		if s.unreachable.Raise(fmt.Sprintf("Samples cannot be sent (%v) and are being queued; check the store, remote_write_url and the credentials.", err)) {
+		if s.unreachable.Raise(fmt.Sprintf("Samples cannot be sent (%v) and are being kept; check the store, remote_write_url and the credentials.", err)) {
 			s.log.Warn("cannot write to the remote store", "error", err)
 		}
 		pause := export.Backoff(failures)

@@ -1,172 +1,181 @@
 package remotewrite
 
 import (
-	"cmp"
-	"slices"
+	"strings"
 
 	"github.com/ganglion/ganglion/internal/export"
-	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/export/remote"
+	"github.com/ganglion/ganglion/internal/history/row"
 )
 
-// markerDelay is the milliseconds from a series' last sample to the marker that
-// ends it without a poll. No later poll, timed in whole seconds, can precede that.
+// markerDelay is the milliseconds from a series' last sample to the marker that ends it
+// without a poll. No later poll, timed in whole seconds, can precede that, nor can samples that arrive late.
 const markerDelay = 500
 
-// maxSkew is how far apart, in seconds, the clocks of two believed sources can be.
-const maxSkew = 120
-
-// series turns polls into records. It remembers the last poll of each host, which
-// the grid holds anyway, to end series that stop.
+// series turns the log's rows into samples. It remembers what it last sent of each row, to end series that stop.
 type series struct {
-	recorder
-	grid         string
-	foldHostCase bool
-	clusters     map[string]*cluster
+	encoder
+	namer namer
+	sent  map[rowKey]*sentRow
+	// namesake says that the cluster with our grid's name is a child grid. Its summary has no cluster label: see shares.Namesake.
+	namesake bool
+
+	// Neighbouring hosts mostly have one shape, so its labels are kept at hand.
+	named   *row.Shape
+	subject subject
+	columns []metricLabels
 }
 
-// cluster is what was last written of a cluster or child grid.
-type cluster struct {
-	hosts     map[string]written[model.Metric] // by label
-	summary   written[model.Sum]
-	step      int64
-	followed  model.Origin // as of the last snapshot that had it
-	authority string       // under which its host counts were written
-	countedAt int64
-	namesake  bool // it is a child grid with the name of ours
-}
+type rowKey struct{ cluster, host string }
 
-// label is the cluster label of its summary. A namesake has none: see namesake.go.
-func (c *cluster) label(name string) string {
-	if c.namesake {
-		return ""
-	}
-	return name
-}
+type sentRow struct {
+	subject
+	cluster, placeLabel, place string
 
-type written[T any] struct {
-	items []T
 	time  int64
+	shape *row.Shape
+	live  []liveness // by column
 }
 
-func newSeries(foldHostCase bool, emit func(record []byte)) *series {
-	return &series{recorder: recorder{emit: emit, names: map[string]uint64{}}, foldHostCase: foldHostCase, clusters: map[string]*cluster{}}
-}
+// liveness says which of a metric's two series have a value in the store.
+type liveness uint8
 
-func (s *series) cluster(name string) *cluster {
-	c := s.clusters[name]
-	if c == nil {
-		c = &cluster{hosts: map[string]written[model.Metric]{}}
-		s.clusters[name] = c
+const (
+	valueLive liveness = 1 << iota
+	companionLive
+)
+
+func newSeries() *series { return &series{namer: namer{}, sent: map[rowKey]*sentRow{}} }
+
+func (s *series) addBatch(batch *row.Batch, grid string) {
+	for r := range batch.Rows() {
+		key := rowKey{batch.Cluster, r.Host}
+		before := s.sent[key]
+		if r.Shape == nil {
+			s.endRow(key, batch.Time)
+			continue
+		}
+		if before != nil && repeats(batch.Time, before.time) {
+			continue
+		}
+		next, wanted := s.place(key, grid)
+		if !wanted {
+			continue
+		}
+		if before == nil || before.cluster != next.cluster || before.place != next.place {
+			s.endRow(key, batch.Time)
+			// A row's strings are part of its batch, which they would keep in memory.
+			key.host, next.place = strings.Clone(key.host), strings.Clone(next.place)
+			before = new(next)
+			s.sent[key] = before
+		}
+		s.addRow(before, r, batch.Time)
 	}
-	return c
+}
+
+// place says where a row's series belong, if they are sent at all. The whole grid's sums
+// are not: they are added up when read, since other gmetads may poll part of it.
+func (s *series) place(key rowKey, grid string) (at sentRow, wanted bool) {
+	at.cluster = key.cluster
+	switch {
+	case key.host == "":
+		at.subject, at.placeLabel, at.place = ofSums, export.GridLabel, grid
+	case !row.IsOwn(key.host):
+		at.subject, at.placeLabel, at.place = ofHost, export.HostNameLabel, key.host
+		return at, true
+	case key.host == row.Own(export.SummaryGroup) || key.host == row.Own(export.NamesakeGroup):
+		if at.subject = ofCluster; key.cluster == grid {
+			s.namesake = key.host == row.Own(export.NamesakeGroup)
+		}
+	default:
+		return at, false
+	}
+	if s.namesake && key.cluster == grid {
+		at.cluster = ""
+	}
+	return at, key.cluster != ""
 }
 
 // repeats reports whether a series already reaches the time, as when a cluster passes
 // to a source whose clock is a little behind. A larger step back is a corrected clock.
-func repeats(time, last int64) bool { return time <= last && last-time <= maxSkew }
+func repeats(time, last int64) bool { return time <= last && last-time <= remote.MaxSkew*1000 }
 
-func (s *series) addHosts(name string, time int64, hosts []*model.Host) {
-	c := s.cluster(name)
-	s.begin(s.grid, name, time*1000)
-	for _, host := range hosts {
-		label := export.HostLabel(host.Name, s.foldHostCase)
-		before := c.hosts[label]
-		if repeats(time, before.time) {
-			continue
-		}
-		s.addHost(label, host.Current(), before.items)
-		c.hosts[label] = written[model.Metric]{host.Current(), time}
+func (s *series) addRow(sent *sentRow, r row.Row, time int64) {
+	s.begin(time, sent.cluster, sent.placeLabel, sent.place)
+	if sent.time = time; sent.shape != r.Shape {
+		s.reshape(sent, r.Shape)
 	}
-	s.end()
+	columns := s.labelsOf(sent)
+	for i, sample := range r.Samples() {
+		var live liveness
+		if sample.Value.Known() && r.Shape.Columns[i].Kind != row.Guess { // A metric without metadata may yet prove to be a counter.
+			s.add(columns[i].value, sample.Value.Float())
+			live = valueLive
+		}
+		if sent.subject == ofSums { // A count without its sum tells readers not to bridge that poll.
+			s.add(columns[i].companion, float64(sample.Hosts))
+			live |= companionLive
+		} else if rate, known := sample.Rate(); known && live != 0 {
+			s.add(columns[i].companion, rate)
+			live |= companionLive
+		}
+		if live != sent.live[i] {
+			s.endMetric(columns[i], sent.live[i]&^live)
+			sent.live[i] = live
+		}
+	}
 }
 
-// stored leaves out a metric without metadata, which may yet prove to be a counter.
-func stored(m model.Metric) bool { return m.Numeric() && !m.Provisional && !m.Stale }
+func (s *series) labelsOf(sent *sentRow) []metricLabels {
+	if s.named != sent.shape || s.subject != sent.subject {
+		s.named, s.subject, s.columns = sent.shape, sent.subject, s.columns[:0]
+		for _, column := range sent.shape.Columns {
+			s.columns = append(s.columns, s.namer.labelsOf(sent.subject, column.Name))
+		}
+	}
+	return s.columns
+}
 
-func (s *series) addHost(host string, metrics, before []model.Metric) {
-	sameSeries := func(x, y model.Metric) bool {
-		return x.Descriptor == y.Descriptor && x.Stale == y.Stale && x.Rated == y.Rated
-	}
-	if !slices.EqualFunc(metrics, before, sameSeries) {
-		s.endStopped(host, metrics, before)
-	}
-	for _, metric := range metrics {
-		if stored(metric) {
-			if s.add(kindValue, host, metric.Name, metric.Value); metric.Rated {
-				s.addNumber(kindRate, host, metric.Name, metric.Rate)
+// reshape ends the series that the new shape lacks.
+func (s *series) reshape(sent *sentRow, shape *row.Shape) {
+	live := make([]liveness, len(shape.Columns))
+	if sent.shape != nil {
+		index := make(map[string]int, len(shape.Columns))
+		for i, column := range shape.Columns {
+			index[column.Name] = i
+		}
+		for i, column := range sent.shape.Columns {
+			if at, kept := index[column.Name]; kept {
+				live[at] = sent.live[i]
+			} else {
+				s.endMetric(s.namer.labelsOf(sent.subject, column.Name), sent.live[i])
 			}
 		}
 	}
+	sent.shape, sent.live = shape, live
 }
 
-// endStopped ends the series that a host's earlier metrics had and its new ones lack.
-func (s *series) endStopped(host string, metrics, before []model.Metric) {
-	rated := make(map[string]bool, len(metrics))
-	for _, metric := range metrics {
-		if stored(metric) {
-			rated[metric.Name] = metric.Rated
-		}
-	}
-	for _, earlier := range before {
-		switch stillRated, kept := rated[earlier.Name]; {
-		case !stored(earlier):
-		case !kept:
-			s.endMetric(host, earlier)
-		case earlier.Rated && !stillRated:
-			s.add(kindRate, host, earlier.Name, stale)
-		}
-	}
-}
-
-func (s *series) endMetric(host string, metric model.Metric) {
-	s.add(kindValue, host, metric.Name, stale)
-	if metric.Rated {
-		s.add(kindRate, host, metric.Name, stale)
-	}
-}
-
-func (s *series) addSummary(name string, time int64, sums []model.Sum) {
-	if name == s.grid && s.clusters[name] == nil {
-		s.cluster(name).namesake = true // It came without hosts. A snapshot will tell for sure.
-	}
-	c := s.cluster(name)
-	if repeats(time, c.summary.time) {
+func (s *series) endRow(key rowKey, now int64) {
+	sent := s.sent[key]
+	if sent == nil {
 		return
 	}
-	s.begin(s.grid, c.label(name), time*1000)
-	s.addSums(sums, c.summary.items)
-	s.end()
-	c.summary = written[model.Sum]{sums, time}
-}
-
-// addSums writes the count alone for a sum that is not whole, which tells readers not to bridge that poll.
-func (s *series) addSums(sums, before []model.Sum) {
-	for _, sum := range sums {
-		value, hosts := sum.History()
-		if hosts > 0 {
-			s.addNumber(kindSum, "", sum.Name, value)
-		}
-		s.addNumber(kindNum, "", sum.Name, float64(cmp.Or(hosts, sum.Num)))
+	delete(s.sent, key)
+	time := sent.time + markerDelay
+	if now > sent.time {
+		time = min(time, now)
 	}
-	if slices.EqualFunc(sums, before, func(x, y model.Sum) bool { return x.Name == y.Name && isKnown(x) == isKnown(y) }) {
-		return
-	}
-	known := make(map[string]bool, len(sums))
-	for _, sum := range sums {
-		known[sum.Name] = isKnown(sum)
-	}
-	for _, sum := range before {
-		stillKnown, kept := known[sum.Name]
-		if isKnown(sum) && !stillKnown {
-			s.add(kindSum, "", sum.Name, stale)
-		}
-		if !kept {
-			s.add(kindNum, "", sum.Name, stale)
-		}
+	s.begin(time, sent.cluster, sent.placeLabel, sent.place)
+	for i, labels := range s.labelsOf(sent) {
+		s.endMetric(labels, sent.live[i])
 	}
 }
 
-func isKnown(sum model.Sum) bool {
-	_, hosts := sum.History()
-	return hosts > 0
+func (s *series) endMetric(labels metricLabels, which liveness) {
+	if which&valueLive != 0 {
+		s.end(labels.value)
+	}
+	if which&companionLive != 0 {
+		s.end(labels.companion)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -21,8 +22,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/ganglion/ganglion/internal/export/exporttest"
-	"github.com/ganglion/ganglion/internal/export/queue"
 	"github.com/ganglion/ganglion/internal/export/remote"
+	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/testbed"
 )
@@ -102,21 +103,31 @@ func (s *fakeStore) samples() []string {
 	return slices.Clone(s.taken)
 }
 
-func startWriter(t *testing.T, address string, access remote.Access) *Writer {
+// running is a writer and the log that it follows.
+type running struct {
+	*Writer
+	log *history.Store
+}
+
+func startWriter(t testing.TB, address string, access remote.Access) running {
+	return follows(t, exporttest.OpenLog(t, t.TempDir()), t.TempDir(), address, access)
+}
+
+func follows(t testing.TB, log *history.Store, oldQueue, address string, access remote.Access) running {
 	client, err := remote.NewClient(address, access)
 	if err != nil {
 		t.Fatal(err)
 	}
-	w, err := OpenWriter(WriteOptions{Dir: t.TempDir(), Grid: func() *model.Grid { return &model.Grid{} }, Log: slog.New(slog.DiscardHandler)}, 1<<30)
-	if err != nil {
-		t.Fatal(err)
-	}
-	w.Configure(WriteSettings{Client: client, MaxBytes: 1 << 30})
+	w := Start(log.Follow("remote-write", 1<<30), oldQueue, Settings{Client: client, MaxBytes: 1 << 30, GridName: "G"}, slog.New(slog.DiscardHandler))
 	t.Cleanup(func() { _ = w.Close() })
-	return w
+	return running{w, log}
 }
 
-func awaitStat(t *testing.T, w *Writer, name string, atLeast float64) {
+func (w running) poll(second int64, hosts ...*model.Host) {
+	w.log.Append(exporttest.Poll("c", second, hosts...)...)
+}
+
+func awaitStat(t *testing.T, w running, name string, atLeast float64) {
 	t.Helper()
 	testbed.Eventually(t, time.Minute, func() error {
 		if got := exporttest.Stat(w.Stats(), "remote_write_"+name); got < atLeast {
@@ -143,13 +154,13 @@ func TestRefusedSeriesCostTheirNeighboursNothing(t *testing.T) {
 	}
 	hosts := []*model.Host{exporttest.Host("runaway", jobs...), exporttest.Host("healthy", "m", "1"), exporttest.Host("z", jobs...)}
 	for i := range polls {
-		w.Hosts("c", int64(1000+15*i), hosts) // So long ago that the sender is in a hurry.
+		w.poll(int64(1000+15*i), hosts...) // So long ago that the sender is in a hurry.
 		awaitStat(t, w, "refused", float64(names*(i+1)))
 		awaitStat(t, w, "samples", float64(i+1))
 	}
 	before := exporttest.Stat(w.Stats(), "remote_write_requests")
 	for i := range int64(polls) {
-		w.Hosts("c", time.Now().Unix()+i, hosts)
+		w.poll(time.Now().Unix()+i, hosts...)
 		awaitStat(t, w, "refused", float64(names*(polls+i+1)))
 	}
 	awaitStat(t, w, "samples", 2*polls)
@@ -160,7 +171,7 @@ func TestRefusedSeriesCostTheirNeighboursNothing(t *testing.T) {
 	store.mu.Lock()
 	limited = false
 	store.mu.Unlock()
-	w.Hosts("c", time.Now().Unix()+100, hosts)
+	w.poll(time.Now().Unix()+100, hosts...)
 	awaitStat(t, w, "samples", 2*polls+1+names)
 }
 
@@ -176,7 +187,7 @@ func TestOutagesAreRetriedInOrder(t *testing.T) {
 	store.Start()
 	w := startWriter(t, store.URL, remote.Access{})
 	for i := range int64(3) {
-		w.Hosts("c", 1000+i, []*model.Host{exporttest.Host("h", "a.b", fmt.Sprint(i))})
+		w.poll(1000+i, exporttest.Host("h", "a.b", fmt.Sprint(i)))
 	}
 	awaitStat(t, w, "samples", 3)
 	want := []string{"ganglia_a_b,c,h,a.b 0 1000000", "ganglia_a_b,c,h,a.b 1 1001000", "ganglia_a_b,c,h,a.b 2 1002000"}
@@ -199,7 +210,7 @@ func TestARefusedSampleCostsOnlyItself(t *testing.T) {
 			})
 			store.Start()
 			w := startWriter(t, store.URL, remote.Access{})
-			w.Hosts("c", time.Now().Unix()-age, exporttest.Hosts(5, 1000))
+			w.poll(time.Now().Unix()-age, exporttest.Hosts(5, 1000)...)
 			awaitStat(t, w, "samples", 4995)
 			distinct := slices.Compact(slices.Sorted(slices.Values(store.samples())))
 			if refused := exporttest.Stat(w.Stats(), "remote_write_refused"); len(distinct) != 4995 || refused != 5 || len(w.Troubles()) != 1 {
@@ -213,7 +224,7 @@ func TestABacklogThatATwinHasWrittenIsPassedQuickly(t *testing.T) {
 	store := newFakeStore(t, func(_ *http.Request, samples []string) int { return 200 + 200*min(len(samples), 1) })
 	store.Start()
 	w := startWriter(t, store.URL, remote.Access{})
-	w.Hosts("c", 1000, exporttest.Hosts(4, 1000))
+	w.poll(1000, exporttest.Hosts(4, 1000)...)
 	if awaitStat(t, w, "refused", 4000); exporttest.Stat(w.Stats(), "remote_write_requests") > 50 {
 		t.Errorf("too many requests: %v", w.Stats())
 	}
@@ -234,8 +245,8 @@ func TestTLSAndCredentials(t *testing.T) {
 		return testbed.WriteFile(t, "pem", "\ufeff"+strings.ReplaceAll(string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: data})), "\n", "\r\n"))
 	}
 	certificate, keyFile := save("CERTIFICATE", store.Certificate().Raw), save("PRIVATE KEY", key)
-	failure := func(w *Writer) string {
-		w.Hosts("c", 1000, []*model.Host{exporttest.Host("h", "m", "1")})
+	failure := func(w running) string {
+		w.poll(1000, exporttest.Host("h", "m", "1"))
 		awaitStat(t, w, "retries", 2)
 		return w.Troubles()[0].Message
 	}
@@ -260,86 +271,45 @@ func TestALoginInTheURLIsNotEchoed(t *testing.T) {
 	store := newFakeStore(t, func(*http.Request, []string) int { return 401 })
 	store.Start()
 	w := startWriter(t, strings.Replace(store.URL, "//", "//me:secret@", 1), remote.Access{})
-	w.Hosts("c", 1000, []*model.Host{exporttest.Host("h", "m", "1")})
+	w.poll(1000, exporttest.Host("h", "m", "1"))
 	awaitStat(t, w, "retries", 2)
 	if message := w.Troubles()[0].Message; !strings.Contains(message, "Basic (hidden)") {
 		t.Error(message)
 	}
 }
 
-func TestRatesAndStaleMarkers(t *testing.T) {
-	var b batch
-	s := newSeries(true, b.add)
-	poll := func(time int64, rate float64, gauges ...string) {
-		host := exporttest.Host("H", gauges...)
-		host.Metrics[0].Slope, host.Metrics[0].Rate, host.Metrics[0].Rated = model.SlopePositive, rate, rate > 0
-		if len(host.Metrics) > 1 {
-			host.Metrics[1].Stale = gauges[3] == "7"
+// The store fails before it has everything.
+func TestARestartLosesNothingAndRepeatsLittle(t *testing.T) {
+	const samples = 30_000
+	offered, away := 0, true
+	store := newFakeStore(t, func(_ *http.Request, samples []string) int {
+		if offered += len(samples); away && offered > 25_000 {
+			return 503
 		}
-		s.addHosts("c", time, []*model.Host{host})
-	}
-	snapshot := func(sampled int64) *model.Grid {
-		return &model.Grid{Clusters: []*model.Cluster{{Name: "c", Origin: model.Origin{Sampled: sampled, Step: 10}}}}
-	}
-	poll(1000, 0, "n", "100", "g", "1")
-	poll(1010, 5, "n", "150", "g", "junk")
-	poll(1010, 9, "n", "999")
-	poll(1020, 0, "n", "5", "g", "7") // g's sender has stopped.
-	s.follow(snapshot(1010))          // It was unreachable before the last poll, which is not yet published.
-	poll(1030, 1, "n", "15")
-	s.follow(snapshot(1030))
-	want := []string{
-		"ganglia_n,c,h 100 1000000", "ganglia_g,c,h 1 1000000",
-		"ganglia_n,c,h 150 1010000", "ganglion_rate,c,h,n 5 1010000", "ganglia_g,c,h stale 1010000",
-		"ganglion_rate,c,h,n stale 1020000", "ganglia_g,c,h stale 1020000", "ganglia_n,c,h 5 1020000",
-		"ganglia_n,c,h 15 1030000", "ganglion_rate,c,h,n 1 1030000",
-		"ganglia_n,c,h stale 1030500", "ganglion_rate,c,h,n stale 1030500",
-	}
-	if got := decode(t, b.body); !slices.Equal(got, want) {
-		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
-	}
-}
-
-// A queue that one release leaves is sent by the next.
-const versionOneRecord = "\xe8\x07\x01G\x01c" + "\x00\x01h\x01\x03a.b\x02\x011\x03\x012" + "\x00\x00\x04\x013\x05\x00" + "\x01\x01u\x0d\x014\x0e\x015\x0f\x016"
-
-func TestVersionOneRecordsAreRead(t *testing.T) {
-	var b batch
-	b.add([]byte(versionOneRecord))
-	want := []string{
-		"ganglia_a_b,c,h,a.b 1 1000", "ganglion_rate,c,h,a.b 2 1000", "ganglion_summary_sum,c,G,a.b 3 1000", "ganglion_summary_num,c,G,a.b stale 1000",
-		"ganglion_summary_up,u,c,G 4 1000", "ganglion_summary_down,u,c,G 5 1000", "ganglion_summary_step_seconds,u,c,G 6 1000",
-	}
-	if got := decode(t, b.body); !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
-	}
-}
-
-func FuzzRecord(f *testing.F) {
-	f.Add([]byte(versionOneRecord))
-	f.Fuzz(func(t *testing.T, record []byte) {
-		var b batch
-		if b.add(record); len(decode(t, b.body)) != b.len() {
-			t.Fatal("the count of samples is wrong")
-		}
+		return 200
 	})
-}
-
-// BenchmarkPoll takes 100,000 samples through the queue to compressed requests.
-func BenchmarkPoll(b *testing.B) {
-	q, err := queue.Open(b.TempDir(), 1<<30)
-	if err != nil {
-		b.Fatal(err)
+	store.Start()
+	dir := t.TempDir()
+	w := follows(t, exporttest.OpenLog(t, dir), t.TempDir(), store.URL, remote.Access{})
+	for i := range int64(10) {
+		w.poll(1000+i, exporttest.Hosts(samples/10/50, 50)...)
 	}
-	defer q.Close()
-	s, out, hosts := newSeries(false, q.Append), newSender(q, nil), exporttest.Hosts(2000, 50)
-	b.ReportAllocs()
-	for time := int64(1_800_000_000); b.Loop(); time += 15 {
-		s.addHosts("compute", time, hosts)
-		b.ReportMetric(float64(q.Stats().Waiting)/100_000, "queue-B/sample")
-		for out.fill(); out.batch.len() > 0; out.fill() {
-			out.compress(out.batch.body)
+	awaitStat(t, w, "retries", 1)
+	if err := errors.Join(w.Close(), w.log.Close()); err != nil {
+		t.Fatal(err)
+	}
+	store.mu.Lock()
+	away = false
+	store.mu.Unlock()
+
+	follows(t, exporttest.OpenLog(t, dir), t.TempDir(), store.URL, remote.Access{})
+	testbed.Eventually(t, time.Minute, func() error {
+		if distinct := len(slices.Compact(slices.Sorted(slices.Values(store.samples())))); distinct != samples {
+			return fmt.Errorf("the store has %d samples", distinct)
 		}
-		q.Commit()
+		return nil
+	})
+	if repeated := len(store.samples()) - samples; repeated > samples/10 {
+		t.Errorf("%d samples were sent twice", repeated)
 	}
 }
