@@ -36,6 +36,15 @@ func (r *run) get(url string) []byte {
 	return body
 }
 
+func (r *run) post(url string, body io.Reader) {
+	response, err := (&http.Client{Timeout: 10 * time.Minute}).Post(url, "application/json", body)
+	r.check(err)
+	defer response.Body.Close()
+	if answer, _ := io.ReadAll(response.Body); response.StatusCode/100 != 2 {
+		r.Fatalf("%s: %s: %.200s", url, response.Status, answer)
+	}
+}
+
 func (r *run) getJSON(url string, into any) { r.check(json.Unmarshal(r.get(url), into)) }
 
 // timeGet notes how long an answer takes, which must hold the given text.

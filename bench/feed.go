@@ -55,12 +55,14 @@ func answerAll(listener net.Listener, answer func(net.Conn)) {
 
 // serveXML returns the data_source lines for polls at the given step.
 func (f *feed) serveXML(r *run, step int) string {
+	documents := sync.Pool{New: func() any { return new(bytes.Buffer) }}
 	f.listen(r, func(listener net.Listener, cluster int) {
-		var document bytes.Buffer
 		answerAll(listener, func(conn net.Conn) {
 			if t, ok := f.admit(cluster); ok {
+				document := documents.Get().(*bytes.Buffer)
+				defer documents.Put(document)
 				document.Reset()
-				f.writeXML(&document, t, cluster)
+				f.writeXML(document, t, cluster)
 				_, _ = conn.Write(document.Bytes())
 			}
 		})
@@ -123,6 +125,39 @@ func (f *feed) polls(cluster int) []int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Compact(slices.Clone(f.served[cluster]))
+}
+
+// missedPolls counts the steps that passed without a poll.
+func (f *feed) missedPolls() (missed float64) {
+	for cluster := range f.clusters {
+		times := f.polls(cluster)
+		for i := 1; i < len(times); i++ {
+			missed += float64(max(times[i]-times[i-1]-pollStep, 0) / pollStep)
+		}
+	}
+	return missed
+}
+
+// servedMetric is one metric of every host, and when it was served.
+type servedMetric struct {
+	metric
+	index int
+	times []int64
+}
+
+func (f *feed) servedMetrics(cluster int) (served []servedMetric) {
+	places := map[string]int{}
+	for _, t := range f.polls(cluster) {
+		for i, m := range f.metricsAt(t) {
+			place, known := places[m.Name]
+			if !known {
+				place, places[m.Name] = len(served), len(served)
+				served = append(served, servedMetric{metric: m, index: i})
+			}
+			served[place].times = append(served[place].times, t)
+		}
+	}
+	return served
 }
 
 func (f *feed) samples() (total float64) {

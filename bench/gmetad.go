@@ -3,29 +3,44 @@
 package main
 
 import (
+	"context"
+	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
+	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/testbed"
+)
+
+const (
+	withoutRRDs = "; write_rrds off"
+
+	missedPolls = "Polls missed or failed"
+	cleanStart  = "Start-up after that"
+	crashStart  = "Start-up on what a crash would have left"
 )
 
 var (
 	ourMaker, stockMaker = testbed.Ganglion(), testbed.Stock()
 
-	ourGmetad          = keeper{ours, startOurGmetad}
-	ourCachedGmetad    = keeper{ours, startOurCachedGmetad}
-	stockGmetad        = keeper{stock, startStockGmetad}
-	stockWithRRDCached = keeper{"stock with rrdcached", startStockWithRRDCached}
+	ourGmetad            = keeper{ours, "", startOurGmetad}
+	ourGmetadWithoutRRDs = keeper{ours, withoutRRDs, startOurGmetadWithoutRRDs}
+	stockGmetad          = keeper{stock, "", startStockGmetad}
+	stockWithRRDCached   = keeper{"stock with rrdcached", "", startStockWithRRDCached}
 )
 
+// stateDir is where our gmetad keeps its own files by default.
+func stateDir(d disk) string { return filepath.Join(d.path, ".ganglion") }
+
 func startGmetad(r *run, maker testbed.Maker, l load, f *feed, d disk, settings string) (*testbed.Gmetad, keeping) {
-	if l.existing {
+	if !l.newTree {
 		r.plant(d, l.shape, l.archives)
+	}
+	if !l.newTree && maker.Name == ours { // Stock reads every file at every poll, which keeps it cached.
+		r.keepUncached(d)
 	}
 	g := testbed.StartGmetad(r, maker, d.path, f.serveXML(r, pollStep)+l.archives.setting()+settings)
 	return g, keeping{processes: []*testbed.Process{g.Process}, verify: func() { r.verifyTree(d.path, f, l.archives) }}
@@ -49,60 +64,56 @@ func startStockWithRRDCached(r *run, l load, f *feed, d disk) keeping {
 }
 
 func startOurGmetad(r *run, l load, f *feed, d disk) keeping {
-	g, k := startGmetad(r, ourMaker, l, f, d, "")
-	state, crashed := filepath.Join(d.path, ".ganglion"), r.TempDir()
-	if !l.existing {
+	g, withTree := startGmetad(r, ourMaker, l, f, d, "")
+	if l.newTree {
 		var watching sync.WaitGroup
 		r.Cleanup(watching.Wait)
 		watching.Go(func() { r.watchCreation(g, l.series()) })
 	}
-	k.beforeStop = func() {
-		r.noteMissedPolls(g)
-		r.copyLogs(state, crashed)
+	k := r.keepingHistory(g, f, d, "")
+	verifyHistory := k.verify
+	k.verify = func() {
+		withTree.verify()
+		verifyHistory()
 	}
-	k.afterwards = func() {
-		r.copyLogs(crashed, state)
-		r.note("Start-up on the logs that a crash would have left", ours, seconds, r.restart(g, func() bool {
+	return k
+}
+
+func startOurGmetadWithoutRRDs(r *run, _ load, f *feed, d disk) keeping {
+	return r.keepingHistory(testbed.StartGmetad(r, ourMaker, d.path, f.serveXML(r, pollStep)+"write_rrds off"), f, d, withoutRRDs)
+}
+
+// keepingHistory is what is asked of our gmetad, with or without RRD files.
+func (r *run) keepingHistory(g *testbed.Gmetad, f *feed, d disk, variant string) keeping {
+	crashed := filepath.Join(r.TempDir(), "state")
+	timeStart := func(name string) {
+		r.note(name+variant, ours, seconds, r.restart(g, func() bool {
 			_, err := testbed.Ask(g.Query, "/?filter=summary\n")
 			return err == nil
 		}))
-		r.note("Samples replayed then", ours, count, r.stat(g, "samples_replayed"))
+		g.Kill()
 	}
-	return k
-}
-
-// startOurCachedGmetad has the tree read at every step. On a machine that drops
-// idle pages, it shows what one with memory to spare would do by itself.
-func startOurCachedGmetad(r *run, l load, f *feed, d disk) keeping {
-	k := startOurGmetad(r, l, f, d)
-	paths, err := filepath.Glob(filepath.Join(d.path, "*", "*", "*.rrd"))
-	r.check(err)
-	go func() {
-		for page := make([]byte, 4096); ; {
-			for _, path := range paths {
-				if fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOATIME|unix.O_CLOEXEC, 0); err == nil {
-					_, _ = unix.Read(fd, page)
-					_ = unix.Close(fd)
-				}
-			}
-			select {
-			case <-f.done:
-				return
-			case <-time.After(pollStep * time.Second):
-			}
-		}
-	}()
-	return k
-}
-
-// copyLogs keeps the logs as a crash would leave them, or puts them back.
-func (r *run) copyLogs(from, to string) {
-	entries, err := os.ReadDir(from)
-	r.check(err)
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, "journal-") || strings.HasPrefix(name, "redo-") {
-			testbed.Run(r, testbed.Tool(r, "cp", filepath.Join(from, name), to))
-		}
+	return keeping{
+		processes: []*testbed.Process{g.Process},
+		beforeStop: func() {
+			r.note(missedPolls+variant, ours, count, max(r.stat(g, "polls_missed")+r.stat(g, "polls_failed"), f.missedPolls()))
+			r.row(missedPolls + variant).wantAtMost(0)
+			r.check(g.Cmd.Process.Signal(syscall.SIGSTOP))
+			testbed.Run(r, testbed.Tool(r, "cp", "-a", stateDir(d), crashed))
+			r.check(g.Cmd.Process.Signal(syscall.SIGCONT))
+		},
+		pack: func() {
+			r.check(control.Send(context.Background(), stateDir(d), "pack", struct{}{}, io.Discard, io.Discard))
+		},
+		verify: func() {
+			timeStart(cleanStart) // before the check opens the history, and perhaps packs it
+			r.verifyHistory(d, f)
+		},
+		afterwards: func() {
+			r.check(os.RemoveAll(stateDir(d)))
+			testbed.Run(r, testbed.Tool(r, "mv", crashed, stateDir(d)))
+			timeStart(crashStart)
+		},
 	}
 }
 
@@ -134,12 +145,6 @@ func (r *run) watchCreation(g *testbed.Gmetad, files int) {
 		slowest = max(slowest, elapsed(func() { r.get(apiURL(g, "graph?g=cpu_report&c="+clusterName(0))) }))
 	}
 	r.note("Slowest graph while files are created", ours, seconds, slowest)
-}
-
-func (r *run) noteMissedPolls(g *testbed.Gmetad) {
-	const name = "Polls missed or failed"
-	r.note(name, ours, count, r.stat(g, "polls_missed")+r.stat(g, "polls_failed"))
-	r.row(name).wantAtMost(0)
 }
 
 func (r *run) stat(g *testbed.Gmetad, name string) float64 {

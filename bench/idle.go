@@ -14,10 +14,7 @@ import (
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
-const (
-	idleCPU     = "CPU a minute"
-	idleMinutes = 3
-)
+const idleCPU = "CPU a minute"
 
 // idleAgents gives each agent a network of its own, as the defaults multicast.
 func idleAgents(r *run) {
@@ -31,10 +28,15 @@ func idleAgents(r *run) {
 	r.row(peakMemory).wantAtMost(12e6)
 }
 
-func idleGmond(r *run, maker testbed.Maker) {
+// defaultAgent returns a gmond's built-in configuration, less what needs an installation. It multicasts.
+func defaultAgent(r *run, maker testbed.Maker) string {
 	settings := testbed.Run(r, maker.Command(r, "gmond", "-t"))
 	settings = regexp.MustCompile(`setuid = yes|(?m)^include.*`).ReplaceAllString(settings, "")
-	settings = strings.Replace(settings, "globals {", "globals { setuid = no", 1)
+	return strings.Replace(settings, "globals {", "globals { setuid = no", 1)
+}
+
+func idleGmond(r *run, maker testbed.Maker) {
+	settings := defaultAgent(r, maker)
 	if maker.Name == stock {
 		settings = strings.Replace(settings, "globals {", `globals { module_dir = "`+stockModules()+`"`, 1)
 	}
@@ -57,11 +59,12 @@ func (r *run) measureIdle(program string, agent *exec.Cmd, eachStep func()) {
 	process := testbed.Start(r, agent)
 	time.Sleep(2 * pollStep * time.Second)
 	before := r.cpuSeconds(process)
-	for range idleMinutes * 60 / pollStep {
+	minutes := sized(3, 1)
+	for range minutes * 60 / pollStep {
 		eachStep()
 		time.Sleep(pollStep * time.Second)
 	}
-	r.note(idleCPU, program, seconds, (r.cpuSeconds(process)-before)/idleMinutes)
+	r.note(idleCPU, program, seconds, (r.cpuSeconds(process)-before)/float64(minutes))
 	r.note(peakMemory, program, byteCount, r.peakBytes(process))
 }
 

@@ -10,24 +10,32 @@ import (
 )
 
 const (
-	steadyCPU = "CPU a sample, steady state"
-	wholeCPU  = "CPU a sample, from start to exit"
-
-	planted, bare = true, false
+	steadyCPU     = "CPU a sample, steady state"
+	wholeCPU      = "CPU a sample, from start to exit"
+	steadyWritten = "Bytes written a sample, steady state"
+	wholeWritten  = "Bytes written a sample, from start to exit"
+	shutdown      = "Shutdown"
 )
 
 // load is what a daemon is given to poll and keep.
 type load struct {
 	shape
 	archives               archives
-	existing               bool // the RRD tree
 	warmPolls, steadyPolls int
+
+	newTree bool // there are no RRD files at first
+	// ownDevice gives each daemon a loop device, whose operations can be counted, in place of the machine's disk.
+	ownDevice bool
+	// unpacked leaves out the compaction that otherwise ends a run, as no store's own would fall within it.
+	unpacked bool
 }
 
 // keeper is a daemon that polls and stores.
 type keeper struct {
-	name  string
-	start func(r *run, l load, f *feed, d disk) keeping
+	name string
+	// variant follows the names of its figures, where ours runs in two ways.
+	variant string
+	start   func(r *run, l load, f *feed, d disk) keeping
 }
 
 // keeping is a running keeper.
@@ -35,6 +43,8 @@ type keeping struct {
 	processes []*testbed.Process // in the order in which to stop them
 	// beforeStop, if set, is called once the last poll has been served.
 	beforeStop func()
+	// pack, if set, then has every sample compacted into the form in which it is kept.
+	pack func()
 	// verify fails unless the disk holds every sample that was served.
 	verify func()
 	// afterwards, if set, is called last.
@@ -59,10 +69,15 @@ func ingest(l load, keepers ...keeper) step {
 }
 
 func (k keeper) measure(r *run, l load) {
-	d, f := r.newDisk(), r.newFeed(l.shape)
+	d, f := r.machineDisk(), r.newFeed(l.shape)
+	if l.ownDevice {
+		d = r.newDisk()
+	}
 	f.turns = make(chan chan struct{})
 	daemon := k.start(r, l, f, d)
-	read := func() meters { return meters{f.samples(), r.cpuSeconds(daemon.processes...), r.traffic(d)} }
+	read := func() meters {
+		return meters{f.samples(), r.cpuSeconds(daemon.processes...), r.traffic(d, daemon.processes...)}
+	}
 	// The meters are read as a poll begins, so they cover whole intervals.
 	var from, to meters
 	for poll := range l.warmPolls + l.steadyPolls + 1 {
@@ -84,6 +99,9 @@ func (k keeper) measure(r *run, l load) {
 	if daemon.beforeStop != nil {
 		daemon.beforeStop()
 	}
+	if daemon.pack != nil && !l.unpacked {
+		daemon.pack()
+	}
 	peak := r.peakBytes(daemon.processes...)
 	stopping := elapsed(func() {
 		for _, p := range daemon.processes {
@@ -94,13 +112,17 @@ func (k keeper) measure(r *run, l load) {
 	daemon.verify()
 
 	steady := to.samples - from.samples
-	r.note(steadyCPU, k.name, seconds, (to.cpu-from.cpu)/steady)
-	r.note(wholeCPU, k.name, seconds, whole.cpu/whole.samples)
-	r.note(peakMemory, k.name, byteCount, peak)
-	r.note("Disk operations for 1,000 samples", k.name, count, 1000*(to.operations-from.operations)/steady)
-	r.note("Bytes written a sample", k.name, byteCount, (to.written-from.written)/steady)
-	r.note("Bytes read a sample", k.name, byteCount, (to.read-from.read)/steady)
-	r.note("Shutdown", k.name, seconds, stopping)
+	note := func(name string, unit unit, value float64) { r.note(name+k.variant, k.name, unit, value) }
+	note(steadyCPU, seconds, (to.cpu-from.cpu)/steady)
+	note(wholeCPU, seconds, whole.cpu/whole.samples)
+	note(peakMemory, byteCount, peak)
+	if l.ownDevice {
+		note("Disk operations for 1,000 samples", count, 1000*(to.operations-from.operations)/steady)
+	}
+	note(steadyWritten, byteCount, (to.written-from.written)/steady)
+	note(wholeWritten, byteCount, whole.written/whole.samples)
+	note("Bytes read a sample, steady state", byteCount, (to.read-from.read)/steady)
+	note(shutdown, seconds, stopping)
 	if daemon.afterwards != nil {
 		daemon.afterwards()
 	}

@@ -54,12 +54,14 @@ func (r *run) startTimed(maker testbed.Maker, s shape, d disk, settings string) 
 	g.Configure(r, settings)
 	r.note("Start-up, until every host is shown", maker.Name, seconds, typical(func() float64 {
 		g.Stop()
-		return r.restart(g, func() bool {
-			answer, _ := testbed.Ask(g.Query, "/"+clusterName(0)+"?filter=summary\n")
-			return bytes.Contains(answer, fmt.Appendf(nil, `<HOSTS UP="%d"`, s.hosts))
-		})
+		return r.restart(g, func() bool { return showsEveryHost(g, s) })
 	}))
 	return g
+}
+
+func showsEveryHost(g *testbed.Gmetad, s shape) bool {
+	answer, _ := testbed.Ask(g.Query, "/"+clusterName(0)+"?filter=summary\n")
+	return bytes.Contains(answer, fmt.Appendf(nil, `<HOSTS UP="%d"`, s.hosts))
 }
 
 func (r *run) timeQueries(program string, g *testbed.Gmetad, s shape) {

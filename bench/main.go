@@ -4,27 +4,39 @@
 // prints each figure with its ratios and targets. It needs root, as it runs in
 // network and mount namespaces of its own, and `make peers`.
 //
-// Nothing here speeds up time or changes a default, apart from the archives of
-// the large trees. docs/performance.md has the method.
+// docs/contributing/benchmarks.md has the method.
 package main
 
 import (
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"os/signal"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
 // scratchVariable is set for the copy of this program inside the namespaces.
 const scratchVariable = "GANGLION_BENCH_SCRATCH"
+
+var (
+	quick     = flag.Bool("quick", false, "run small and short, to try a scenario; the figures then mean nothing")
+	workDir   = flag.String("dir", "/var/tmp", "work in this `folder`, which must be on the disk to be measured")
+	seriesDir = flag.String("series", os.Getenv("GANGLION_SERIES"), "a `folder` of real series for the scenario \"disk\"; also GANGLION_SERIES")
+)
+
+// sized returns the first number, or the second with -quick.
+func sized(full, small int) int {
+	if *quick {
+		return small
+	}
+	return full
+}
 
 func main() {
 	flag.Usage = usage
@@ -42,13 +54,15 @@ func main() {
 }
 
 func usage() {
-	fmt.Fprint(os.Stderr, "Usage: go run ./bench [SCENARIO]...\n\nWith no names, all run but those marked *.\n\n")
+	fmt.Fprint(os.Stderr, "Usage: go run ./bench [OPTION]... [SCENARIO]...\n\nWith no names, all run but those marked *.\n\n")
 	for _, s := range slices.CompactFunc(scenarios(), func(x, y scenario) bool { return x.name == y.name }) {
 		if s.optional {
 			s.name += " *"
 		}
 		fmt.Fprintf(os.Stderr, "  %-14s %s\n", s.name, s.title)
 	}
+	fmt.Fprintln(os.Stderr)
+	flag.PrintDefaults()
 }
 
 func choose(names []string) ([]scenario, error) {
@@ -68,7 +82,11 @@ func isolate() error {
 	if os.Getuid() != 0 {
 		return fmt.Errorf("namespaces and loop devices need root; run it with sudo, and GANGLION_PEERS=%s", testbed.PeerPath(""))
 	}
-	scratch, err := os.MkdirTemp("", "bench-")
+	var fs unix.Statfs_t
+	if unix.Statfs(*workDir, &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
+		return fmt.Errorf("%s is in memory; name a folder on a disk with -dir", *workDir)
+	}
+	scratch, err := os.MkdirTemp(*workDir, "bench-")
 	if err != nil {
 		return err
 	}
@@ -87,35 +105,4 @@ func isolate() error {
 		_ = syscall.Kill(-inner.Process.Pid, syscall.SIGKILL)
 	}()
 	return inner.Wait()
-}
-
-// runAll prints the report, and says whether every scenario ran to its end.
-func runAll(chosen []scenario) bool {
-	results := newReport(chosen)
-	if !attempt("setup", nil, func(r *run) { testbed.Run(r, testbed.Tool(r, "ip", "link", "set", "lo", "up")) }) {
-		return false
-	}
-	var failed atomic.Bool
-	perform := func(s scenario) {
-		log.Println(s.name, "started")
-		defer log.Println(s.name, "ended")
-		if !attempt(s.name, results.section(s.name), s.run) {
-			failed.Store(true)
-		}
-	}
-	var running [alone]sync.WaitGroup
-	for _, s := range chosen {
-		if s.company != alone {
-			running[s.company].Go(func() { perform(s) })
-		}
-	}
-	running[atFirst].Wait()
-	for _, s := range chosen {
-		if s.company == alone {
-			perform(s)
-		}
-	}
-	running[throughout].Wait()
-	results.print(os.Stdout)
-	return !failed.Load()
 }

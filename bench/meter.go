@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,48 +53,6 @@ func (r *run) number(text string) float64 {
 	r.check(err)
 	return number
 }
-
-// disk is a new ext4 file system on a loop device. Its operations are then one
-// daemon's alone, and no daemon's sync writes another's pages.
-type disk struct {
-	path, image string
-	device      uint64
-}
-
-func (r *run) newDisk() disk {
-	dir := r.TempDir()
-	d := disk{path: filepath.Join(dir, "disk"), image: filepath.Join(dir, "image")}
-	testbed.Run(r, testbed.Tool(r, "mkfs.ext4", "-q", "-E", "assume_storage_prezeroed=1", d.image, "32G"))
-	r.mount(&d)
-	r.Cleanup(func() { r.check(unix.Unmount(d.path, unix.MNT_DETACH)) })
-	return d
-}
-
-// remount drops all of the disk from the kernel's caches.
-func (r *run) remount(d *disk) {
-	r.check(unix.Unmount(d.path, 0))
-	r.mount(d)
-}
-
-func (r *run) mount(d *disk) {
-	testbed.Run(r, testbed.Tool(r, "mount", "--mkdir", "-o", "loop", d.image, d.path))
-	var stat unix.Stat_t
-	r.check(unix.Stat(d.path, &stat))
-	d.device = stat.Dev
-	testbed.Run(r, testbed.Tool(r, "losetup", "--direct-io=on", fmt.Sprint("/dev/loop", unix.Minor(d.device))))
-}
-
-// traffic is what has reached a device: reads, writes and flushes, and their bytes.
-type traffic struct{ operations, read, written float64 }
-
-func (r *run) traffic(d disk) traffic {
-	const reads, sectorsRead, writes, sectorsWritten, flushes = 0, 2, 4, 6, 15
-	stat := r.words(fmt.Sprintf("/sys/dev/block/%d:%d/stat", unix.Major(d.device), unix.Minor(d.device)))
-	column := func(i int) float64 { return r.number(stat[i]) }
-	return traffic{column(reads) + column(writes) + column(flushes), 512 * column(sectorsRead), 512 * column(sectorsWritten)}
-}
-
-func (r *run) sync(d disk) { testbed.Run(r, testbed.Tool(r, "sync", "--file-system", d.path)) }
 
 func elapsed(f func()) float64 {
 	began := time.Now()

@@ -49,11 +49,11 @@ type report []*section
 type section struct {
 	name, title string
 	mu          sync.Mutex
-	rows        []*row
+	rows        []*figure
 }
 
-// row is one figure, for each program that has it.
-type row struct {
+// figure is one row of a table, with a value for each program that has it.
+type figure struct {
 	name    string
 	unit    unit
 	values  map[string]float64
@@ -76,13 +76,13 @@ func (r report) section(name string) *section {
 	return nil
 }
 
-func (s *section) row(name string) *row {
+func (s *section) row(name string) *figure {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.rows, func(r *row) bool { return r.name == name }); i >= 0 {
+	if i := slices.IndexFunc(s.rows, func(r *figure) bool { return r.name == name }); i >= 0 {
 		return s.rows[i]
 	}
-	s.rows = append(s.rows, &row{name: name, unit: count, values: map[string]float64{}})
+	s.rows = append(s.rows, &figure{name: name, unit: count, values: map[string]float64{}})
 	return s.rows[len(s.rows)-1]
 }
 
@@ -93,21 +93,42 @@ func (s *section) note(name, program string, unit unit, value float64) {
 	r.unit, r.values[program] = unit, value
 }
 
-// want sets the target of being so many times better than a peer.
-func (r *row) want(factor float64, peer string) *row {
+// variant returns the row of a figure that ours also has in another configuration,
+// with the same peers beside it. It must be called once they have been measured.
+func (s *section) variant(name, configuration string) *figure {
+	usual, variant := s.row(name), s.row(name+configuration)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for program, value := range usual.values {
+		if program != ours {
+			variant.values[program] = value
+		}
+	}
+	s.rows = slices.DeleteFunc(s.rows, func(r *figure) bool { return r == variant })
+	s.rows = slices.Insert(s.rows, slices.Index(s.rows, usual)+1, variant)
+	return variant
+}
+
+// want sets the target of being so many times better than each of the peers. One that was not measured is a miss.
+func (r *figure) want(factor float64, peers ...string) *figure {
 	r.targets = append(r.targets, func() (string, bool) {
-		theirs, measured := r.values[peer]
-		return fmt.Sprintf("%g× %s", factor, peer), measured && factor*r.values[ours] <= theirs
+		missed := slices.ContainsFunc(peers, func(peer string) bool {
+			theirs, measured := r.values[peer]
+			return !measured || factor*r.values[ours] > theirs
+		})
+		return fmt.Sprintf("%g× %s", factor, strings.Join(peers, " and ")), !missed
 	})
 	return r
 }
 
-func (r *row) wantAtMost(limit float64) {
+func (r *figure) wantAtMost(limit float64) {
 	r.targets = append(r.targets, func() (string, bool) { return "at most " + r.unit(limit), r.values[ours] <= limit })
 }
 
 // print writes Markdown tables. A peer's figure is followed by its ratio to ours.
 func (r report) print(to io.Writer) {
+	var missed []string
+	targets := 0
 	for _, s := range r {
 		peers := map[string]bool{}
 		for _, row := range s.rows {
@@ -124,12 +145,18 @@ func (r report) print(to io.Writer) {
 		line(slices.Repeat([]string{"---"}, len(columns)+3))
 		for _, row := range s.rows {
 			line(row.cells(columns))
+			for _, verdict := range row.verdicts() {
+				if targets++; strings.HasSuffix(verdict, "MISSED") {
+					missed = append(missed, fmt.Sprintf("- %s: %s: %s\n", s.name, row.name, verdict))
+				}
+			}
 		}
 		_ = table.Flush()
 	}
+	fmt.Fprintf(to, "\n## %d of %d targets met\n\n%s", targets-len(missed), targets, strings.Join(missed, ""))
 }
 
-func (r *row) cells(peers []string) []string {
+func (r *figure) cells(peers []string) []string {
 	cells := []string{r.name, ""}
 	own, measured := r.values[ours]
 	if measured {
@@ -145,7 +172,11 @@ func (r *row) cells(peers []string) []string {
 			cells = append(cells, r.unit(theirs))
 		}
 	}
-	var verdicts []string
+	return append(cells, strings.Join(r.verdicts(), "; "))
+}
+
+func (r *figure) verdicts() (verdicts []string) {
+	_, measured := r.values[ours]
 	for _, target := range r.targets {
 		if text, met := target(); met && measured {
 			verdicts = append(verdicts, text+": met")
@@ -153,5 +184,5 @@ func (r *row) cells(peers []string) []string {
 			verdicts = append(verdicts, text+": MISSED")
 		}
 	}
-	return append(cells, strings.Join(verdicts, "; "))
+	return verdicts
 }

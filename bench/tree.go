@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/ganglion/ganglion/internal/outbound"
 	"github.com/ganglion/ganglion/rrdstore"
 	"github.com/ganglion/ganglion/rrdstore/rrd"
 )
@@ -94,6 +98,29 @@ func (r *run) plant(d disk, s shape, a archives) {
 	r.sync(d)
 }
 
+// keepUncached drops a tree from the page cache, and again each minute, as on a
+// machine whose memory is far smaller than its files.
+func (r *run) keepUncached(d disk) {
+	paths, err := filepath.Glob(filepath.Join(d.path, "*", "*", "*.rrd"))
+	r.check(err)
+	drop := func() {
+		for _, path := range paths {
+			if fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOATIME|unix.O_CLOEXEC, 0); err == nil {
+				_ = unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED)
+				_ = unix.Close(fd)
+			}
+		}
+	}
+	drop()
+	ctx, stop := context.WithCancel(context.Background())
+	r.Cleanup(stop)
+	go func() {
+		for outbound.Pause(ctx, time.Minute) {
+			drop()
+		}
+	}()
+}
+
 // history returns a file whose first two archives are full. With hosts, it is their summary.
 func (r *run) history(d rrd.Definition, end int64, hosts int, value func(t int64) float64) image {
 	var f rrd.File
@@ -112,21 +139,10 @@ func (r *run) history(d rrd.Definition, end int64, hosts int, value func(t int64
 
 // verifyTree checks every host's file against the rows that all its samples must give.
 func (r *run) verifyTree(root string, f *feed, a archives) {
-	type series struct {
-		metric
-		index int
-		times []int64
-	}
 	var want rrd.File
 	var text []byte
 	for cluster := range f.clusters {
-		byName := map[string]series{}
-		for _, t := range f.polls(cluster) {
-			for i, m := range f.metricsAt(t) {
-				byName[m.Name] = series{m, i, append(byName[m.Name].times, t)}
-			}
-		}
-		for name, s := range byName {
+		for _, s := range f.servedMetrics(cluster) {
 			definition := a.definition(s.metric, false)
 			for host := range f.hosts {
 				r.check(want.Init(definition, s.times[0]-1))
@@ -134,7 +150,7 @@ func (r *run) verifyTree(root string, f *feed, a archives) {
 					text = s.appendText(text[:0], host, s.index, t)
 					r.check(want.Update(t, string(text)))
 				}
-				r.check(compareRows(filepath.Join(root, clusterName(cluster), hostName(host), name+".rrd"), &want, s.times[0]))
+				r.check(compareRows(filepath.Join(root, clusterName(cluster), hostName(host), s.Name+".rrd"), &want, s.times[0]))
 			}
 		}
 	}

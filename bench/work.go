@@ -29,11 +29,15 @@ func clusterName(cluster int) string { return fmt.Sprintf("cluster%03d", cluster
 func hostName(host int) string       { return fmt.Sprintf("node%05d.example.org", host) }
 func hostIP(host int) string         { return fmt.Sprintf("10.0.%d.%d", host/250, host%250+1) }
 
-// metric is a description, and the size of its values in hundredths or whole units.
+// metric is a description, and how its values move.
 type metric struct {
 	*model.Descriptor
-	size uint64
+	size   uint64 // in hundredths or whole units
+	period int64  // seconds between readings
 }
+
+// collectEvery is the default gmond.conf's seconds between readings, by group. An application reports at every poll.
+var collectEvery = map[string]int64{"cpu": 20, "load": 20, "memory": 40, "network": 40, "disk": 40, "process": 80}
 
 // metricsAt returns stock gmond's numeric metrics, and then an application's,
 // of which every fourth is a counter.
@@ -42,7 +46,7 @@ func (s shape) metricsAt(t int64) (metrics []metric) {
 	add := func(d model.Descriptor, group, description string) {
 		d.Extra = []model.Pair{{Name: "GROUP", Value: group}, {Name: "DESC", Value: description}, {Name: "TITLE", Value: strings.ReplaceAll(d.Name, "_", " ")}}
 		size := map[string]uint64{"%": 2000, "KB": 4_000_000_000, "bytes/sec": 1_000_000_000, "packets/sec": 1_000_000}[d.Units]
-		metrics = append(metrics, metric{catalog.Describe(d), max(size, 1600)})
+		metrics = append(metrics, metric{catalog.Describe(d), max(size, 1600), max(collectEvery[group], pollStep)})
 	}
 	for _, m := range modules.StockMetrics() {
 		if d := (model.Descriptor{Name: m.Name, Type: m.Type, Units: m.Units, Slope: m.Slope, TMax: m.TMax, Extra: m.Extra}); d.Numeric() {
@@ -64,9 +68,11 @@ func (s shape) metricsAt(t int64) (metrics []metric) {
 
 func (m metric) fractional() bool { return m.Type == "float" || m.Type == "double" }
 
-// digits is a value in hundredths or whole units. Constants differ by host.
-// Everything else changes at every poll, by up to a tenth of its size.
+// digits is a value in hundredths or whole units. Constants differ by host. A gauge
+// drifts to a new level every ten minutes, and each reading has noise of 2% of its
+// size, which is about what the nodes of a busy cluster show.
 func (m metric) digits(host, index int, t int64) uint64 {
+	const drift = 600
 	series := uint64(host)<<32 | uint64(index)
 	level := m.size/4 + mix(series, 0)%(m.size/2)
 	switch m.Slope {
@@ -76,7 +82,9 @@ func (m metric) digits(host, index int, t int64) uint64 {
 		rate := level / 100
 		return uint64(t%(1<<28))*rate + mix(series, t)%rate
 	}
-	return level + mix(series, t)%(m.size/10)
+	t -= (t + int64(host)) % m.period
+	from, to, along := mix(series, -t/drift)%(m.size/4), mix(series, -t/drift-1)%(m.size/4), uint64(t%drift)
+	return level + (from*(drift-along)+to*along)/drift + mix(series, t)%(m.size/50)
 }
 
 func mix(series uint64, t int64) uint64 { return rand.NewPCG(series, uint64(t)).Uint64() }

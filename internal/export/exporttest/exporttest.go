@@ -3,7 +3,6 @@ package exporttest
 
 import (
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"testing"
 
@@ -59,7 +58,7 @@ func Poll(cluster string, second int64, hosts ...*model.Host) []*row.Batch {
 // OpenLog opens a history, which is closed with the test.
 func OpenLog(t testing.TB, dir string) *history.Store {
 	t.Helper()
-	store, err := history.Open(dir, history.Options{Log: slog.New(slog.DiscardHandler)})
+	store, err := history.Open(dir, history.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
