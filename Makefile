@@ -7,6 +7,7 @@ DESTDIR ?=
 RACE ?=
 TESTFLAGS ?=
 LABFLAGS ?=
+BENCHFLAGS ?=
 # Property tests draw the same cases on every run, unless another seed is given.
 export RAPID_SEED ?= 1
 ARCHES ?= amd64 arm64
@@ -45,7 +46,7 @@ bin/tools/golangci-lint: Makefile
 	GOBIN="$(CURDIR)/bin/tools" go install $(GOLANGCI_LINT)
 
 bench: build
-	go run ./bench
+	go run ./bench $(BENCHFLAGS)
 
 # Real grid systems under faults. It needs root; LABFLAGS=--help lists the choices.
 lab: build

@@ -102,7 +102,7 @@ func TestCarbonLinesAreStocks(t *testing.T) {
 	}
 }
 
-func TestCarbonKeepsPollsThroughAnOutageAndAReload(t *testing.T) {
+func TestCarbonKeepsPollsThroughAnOutageAKillAndAReload(t *testing.T) {
 	t.Parallel()
 	base := source(t, "c", func(now int64) []string { return []string{hostXML("h", 0, gauge("clock", now))} }) + "write_rrds off\ncarbon_server 127.0.0.1\n"
 	g := testbed.StartGmetad(t, testbed.Ganglion(), "", base+fmt.Sprint("carbon_port ", testbed.FreePort(t)))
@@ -115,6 +115,9 @@ func TestCarbonKeepsPollsThroughAnOutageAndAReload(t *testing.T) {
 		}
 		return nil
 	})
+	g.Kill()
+	g.Restart(t)
+	awaitPage(t, "http://"+g.HTTP+"/api/v1/status", "check carbon_server")
 	c := listenAsCarbon(t, port)
 	reload(t, g, base+fmt.Sprint("graphite_prefix new\ncarbon_port ", port))
 	first := strings.Fields(c.await(t, 2)[0])
