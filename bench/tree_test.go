@@ -15,6 +15,7 @@ func TestALostSampleIsNoticed(t *testing.T) {
 	const first, polls = 1_800_000_007, 8
 	metrics := shape{metrics: 50}.metricsAt(first)
 	m := metrics[len(metrics)-1]
+	m.size = 1e9 // so that no two samples are alike
 	definition := hourArchives.definition(m, false)
 	for lost := 1; lost <= polls; lost++ {
 		var want rrd.File
