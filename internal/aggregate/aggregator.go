@@ -33,7 +33,6 @@ type Settings struct {
 	UnsummarizedVMs bool
 	// Limits bound the bytes of each poll, and the hosts and metrics held from all of them.
 	Limits gxml.Limits
-	Sinks  []Sink
 }
 
 // pollLimits lets a poll list more than can be held, so that a source which
@@ -49,15 +48,6 @@ type Source struct {
 	Label     string
 	Step      int64    // seconds between polls
 	Addresses []string // host:port, each a copy of the same data
-}
-
-// Sink receives every committed poll, in order. It must not block, and must not
-// change what it is given, which it may keep.
-type Sink interface {
-	// Hosts gets the hosts that were sampled; their Current metrics are new.
-	Hosts(cluster string, time int64, hosts []*model.Host)
-	// Summary gets the sums of a cluster or child grid, or with no name, the grid's.
-	Summary(name string, time int64, sums []model.Sum)
 }
 
 // Options are fixed for an Aggregator's life.

@@ -10,6 +10,7 @@ import (
 	"testing/iotest"
 
 	"github.com/ganglion/ganglion/internal/gxml"
+	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -19,35 +20,59 @@ const t0 = 1_800_000_000
 type scene struct {
 	*testing.T
 	*Aggregator
-	recorded []string
+	recorded, own []string
+	store         Recorder // may be nil
 }
 
 func newScene(t *testing.T, adjust func(*Settings, *Options)) *scene {
 	s := &scene{T: t}
-	settings := Settings{GridName: "g", Sources: []Source{{Label: "a", Step: 15}, {Label: "b", Step: 15}}, Sinks: []Sink{s}}
-	options := Options{Log: slog.New(slog.DiscardHandler)}
+	settings := Settings{GridName: "g", Sources: []Source{{Label: "a", Step: 15}, {Label: "b", Step: 15}}}
+	options := Options{Recorder: s, Log: slog.New(slog.DiscardHandler)}
 	if adjust != nil {
 		adjust(&settings, &options)
+	}
+	if options.Recorder != nil && options.Recorder != Recorder(s) {
+		s.store, options.Recorder = options.Recorder, s
 	}
 	s.Aggregator = New(settings, options)
 	return s
 }
 
-func (s *scene) Hosts(cluster string, time int64, hosts []*model.Host) {
-	for _, host := range hosts {
-		for _, metric := range host.Current() {
-			if !metric.Stale {
-				s.recorded = append(s.recorded, fmt.Sprintf("%d %s/%s/%s=%s", time-t0, cluster, host.Name, metric.Name, metric.Value))
+// Append notes the known samples of hosts and sums.
+func (s *scene) Append(batches ...*row.Batch) {
+	if s.store != nil {
+		s.store.Append(batches...)
+	}
+	for _, batch := range batches {
+		for r := range batch.Rows() {
+			for i, sample := range r.Samples() {
+				name, at := r.Shape.Columns[i].Name, batch.Time/1000-t0
+				switch {
+				case row.IsOwn(r.Host):
+					s.own = append(s.own, fmt.Sprintf("%d %s/%s/%s=%v", at, batch.Cluster, r.Host[1:], name, sample.Value.Float()))
+				case !sample.Value.Known():
+				case r.Host == "":
+					s.recorded = append(s.recorded, fmt.Sprintf("%d %s/*/%s=%v:%d", at, batch.Cluster, name, sample.Value.Float(), sample.Hosts))
+				default:
+					s.recorded = append(s.recorded, fmt.Sprintf("%d %s/%s/%s=%s", at, batch.Cluster, r.Host, name, sample.Value.AppendText(nil)))
+				}
 			}
 		}
 	}
 }
 
-func (s *scene) Summary(name string, time int64, sums []model.Sum) {
-	for _, sum := range sums {
-		if value, hosts := sum.History(); hosts > 0 {
-			s.recorded = append(s.recorded, fmt.Sprintf("%d %s/*/%s=%v:%d", time-t0, name, sum.Name, value, hosts))
-		}
+func TestAClustersHostsAreCounted(t *testing.T) {
+	s := newScene(t, func(settings *Settings, _ *Options) { settings.Authority, settings.Sources = "u", settings.Sources[:1] })
+	if err := s.Ingest("a", strings.NewReader(`<GANGLIA_XML VERSION="3.7.2" SOURCE="gmond">`+clusterXML("c", 0, hostXML("n1"), hostXML("n2"), hostXML("n3 TN=99"))+"</GANGLIA_XML>"), t0); err != nil {
+		t.Fatal(err)
+	}
+	want := []string{
+		"0 c/summary/ganglion_summary_down;authority=u;grid=g=1",
+		"0 c/summary/ganglion_summary_step_seconds;authority=u;grid=g=15",
+		"0 c/summary/ganglion_summary_up;authority=u;grid=g=2",
+	}
+	if !slices.Equal(s.own, want) {
+		t.Errorf("got %q", s.own)
 	}
 }
 
@@ -141,7 +166,7 @@ func TestSummaryTakesUsableNumbersOfHostsThatAreUp(t *testing.T) {
 		hostXML("n2", "m=0.25"), hostXML("n3", "m=NaN"), hostXML("n4 TN=80", "m=100"))
 	s.wantSummary("3 up 1 down m=1.25/2")
 	s.wantHosts("n1 m=1 os=Linux; n2 m=0.25; n3 m=NaN; n4(down) m=100")
-	s.wantRecorded("0 c/n1/m=1", "0 c/n1/os=Linux", "0 c/n2/m=0.25", "0 c/n3/m=NaN", "0 c/*/m=1.25:2")
+	s.wantRecorded("0 c/n1/m=1", "0 c/n2/m=0.25", "0 c/*/m=1.25:2")
 }
 
 func TestVanishedMetricIsUnknownAndLingersUntilItsDMax(t *testing.T) {

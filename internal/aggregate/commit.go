@@ -79,13 +79,10 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 	for name := range report.awaited {
 		p.totals.await(name)
 	}
-	sampledHosts := a.mergeHosts(p, report.hosts, taken)
+	a.mergeHosts(p, report.hosts, taken)
 	p.addRelayed(report.summaries, taken)
 	a.expectHosts(p, result.time)
 	a.renewShare(p)
-	if taken.isNew {
-		a.recorder.hosts(report.Name, sampledHosts)
-	}
 	if taken.isNew && p.leads() {
 		sums := p.group.summary()
 		a.reviewGroup(p.group, sums, result.time)
@@ -94,7 +91,8 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 			a.memory.noteHosts(report.Name, p.group.hostsUp(), result.time)
 		}
 		if !a.starting(result) {
-			a.recorder.summary(&p.group.history, report.Name, sums.Metrics)
+			a.recorder.census(p, sums)
+			a.recorder.summary(&p.group.history, sums.Metrics)
 		}
 	}
 }
@@ -266,7 +264,7 @@ func (a *Aggregator) recordGrid(now, interval int64) {
 	grid := a.Grid()
 	a.reviewGrid(grid, now)
 	a.recorder.begin("", sampling{moment: moment{now: now, time: now}, step: gridStep, isNew: true})
-	a.recorder.summary(&a.grid, "", grid.Summary.Metrics)
+	a.recorder.summary(&a.grid, grid.Summary.Metrics)
 	a.recorder.commit()
 }
 

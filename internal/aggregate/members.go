@@ -8,9 +8,8 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 )
 
-// mergeHosts brings a group's hosts up to date with one source's list, records
-// and totals their metrics, and returns the hosts that were sampled.
-func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) []*model.Host {
+// mergeHosts brings a group's hosts up to date with one source's list, and records and totals their metrics.
+func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) {
 	p.complaints = nil
 	reported := a.matchHosts(p, listed)
 	a.takeOver(p, reported, taken.now)
@@ -20,7 +19,6 @@ func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) [
 		}
 	}
 	// They go in the source's order, as in stock a summary takes its first host's description.
-	var sampled []*model.Host
 	up, down := 0, 0
 	for _, h := range reported {
 		if h.owner != p {
@@ -28,7 +26,7 @@ func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) [
 				p.complainOfTwins(h.Host, h.report)
 			}
 		} else if a.updateHost(p, h, taken); h.Up {
-			sampled, up = append(sampled, h.Host), up+1
+			up++
 		} else {
 			down++
 		}
@@ -40,9 +38,7 @@ func (a *Aggregator) mergeHosts(p *part, listed []*model.Host, taken sampling) [
 	a.fadeUnreachable(p.group, taken.now)
 	if p.summary = p.totals.finish(); p.isGrid {
 		p.summary.Up, p.summary.Down = up, down
-		return nil
 	}
-	return sampled
 }
 
 // matchHosts gives each host that is listed its report, and returns them.

@@ -58,8 +58,8 @@ func TestBadSourcesHoldUpNoOthers(t *testing.T) {
 			_, err = to.Write(make([]byte, 1<<20))
 		}
 	}))
-	s := newScene(t, func(settings *Settings, _ *Options) {
-		settings.Sinks, settings.Limits = nil, gxml.Limits{Bytes: 4 << 20}
+	s := newScene(t, func(settings *Settings, options *Options) {
+		options.Recorder, settings.Limits = nil, gxml.Limits{Bytes: 4 << 20}
 		settings.Sources = []Source{
 			{"failover", 1, []string{closed, truncated, good}},
 			{"stalled", 1, []string{serve(t, func(io.Writer) { <-t.Context().Done() })}},
@@ -90,8 +90,8 @@ func TestBadSourcesHoldUpNoOthers(t *testing.T) {
 
 func TestAPollOutlastsReloads(t *testing.T) {
 	asked, release := make(chan struct{}, 100), make(chan struct{})
-	s := newScene(t, func(settings *Settings, _ *Options) {
-		settings.Sinks, settings.Sources = nil, []Source{{"slow", 3600, []string{serve(t, func(to io.Writer) {
+	s := newScene(t, func(settings *Settings, options *Options) {
+		options.Recorder, settings.Sources = nil, []Source{{"slow", 3600, []string{serve(t, func(to io.Writer) {
 			asked <- struct{}{}
 			<-release
 			whole("c")(to)
@@ -136,8 +136,8 @@ func TestHostsThatOnlyAStandbyListsAreNamed(t *testing.T) {
 			fmt.Fprintf(to, `<GANGLIA_XML><CLUSTER NAME="c" LOCALTIME="%d"><HOST NAME=%q IP=%q TN="1" TMAX="20"></HOST></CLUSTER></GANGLIA_XML>`, time.Now().Unix(), host, ip)
 		})
 	}
-	s := newScene(t, func(settings *Settings, _ *Options) {
-		settings.Sinks = nil
+	s := newScene(t, func(settings *Settings, options *Options) {
+		options.Recorder = nil
 		settings.Sources = []Source{{"c", 1, []string{alone("n1", "192.0.2.1"), alone("n1.example", "192.0.2.1"), alone("n2", "192.0.2.2"), alone("n3", "192.0.2.3")}}}
 	})
 	inBackground(t, s.Aggregator.Run)

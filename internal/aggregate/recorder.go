@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
 )
@@ -49,6 +50,8 @@ type layout struct {
 type summaryHistory struct {
 	latest  int64
 	running bool
+	// censusGroup is the host name of the row that goes with a cluster's sums.
+	censusGroup string
 }
 
 func (r *recorder) begin(cluster string, taken sampling) {
@@ -150,16 +153,39 @@ func (r *recorder) endHost(h *host) {
 
 func (r *recorder) endSummary(g *group) {
 	if g.history.running {
-		r.ends, g.history.running = append(r.ends, ending{g.name, "", g.history.latest}), false
+		r.ends = append(r.ends, ending{g.name, g.history.censusGroup, g.history.latest}, ending{g.name, "", g.history.latest})
+		g.history.running = false
 	}
 }
 
-// summary records the sums of the named cluster or child grid, or the whole grid.
-func (r *recorder) summary(history *summaryHistory, name string, sums []model.Sum) {
-	sums = slices.DeleteFunc(slices.Clone(sums), r.unsummarized)
-	for _, sink := range r.settings.Sinks {
-		sink.Summary(name, r.taken.time, sums)
+// census records what other gmetads that share a remote store need to show a cluster. Its sums must follow.
+func (r *recorder) census(p *part, sums model.Summary) {
+	group, authority, history := row.Own(export.SummaryGroup), r.settings.Authority, &p.group.history
+	if p.isGrid && p.group.name == r.settings.GridName {
+		group, authority = row.Own(export.NamesakeGroup), p.URL
 	}
+	if history.running && history.censusGroup != group {
+		r.rows.End(history.censusGroup)
+	}
+	history.censusGroup = group
+	for _, each := range p.group.parts { // The sums count only the hosts that are not shown.
+		up, down := countHosts(each.share.hosts)
+		sums.Up, sums.Down = sums.Up+up, sums.Down+down
+	}
+	labels := []model.Pair{{Name: export.AuthorityLabel, Value: authority}, {Name: export.GridLabel, Value: r.settings.GridName}}
+	var columns []row.Column
+	for _, name := range []string{export.DownName, export.StepName, export.UpName} {
+		columns = append(columns, row.Column{Name: model.JoinLabels(name, labels)})
+	}
+	r.rows.Row(group, row.ShapeOf(columns))
+	for column, count := range []int64{int64(sums.Down), r.taken.step, int64(sums.Up)} {
+		r.rows.SetValue(column, row.Plain(count, 0))
+	}
+}
+
+// summary records the sums of a cluster or child grid, or the whole grid.
+func (r *recorder) summary(history *summaryHistory, sums []model.Sum) {
+	sums = slices.DeleteFunc(slices.Clone(sums), r.unsummarized)
 	columns := make([]row.Column, len(sums))
 	for i, sum := range sums {
 		columns[i] = row.Column{Name: sum.Name, Kind: row.Sum}
@@ -181,12 +207,6 @@ func sampleOf(sum model.Sum) row.Sample {
 		return row.Sample{Value: row.Parse(strconv.FormatFloat(value, 'g', 15, 64)), Hosts: int64(hosts)}
 	}
 	return row.Sample{Value: row.Parse(sum.Text()), Hosts: int64(hosts)}
-}
-
-func (r *recorder) hosts(cluster string, hosts []*model.Host) {
-	for _, sink := range r.settings.Sinks {
-		sink.Hosts(cluster, r.taken.time, hosts)
-	}
 }
 
 func (r *recorder) unsummarized(sum model.Sum) bool {

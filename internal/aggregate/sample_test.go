@@ -70,7 +70,7 @@ func TestAValueThatHasStoppedIsUnknownButStaysListed(t *testing.T) {
 		s.poll("a", int64(15*i), hostXML("n1", fmt.Sprint("m=", 1+i/5, tn), "cores=8 SLOPE=zero TMAX=5 TN=9000", "os=Linux TYPE=string TMAX=5 TN="+fmt.Sprint(9000+15*i)))
 		if i == 4 {
 			s.wantHosts("n1 m=1 cores=8 os=Linux")
-			s.wantRecorded("60 c/n1/cores=8", "60 c/n1/os=Linux", "60 c/*/cores=8:1", "60 /*/cores=8:1")
+			s.wantRecorded("60 c/n1/cores=8", "60 c/*/cores=8:1", "60 /*/cores=8:1")
 		}
 	}
 	for _, series := range everywhere("m") {

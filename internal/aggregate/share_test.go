@@ -68,8 +68,8 @@ func BenchmarkSourceForEachHost(b *testing.B) {
 	for _, count := range []int{10, 100, 1000, 5000} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			var hosts []string
-			s := newScene(new(testing.T), func(settings *Settings, _ *Options) {
-				settings.Sources, settings.Sinks = nil, nil
+			s := newScene(new(testing.T), func(settings *Settings, options *Options) {
+				settings.Sources, options.Recorder = nil, nil
 				for i := range count {
 					settings.Sources = append(settings.Sources, Source{Label: strconv.Itoa(i), Step: 15})
 					hosts = append(hosts, hostXML(fmt.Sprint("n", i), metrics...))

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/history"
 )
 
@@ -18,6 +19,7 @@ func (s *Server) openHistory(settings *conf.Gmetad) (err error) {
 	}
 	if s.history, err = history.Open(filepath.Join(settings.StateDir, "history"), options); err == nil {
 		s.reporters, s.closers = append(s.reporters, s.history), append(s.closers, closeFunc(s.closeHistory))
+		control.Handle(&s.commands, "pack", s.pack)
 	}
 	return err
 }

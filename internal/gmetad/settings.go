@@ -15,7 +15,6 @@ func (s *Server) aggregation(settings *conf.Gmetad) aggregate.Settings {
 		GridName: asUTF8(settings.GridName), Authority: asUTF8(settings.Authority), Flatten: !settings.Scalable,
 		Summarized: settings.SummarizedMetrics, Unsummarized: settings.UnsummarizedMetrics, UnsummarizedVMs: settings.UnsummarizedSFlowVM,
 		Limits: gxml.Limits{Bytes: settings.MaxPollBytes, Hosts: settings.MaxHosts, Metrics: settings.MaxSeries},
-		Sinks:  []aggregate.Sink{&s.exports},
 	}
 	for _, source := range settings.Sources {
 		wanted.Sources = append(wanted.Sources, aggregate.Source{Label: asUTF8(source.Name), Step: int64(source.Interval / time.Second), Addresses: source.Addresses})
