@@ -80,6 +80,7 @@ type HTTP struct {
 	AllowedHosts    []string
 	TLSCert, TLSKey string
 	Htpasswd        string
+	TokenFiles      map[string]string // by user
 	ProxyUserHeader string
 	TrustedProxies  Networks
 	ProxySecretFile string

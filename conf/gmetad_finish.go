@@ -42,7 +42,7 @@ func (r *gmetadReader) checkConflicts() error {
 	switch {
 	case g.XMLPort == g.InteractivePort:
 		return b.at("interactive_port", "xml_port").errorf("xml_port and interactive_port are both %d; change one", g.XMLPort)
-	case g.HTTP.RequireLogin && g.HTTP.Htpasswd == "" && g.HTTP.ProxyUserHeader == "":
+	case g.HTTP.RequireLogin && g.HTTP.Htpasswd == "" && g.HTTP.ProxyUserHeader == "" && g.HTTP.TokenFiles == nil:
 		return b.at("http_require_login").errorf("nobody could log in; set http_htpasswd or http_proxy_user_header")
 	case g.Remote.Username != "" && g.Remote.BearerTokenFile != "":
 		return b.at("remote_bearer_token_file").errorf("remote_username and remote_bearer_token_file are two ways to log in; keep one")
@@ -126,6 +126,9 @@ func (r *gmetadReader) noteNeeds() {
 	need("http_tls_key", g.HTTP.TLSKey, pathExists)
 	need("http_htpasswd", g.HTTP.Htpasswd, pathExists)
 	need("http_proxy_secret_file", g.HTTP.ProxySecretFile, pathExists)
+	for _, file := range g.HTTP.TokenFiles {
+		need("http_token", file, pathExists)
+	}
 	need("web_report_dir", g.HTTP.ReportDir, pathExists)
 	need("remote_password_file", g.Remote.PasswordFile, pathExists)
 	need("remote_bearer_token_file", g.Remote.BearerTokenFile, pathExists)

@@ -82,6 +82,7 @@ func (h *HTTP) keys() []key {
 		{"http_tls_cert", "", text(&h.TLSCert), "A PEM certificate chain, to serve HTTPS."},
 		{"http_tls_key", "", text(&h.TLSKey), "Its private key."},
 		{"http_htpasswd", "", text(&h.Htpasswd), "A file of the users who may log in."},
+		{"http_token", "", value{kind: "list", list: true, set: h.addToken}, "`USER FILE`: a program that sends the file's token may read as that user. Repeat it for each user."},
 		{"http_proxy_user_header", "", text(&h.ProxyUserHeader), "The header in which a proxy names the user it has logged in."},
 		{"http_trusted_proxies", "", networks(&h.TrustedProxies), "The addresses and networks from which that header is believed."},
 		{"http_proxy_secret_file", "", text(&h.ProxySecretFile), "A file with a secret that the proxy must send in `X-Ganglion-Secret`, so that no other program at its address is believed."},

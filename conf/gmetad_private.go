@@ -45,7 +45,7 @@ func (r *gmetadReader) finishPrivacy() {
 	if h.Listen == "" {
 		return
 	}
-	if r.table.has("http_private_cluster") && h.Htpasswd == "" && h.ProxyUserHeader == "" {
+	if r.table.has("http_private_cluster") && h.Htpasswd == "" && h.ProxyUserHeader == "" && h.TokenFiles == nil {
 		r.warn(r.table.at("http_private_cluster"), "nobody can log in, so nobody sees a private cluster; set http_htpasswd or http_proxy_user_header")
 	}
 	r.noteUnlabelledRules()

@@ -21,7 +21,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/query"
 )
 
 // now is a whole number of hours, so that every step divides it.
@@ -163,18 +165,21 @@ var apiSpec = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewL
 // testSite is a frontend whose every native answer is held against openapi.yaml.
 type testSite struct {
 	*Server
-	t       testing.TB
-	grid    *model.Grid
-	history *formulas
-	dir     string
+	t        testing.TB
+	grid     *model.Grid
+	history  *formulas
+	recorded *history.Store // for queries
+	dir      string
 }
 
 func newTestSite(t testing.TB, changes ...func(*Options)) *testSite {
 	t.Helper()
 	s := &testSite{t: t, dir: t.TempDir()}
 	s.grid, s.history = testGrid()
+	s.recorded = openStore(t)
 	options := Options{
-		Grid: func() *model.Grid { return s.grid }, History: s.history, Hosts: hostRecord{},
+		Queries: query.New(query.Options{History: s.recorded}),
+		Grid:    func() *model.Grid { return s.grid }, History: s.history, Hosts: hostRecord{},
 		Status: func() model.Status {
 			return model.Status{Ready: true, Stats: []model.Stat{{Name: "lag", Value: math.NaN()}}, Troubles: []model.Trouble{{Part: "storage", Message: "The disk is full.", Since: now - 7}}}
 		},

@@ -79,7 +79,7 @@ paths:
     get:
       summary: One graph as data or as an image.
       description: |
-        A metric (`m`), a report (`g`), an aggregate (`hreg` or `hl`, with `mreg`), or a report stored in a view (`vn`, `item_id`).
+        A metric (`m`), a report (`g`), an aggregate (`hreg` or `hl`, with `mreg`), an expression (`expr`), or a report stored in a view (`vn`, `item_id`).
         With `c` and `h` it is of a host; with `c` alone, the sum over a cluster or child grid; with neither, over the grid.
         For an aggregate, `c` limits the hosts to one cluster. A graph without history is a 200 with a `note`;
         a cluster, host or metric that is neither reported nor stored is a 404, and history that cannot be read a 503.
@@ -91,9 +91,10 @@ paths:
         - &hreg {name: hreg, in: query, description: "Host lists, such as n[01-16], or patterns (RE2, unanchored, case-blind)", schema: &strings {type: array, items: {type: string}}}
         - &mreg {name: mreg, in: query, description: Metric patterns, schema: *strings}
         - {name: hl, in: query, description: "Exact hosts, as `host|cluster,host|cluster`; each `mreg` is then a plain name", schema: {type: string}}
+        - {name: expr, in: query, description: "PromQL. Each row is its value at the row's end", schema: {type: string}}
         - {name: vn, in: query, description: View, schema: {type: string}}
         - {name: item_id, in: query, description: Item of that view, schema: {type: string}}
-        - {name: gtype, in: query, description: How an aggregate is drawn, schema: {type: string, enum: [line, stack, percent], default: line}}
+        - {name: gtype, in: query, description: How an aggregate or expression is drawn, schema: {type: string, enum: [line, stack, percent], default: line}}
         - &ts {name: ts, in: query, description: 1 adds the previous period, schema: {type: integer, enum: [0, 1]}}
         - &peaks {name: peaks, in: query, description: "1 adds each row's least and greatest sample: as low and high in JSON, and as two more series in CSV and images", schema: {type: integer, enum: [0, 1]}}
         - {name: title, in: query, schema: {type: string}}
@@ -188,6 +189,29 @@ paths:
                   metric_count: {type: integer}
                   series_count: {type: integer}
                   series_limit: {type: integer, description: The most that one graph may hold}
+        default: *error
+  /expression:
+    get:
+      summary: The fault in an expression that is being typed, and names for the place of the cursor.
+      parameters:
+        - {name: before, in: query, description: The text before the cursor, schema: {type: string}}
+        - {name: after, in: query, description: The text after it, schema: {type: string}}
+      responses:
+        "200":
+          description: The best 30 choices, among the series of the last hour
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [fault, typed, choices]
+                properties:
+                  fault:
+                    type: object
+                    nullable: true
+                    description: Why it cannot be drawn, and the expression cut around the `text` that is to blame
+                    properties: {message: {type: string}, before: {type: string}, text: {type: string}, after: {type: string}}
+                  typed: {type: string, description: The end of `before` that a choice replaces}
+                  choices: {type: array, items: {type: object, properties: {text: {type: string}, kind: {type: string, enum: [metric, function, label, value]}}}}
         default: *error
   /reports:
     get:

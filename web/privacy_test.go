@@ -60,6 +60,8 @@ func newPrivateSite(t *testing.T) *testSite {
 		{"item_id": "7", "series": [{"hostname": "ledger1", "clustername": "prod", "metric": "load_one", "label": "ledger1"}]},
 		{"aggregate_graph": "true", "host_regex": [{"regex": "^ledger"}], "metric_regex": [{"regex": "load"}]},
 		{"aggregate_graph": "true", "host_list": "a|web,ledger1|prod", "metric_regex": [{"regex": "load_one"}]}]}`)
+	s.write("view_asked.json", `{"items": [{"expression": "up{cluster='prod'}"}, {"expression": "1 + up{instance=~'ledger1:.*'}"}, {"expression": "up"}]}`)
+	s.recordPrivateSeries()
 	s.write("view_ledgers.json", `{"items": [{"cluster": "prod", "graph": "load_report"}]}`)
 	s.write("host_ledger1.json", `torn`)
 	return s
@@ -71,8 +73,9 @@ func TestNoRouteShowsAPrivateCluster(t *testing.T) {
 	const common = "&m=load_one&metric_name=load_one&operator=more&critical_value=1&checks=load_one,more,1&hosts=all&id=e&term=l"
 	queries := []string{
 		"", "c=prod", "c=PROD", "c=prod&h=ledger1", "c=prod&h=ledger0", "G=prod", "host=ledger1&hostname=ledger1", "host=edger", "q=edger", "q=l", "at=1799999900",
-		"hreg=.&mreg=.&aggregate=1", "hl=ledger1|prod&mreg=load_one&aggregate=1", "vn=mixed", "vn=mixed&item_id=7", "action=list",
+		"hreg=.&mreg=.&aggregate=1", "hl=ledger1|prod&mreg=load_one&aggregate=1", "vn=mixed", "vn=asked", "vn=mixed&item_id=7", "action=list",
 		"action=get&view_name=mixed", "action=get&c=prod&h=ledger1",
+		`query={__name__!=""}&match[]={__name__!=""}&start=1799996400&end=1800000000&step=60&before={host="`, `expr={__name__!=""}`,
 	}
 	site, err := s.site()
 	if err != nil {
@@ -106,7 +109,8 @@ func TestNoRouteShowsAPrivateCluster(t *testing.T) {
 	}
 	for route := range strings.FieldsSeq(`/api/v1/grid /api/v1/cluster /api/v1/host /api/v1/search /api/v1/status /api/v1/notifications /api/v1/graph /api/v1/graphs /api/v1/matrix
 		/api/v1/match /api/v1/health /api/v1/health/lanes /api/v1/health/incidents /api/v1/views /api/v1/view /api/v1/events /api/v1/event /graph.php
-		/get_overlay_events.php /api/host.php /api/metrics.php /api/search.php /api/views.php /api/events.php /api/rundeck.php /nagios/check_metric.php`) {
+		/get_overlay_events.php /api/host.php /api/metrics.php /api/search.php /api/views.php /api/events.php /api/rundeck.php /nagios/check_metric.php
+		/api/v1/expression /prometheus/api/v1/query /prometheus/api/v1/query_range /prometheus/api/v1/series /prometheus/api/v1/metadata`) {
 		if !shown[route] {
 			t.Errorf("%s shows ann nothing private, so it was not put to the test", route)
 		}

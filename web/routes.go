@@ -41,6 +41,7 @@ func (s *Server) apiRoutes() chi.Router {
 	r.Get("/matrix", run.History(s.matrix))
 	r.Get("/match", run.History(s.match))
 	r.Get("/report", run.History(s.report))
+	r.Get("/expression", run.History(s.expression))
 	r.Get("/changes", run.History(s.changes))
 
 	r.Get("/health", run.Read(s.withHealth(s.health)))
@@ -76,6 +77,7 @@ func (s *Server) site() (chi.Router, error) {
 	site := s.newRouter()
 	site.Use(middleware.GetHead)
 	site.Mount("/api/v1", s.apiRoutes())
+	site.Mount("/prometheus/api/v1", s.prometheusRoutes())
 	old := legacy.Frontend{Run: s.run, Guard: s.guard, Graphs: s.graphs, Views: s.views, Events: s.events, Pages: s.pages, Draw: s.draw}
 	old.AddRoutes(site)
 	for path, handlerFor := range s.options.Extra {

@@ -23,6 +23,7 @@ import (
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/netserve"
+	"github.com/ganglion/ganglion/internal/query"
 	"github.com/ganglion/ganglion/web/access"
 	"github.com/ganglion/ganglion/web/chart"
 	"github.com/ganglion/ganglion/web/endpoint"
@@ -36,10 +37,11 @@ const (
 	maxHeaderBytes = 64 << 10
 )
 
-// Options are a server's sources and settings. Grid, History and Status are required.
+// Options are a server's sources and settings. Grid, History, Queries and Status are required.
 type Options struct {
 	Grid    func() *model.Grid // the latest snapshot
 	History model.History
+	Queries *query.Engine
 	Status  func() model.Status
 	Hosts   HostLog
 	Health  HealthLog
@@ -116,7 +118,7 @@ func New(options Options) (*Server, error) {
 		}
 	}
 	s.run = endpoint.NewRunner(options.Now, s.guard, options.Logger, options.Memory)
-	s.graphs = &graph.Source{History: s.options.History, Reports: graph.NewReports(options.ReportDir), ViewItem: s.views.Item}
+	s.graphs = &graph.Source{History: s.options.History, Queries: s.queries, Reports: graph.NewReports(options.ReportDir), ViewItem: s.views.Item}
 	s.handler, err = s.routes(options.Grid)
 	return s, err
 }

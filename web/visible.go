@@ -7,6 +7,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/query"
 	"github.com/ganglion/ganglion/web/privacy"
 )
 
@@ -14,13 +15,15 @@ import (
 // the viewer in the context, and none is left that would show a private cluster.
 type visibleOptions struct {
 	Options
-	Status func(context.Context) model.Status
-	Health *visibleHealth
+	Status  func(context.Context) model.Status
+	Health  *visibleHealth
+	Queries func(context.Context) *query.Engine
 }
 
 func visibleOnly(whole Options) visibleOptions {
 	visible := visibleOptions{Options: whole, Status: func(ctx context.Context) model.Status { return privacy.From(ctx).Status(whole.Status()) }}
 	visible.Grid, visible.Options.Status, visible.Options.Health = nil, nil, nil
+	visible.Options.Queries, visible.Queries = nil, visibleQueries(whole)
 	visible.History = privacy.History{Whole: whole.History}
 	if whole.Hosts != nil {
 		visible.Hosts = visibleHosts{whole.Hosts}

@@ -73,6 +73,17 @@ func NameOf(metric string) Name {
 	return name
 }
 
+// CouldBeIn is a quick test that every metric of a family passes, and few others.
+func CouldBeIn(metric, family string) bool {
+	family = strings.TrimPrefix(family, Prefix)
+	for i := range len(metric) {
+		if i == len(family) || metric[i] != family[i] {
+			return toNameRune(rune(metric[i])) != rune(metric[i])
+		}
+	}
+	return len(metric) == len(family)
+}
+
 // NeedsHost reports whether the name is a local exporter's, whose instance lacks the host until On adds it.
 func (n Name) NeedsHost() bool { return n.localInstance() >= 0 }
 

@@ -53,6 +53,9 @@ func TestMetricOfUndoesNameOf(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		metric := strings.Join(append([]string{bases.Draw(t, "base")}, rapid.SliceOfN(labels, 0, 3).Draw(t, "labels")...), ";")
 		name := NameOf(metric).On("h")
+		if !CouldBeIn(metric, name.Family) || CouldBeIn("b"+metric, name.Family) {
+			t.Fatalf("the quick test is wrong about %s in %s", metric, name.Family)
+		}
 		name.Labels = append(name.Labels, model.Pair{Name: ClusterLabel, Value: "c"}, model.Pair{Name: HostNameLabel, Value: "h"})
 		if back := MetricOf(name); back != metric {
 			t.Fatalf("%s became %v, and then %s", metric, name, back)

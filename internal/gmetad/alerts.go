@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/prometheus/promql"
-
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/alert"
 	"github.com/ganglion/ganglion/internal/alert/rule"
@@ -22,14 +20,6 @@ func LoadRules(settings *conf.Gmetad) (*rule.Set, error) {
 	return rule.Load(settings.Alerts.RuleFiles, settings.Alerts.Off)
 }
 
-// noQueries stands until history can be queried.
-type noQueries struct{}
-
-func (noQueries) Instant(context.Context, string, time.Time) (promql.Vector, error) { return nil, nil }
-func (noQueries) Range(context.Context, string, time.Time, time.Time, time.Duration) (promql.Matrix, error) {
-	return nil, nil
-}
-
 func (s *Server) openAlerts(settings *conf.Gmetad) error {
 	rules, err := LoadRules(settings)
 	if err != nil {
@@ -37,7 +27,7 @@ func (s *Server) openAlerts(settings *conf.Gmetad) error {
 	}
 	s.alerts, err = alert.Open(alert.Options{
 		StateDir: settings.StateDir, Retention: int64(settings.Health.Retention / time.Second), FoldHostCase: !settings.CaseSensitiveHostnames,
-		Querier: noQueries{}, Troubles: s.troubles, Events: s.eventFinder(), Log: s.log,
+		Querier: s.queries, Troubles: s.troubles, Events: s.eventFinder(), Log: s.log,
 	}, rules, NotifySettings(settings).Frontend)
 	if err != nil {
 		return err

@@ -26,12 +26,12 @@ func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 	frontend, err := web.New(web.Options{
 		Grid: s.frontendGrid, History: currentHistory{s}, Status: s.Status, Hosts: s.tracker, Health: s.tracker, Alerts: s.alerts, Memory: s.memory, Logger: s.log,
 		Availability: availability{s}, Notifications: s.notifier,
-		Pages:        ui.Files, Extra: map[string]func(*privacy.Viewer) http.Handler{"/metrics": s.metricsPage},
+		Queries: s.queries, Pages: ui.Files, Extra: map[string]func(*privacy.Viewer) http.Handler{"/metrics": s.metricsPage},
 		Settings: web.Settings{
 			Prefix: settings.Prefix, TLSCert: settings.TLSCert, TLSKey: settings.TLSKey, Banner: settings.Banner,
 			ConfDir: settings.ConfDir, ReportDir: settings.ReportDir,
 			Access: access.Settings{
-				AllowedHosts: settings.AllowedHosts, Htpasswd: settings.Htpasswd, RequireLogin: settings.RequireLogin,
+				AllowedHosts: settings.AllowedHosts, Htpasswd: settings.Htpasswd, TokenFiles: settings.TokenFiles, RequireLogin: settings.RequireLogin,
 				ProxyUserHeader: settings.ProxyUserHeader, TrustedProxies: settings.TrustedProxies, PrivateClusters: settings.PrivateClusters,
 				ProxySecretFile: settings.ProxySecretFile, Editors: settings.Editors, Record: s.changes.Record,
 				SessionFile: filepath.Join(s.settings.Load().StateDir, "sessions.json"),

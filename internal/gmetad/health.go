@@ -60,6 +60,7 @@ func (s *Server) watchHealth() {
 		default:
 		}
 		s.tracker.Observe(s.aggregator.Grid(), time.Now().Unix())
+		s.recordOwn(time.Now(), s.Status)
 		select {
 		case <-s.ctx.Done():
 		case <-time.After(judgeAtMostEvery):

@@ -25,6 +25,7 @@ import (
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/inventory"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/query"
 	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/web"
 )
@@ -54,6 +55,8 @@ type Server struct {
 	alerts     *alert.Engine
 	notifier   *notify.Notifier
 	inventory  *inventory.Inventory
+	queries    *query.Engine
+	own        ownSeries
 	ports      *ports.Server
 	trust      trust
 	commands   control.Server
@@ -94,6 +97,7 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 		return nil, errors.Join(err, s.Close())
 	}
 	s.openInventory(settings)
+	s.openQueries(settings)
 	if err := s.openAlerts(settings); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -154,6 +158,7 @@ func (s *Server) Close() (err error) {
 func (s *Server) Replay(label string, xml io.Reader, at int64) error {
 	err := s.aggregator.Ingest(label, xml, at)
 	s.tracker.Observe(s.aggregator.Grid(), at)
+	s.recordOwn(time.Unix(at, 0), nil)
 	s.alerts.Evaluate(s.ctx, at)
 	return err
 }

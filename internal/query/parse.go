@@ -1,6 +1,47 @@
 package query
 
-import "github.com/prometheus/prometheus/promql/parser"
+import (
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/prometheus/prometheus/promql/parser"
+)
+
+// PrometheusVersion is the release that the engine is from.
+const PrometheusVersion = "3.16.0"
 
 // Parser reads the PromQL that gmetad evaluates: Prometheus's, without its experiments.
 func Parser() parser.Parser { return parser.NewParser(parser.Options{}) }
+
+// Fault is why an expression cannot be drawn, and the expression cut around the part that is to blame.
+type Fault struct {
+	Message string `json:"message"`
+	Before  string `json:"before"`
+	Text    string `json:"text"`
+	After   string `json:"after"`
+}
+
+// FaultIn returns the first fault in an expression for a graph, or nil. An empty one has none.
+func FaultIn(expr string) *Fault {
+	parsed, err := Parser().ParseExpr(expr)
+	faults, located := errors.AsType[parser.ParseErrors](err)
+	switch {
+	case strings.TrimSpace(expr) == "":
+		return nil
+	case located && len(faults) > 0:
+		from := min(max(int(faults[0].PositionRange.Start), 0), len(expr))
+		to := min(max(int(faults[0].PositionRange.End), from), len(expr))
+		for to < len(expr) && !utf8.RuneStart(expr[to]) {
+			to++
+		}
+		return &Fault{faults[0].Err.Error(), expr[:from], expr[from:to], expr[to:]}
+	case err != nil:
+		return &Fault{Message: err.Error(), Text: expr}
+	case parsed.Type() == parser.ValueTypeMatrix:
+		return &Fault{Message: "a range cannot be drawn as it is; put it in a function such as rate or avg_over_time", Text: expr}
+	case parsed.Type() == parser.ValueTypeString:
+		return &Fault{Message: "text cannot be drawn", Text: expr}
+	}
+	return nil
+}

@@ -12,6 +12,9 @@ func (g *Guard) CheckEdit(r *http.Request) error {
 	if g.Method() == "none" {
 		return param.Refuse(http.StatusForbidden, "this frontend is read-only; set http_htpasswd or http_proxy_user_header in gmetad.conf to allow changes")
 	}
+	if _, sent := g.bearer(r); sent {
+		return param.Refuse(http.StatusForbidden, "a token may only read; log in with a password to make changes")
+	}
 	if err := g.CheckOrigin(r); err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ import (
 type Settings struct {
 	AllowedHosts    []string
 	Htpasswd        string
+	TokenFiles      map[string]string // by user
 	ProxyUserHeader string
 	TrustedProxies  []netip.Prefix
 	ProxySecretFile string
@@ -54,7 +55,7 @@ func New(settings Settings, prefix string, log *slog.Logger) (*Guard, error) {
 	}
 	var err error
 	if settings.ProxySecretFile != "" {
-		if g.proxySecret, err = readSecret(settings.ProxySecretFile); err != nil {
+		if g.proxySecret, err = readSecret("http_proxy_secret_file", settings.ProxySecretFile); err != nil {
 			return nil, err
 		}
 	}
@@ -63,10 +64,10 @@ func New(settings Settings, prefix string, log *slog.Logger) (*Guard, error) {
 			return nil, err
 		}
 	}
-	if settings.RequireLogin && g.Method() == "none" {
+	if settings.RequireLogin && g.Method() == "none" && len(settings.TokenFiles) == 0 {
 		return nil, errors.New("http_require_login needs http_htpasswd or http_proxy_user_header")
 	}
-	return g, nil
+	return g, g.checkTokenFiles()
 }
 
 // Method says how users log in: "password", "proxy" or "none".
@@ -113,6 +114,9 @@ func (g *Guard) findUser(r *http.Request) (string, error) {
 		if names := r.Header.Values(header); len(names) == 1 && names[0] != "" && names[0] != "(null)" {
 			return names[0], nil
 		}
+	}
+	if token, sent := g.bearer(r); sent {
+		return g.tokenUser(r, token)
 	}
 	if g.users == nil {
 		return "", nil

@@ -16,14 +16,14 @@ const (
 	shortestSecret = 16
 )
 
-func readSecret(path string) (string, error) {
+func readSecret(directive, path string) (string, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return "", fmt.Errorf("http_proxy_secret_file: %w", err)
+		return "", fmt.Errorf("%s: %w", directive, err)
 	}
 	secret := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
 	if len(secret) < shortestSecret {
-		return "", fmt.Errorf("http_proxy_secret_file: %s holds fewer than %d characters; fill it with `openssl rand -hex 32`", path, shortestSecret)
+		return "", fmt.Errorf("%s: %s holds fewer than %d characters; fill it with `openssl rand -hex 32`", directive, path, shortestSecret)
 	}
 	return secret, nil
 }

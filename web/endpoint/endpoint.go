@@ -48,8 +48,9 @@ type Call struct {
 	Reply http.Header
 	User  string // set in an Edit
 
-	change string          // as Changed worded it
-	body   strings.Builder // as far as it was decoded
+	unlimited io.Reader       // the body
+	change    string          // as Changed worded it
+	body      strings.Builder // as far as it was decoded
 }
 
 // Window reads the native API's time parameters.
@@ -79,6 +80,17 @@ func (c *Call) ReadForm() {
 	if err != nil {
 		c.Query.Fail("body", "%v; send a form of at most %d KiB", err, maxBody>>10)
 	}
+}
+
+// ReadLargeForm is ReadForm with a higher limit. It charges for the form, and for what is parsed from it.
+func (c *Call) ReadLargeForm(limit int) error {
+	const parsedBytes = 64 // for each that is sent
+	form, err := io.ReadAll(io.LimitReader(c.unlimited, int64(limit)+1))
+	if err != nil || len(form) > limit {
+		return param.Bad("body", "send a whole form of at most %d KiB", limit>>10)
+	}
+	c.Query = param.Parse(c.URL.RawQuery + "&" + string(form))
+	return memory.Reserve(c.Context(), len(form)*parsedBytes)
 }
 
 // TakeFault returns the query's fault, for a handler that words refusals itself.
@@ -124,7 +136,7 @@ func (r *Runner) Open(f Func) http.HandlerFunc {
 		defer cancel()
 		ctx, release := r.memory.Open(ctx)
 		defer release()
-		call := &Call{Request: request.WithContext(ctx), Query: param.Parse(request.URL.RawQuery), Grid: privacy.From(ctx).Grid(), Now: r.now(), Reply: w.Header()}
+		call := &Call{Request: request.WithContext(ctx), Query: param.Parse(request.URL.RawQuery), Grid: privacy.From(ctx).Grid(), Now: r.now(), Reply: w.Header(), unlimited: request.Body}
 		call.Body = http.MaxBytesReader(w, request.Body, maxBody)
 		answer, err := f(call)
 		var raw Raw

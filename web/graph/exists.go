@@ -15,7 +15,7 @@ func (s *Source) Misspelt(ctx context.Context, grid *model.Grid, r Request) erro
 	r = r.spelt(grid)
 	named := model.Series{Cluster: r.Cluster, Host: r.Host, Metric: r.Metric}
 	switch {
-	case r.Item != "":
+	case r.Item != "" || r.Expression != nil:
 		return nil
 	case r.Aggregate != nil && len(r.Aggregate.Listed) > 0:
 		named = model.Series{Cluster: r.Aggregate.Listed[0].Cluster, Host: r.Aggregate.Listed[0].Host, Metric: r.Aggregate.Names[0]}

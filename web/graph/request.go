@@ -13,7 +13,8 @@ type Request struct {
 	Cluster, Host  string
 	Metric, Report string
 	View, Item     string
-	Aggregate      *Aggregate // nil for the other kinds
+	Aggregate      *Aggregate  // nil for the other kinds
+	Expression     *Expression // likewise
 	Previous       bool
 	Peaks          bool
 	Query          string // the parameters that were read
@@ -50,7 +51,7 @@ func ParseRequest(q *param.Reader) Request {
 	r := Request{
 		Cluster: q.Text("c"), Host: q.Text("h"), Metric: q.Text("m"), Report: q.Text("g"),
 		Previous: q.Flag("ts"), Peaks: q.Flag("peaks"), hide: q.List("hide"), only: q.List("only"),
-		Query: q.Encode("c", "h", "m", "g", "hreg", "mreg", "hl", "vn", "item_id", "gtype", "ts", "title", "vl",
+		Query: q.Encode("c", "h", "m", "g", "hreg", "mreg", "hl", "expr", "vn", "item_id", "gtype", "ts", "title", "vl",
 			"x", "n", "warn", "crit", "scale", "show_total", "gs", "glegend", "lgnd_xh", "sortit", "lw"),
 		look: Look{
 			Title: q.Text("title"), Units: strings.TrimSpace(q.Text("vl")),
@@ -64,12 +65,14 @@ func ParseRequest(q *param.Reader) Request {
 	switch {
 	case q.Text("item_id") != "":
 		r.View, r.Item = q.Required("vn"), q.Text("item_id")
+	case strings.TrimSpace(q.Text("expr")) != "":
+		r.Expression = parseExpression(q)
 	case len(q.List("hreg")) > 0 || len(q.List("mreg")) > 0 || q.Text("hl") != "":
 		r.Aggregate = parseAggregate(q)
 	case r.Host != "" && r.Cluster == "":
 		q.Fail("c", "name the cluster that the host is in")
 	case r.Metric == "" && r.Report == "":
-		q.Fail("m", "name a metric, a report (g) or an aggregate (hreg and mreg)")
+		q.Fail("m", "name a metric, a report (g), an aggregate (hreg and mreg) or an expression (expr)")
 	}
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/query"
 	"github.com/ganglion/ganglion/internal/units"
 	"github.com/ganglion/ganglion/web/jsonfile"
 	"github.com/ganglion/ganglion/web/memory"
@@ -17,6 +18,8 @@ import (
 // Source makes graphs.
 type Source struct {
 	History model.History
+	// Queries returns the engine for the viewer in the context.
+	Queries func(context.Context) *query.Engine
 	Reports *Reports
 	// ViewItem returns a report that is stored in a view.
 	ViewItem func(ctx context.Context, view, id string) (jsonfile.Object, error)
@@ -27,6 +30,9 @@ const valueBytes = 48
 
 // Graph reads one graph's history, in about the given number of rows.
 func (s *Source) Graph(ctx context.Context, grid *model.Grid, request Request, window param.Window, points int) (*Graph, error) {
+	if request.Expression != nil {
+		return s.expressionGraph(ctx, grid, request, window, points)
+	}
 	request = request.spelt(grid)
 	def, err := s.define(ctx, grid, request, window)
 	if err != nil {

@@ -33,6 +33,7 @@ var itemKeys = [][2]string{
 	{"gtype", "graph_type"}, {"glegend", "glegend"}, {"sortit", "sortit"}, {"lgnd_xh", "exclude_host_from_legend_label"},
 	// Stock has no keys for these, and ignores ours.
 	{"ts", "timeshift"}, {"hl", "host_list"}, {"scale", "scale"}, {"show_total", "show_total"}, {"gs", "graph_scale"},
+	{"expr", "expression"},
 }
 
 var patternKeys = [][2]string{{"hreg", "host_regex"}, {"mreg", "metric_regex"}}
@@ -100,7 +101,7 @@ func (v View) Panels(grid *model.Grid) []Panel {
 }
 
 func panelTitle(item jsonfile.Object, query url.Values) string {
-	subject := cmp.Or(item.Text("metric"), item.Text("graph"), query.Get("mreg"), item.Text("item_id"))
+	subject := cmp.Or(item.Text("expression"), item.Text("metric"), item.Text("graph"), query.Get("mreg"), item.Text("item_id"))
 	if place := cmp.Or(query.Get("h"), query.Get("hreg"), query.Get("c")); place != "" {
 		subject += " on " + place
 	}

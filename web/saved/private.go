@@ -6,6 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/query"
 	"github.com/ganglion/ganglion/web/jsonfile"
 	"github.com/ganglion/ganglion/web/privacy"
 )
@@ -28,9 +34,29 @@ func hidesItem(viewer *privacy.Viewer, value any, byPattern bool) bool {
 			return true
 		}
 	}
-	return viewer.HidesHost(item.Text("hostname")) || byPattern && viewer.HidesPattern(item.Text("hostname")) ||
+	return hidesExpression(viewer, item.Text("expression")) || viewer.HidesHost(item.Text("hostname")) || byPattern && viewer.HidesPattern(item.Text("hostname")) ||
 		slices.ContainsFunc(item.List("host_regex"), func(pattern any) bool { return viewer.HidesPattern(jsonfile.AsObject(pattern).Text("regex")) }) ||
 		slices.ContainsFunc(item.List("series"), func(series any) bool { return hidesItem(viewer, series, false) })
+}
+
+// hidesExpression reports whether an expression asks for a hidden cluster or host by name.
+func hidesExpression(viewer *privacy.Viewer, text string) bool {
+	expr, err := query.Parser().ParseExpr(text)
+	if err != nil {
+		return text != ""
+	}
+	return slices.ContainsFunc(slices.Concat(parser.ExtractSelectors(expr)...), func(matcher *labels.Matcher) bool {
+		value, _, _ := strings.Cut(matcher.Value, ":") // an instance has a port
+		switch {
+		case !slices.Contains([]string{export.ClusterLabel, export.HostNameLabel, model.InstanceLabel}, matcher.Name):
+			return false
+		case matcher.Type == labels.MatchRegexp || matcher.Type == labels.MatchNotRegexp:
+			return viewer.HidesPattern(matcher.Value) || viewer.HidesPattern(value)
+		case matcher.Name == export.ClusterLabel:
+			return viewer.Hides(matcher.Value)
+		}
+		return viewer.HidesHost(matcher.Value) || viewer.HidesHost(value)
+	})
 }
 
 // seenBy takes the hidden items out of a view, and notes where they were. A view

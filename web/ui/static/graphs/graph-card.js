@@ -51,7 +51,7 @@ export function GraphCard({
   title,
   href,
   subtitle,
-  id = String(params.g ?? params.m ?? params.item_id ?? params.mreg),
+  id = String(params.g ?? params.m ?? params.item_id ?? params.expr ?? params.mreg),
   height = 130,
   points = 240,
   max,

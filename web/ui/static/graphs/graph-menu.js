@@ -37,9 +37,11 @@ export function GraphMenu({ graph, id, points, actions = [] }) {
           <a href=${href({ page: "periods", ...params })}>Enlarge, with all periods</a>
           <a href=${href({ page: "periods", ...params, ts: 1 })}>Compare with previous period</a>
           ${
+            !params.expr &&
             (peaks || graph.series.some(({ style }) => style !== "stack")) &&
             html`<button type="button" onClick=${() => setQuery({ peaks: !peaks && 1 })}>${peaks ? "Hide" : "Show"} peaks</button>`
           }
+          ${params.expr && html`<a href=${href({ page: "explore", ...params })}>Open in Explore</a>`}
           <a href=${changesHref(start, end, { c, h, m, hreg })}>What changed?</a>
           <button type="button" onClick=${() => setSaving(true)}>Save to a view…</button>
           <hr />

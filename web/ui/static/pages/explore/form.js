@@ -9,6 +9,7 @@ import { useApi } from "../../lib/use-api.js";
 import { useDebounced } from "../../lib/use-debounced.js";
 import { splits } from "./split.js";
 
+/** @import { Children } from "../../lib/dom.js" */
 /** @import { Match } from "../../lib/types.js" */
 
 const styles = [
@@ -24,6 +25,22 @@ function Toggle({ param, on, label }) {
   return html`<label class="inline-field">
     <input type="checkbox" checked=${checked} onChange=${() => setQuery({ [param]: !checked && on })} />${label}
   </label>`;
+}
+
+/**
+ * How to draw what a form asks for.
+ * @param {{split?: Children, children?: Children}} props
+ */
+export function DrawingTools({ split, children }) {
+  const style = useQuery().get("gtype") ?? "line";
+  return html`<div class="tools">
+    <${Segmented} label="Style" options=${styles} value=${style} onChange=${(/** @type {string} */ gtype) => setQuery({ gtype })} />
+    ${split}
+    <${Toggle} param="ts" on="1" label="Previous period" />
+    <${Toggle} param="show_total" on="1" label="Total" />
+    <${Toggle} param="gs" on="log" label="Log axis" />
+    ${children}
+  </div>`;
 }
 
 /** @param {{count: number, noun: string, children: unknown[]}} props */
@@ -85,13 +102,8 @@ export function ExploreForm() {
     </div>
     <button class="button primary">Draw</button>
     ${preview.error && html`<p class="error" role="alert">${preview.error.message}</p>`}
-    <div class="tools">
-      <${Segmented} label="Style" options=${styles} value=${query.get("gtype") ?? "line"} onChange=${(/** @type {string} */ gtype) => setQuery({ gtype })} />
-      <${Segmented} label="Graphs" options=${splits} value=${query.get("split") ?? ""} onChange=${(/** @type {string} */ split) => setQuery({ split })} />
-      <${Toggle} param="ts" on="1" label="Previous period" />
-      <${Toggle} param="show_total" on="1" label="Total" />
-      <${Toggle} param="gs" on="log" label="Log axis" />
+    <${DrawingTools} split=${html`<${Segmented} label="Graphs" options=${splits} value=${query.get("split") ?? ""} onChange=${(/** @type {string} */ split) => setQuery({ split })} />`}>
       ${c && html`<a class="button" href=${hrefWith({ c: null })}>Only in ${c}: show all clusters</a>`}
-    </div>
+    <//>
   </form>`;
 }

@@ -1,4 +1,5 @@
-// Any hosts × any metrics, by pattern.
+// Any hosts × any metrics, by pattern or by expression.
+import { Segmented } from "../../components/controls.js";
 import { Empty, Loaded, Notice } from "../../components/feedback.js";
 import { Page } from "../../components/page.js";
 import { VirtualGrid } from "../../components/virtual-grid.js";
@@ -7,8 +8,9 @@ import { paramsOf } from "../../graphs/plot.js";
 import { useEvents } from "../../graphs/use-events.js";
 import { html, useMemo, useState } from "../../lib/dom.js";
 import { formatCount, plural } from "../../lib/format.js";
-import { href, hrefWith, useQuery } from "../../lib/router.js";
+import { href, hrefWith, setQuery, useQuery } from "../../lib/router.js";
 import { useHistory } from "../../lib/use-api.js";
+import { ExploreByExpression } from "./expression.js";
 import { ExploreForm } from "./form.js";
 import { SeriesTable } from "./series-table.js";
 import { panelsOf, splits } from "./split.js";
@@ -44,7 +46,7 @@ function ManyGraphs({ split, params, match, events }) {
     <//>`;
 }
 
-export default function ExplorePage() {
+function ExploreByPatterns() {
   const query = useQuery();
   const split = splits.find(({ value }) => value === query.get("split"))?.value;
   const text = String(new URLSearchParams([...query].filter(([name]) => graphParams.includes(name))));
@@ -64,8 +66,7 @@ export default function ExplorePage() {
     return html`<${OneGraph} key=${text} params=${params} match=${match} events=${events} />`;
   }
 
-  return html`<${Page} title="Explore">
-    <${ExploreForm} />
+  return html`<${ExploreForm} />
     ${
       asked
         ? html`<${Loaded} result=${matched} what="the matching series">${graphs}<//>`
@@ -74,6 +75,19 @@ export default function ExplorePage() {
           <a href=${hrefWith({ mreg: "^bytes_in$", gtype: "stack" })}>incoming traffic, stacked</a>. To compare a few hosts on
           every metric, name them and choose “Per metric”.
         <//>`
-    }
+    }`;
+}
+
+const inputs = [
+  { value: "patterns", label: "Patterns" },
+  { value: "expression", label: "Expression", title: "PromQL" },
+];
+
+export default function ExplorePage() {
+  const query = useQuery();
+  const input = query.get("input") ?? (query.has("expr") ? "expression" : "patterns");
+  const choice = html`<${Segmented} label="Explore by" options=${inputs} value=${input} onChange=${(/** @type {string} */ input) => setQuery({ input, hide: null, only: null })} />`;
+  return html`<${Page} title="Explore" badge=${choice}>
+    <${input === "expression" ? ExploreByExpression : ExploreByPatterns} />
   <//>`;
 }

@@ -42,7 +42,7 @@ export function ViewGraphs({ graphs, commonAxis, height, actionsOf }) {
       key=${keyOf(i)}
       params=${params}
       href=${href({ page: "periods", ...params })}
-      subtitle=${!params.hreg}
+      subtitle=${!params.hreg && !params.expr}
       height=${height}
       points=${400}
       max=${(commonAxis && top) || undefined}
