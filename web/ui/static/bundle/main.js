@@ -999,7 +999,8 @@ subtitle} ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html
       ${close=>html`<div class="menu" onClick=${close}>
           <a href=${href({page:"periods",...params})}>Enlarge, with all periods</a>
           <a href=${href({page:"periods",...params,ts:1})}>Compare with previous period</a>
-          ${(peaks||graph.series.some(({style})=>style!=="stack"))&&html`<button type="button" onClick=${()=>setQuery({peaks:!peaks&&1})}>${peaks?"Hide":"Show"} peaks</button>`}
+          ${!params.expr&&(peaks||graph.series.some(({style})=>style!=="stack"))&&html`<button type="button" onClick=${()=>setQuery({peaks:!peaks&&1})}>${peaks?"Hide":"Show"} peaks</button>`}
+          ${params.expr&&html`<a href=${href({page:"explore",...params})}>Open in Explore</a>`}
           <a href=${changesHref(start,end,{c:c3,h:h3,m:m3,hreg})}>What changed?</a>
           <button type="button" onClick=${()=>setSaving(!0)}>Save to a view…</button>
           <hr />
@@ -1012,13 +1013,13 @@ subtitle} ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html
     ${saving&&html`<${SaveDialog} query=${graph.query} title=${graph.title} onClose=${()=>setSaving(!1)} />`}`}var detailedRows,init_graph_menu=__esm({"graphs/graph-menu.js"(){"use strict";init_selection();
 init_time_surface();init_icon();init_popover();init_api();init_clock();init_dom();init_router();init_plot();init_save_dialog();detailedRows=1e4}});function useEvents(scope={},range2){let jobStart=Number(useQuery().get("js")),{data}=useHistory(scope&&"events",scope??{},{range:range2});return A2(()=>{let job=jobStart?[{id:"job",kind:"user",start:jobStart,
 end:null,summary:"Job started"}]:[];return[...data?.events??[],...job]},[data,jobStart])}var init_use_events=__esm({"graphs/use-events.js"(){"use strict";init_dom();init_router();init_use_api()}});function Reading({plot}){let time=useStore(cursor),[series]=plot.series,value=time===null?latestOf(series,plot.step):series.values[indexAt(plot,time)];return html`<b class="reading">${formatValue(value,
-plot.units)}</b>`}function GraphCard({params,title,href:href2,subtitle,id=String(params.g??params.m??params.item_id??params.mreg),height=130,points:points3=240,max:max2,events,range:range2,actions,onGraph}){
-let[ref,near]=useNearScreen(),peaks=useQuery().get("peaks")==="1"&&1,result=useHistory(near?"graph":null,{...params,points:points3,peaks},{range:range2}),kept=_2(void 0);near&&(kept.current=result.data);
-let graph=kept.current,plot=A2(()=>graph&&{...plotOf(graph),max:max2??graph.max},[graph,max2]),ownEvents=useEvents(near&&!events?{c:params.c,h:params.h}:null,range2),isAggregate=!params.m&&!params.g,marks=A2(
-()=>{let relevant=(events??ownEvents).filter(event=>!isAggregate||graph&&concerns(event,graph));return marksOf(relevant,!!params.h)},[graph,events,ownEvents]);y2(()=>{graph&&onGraph?.(graph)},[graph]);
-let name=title||graph?.title||String(params.g??params.m??"Graph"),heading=html`<${Name} text=${name} />`,lone=plot?.series.length===1&&!params.hreg,word=graph&&!lone&&unitFor(0,graph.units).word.trim(),
-body=near?html`<${Loading} what="the graph" />`:null;return result.error?.status===404?body=html`<p class="empty">Nothing to draw: ${result.error.message}.</p>`:result.error&&(!graph||result.error.status)?
-body=html`<${Failure} what="the graph" error=${result.error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body=html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range2} legend=${!lone} id=${id} />
+plot.units)}</b>`}function GraphCard({params,title,href:href2,subtitle,id=String(params.g??params.m??params.item_id??params.expr??params.mreg),height=130,points:points3=240,max:max2,events,range:range2,
+actions,onGraph}){let[ref,near]=useNearScreen(),peaks=useQuery().get("peaks")==="1"&&1,result=useHistory(near?"graph":null,{...params,points:points3,peaks},{range:range2}),kept=_2(void 0);near&&(kept.
+current=result.data);let graph=kept.current,plot=A2(()=>graph&&{...plotOf(graph),max:max2??graph.max},[graph,max2]),ownEvents=useEvents(near&&!events?{c:params.c,h:params.h}:null,range2),isAggregate=!params.
+m&&!params.g,marks=A2(()=>{let relevant=(events??ownEvents).filter(event=>!isAggregate||graph&&concerns(event,graph));return marksOf(relevant,!!params.h)},[graph,events,ownEvents]);y2(()=>{graph&&onGraph?.(
+graph)},[graph]);let name=title||graph?.title||String(params.g??params.m??"Graph"),heading=html`<${Name} text=${name} />`,lone=plot?.series.length===1&&!params.hreg,word=graph&&!lone&&unitFor(0,graph.
+units).word.trim(),body=near?html`<${Loading} what="the graph" />`:null;return result.error?.status===404?body=html`<p class="empty">Nothing to draw: ${result.error.message}.</p>`:result.error&&(!graph||
+result.error.status)?body=html`<${Failure} what="the graph" error=${result.error} />`:graph?.note?body=html`<p class="empty">${graph.note}</p>`:plot&&(body=html`<${Chart} plot=${plot} label=${name} height=${height} marks=${marks} range=${range2} legend=${!lone} id=${id} />
       ${graph?.warning&&html`<p class="graph-warning" role="note">${graph.warning}</p>`}`),html`<article ref=${ref} class="card graph-card" aria-busy=${near&&result.loading}>
     <header>
       <h3 title=${name}>${href2?html`<a href=${href2} aria-label=${name}>${heading}</a>`:heading}</h3>
@@ -1529,13 +1530,63 @@ html`<${Ranking} answer=${loaded} /><p class="muted">${read}</p>`}return html`<$
   <//>`}var namedEvents,mostRows3,verbs,init_changes=__esm({"pages/changes/index.js"(){"use strict";init_layers();init_spark();init_time_axis();init_controls();init_feedback();init_page();init_events();
 init_use_events();init_clock();init_dom();init_format();init_labels();init_range();init_router();init_use_api();init_use_layout();init_fold();namedEvents=5,mostRows3=30,verbs={rose:"\u2191 Rose",fell:"\
 \u2193 Fell",spiked:"\u2191 Spiked",dipped:"\u2193 Dipped"}}});function useDebounced(text,milliseconds=120){let[settled,setSettled]=s2(text);return y2(()=>{let timer=setTimeout(()=>setSettled(text),milliseconds);return()=>clearTimeout(timer)},[text]),settled}var init_use_debounced=__esm(
-{"lib/use-debounced.js"(){"use strict";init_dom()}});function panelsOf(split,params,{holders:holders2,metrics}){return split==="metric"?metrics.filter(name=>name!=="boottime"||metrics.length===1).map(name=>({key:name,title:displayName(name),params:{...params,
+{"lib/use-debounced.js"(){"use strict";init_dom()}});function FaultInPlace({id,fault:{message,before,text,after:after2}}){return html`<div id=${id} class="expression-fault" role="alert">
+    <code>${before}<mark>${text||" "}</mark>${after2}</code>
+    <p class="error">${message}</p>
+  </div>`}function ExpressionField({name,label,value}){let id=j2(),field=_2(null),[{before,after:after2,offering},setText]=s2({before:value,after:"",offering:!1}),[active,setActive]=s2(-1);d2(()=>setText(
+{before:value,after:"",offering:!1}),[value]);let current=JSON.stringify({before,after:after2}),asked=useDebounced(current),result=useApi(before+after2?"expression":null,JSON.parse(asked),{once:!0,keep:!0}),
+advice=result.data,isCurrent=asked===current&&!result.loading,choices=offering&&advice?.choices.filter(({text})=>text!==advice.typed)||[],paused=useDebounced(current,faultDelay)===current,fault=isCurrent&&
+choices.length===0&&(paused||!offering)&&advice?.fault;d2(()=>document.getElementById(`${id}-${active}`)?.scrollIntoView({block:"nearest"}),[active]);function read(offer){let{value:text,selectionStart:cursor2}=field.
+current;setText({before:text.slice(0,cursor2),after:text.slice(cursor2),offering:offer}),setActive(-1)}function pick({text,kind}){let typed=kind==="value"?/[^"|]*$/.exec(before):/[\w:]*$/.exec(before),
+opening=kind==="function"&&!after2.startsWith("(")?"(":"";field.current?.setRangeText(text+opening,typed?.index??0,before.length,"end"),read(!1)}function onKey(event){let move={ArrowDown:1,ArrowUp:-1}[event.
+key],chosen=choices[event.key==="Tab"&&!event.shiftKey?Math.max(active,0):active];if(!event.isComposing){if(move&&choices.length>0)setActive((Math.max(active,move<0?0:-1)+move+choices.length)%choices.
+length);else if(chosen&&["Enter","Tab"].includes(event.key))pick(chosen);else if(event.key==="Enter"&&!event.shiftKey)read(!1),field.current?.form?.requestSubmit();else if(event.key===" "&&event.ctrlKey)
+read(!0);else{["Escape","ArrowLeft","ArrowRight","Home","End"].includes(event.key)&&read(!1);return}event.preventDefault()}}return html`<div class="field expression-field">
+    <span><label for=${id}>${label}</label></span>
+    <div>
+      <textarea
+        ref=${field}
+        id=${id}
+        name=${name}
+        rows=${(before+after2).split(`
+`).length}
+        value=${before+after2}
+        placeholder="Such as sum by (cluster) (ganglia_load_one)"
+        aria-autocomplete="list"
+        aria-controls="${id}-choices"
+        aria-activedescendant=${choices[active]&&`${id}-${active}`}
+        aria-invalid=${!!fault}
+        aria-describedby=${fault?`${id}-fault`:void 0}
+        autocomplete="off"
+        autocapitalize="off"
+        spellcheck=${!1}
+        onInput=${()=>read(!0)}
+        onKeyDown=${onKey}
+        onClick=${()=>read(!1)}
+        onBlur=${()=>read(!1)}
+      />
+      <div id="${id}-choices" role="listbox" aria-label="Names" tabindex="-1" hidden=${choices.length===0} onMouseDown=${event=>event.preventDefault()}>
+        ${choices.map((choice2,i3)=>html`<div id="${id}-${i3}" role="option" aria-selected=${i3===active} onClick=${()=>pick(choice2)}>
+            <code class="truncate">${choice2.text}</code><span class="muted">${choice2.kind}</span>
+          </div>`)}
+      </div>
+    </div>
+    ${fault&&html`<${FaultInPlace} id="${id}-fault" fault=${fault} />`}
+  </div>`}var faultDelay,init_expression_field=__esm({"components/expression-field.js"(){"use strict";init_dom();init_use_api();init_use_debounced();faultDelay=900}});function ExpressionGraph({expr,params,...card}){let all={...params,expr};return html`<${GraphCard} params=${all} href=${href({page:"explore",...all})} ...${card} />`}var init_expression_graph=__esm({"\
+graphs/expression-graph.js"(){"use strict";init_dom();init_router();init_graph_card()}});function panelsOf(split,params,{holders:holders2,metrics}){return split==="metric"?metrics.filter(name=>name!=="boottime"||metrics.length===1).map(name=>({key:name,title:displayName(name),params:{...params,
 mreg:exactly(name)}})):holders2.flatMap(({cluster:c3,host:h3,metrics:own})=>split==="host"?[{key:JSON.stringify([c3,h3]),title:h3,subtitle:c3,params:{...params,c:c3,hreg:exactly(h3)},page:{c:c3,h:h3}}]:
 own.map(m3=>({key:JSON.stringify([c3,h3,m3]),title:h3,subtitle:displayName(m3),params:{c:c3,h:h3,m:m3,ts:params.ts,gs:params.gs},page:{c:c3,h:h3,m:m3}})))}var splits,init_split=__esm({"pages/explore/s\
 plit.js"(){"use strict";init_labels();init_pattern();splits=[{value:"",label:"One graph"},{value:"metric",label:"Per metric",title:"Compare hosts: one graph for each metric"},{value:"host",label:"Per \
 host"},{value:"series",label:"Per series"}]}});function Toggle({param,on:on2,label}){let checked=useQuery().get(param)===on2;return html`<label class="inline-field">
     <input type="checkbox" checked=${checked} onChange=${()=>setQuery({[param]:!checked&&on2})} />${label}
-  </label>`}function Matches({count,noun,children}){return html`<p class="matches">
+  </label>`}function DrawingTools({split,children}){let style=useQuery().get("gtype")??"line";return html`<div class="tools">
+    <${Segmented} label="Style" options=${styles} value=${style} onChange=${gtype=>setQuery({gtype})} />
+    ${split}
+    <${Toggle} param="ts" on="1" label="Previous period" />
+    <${Toggle} param="show_total" on="1" label="Total" />
+    <${Toggle} param="gs" on="log" label="Log axis" />
+    ${children}
+  </div>`}function Matches({count,noun,children}){return html`<p class="matches">
     <b>${plural(count,noun)}</b>${children}${count>namedMatches&&html`<span>and ${formatCount(count-namedMatches)} more</span>`}
   </p>`}function ExploreForm(){let query2=useQuery(),[hreg,mreg]=["hreg","mreg"].map(name=>query2.getAll(name).join("|")),[hosts,setHosts]=s2(hreg),[metrics,setMetrics]=s2(mreg);d2(()=>{setHosts(hreg),
 setMetrics(mreg)},[hreg,mreg]);let c3=query2.get("c"),preview=useApi("match",{c:c3,hreg:useDebounced(hosts,250),mreg:useDebounced(metrics,250)},{keep:!0,once:!0}),match=preview.data,pattern=(name,value,set,example)=>html`<input
@@ -1562,16 +1613,25 @@ setMetrics(mreg)},[hreg,mreg]);let c3=query2.get("c"),preview=useApi("match",{c:
     </div>
     <button class="button primary">Draw</button>
     ${preview.error&&html`<p class="error" role="alert">${preview.error.message}</p>`}
-    <div class="tools">
-      <${Segmented} label="Style" options=${styles} value=${query2.get("gtype")??"line"} onChange=${gtype=>setQuery({gtype})} />
-      <${Segmented} label="Graphs" options=${splits} value=${query2.get("split")??""} onChange=${split=>setQuery({split})} />
-      <${Toggle} param="ts" on="1" label="Previous period" />
-      <${Toggle} param="show_total" on="1" label="Total" />
-      <${Toggle} param="gs" on="log" label="Log axis" />
+    <${DrawingTools} split=${html`<${Segmented} label="Graphs" options=${splits} value=${query2.get("split")??""} onChange=${split=>setQuery({split})} />`}>
       ${c3&&html`<a class="button" href=${hrefWith({c:null})}>Only in ${c3}: show all clusters</a>`}
-    </div>
+    <//>
   </form>`}var styles,namedMatches,init_form=__esm({"pages/explore/form.js"(){"use strict";init_controls();init_dom();init_format();init_hosts();init_labels();init_pattern();init_router();init_use_api();
-init_use_debounced();init_split();styles=[{value:"line",label:"Lines"},{value:"stack",label:"Stack"},{value:"percent",label:"Percent"}],namedMatches=5}});var explore_exports={};__export(explore_exports,{default:()=>ExplorePage});function OneGraph({params,match,events}){let[graph,setGraph]=s2(null);return match.series_count>match.series_limit?html`<${Empty} title="${plural(
+init_use_debounced();init_split();styles=[{value:"line",label:"Lines"},{value:"stack",label:"Stack"},{value:"percent",label:"Percent"}],namedMatches=5}});function Drawing({expr,query:query2}){let[graph,setGraph]=s2(null),{data,loading}=useApi("expression",{after:expr},{once:!0});return data?.fault||loading&&!data?null:html`<${ExpressionGraph} id="" expr=${expr} params=${paramsOf(
+query2)} href="" height=${320} points=${600} onGraph=${setGraph} />
+    ${graph&&html`<${SeriesTable} graph=${graph} />`}`}function ExploreByExpression(){let query2=useQuery(),expr=query2.get("expr")??"",look=String(new URLSearchParams([...query2].filter(([name])=>graphParams.
+includes(name)))),draw=fields=>setQuery({input:"expression",expr:fields.expr.trim(),hide:null,only:null}),links=examples.map(([words,expr2])=>html`<a href=${hrefWith({expr:expr2})}>${words}</a>`);return html`<form class="card explore-form by-expression" onSubmit=${onSubmit(
+draw)}>
+      <${ExpressionField} name="expr" label="Expression" value=${expr} />
+      <button class="button primary">Draw</button>
+      <${DrawingTools} />
+    </form>
+    ${expr?html`<${Drawing} key=${expr+look} expr=${expr} query=${look} />`:html`<${Empty} title="Type an expression in PromQL">
+          A metric is “ganglia_” and its name, with the labels cluster and host. Or start from${" "}
+          ${links[0]}, ${links[1]} or ${links[2]}.
+        <//>`}`}var graphParams,examples,init_expression=__esm({"pages/explore/expression.js"(){"use strict";init_controls();init_expression_field();init_feedback();init_expression_graph();init_plot();
+init_dom();init_router();init_use_api();init_form();init_series_table();graphParams=["gtype","ts","gs","show_total","title","vl","x","n","warn","crit"],examples=[["the load of each cluster","sum by (c\
+luster) (ganglia_load_one)"],["the five busiest hosts","topk(5, ganglia_load_one / ganglia_cpu_num)"],["the hosts that are down","ganglion_nodes_down"]]}});var explore_exports={};__export(explore_exports,{default:()=>ExplorePage});function OneGraph({params,match,events}){let[graph,setGraph]=s2(null);return match.series_count>match.series_limit?html`<${Empty} title="${plural(
 match.series_count,"series","series")} are too many for one graph">
       The most is ${formatCount(match.series_limit)}. Narrow the patterns, or${" "}
       <a href=${hrefWith({split:"host"})}>draw a graph for each host</a>.
@@ -1581,19 +1641,21 @@ length,all={metric:match.metric_count,host:match.holder_count}[split]??match.ser
 shown)} of ${formatCount(all)} graphs. Narrow the patterns to see the others.<//>`}
     <${VirtualGrid} groups=${groups} minWidth=${split==="series"?310:400} itemHeight=${split==="series"?196:248}>
       ${({key,page,...card})=>html`<${GraphCard} key=${key} id="" ...${card} href=${page&&href(page)} events=${card.params.h?void 0:events} />`}
-    <//>`}function ExplorePage(){let query2=useQuery(),split=splits.find(({value})=>value===query2.get("split"))?.value,text=String(new URLSearchParams([...query2].filter(([name])=>graphParams.includes(
-name)))),params=A2(()=>({hreg:".",mreg:".",...paramsOf(text)}),[text]),asked=query2.has("mreg")||query2.has("hreg")&&!!split,matched=useHistory(asked?"match":null,{c:query2.get("c"),hreg:params.hreg,mreg:params.
-mreg}),events=useEvents();function graphs(match){return match.series_count===0?html`<${Empty} title=${match.host_count?"No metric matches on these hosts":"No host matches"}>
+    <//>`}function ExploreByPatterns(){let query2=useQuery(),split=splits.find(({value})=>value===query2.get("split"))?.value,text=String(new URLSearchParams([...query2].filter(([name])=>graphParams2.
+includes(name)))),params=A2(()=>({hreg:".",mreg:".",...paramsOf(text)}),[text]),asked=query2.has("mreg")||query2.has("hreg")&&!!split,matched=useHistory(asked?"match":null,{c:query2.get("c"),hreg:params.
+hreg,mreg:params.mreg}),events=useEvents();function graphs(match){return match.series_count===0?html`<${Empty} title=${match.host_count?"No metric matches on these hosts":"No host matches"}>
         Patterns are regular expressions. They match any part of a name, in either case.
-      <//>`:split?html`<${ManyGraphs} split=${split} params=${params} match=${match} events=${events} />`:html`<${OneGraph} key=${text} params=${params} match=${match} events=${events} />`}return html`<${Page} title="Explore">
-    <${ExploreForm} />
+      <//>`:split?html`<${ManyGraphs} split=${split} params=${params} match=${match} events=${events} />`:html`<${OneGraph} key=${text} params=${params} match=${match} events=${events} />`}return html`<${ExploreForm} />
     ${asked?html`<${Loaded} result=${matched} what="the matching series">${graphs}<//>`:html`<${Empty} title="Choose metrics to draw">
           Type a pattern above, or start from the <a href=${hrefWith({mreg:"^load_one$"})}>load of these hosts</a> or their${" "}
           <a href=${hrefWith({mreg:"^bytes_in$",gtype:"stack"})}>incoming traffic, stacked</a>. To compare a few hosts on
           every metric, name them and choose “Per metric”.
-        <//>`}
-  <//>`}var graphParams,init_explore=__esm({"pages/explore/index.js"(){"use strict";init_feedback();init_page();init_virtual_grid();init_graph_card();init_plot();init_use_events();init_dom();init_format();
-init_router();init_use_api();init_form();init_series_table();init_split();graphParams=["c","hreg","mreg","gtype","ts","gs","show_total","title","vl","x","n","scale"]}});function BrokenFiles({files=[]}){return files.map(({file,error})=>html`<${Notice}><b>${file}</b> could not be used: ${error}<//>`)}var init_broken_files=__esm({"components/broken-files.js"(){"use stri\
+        <//>`}`}function ExplorePage(){let query2=useQuery(),input=query2.get("input")??(query2.has("expr")?"expression":"patterns"),choice2=html`<${Segmented} label="Explore by" options=${inputs} value=${input} onChange=${input2=>setQuery(
+{input:input2,hide:null,only:null})} />`;return html`<${Page} title="Explore" badge=${choice2}>
+    <${input==="expression"?ExploreByExpression:ExploreByPatterns} />
+  <//>`}var graphParams2,inputs,init_explore=__esm({"pages/explore/index.js"(){"use strict";init_controls();init_feedback();init_page();init_virtual_grid();init_graph_card();init_plot();init_use_events();
+init_dom();init_format();init_router();init_use_api();init_expression();init_form();init_series_table();init_split();graphParams2=["c","hreg","mreg","gtype","ts","gs","show_total","title","vl","x","n",
+"scale"];inputs=[{value:"patterns",label:"Patterns"},{value:"expression",label:"Expression",title:"PromQL"}]}});function BrokenFiles({files=[]}){return files.map(({file,error})=>html`<${Notice}><b>${file}</b> could not be used: ${error}<//>`)}var init_broken_files=__esm({"components/broken-files.js"(){"use stri\
 ct";init_dom();init_feedback()}});async function changeAndShow(method,params,body){let view=await send(method,"view",params,body);setQuery({vn:view?.name},{replace:method!=="POST"}),reloadData()}function useSeenView(view,question){let seen=_2(
 view);return async action=>{try{await action(seen.current)}catch(refusal2){if(!hasStatus(refusal2,404,409))throw refusal2;if(reloadData(),hasStatus(refusal2,404))throw new Error(viewIsGone,{cause:refusal2});
 let[before,now]=[seen.current,await send("GET","view",{vn:view.name})];if(now.revision===before.revision)throw refusal2;seen.current=now;let moved=now.parent===before.parent?"":` and is in ${now.parent?
@@ -1617,7 +1679,7 @@ graphs[i3].query).length} ${graphs[i3].query}`;return graphs.map(({item,title,qu
       key=${keyOf(i3)}
       params=${params}
       href=${href({page:"periods",...params})}
-      subtitle=${!params.hreg}
+      subtitle=${!params.hreg&&!params.expr}
       height=${height}
       points=${400}
       max=${commonAxis&&top||void 0}
@@ -2238,7 +2300,7 @@ max(Math.floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includ
       </div>
       ${rows.map((row2,i3)=>html`<div class="lane ${row2.level} ${startsBlock(rows,i3)?"parted":""}" style=${{height:px(row2.height),marginTop:px(gapAbove(rows,i3))}}>
           <${Label} row=${row2} toggle=${toggle} />
-          <${Drawing} row=${row2} range=${range2} width=${width} />
+          <${Drawing2} row=${row2} range=${range2} width=${width} />
         </div>`)}
       <div ref=${ref} class="lanes-surface">
         ${at!==null&&at>=range2.start&&at<=range2.end&&html`<div class="lanes-moment" style=${{left:percent(at)}}></div>`}
@@ -2255,7 +2317,7 @@ max(Math.floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includ
   </div>`}function Label({row:{label,title,href:href2,fold},toggle}){let text=html`<span class="truncate">${label}</span>`;return fold?html`<button type="button" class="lane-label" title=${title} aria-expanded=${fold.
 open} onClick=${()=>toggle(fold.key)}>
       ${text}<${Icon} name=${fold.open?"down":"right"} />
-    </button>`:href2?html`<a class="lane-label" title=${title} href=${href2}>${text}</a>`:html`<div class="lane-label" title=${title}>${text}</div>`}function Drawing({row:row2,range:{start,end},width}){
+    </button>`:href2?html`<a class="lane-label" title=${title} href=${href2}>${text}</a>`:html`<div class="lane-label" title=${title}>${text}</div>`}function Drawing2({row:row2,range:{start,end},width}){
 let x3=time=>(time-start)/(end-start)*width,paint=context2=>row2.paint?.({context:context2,x:x3,width,top:rowPadding,height:row2.height-2*rowPadding});return html`<${Canvas} width=${width} height=${row2.
 height} deps=${[row2]} paint=${paint} />`}function extentText({start,end,mixed},from){if(mixed)return"at worst; zoom in for each change";let length=formatDuration(end-start);return start<=from?`for at\
  least ${length}`:`${length} from ${formatTime(start,{seconds:!0})}`}function Readout2({row:row2,span,time,from}){let heading=html`<p class="readout"><span>${row2?.title}</span><b>${formatTime(time,{seconds:!0})}</b></p>`,
@@ -2266,7 +2328,7 @@ whole=row2&&span&&spanAt(runs(row2.spans,({state,reason})=>`${state} ${reason}`)
     </p>
     ${span.reason&&html`<p>${span.reason}</p>`}
     ${factsOf(span).map(([name,value])=>value!==void 0&&html`<p class="readout"><span class="muted">${name}</span><b>${typeof value=="number"?formatCount(value):value}</b></p>`)}`}function Legend2(){return html`<ul class="lanes-legend" aria-label="Legend">
-    ${samples.map(row2=>html`<li><${Drawing} row=${row2} range=${{start:0,end:1}} width=${18} />${row2.label}</li>`)}
+    ${samples.map(row2=>html`<li><${Drawing2} row=${row2} range=${{start:0,end:1}} width=${18} />${row2.label}</li>`)}
   </ul>`}var reachPixels,rowPadding,cardPixels,mostStretch,mostOwnersListed,startsBlock,gapAbove,factsOf,sample,samples,init_timeline=__esm({"pages/health/timeline.js"(){"use strict";init_canvas();init_ticks();
 init_time_axis();init_time_surface();init_icon();init_state();init_clock();init_dom();init_format();init_pattern();init_router();init_use_layout();init_model();init_paint();init_rows();reachPixels=4,rowPadding=
 2,cardPixels=440,mostStretch=1.35,mostOwnersListed=8,startsBlock=(rows,i3)=>i3>0&&rows[i3].level==="cluster"&&[rows[i3-1],rows[i3+1]??rows[i3]].some(({level})=>level!=="cluster"),gapAbove=(rows,i3)=>startsBlock(
