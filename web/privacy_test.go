@@ -23,7 +23,7 @@ const bobLogin = "Authorization: Basic Ym9iOnNlY3JldA=="
 // newPrivateSite adds the cluster prod, which only ann may see. The health log knows it too.
 // All that is private has "ledger" in its name, or a figure with 777 in it.
 func newPrivateSite(t *testing.T) *testSite {
-	s := newTestSite(t, withPasswords(t), withHealthLog(t), func(o *Options) {
+	s := newTestSite(t, withPasswords(t), withHealthLog(t), withAlerts(t), func(o *Options) {
 		users := "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\nbob:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n"
 		if err := os.WriteFile(o.Access.Htpasswd, []byte(users), 0o600); err != nil {
 			t.Fatal(err)
@@ -108,6 +108,7 @@ func TestNoRouteShowsAPrivateCluster(t *testing.T) {
 		t.Fatal(err)
 	}
 	for route := range strings.FieldsSeq(`/api/v1/grid /api/v1/cluster /api/v1/host /api/v1/search /api/v1/status /api/v1/notifications /api/v1/graph /api/v1/graphs /api/v1/matrix
+		/api/v1/alerts /api/v1/alerts/history /api/v1/alerts/rules /api/v1/silences /api/v1/maintenance
 		/api/v1/match /api/v1/health /api/v1/health/lanes /api/v1/health/incidents /api/v1/views /api/v1/view /api/v1/events /api/v1/event /graph.php
 		/get_overlay_events.php /api/host.php /api/metrics.php /api/search.php /api/views.php /api/events.php /api/rundeck.php /nagios/check_metric.php
 		/api/v1/expression /prometheus/api/v1/query /prometheus/api/v1/query_range /prometheus/api/v1/series /prometheus/api/v1/metadata`) {

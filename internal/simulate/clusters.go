@@ -58,6 +58,7 @@ func gpuHosts(now int64, m *metrics) []*host {
 	m.define("gpu0_util", "uint32", "%", "gpu", "GPU Utilization", model.SlopeBoth)
 	m.define("gpu0_temp", "uint32", "C", "gpu", "GPU Temperature", model.SlopeBoth)
 	m.define("gpu0_power_usage", "uint32", "W", "gpu", "GPU Power", model.SlopeBoth)
+	m.define("gpu_too_hot;gpu=0", "uint32", "", "gpu", "GPU Slowed by Heat", model.SlopeBoth)
 	hosts := newHosts("gpu%02d", 16, 20, 96, 1024)
 	hosts[12].stalled = span{now - 26*minute, forever}
 	for i, h := range hosts {
@@ -68,10 +69,11 @@ func gpuHosts(now int64, m *metrics) []*host {
 		h.more = func(r *report, t int64, a activity) {
 			use, heat := min(4*(a.busy-0.01), 0.98)*(0.94+0.06*wander(h.seed+4, t, minute)), 0.0
 			if i == 6 {
-				heat = 24 * min(max(float64(t-now+2*hour)/(2*hour), 0), 1)
+				use, heat = 0.92, 24*min(max(float64(t-now+2*hour)/(2*hour), 0), 1)
 			}
 			r.whole("gpu0_util", 100*use)
 			r.whole("gpu0_temp", 33+36*use+heat+4*pick(h.seed, 1))
+			r.whole("gpu_too_hot;gpu=0", heat/20)
 			r.whole("gpu0_power_usage", 75+560*use)
 		}
 	}

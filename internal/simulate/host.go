@@ -79,6 +79,7 @@ func (h *host) writeMemory(r *report, a activity) {
 	r.whole("mem_shared", 0)
 	r.whole("swap_total", swapKB)
 	r.whole("swap_free", swapKB*min(max(1-(a.memory-1)*8, 0), 1))
+	r.decimal("mem_stalled_pct", min(900*(a.memory-1), 90))
 }
 
 func (h *host) writeDevices(r *report, t int64, a activity) {

@@ -31,6 +31,7 @@ func newMetrics() *metrics {
 		extra := append([]model.Pair{{Name: "TITLE", Value: titles[stock.Name]}, {Name: "DESC", Value: stock.Description}}, stock.Extra...)
 		m.add(model.Descriptor{Name: stock.Name, Type: stock.Type, Units: stock.Units, Slope: stock.Slope, TMax: stock.TMax, Extra: extra})
 	}
+	m.define("mem_stalled_pct", "float", "%", "memory", "Stalled for Memory", model.SlopeBoth)
 	return m
 }
 

@@ -56,10 +56,17 @@ type Note struct {
 	HostRegex  string
 }
 
+// Maintenance is a time for which an operator silenced some hosts, an hour before.
+type Maintenance struct {
+	Start, End int64
+	Hosts, Why string
+}
+
 // Site is the whole simulation.
 type Site struct {
-	Sources []*Source
-	Notes   []Note
+	Sources     []*Source
+	Notes       []Note
+	Maintenance []Maintenance // in order of time
 }
 
 // New returns a site whose story ends at now, with the given number of compute nodes.
@@ -86,6 +93,11 @@ func New(now time.Time, computeNodes int) *Site {
 		{Start: t - rackOutageAgo, End: t - rackOutageAgo + rackOutage, Summary: "Power work in rack 4", HostRegex: "^node"},
 		{Start: t - releaseAgo, Summary: "Release 41 of the shop", HostRegex: "^web"},
 		{Start: t - upgradeAgo, End: t - upgradeAgo + 10*minute, Summary: "Rolling etcd upgrade", HostRegex: "^ctl"},
+	}
+	site.Maintenance = []Maintenance{
+		{t - upgradeAgo - minute, t - upgradeAgo + 15*minute, "ctl[1-3]", "Rolling etcd upgrade"},
+		{t - rackOutageAgo - 5*minute, t - rackOutageAgo + 45*minute, "node[121-160]", "Power work in rack 4"},
+		{t + 50*minute, t + 3*hour, "oss[11-12]", "Firmware update"},
 	}
 	return site
 }

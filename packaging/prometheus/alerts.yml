@@ -1,4 +1,7 @@
-# Example alerts on gmetad's /metrics. They expect a scrape job named gmetad.
+# Example alerts for a Prometheus that scrapes gmetad's /metrics, in a job named gmetad.
+# gmetad raises most of them itself (see alerts.md), so use ganglion-grid only if
+# Prometheus is to do all the paging. `gmetad --built-in-rules` prints the rules on
+# disks, memory, GPUs and InfiniBand, which Prometheus can load as they are.
 # Verdicts are taken without the labels of the scrape, so that two gmetads that
 # poll the same clusters raise one alert.
 groups:

@@ -7,6 +7,7 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/alert"
 	"github.com/ganglion/ganglion/internal/gmetad"
 	"github.com/ganglion/ganglion/internal/simulate"
 )
@@ -49,7 +50,12 @@ func replay(ctx context.Context, server *gmetad.Server, site *simulate.Site, sta
 		}
 	}()
 
+	planned := site.Maintenance
 	for poll := range polls {
+		if len(planned) > 0 && poll.time >= max(planned[0].Start-3600, start+coarseStep) {
+			announce(server, planned[0], poll.time)
+			planned = planned[1:]
+		}
 		if poll.xml == nil {
 			_ = server.Replay(poll.source.Name, iotest.ErrReader(syscall.ECONNREFUSED), poll.time)
 			continue
@@ -60,4 +66,10 @@ func replay(ctx context.Context, server *gmetad.Server, site *simulate.Site, sta
 		spare <- poll.xml
 	}
 	return ctx.Err()
+}
+
+// announce makes a silence. One that is over by then, or whose hosts a smaller site lacks, is refused.
+func announce(server *gmetad.Server, m simulate.Maintenance, now int64) {
+	silence := alert.Silence{Hosts: m.Hosts, Start: m.Start, End: m.End, Why: m.Why, By: "demo"}
+	_, _ = server.Alerts().Silence(silence, func(string) bool { return true }, now)
 }

@@ -2,7 +2,6 @@ package rule
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +19,7 @@ func write(t *testing.T, dir, name, text string) string {
 }
 
 func TestPromtoolPassesTheBuiltInRules(t *testing.T) {
-	if output, err := exec.CommandContext(t.Context(), testbed.Peer(t, "promtool"), "test", "rules", "testdata/builtin_test.yml").CombinedOutput(); err != nil {
+	if output, err := testbed.Peer(t, "promtool", "test", "rules", "testdata/builtin_test.yml").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 }
