@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -264,7 +265,7 @@ func (a testAnswer) checkAgainstSpec(request *http.Request, path string) {
 	if err != nil {
 		a.t.Fatal(err)
 	}
-	item := spec.Paths.Find(path)
+	item := cmp.Or(spec.Paths.Find(path), spec.Paths.Find(path[:strings.LastIndex(path, "/")]+"/{name}"))
 	if item == nil || item.GetOperation(request.Method) == nil {
 		a.t.Fatalf("%s is not described", a.request)
 	}

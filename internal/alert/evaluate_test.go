@@ -260,6 +260,13 @@ func TestAWrongClock(t *testing.T) {
 	if w.expect("ClockWrong n1 firing"); !strings.Contains(w.only("ClockWrong").Annotations[Description], "3m 20s") {
 		t.Errorf("got %q", w.only("ClockWrong").Annotations)
 	}
+	w.crash(step)
+	for range 3 * minute / step {
+		w.set("n1", "sys_clock", float64(w.now+step))
+		w.set("n2", "sys_clock", float64(w.now+step))
+		w.run(step)
+	}
+	w.expect("ClockWrong n1 resolved recovered")
 }
 
 func TestOneFullDiskIsOneAlertToTell(t *testing.T) {

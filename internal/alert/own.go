@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"math"
 	"strings"
 
 	prom "github.com/prometheus/common/model"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/alert/rule"
 	"github.com/ganglion/ganglion/internal/export"
+	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -22,6 +24,7 @@ const (
 
 	clocksEvery = 2 * minute
 	clockSeries = "ganglion_clock_offset_seconds"
+	leastOffset = 5
 	partLabel   = "part"
 )
 
@@ -39,11 +42,24 @@ func (e *Engine) tend(grid *model.Grid, now int64) {
 	e.events = events
 	e.raiseTroubles(troubles, now)
 	e.settle(now)
-	clocksDue := isDue(&e.clocked, clocksEvery, now)
-	e.mu.Unlock()
-	if clocksDue && e.options.Record != nil {
-		e.options.Record("clocks", now, clocksEvery, clockOffsets(grid, e.options.FoldHostCase))
+	var watched map[health.HostName]bool
+	if isDue(&e.clocked, clocksEvery, now) {
+		watched = e.ledger.clocksAlertedOn()
 	}
+	e.mu.Unlock()
+	if watched != nil && e.options.Record != nil {
+		e.options.Record("clocks", now, clocksEvery, clockOffsets(grid, watched, e.options.FoldHostCase))
+	}
+}
+
+func (l *ledger) clocksAlertedOn() map[health.HostName]bool {
+	hosts := map[health.HostName]bool{}
+	for _, r := range l.active {
+		if strings.Contains(r.Cause.Expr, clockSeries) {
+			hosts[health.HostName{Cluster: r.Cluster(), Host: r.Host()}] = true
+		}
+	}
+	return hosts
 }
 
 // raiseTroubles keeps an alert for each part of gmetad that is in trouble.
@@ -81,10 +97,14 @@ func (e *Engine) raiseTroubles(troubles []model.Trouble, now int64) {
 }
 
 // clockOffsets says how far ahead of ours are the clocks of the hosts that send
-// sys_clock, and that of each gmond that is polled.
-func clockOffsets(grid *model.Grid, foldHostCase bool) (offsets promql.Vector) {
-	add := func(seconds float64, place ...string) {
-		offsets = append(offsets, promql.Sample{Metric: labels.FromStrings(append(place, prom.MetricNameLabel, clockSeries)...), F: seconds})
+// sys_clock, and that of each gmond that is polled. One that is about right is left out, to
+// spare a series for each host, unless an alert is waiting to hear that.
+func clockOffsets(grid *model.Grid, watched map[health.HostName]bool, foldHostCase bool) (offsets promql.Vector) {
+	add := func(seconds float64, cluster, host string) {
+		if math.Abs(seconds) >= leastOffset || watched[health.HostName{Cluster: cluster, Host: host}] {
+			series := labels.FromStrings(prom.MetricNameLabel, clockSeries, ClusterLabel, cluster, HostLabel, host)
+			offsets = append(offsets, promql.Sample{Metric: series.WithoutEmpty(), F: seconds})
+		}
 	}
 	for _, cluster := range grid.Clusters {
 		if !cluster.Reachable {
@@ -100,11 +120,11 @@ func clockOffsets(grid *model.Grid, foldHostCase bool) (offsets promql.Vector) {
 				continue
 			}
 			if theirs, ok := clock.Number(); ok {
-				add(theirs-float64(clock.Updated), ClusterLabel, cluster.Name, HostLabel, export.HostLabel(host.Name, foldHostCase))
+				add(theirs-float64(clock.Updated), cluster.Name, export.HostLabel(host.Name, foldHostCase))
 			}
 		}
 		if !cluster.Relayed && newest.LocalTime != 0 {
-			add(float64(newest.LocalTime-newest.Time), ClusterLabel, cluster.Name)
+			add(float64(newest.LocalTime-newest.Time), cluster.Name, "")
 		}
 	}
 	return offsets
