@@ -1,4 +1,4 @@
-package gmetad
+package gmetad_test
 
 import (
 	"encoding/json"
