@@ -71,11 +71,12 @@ func TestLosingSightNeverResolves(t *testing.T) {
 		lose, regain func(*world)
 		want         string
 	}{
-		"the host dies":       {func(w *world) { w.kill("n1") }, func(w *world) { w.hosts["n1"].died = 0 }, "firing unseen muted"},
-		"the source is lost":  {func(w *world) { w.unreachable = true }, func(w *world) { w.unreachable = false }, "firing unseen muted"},
-		"its sender stops":    {func(w *world) { w.hosts["n1"].stale[data] = true }, func(w *world) { clear(w.hosts["n1"].stale) }, "firing unseen"},
-		"queries fail":        {func(w *world) { w.failure = errors.New("out of memory") }, func(w *world) { w.failure = nil }, "firing unseen"},
-		"it restarts blindly": {func(w *world) { w.crash(3 * hour); w.unreachable = true }, func(w *world) { w.unreachable = false }, "firing unseen muted"},
+		"the host dies":                            {func(w *world) { w.kill("n1") }, func(w *world) { w.hosts["n1"].died = 0 }, "firing unseen muted"},
+		"the source is lost":                       {func(w *world) { w.unreachable = true }, func(w *world) { w.unreachable = false }, "firing unseen muted"},
+		"its sender stops":                         {func(w *world) { w.hosts["n1"].stale[data] = true }, func(w *world) { clear(w.hosts["n1"].stale) }, "firing unseen"},
+		"queries fail":                             {func(w *world) { w.failure = errors.New("out of memory") }, func(w *world) { w.failure = nil }, "firing unseen"},
+		"it restarts blindly":                      {func(w *world) { w.crash(3 * hour); w.unreachable = true }, func(w *world) { w.unreachable = false }, "firing unseen muted"},
+		"its source never answers after a restart": {func(w *world) { w.crash(step); w.unheard = true }, func(w *world) { w.unheard = false }, "firing unseen muted"},
 		"the host goes stale": {func(w *world) {
 			for metric := range w.hosts["n1"].values {
 				w.hosts["n1"].stale[metric] = true
@@ -328,7 +329,7 @@ func TestScreensChangeNoResult(t *testing.T) {
 			}
 		}
 		w.now += step
-		for i, query := range group.Queries(w.poll(), false) {
+		for i, query := range group.Queries(w.poll(), false, nil) {
 			if query == exprs[i] {
 				continue
 			}

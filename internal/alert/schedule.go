@@ -98,8 +98,14 @@ func (e *Engine) due(now int64) (groups []*scheduledGroup) {
 func (e *Engine) evaluateGroup(ctx context.Context, g *scheduledGroup, now int64) {
 	e.mu.Lock()
 	grid, externalURL := e.sight.grid, e.externalURL
+	alerted := map[*rule.Rule][]string{}
+	for _, r := range g.Rules {
+		for _, known := range e.ledger.byOwner[r.Key] {
+			alerted[r] = append(alerted[r], known.Host())
+		}
+	}
 	e.mu.Unlock()
-	for i, query := range g.Queries(grid, e.options.FoldHostCase) {
+	for i, query := range g.Queries(grid, e.options.FoldHostCase, alerted) {
 		run := evaluation{
 			Engine: e, group: g, rule: g.Rules[i], now: now,
 			templates: rule.Templates{Rule: g.Rules[i], Querier: e.options.Querier, At: time.Unix(now-g.Offset, 0), ExternalURL: externalURL},

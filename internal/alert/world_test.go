@@ -37,6 +37,7 @@ type world struct {
 	now         int64
 	hosts       map[string]*machine
 	unreachable bool
+	unheard     bool // in this run, so that history is not told that its series have ended
 	troubles    []model.Trouble
 	events      []Change
 	rules       *rule.Set
@@ -155,6 +156,9 @@ func (w *world) run(seconds int64) {
 
 // poll makes a snapshot, and records it as intake does.
 func (w *world) poll() *model.Grid {
+	if w.unheard {
+		return &model.Grid{Sources: []model.Source{{Label: "prod", Since: epoch}}}
+	}
 	cluster := &model.Cluster{Name: "prod", Origin: model.Origin{Source: "prod", Step: step, Polled: w.now, Reachable: !w.unreachable}}
 	var rows row.Builder
 	rows.Begin("prod", w.now*1000, step)

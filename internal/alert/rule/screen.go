@@ -163,16 +163,19 @@ func (s *screen) passes(leaves []*screen) bool {
 
 // Queries returns, for each of the group's rules, an expression that gives what the
 // rule's own would while the grid is as it is, or "" if that would be nothing.
-func (g *Group) Queries(grid *model.Grid, foldHostCase bool) []string {
+// The hosts in always, by rule, are asked about whatever the snapshot says: just after a
+// start it lacks hosts that history still has, which must not pass for their recovery.
+func (g *Group) Queries(grid *model.Grid, foldHostCase bool, always map[*Rule][]string) []string {
 	suspects, hosts := g.suspects(grid, foldHostCase)
 	queries := make([]string, len(g.Rules))
 	for i, r := range g.Rules {
-		switch {
-		case r.screen != nil && len(suspects[i]) == 0:
-		case r.screen == nil || len(suspects[i]) == hosts:
+		_, relabelled := r.Labels[export.HostNameLabel]
+		switch asked := append(suspects[i], always[r]...); {
+		case r.screen != nil && len(asked) == 0:
+		case r.screen == nil || hosts > 0 && len(suspects[i]) == hosts || relabelled && always[r] != nil:
 			queries[i] = r.Expr
 		default:
-			queries[i] = OnHosts(r.Expr, suspects[i])
+			queries[i] = OnHosts(r.Expr, asked)
 		}
 	}
 	return queries
