@@ -85,7 +85,7 @@ func (s *Server) previewThreshold(c *endpoint.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.options.Alerts.Preview(c.Context(), t, nil, senders, c.Now.Unix())
+	return s.options.Alerts.Preview(c.Context(), t, s.queries(c.Context()), senders, c.Now.Unix())
 }
 
 func (s *Server) saveThreshold(c *endpoint.Call) (any, error) {

@@ -3,7 +3,10 @@ package gmetad
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/prometheus/prometheus/promql"
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/alert"
@@ -11,6 +14,7 @@ import (
 	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/query"
 	"github.com/ganglion/ganglion/web/privacy"
 	"github.com/ganglion/ganglion/web/saved"
 )
@@ -27,7 +31,7 @@ func (s *Server) openAlerts(settings *conf.Gmetad) error {
 	}
 	s.alerts, err = alert.Open(alert.Options{
 		StateDir: settings.StateDir, Retention: int64(settings.Health.Retention / time.Second), FoldHostCase: !settings.CaseSensitiveHostnames,
-		Querier: s.queries, Troubles: s.troubles, Events: s.eventFinder(), Log: s.log,
+		Querier: s.queries, Record: s.ruleRecorder(), Troubles: s.troubles, Events: s.eventFinder(), Log: s.log,
 	}, rules, NotifySettings(settings).Frontend)
 	if err != nil {
 		return err
@@ -59,6 +63,23 @@ func (s *Server) troubles() (all []model.Trouble) {
 		all = append(all, reporter.Troubles()...)
 	}
 	return all
+}
+
+// ruleRecorder stores the series of recording rules, whose groups run concurrently.
+func (s *Server) ruleRecorder() func(string, int64, int64, promql.Vector) {
+	var mu sync.Mutex
+	recorders := map[string]*query.Recorder{}
+	return func(group string, at, interval int64, series promql.Vector) {
+		mu.Lock()
+		if recorders[group] == nil {
+			recorders[group] = &query.Recorder{Group: group}
+		}
+		batches := recorders[group].Batches(time.Unix(at, 0), interval, series)
+		mu.Unlock()
+		if len(batches) > 0 {
+			s.history.Append(batches...)
+		}
+	}
 }
 
 // eventFinder finds the events that operators have marked on graphs. Whoever sees an
