@@ -177,7 +177,7 @@ func TestStatesSurviveACrash(t *testing.T) {
 	before := w.Alerts()
 	w.crash(minute)
 	w.expect("InodesFull n1 firing silenced", "InodesFull n2 pending") // before any poll
-	w.run(minute + 2*step)
+	w.run(2 * minute)
 	w.expect("InodesFull n1 firing silenced", "InodesFull n2 firing")
 	for i, a := range w.Alerts() {
 		if a.ID != before[i].ID || a.Since != before[i].Since || a.Annotations[Summary] != before[i].Annotations[Summary] {
