@@ -133,7 +133,7 @@ func (o *options) report(settings *conf.Gmond, d *daemon.Daemon) error {
 // stayLight tunes the runtime for a guest on someone else's machine, unless the
 // environment already has.
 func stayLight() {
-	// Each thread has its own caches of memory, so there is one until XML is asked for.
+	// A second thread would only be woken to look for work, until there is XML to serve.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}

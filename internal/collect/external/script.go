@@ -67,7 +67,8 @@ func (p *poll) readLine(text *metrictext.Exposition, line string) error {
 	// NAME VALUE is Prometheus's if a comment has described it, or the series are a job's.
 	words := strings.Fields(line)
 	bare := len(words) == 2 && (text.Describes(words[0]) || p.Job != "" && model.IsLabelName(strings.ReplaceAll(words[0], ":", "_")))
-	if bare || strings.HasPrefix(line, "#") || metrictext.IsPrometheusLine(line) {
+	// The other parser explains line ends that are only CR.
+	if !strings.Contains(line, "\r") && (bare || strings.HasPrefix(line, "#") || metrictext.IsPrometheusLine(line)) {
 		s, found, err := text.ParseLine(line)
 		if !found || !p.wants(s.Name, s.Family) {
 			return err

@@ -65,6 +65,7 @@ func TestAScriptWithAJobIsLikeAnExporter(t *testing.T) {
 func TestABadLineCostsOnlyItself(t *testing.T) {
 	for line, want := range map[string]string{
 		"a one": "not a number", `a ""`: "is empty", "a<b 1": "would break", "Heartbeat 1": "gmond's own", "a 1 spoof=x": "no colon", "a{b} 1": "want labels", "ok 2": "twice",
+		"# a\rb 1": "carriage return",
 	} {
 		polled(t, printing(t, "ok 1\n"+line+"\n"), want).Check(t, collecttest.Want{"ok": "1", execOK: "0"})
 	}

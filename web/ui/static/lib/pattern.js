@@ -21,8 +21,12 @@ export const exactly = (name) => `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
 /**
  * A pattern that matches a metric's name with any labels.
  * @param {string} family
+ * @param {string} [tag] that must be among them, such as ";job=node"
  */
-export const everyLabelSet = (family) => `${exactly(family).slice(0, -1)}(;|$)`;
+export function everyLabelSet(family, tag) {
+  const literal = (/** @type {string} */ text) => exactly(text).slice(1, -1);
+  return `^${literal(family)}${tag ? `(;.*)?${literal(tag)}` : ""}(;|$)`;
+}
 
 /** Compares names as people do: node9 comes before node10. */
 export const byName = new Intl.Collator("en", { numeric: true }).compare;

@@ -8,8 +8,24 @@ import { href } from "../../lib/router.js";
 
 /** @import { GridEvent, Host, Metric } from "../../lib/types.js" */
 
-/** A filter that leaves up to this many of a name's label sets draws only those. */
-const mostNamed = 10;
+/** The characters of names that an address has room for. */
+const mostNamed = 2000;
+
+/**
+ * What picks these label sets out of the host's. Another exporter may have the same name, and a filter may leave only some.
+ * @param {Host} host
+ * @param {Metric[]} members
+ */
+function patternFor(host, members) {
+  const family = familyOf(members[0].name);
+  const [job] = /;job=[^;]+/.exec(members[0].name) ?? [];
+  const hasJob = (/** @type {Metric} */ { name }) => !job || `${name};`.includes(`${job};`);
+  const oneJob = members.every(hasJob);
+  const all = host.metrics.filter((metric) => metric.name.startsWith(`${family};`) && (!oneJob || hasJob(metric)));
+  const named = members.map((member) => exactly(member.name));
+  if (members.length < all.length && named.join("").length <= mostNamed) return named;
+  return everyLabelSet(family, oneJob ? job : undefined);
+}
 
 /**
  * A metric's labels and title, or on a running host that it has stopped.
@@ -37,11 +53,7 @@ export function FamilyCard({ host, members, height, points, events }) {
   /** @type {import("../../lib/query.js").Params} */
   let params = { c: host.cluster, h: host.name, m: name };
   if (members.length > 1) {
-    const some =
-      members.length <= mostNamed &&
-      members.length < host.metrics.filter((m) => m.name.startsWith(`${family};`)).length;
-    const mreg = some ? members.map((member) => exactly(member.name)) : everyLabelSet(family);
-    params = { c: host.cluster, hreg: exactly(host.name), mreg, lgnd_xh: 1 };
+    params = { c: host.cluster, hreg: exactly(host.name), mreg: patternFor(host, members), lgnd_xh: 1 };
   }
   return html`<${GraphCard}
     id=${family}
