@@ -356,8 +356,8 @@ addEventListener("beforeunload",askFirst);let letGo=holdAddress(()=>setDraft("he
     ${problem&&html`<p class="error" role="alert">${problem}</p>`}
     <button class="button primary" disabled=${busy}>Log in</button>
     ${children}
-  </form>`}var init_login_form=__esm({"components/login-form.js"(){"use strict";init_dom();init_session();init_use_action();init_controls()}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}var exactly,everyLabelSet,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,
-"\\$&")}$`,everyLabelSet=family=>`${exactly(family).slice(0,-1)}(;|$)`,byName=new Intl.Collator("en",{numeric:!0}).compare}});function listOf(names,most){let words=names.length>most?[...names.slice(0,most-1),`${names.length-most+1} more`]:names;return[words.slice(0,-1).join(", "),words.at(-1)].filter(Boolean).join(" and ")}function spanAt(spans,time,reach2=0){
+  </form>`}var init_login_form=__esm({"components/login-form.js"(){"use strict";init_dom();init_session();init_use_action();init_controls()}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}function everyLabelSet(family,tag){let literal=text=>exactly(text).slice(1,-1);return`^${literal(family)}${tag?`(;.*)?${literal(
+tag)}`:""}(;|$)`}var exactly,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,"\\$&")}$`;byName=new Intl.Collator("en",{numeric:!0}).compare}});function listOf(names,most){let words=names.length>most?[...names.slice(0,most-1),`${names.length-most+1} more`]:names;return[words.slice(0,-1).join(", "),words.at(-1)].filter(Boolean).join(" and ")}function spanAt(spans,time,reach2=0){
 let found=spans.find(span=>span.start<=time&&time<span.end);for(let span of spans)span.end-span.start<2*reach2&&span.start-reach2<=time&&time<span.end+reach2&&(!found||gravity(span)>gravity(found)||span.
 backups&&!found.backups&&gravity(span)===gravity(found))&&(found=span);return found}function runs(spans,keyOf){let joined=[];for(let span of spans){let last=joined.at(-1);keyOf(span)!==void 0&&(last?.
 end===span.start&&keyOf(last)===keyOf(span)?Object.assign(last,{end:span.end,mixed:last.mixed||span.mixed}):joined.push({...span}))}return joined}function worstOf(lanes){let times=[...new Set(lanes.flat().
@@ -1364,11 +1364,12 @@ d"},{value:"2",label:"Own"},{value:"0",label:"No graphs"}],setter=param=>value=>
 init_clock();init_dom();init_router();init_use_api();init_host_section();usualMetric="load_one"}});function valueText({name,type,constant,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.
 includes(name)?Math.abs(number)<1e11?formatTime(number):value:!constant||/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Stopped({metric:{stored,updated}}){
 return stored?html`<${State} state="retired">No longer sent<//>`:html`<${State} state="stale">Stopped${updated&&` at ${formatTime(updated)}`}<//>`}var timeNames,init_metric_value=__esm({"components/me\
-tric-value.js"(){"use strict";init_dom();init_format();init_state();timeNames=["boottime","sys_clock"]}});function subtitleOf(host,members){let running=["up","stale"].includes(host.state),[metric]=members;if(members.every(({stale,stored})=>stale||stored&&running))return html`<${Stopped} metric=${metric} />`;
-let{base,labels}=splitLabels(metric.name),title=metric.title&&metric.title!==base?metric.title:labels.length>0&&metric.description;return[members.length>1?`${formatCount(members.length)} series`:labelText(
-metric.name),title].filter(Boolean).join(" \xB7 ")}function FamilyCard({host,members,height,points:points3,events}){let[{name}]=members,family=familyOf(name),params={c:host.cluster,h:host.name,m:name};
-if(members.length>1){let mreg=members.length<=mostNamed&&members.length<host.metrics.filter(m3=>m3.name.startsWith(`${family};`)).length?members.map(member=>exactly(member.name)):everyLabelSet(family);
-params={c:host.cluster,hreg:exactly(host.name),mreg,lgnd_xh:1}}return html`<${GraphCard}
+tric-value.js"(){"use strict";init_dom();init_format();init_state();timeNames=["boottime","sys_clock"]}});function patternFor(host,members){let family=familyOf(members[0].name),[job]=/;job=[^;]+/.exec(members[0].name)??[],hasJob=({name})=>!job||`${name};`.includes(`${job};`),oneJob=members.every(hasJob),all=host.
+metrics.filter(metric=>metric.name.startsWith(`${family};`)&&(!oneJob||hasJob(metric))),named=members.map(member=>exactly(member.name));return members.length<all.length&&named.join("").length<=mostNamed?
+named:everyLabelSet(family,oneJob?job:void 0)}function subtitleOf(host,members){let running=["up","stale"].includes(host.state),[metric]=members;if(members.every(({stale,stored})=>stale||stored&&running))
+return html`<${Stopped} metric=${metric} />`;let{base,labels}=splitLabels(metric.name),title=metric.title&&metric.title!==base?metric.title:labels.length>0&&metric.description;return[members.length>1?
+`${formatCount(members.length)} series`:labelText(metric.name),title].filter(Boolean).join(" \xB7 ")}function FamilyCard({host,members,height,points:points3,events}){let[{name}]=members,family=familyOf(
+name),params={c:host.cluster,h:host.name,m:name};return members.length>1&&(params={c:host.cluster,hreg:exactly(host.name),mreg:patternFor(host,members),lgnd_xh:1}),html`<${GraphCard}
     id=${family}
     params=${params}
     title=${splitLabels(name).base}
@@ -1378,7 +1379,7 @@ params={c:host.cluster,hreg:exactly(host.name),mreg,lgnd_xh:1}}return html`<${Gr
     points=${points3}
     events=${events}
   />`}var mostNamed,init_family_card=__esm({"pages/host/family-card.js"(){"use strict";init_metric_value();init_graph_card();init_dom();init_format();init_labels();init_pattern();init_router();mostNamed=
-10}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
+2e3}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
     <dl class="card constants">
       ${metrics.slice(0,mostRows).map(metric=>html`<div>
           <dt title=${metric.title}>${displayName(metric.name)}</dt>
