@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -265,7 +264,10 @@ func (a testAnswer) checkAgainstSpec(request *http.Request, path string) {
 	if err != nil {
 		a.t.Fatal(err)
 	}
-	item := cmp.Or(spec.Paths.Find(path), spec.Paths.Find(path[:strings.LastIndex(path, "/")]+"/{name}"))
+	item := spec.Paths.Find(path)
+	if item == nil {
+		item = spec.Paths.Find(path[:strings.LastIndex(path, "/")] + "/{name}")
+	}
 	if item == nil || item.GetOperation(request.Method) == nil {
 		a.t.Fatalf("%s is not described", a.request)
 	}

@@ -86,6 +86,8 @@ func TestTheDayRaisesItsIncidentsAndNothingElse(t *testing.T) {
 		"datagrid Partitions split resolved",
 		"datagrid Partitions unavailable resolved",
 		"datagrid Raft degraded firing muted",
+		"datagrid Raft degraded resolved muted", // in the split
+		"datagrid Raft unavailable resolved",    // the dead member led METADATA
 		"datagrid Thrashing firing muted dg3",
 		"edge Nodes unknown firing",
 		"gpu GPUTooHot firing gpu07",
