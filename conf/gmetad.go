@@ -9,7 +9,7 @@ import (
 // Gmetad is the content of gmetad.conf. Paths are as the file gives them, so a
 // relative one starts at the working directory.
 type Gmetad struct {
-	Sources   []DataSource // at least one, with distinct names
+	Sources   []DataSource // with distinct names; at least one, unless Links.Listen is set
 	GridName  string
 	Authority string
 	// AuthoritySet means that the file chose Authority, which is otherwise stock's guess.
@@ -55,6 +55,7 @@ type Gmetad struct {
 	MaxConnections int
 
 	HTTP   HTTP
+	Links  Links
 	Health Health
 	Alerts Alerts
 	Carbon Carbon

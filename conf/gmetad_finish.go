@@ -13,7 +13,7 @@ import (
 // finish checks the directives against each other, and fills in the defaults
 // that depend on others.
 func (r *gmetadReader) finish() error {
-	if len(r.settings.Sources) == 0 {
+	if len(r.settings.Sources) == 0 && r.settings.Links.Listen == "" {
 		return r.table.start.errorf(`there is nothing to poll; add a line such as: data_source "my cluster" localhost`)
 	}
 	if err := r.checkConflicts(); err != nil {
@@ -24,6 +24,7 @@ func (r *gmetadReader) finish() error {
 	r.deriveDefaults()
 	r.noteNeeds()
 	r.finishPrivacy()
+	r.finishLinks()
 	return nil
 }
 
@@ -31,6 +32,7 @@ func (r *gmetadReader) checkConflicts() error {
 	g, b := r.settings, r.table
 	for _, pair := range [][2]string{
 		{"http_tls_cert", "http_tls_key"}, {"http_tls_key", "http_tls_cert"},
+		{"link_tls_cert", "link_tls_key"}, {"link_tls_key", "link_tls_cert"},
 		{"remote_cert_file", "remote_key_file"}, {"remote_key_file", "remote_cert_file"},
 		{"remote_password_file", "remote_username"},
 		{"http_proxy_user_header", "http_trusted_proxies"}, {"http_proxy_secret_file", "http_trusted_proxies"},

@@ -18,7 +18,7 @@ func (r *gmetadReader) topics() []topic {
 	return []topic{
 		{"Polling", []key{
 			{"data_source", "", value{kind: "list", list: true, set: r.addSource},
-				"`\"LABEL\" [SECONDS] HOST[:PORT] ...`: a gmond or gmetad to poll, every 15 s and on port 8649 unless given. Later hosts stand in when earlier ones fail. Required; repeat it for each cluster."},
+				"`\"LABEL\" [SECONDS] HOST[:PORT] ...`: a gmond or gmetad to poll, every 15 s and on port 8649 unless given. Later hosts stand in when earlier ones fail. Required without `link_listen`; repeat it for each cluster."},
 			{"gridname", "unspecified", text(&g.GridName), "The name of this grid."},
 			{"authority", "", text(&g.Authority), "The address of this grid's frontend, for parent grids to link to. Left out, it is `http://HOSTNAME/ganglia/`."},
 			{"scalable", "on", onUnlessOff(&g.Scalable), "Keep only summaries of a child grid. With `off`, its clusters count as local ones."},
@@ -26,6 +26,7 @@ func (r *gmetadReader) topics() []topic {
 			{"summarized_metrics", "", names(&g.SummarizedMetrics), "If given, only these metrics are in the grid's summary."},
 			{"unsummarized_sflow_vm_metrics", "off", stockToggle(&g.UnsummarizedSFlowVM), "Keep no summary history of sFlow's virtual machine metrics."},
 		}},
+		{"The link (new in Ganglion)", g.Links.keys()},
 		{"The XML ports", []key{
 			{"xml_port", "8651", port(&g.XMLPort), "Sends the whole grid to whoever connects."},
 			{"interactive_port", "8652", port(&g.InteractivePort), "Answers queries."},
@@ -76,7 +77,7 @@ func (r *gmetadReader) topics() []topic {
 
 func (h *HTTP) keys() []key {
 	return []key{
-		{"http_listen", "127.0.0.1:8640", listenAddress(&h.Listen), "`ADDRESS:PORT` to serve on, `:PORT` for every address, or `off`."},
+		{"http_listen", "127.0.0.1:8640", listenAddress(&h.Listen, 8640), "`ADDRESS:PORT` to serve on, `:PORT` for every address, or `off`."},
 		{"http_prefix", "", urlPrefix(&h.Prefix), "The path that a proxy serves the frontend under, such as `/ganglia`."},
 		{"http_allowed_hosts", "", names(&h.AllowedHosts), "Other names by which HTTP clients may reach the frontend or `interactive_port` on loopback."},
 		{"http_tls_cert", "", text(&h.TLSCert), "A PEM certificate chain, to serve HTTPS."},

@@ -151,8 +151,7 @@ func daemonAddress(to *string) value {
 	})
 }
 
-func listenAddress(to *string) value {
-	const httpPort = 8640
+func listenAddress(to *string, defaultPort int) value {
 	return scalar("address", to, func(word string) (string, error) {
 		if strings.EqualFold(word, "off") {
 			return "", nil
@@ -160,7 +159,7 @@ func listenAddress(to *string) value {
 		if strings.Trim(word, "0123456789") == "" {
 			return "", fmt.Errorf("want an address too: 127.0.0.1:%[1]s for this machine, or :%[1]s for everyone", word)
 		}
-		return hostPort(word, httpPort)
+		return hostPort(word, defaultPort)
 	})
 }
 

@@ -11,6 +11,7 @@ type Gmond struct {
 	SendChannels   []SendChannel
 	RecvChannels   []RecvChannel
 	AcceptChannels []AcceptChannel
+	Links          []Link
 	// SFlowPort makes the receive channel with this port one for sFlow.
 	SFlowPort int
 

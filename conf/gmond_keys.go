@@ -20,9 +20,10 @@ func (l *loader) gmondBlock(g *Gmond, start Pos) *block {
 		merging("host", "This machine.", newBlock([]key{
 			{"location", "unspecified", text(&g.Location), "`\"rack,rank,plane\"`, by which the frontend lays out racks."},
 		})),
-		repeating("udp_send_channel", "Where metrics are sent. Without one, gmond is mute.", func() *block { return l.sendBlock(g) }),
+		repeating("udp_send_channel", "Where metrics are sent. Without one or a link, gmond is mute.", func() *block { return l.sendBlock(g) }),
 		repeating("udp_recv_channel", "Where metrics are heard.", func() *block { return l.recvBlock(g) }),
 		repeating("tcp_accept_channel", "Where the cluster's state is served as XML.", func() *block { return l.acceptBlock(g) }),
+		repeating("link", "A gmetad to [join](link.md). New in Ganglion.", func() *block { return l.linkBlock(g) }),
 		merging("modules", "What can be measured.", newBlock(nil,
 			repeating("module", "One source of metrics.", func() *block { return l.moduleBlock(g) }))),
 		repeating("collection_group", "Metrics that are sampled and sent together.", func() *block { return l.groupBlock(g) }),

@@ -28,6 +28,7 @@ type Agent struct {
 
 	// transmitter is what receivers need of the sending side, which a reload replaces.
 	transmitter atomic.Pointer[transmitter]
+	links       atomic.Pointer[links] // nil without any
 	unnamed     chan struct{}
 	modules     []module
 	listeners   []*listener
@@ -70,9 +71,10 @@ func (a *Agent) Reload(settings *conf.Gmond) error {
 }
 
 func (a *Agent) begin(settings *conf.Gmond, modules []module) {
-	if len(a.listeners) == 0 && len(settings.SendChannels) == 0 {
+	a.link(settings)
+	if sends := len(settings.SendChannels)+len(settings.Links) > 0; len(a.listeners) == 0 && !sends {
 		a.log.Warn("the configuration has no channel, so gmond has nothing to do; gmond -t prints one that has")
-	} else if len(settings.SendChannels) == 0 && len(settings.Groups) > 0 && !settings.Mute {
+	} else if !sends && len(settings.Groups) > 0 && !settings.Mute {
 		a.log.Warn("the configuration has no udp_send_channel, so nobody hears this machine's metrics, not even this gmond; add one, or set mute = yes")
 	}
 	a.replaceModules(modules)
@@ -83,6 +85,7 @@ func (a *Agent) begin(settings *conf.Gmond, modules []module) {
 
 // Stop closes the channels and the modules.
 func (a *Agent) Stop() {
+	a.unlink()
 	if a.routine != nil {
 		a.routine.stop()
 	}
@@ -105,6 +108,7 @@ func (a *Agent) sweep(ctx context.Context, period time.Duration) {
 			return
 		case <-ticker.C:
 			a.table.Sweep(a.now())
+			a.sweepOwn()
 		}
 	}
 }

@@ -89,6 +89,7 @@ func (in *inbox) readSFlow(d channel.Datagram) {
 
 func (in *inbox) store(p *xdrproto.Packet, source netip.Addr) cluster.Outcome {
 	outcome := in.table.Accept(p, source, in.clock)
+	in.links.Load().overhear(p, source, in.clock)
 	if outcome.Refused != cluster.NotRefused {
 		in.drop(refusalCause(outcome.Refused), source)
 	}

@@ -103,5 +103,5 @@ func (a *Agent) stats() []model.Stat {
 		{Name: "hosts", Help: "Hosts held", Value: float64(size.Hosts)},
 		{Name: "series", Help: "Metrics held over all hosts", Value: float64(size.Series)},
 		{Name: "state_bytes", Help: "Estimated memory that max_state_mb bounds", Units: "bytes", Value: float64(size.Bytes)},
-	}, a.moreStats()...)
+	}, append(a.linkStats(), a.moreStats()...)...)
 }

@@ -29,7 +29,7 @@ type transmitter struct {
 // mute gmond still asks for metadata.
 func (a *Agent) startSending(settings *conf.Gmond) {
 	fanout := channel.NewFanout(settings.SendChannels)
-	if len(fanout.Senders) == 0 {
+	if len(fanout.Senders)+len(settings.Links) == 0 {
 		a.transmitter.Store(nil)
 		return
 	}
@@ -40,8 +40,8 @@ func (a *Agent) startSending(settings *conf.Gmond) {
 		unicast := slices.ContainsFunc(fanout.Senders, func(s *channel.Sender) bool { return !s.Multicast() })
 		t.scheduler = schedule.New(schedule.Config{
 			Settings: settings, Modules: a.scheduled(), Hostname: hostname, Override: channel.Override(settings),
-			Unheard: unicast || settings.Deaf || len(settings.RecvChannels) == 0,
-			Out:     &outbox{Agent: a, fanout: fanout}, Log: a.log, Counters: &a.counters.schedule,
+			Unheard: len(fanout.Senders) > 0 && (unicast || settings.Deaf || len(settings.RecvChannels) == 0),
+			Out:     &linkedOutbox{outbox: outbox{Agent: a, fanout: fanout}}, Log: a.log, Counters: &a.counters.schedule,
 		})
 		moved = t.scheduler.Resend
 	}

@@ -66,6 +66,7 @@ type Source struct {
 	Label     string
 	Addresses []string // failover copies, in configuration order
 	Address   string   // the one that answered last
+	Linked    string   // the cluster or grid, if it is no data_source but comes by the link
 	Step      int64
 	Reachable bool
 	Since     int64 // when Reachable last changed; 0 before the first poll ends

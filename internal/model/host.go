@@ -51,6 +51,10 @@ type Host struct {
 	// Up is the verdict of the last poll that succeeded. It says nothing about
 	// now if the cluster is not Reachable.
 	Up bool
+	// Transient means that it comes and goes, so it leaves the grid when it would go down.
+	Transient bool
+	// Stopped means that it is down because its gmond said goodbye.
+	Stopped bool
 	// Metrics have distinct names and no particular order. Those of a host that
 	// is down are its last ones.
 	Metrics []Metric
@@ -68,7 +72,8 @@ type HostPoll struct {
 	Time      int64 // on our clock
 	LocalTime int64 // on the source's
 	Step      int64
-	Waited    int64 // the seconds that its values spent in a child gmetad
+	Waited    int64 // the seconds that its values spent in a child gmetad, or waiting for the poll
+	Linked    bool  // its facts come as they change
 }
 
 // Current returns the metrics that the last poll listed, if the host was up.

@@ -37,7 +37,7 @@ func (v *Viewer) Filter(whole *model.Grid) *model.Grid {
 	}
 	grid.Sources = nil
 	for _, source := range whole.Sources {
-		if !feedsVisible[source.Label] && (feedsHidden[source.Label] || v.Hides(source.Label)) {
+		if !feedsVisible[source.Label] && (feedsHidden[source.Label] || v.Hides(source.Label) || source.Linked != "" && v.Hides(source.Linked)) {
 			continue
 		}
 		// A source that has not answered yet may turn out to hold a hidden cluster.

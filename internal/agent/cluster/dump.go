@@ -64,7 +64,7 @@ func (d *dump) openHost(h *host) (metrics []series, listed bool) {
 	t := d.table
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if h.removed || t.expired(h, d.now) || !h.named && d.now < int64(h.created)+namePatience {
+	if !t.lists(h, d.now) {
 		return nil, false
 	}
 	heard := d.wall - model.Age(int64(h.heard), d.now)
@@ -82,7 +82,7 @@ func (d *dump) metrics(metrics []series) (done int) {
 	for i := range metrics {
 		s := &metrics[i]
 		age := model.Age(int64(s.updated), d.now)
-		if s.flags&hasValue == 0 || model.Expired(age, s.shape.DMax) || s.awaitsDescription(age) {
+		if !s.listed(age) {
 			continue
 		}
 		d.writer.MetricBytes(s.shape.Descriptor, s.value(), age)
