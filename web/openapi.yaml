@@ -396,6 +396,16 @@ paths:
       responses:
         "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
         default: *error
+  /health/news:
+    get:
+      summary: Wait for a verdict to change. It answers at once unless `seen` is the present digest, and within 25 seconds in any case.
+      parameters:
+        - {name: seen, in: query, description: The digest of the last answer, schema: {type: string}}
+      responses:
+        "200":
+          description: A word that changes with the verdicts
+          content: {application/json: {schema: {type: object, required: [digest], properties: {digest: {type: string}}}}}
+        default: *error
   /health/lanes:
     get:
       summary: Each verdict over a window, and the hosts that were down or rebooted in it.
@@ -888,7 +898,7 @@ components:
               flapping: *count
               hosts:
                 type: array
-                items: {type: object, required: [name, state, since], properties: {name: *text, state: &presence {$ref: "#/components/schemas/Presence"}, since: {type: integer}, flapping: {type: boolean}, stale: {type: boolean}}}
+                items: {type: object, required: [name, state, since], properties: {name: *text, state: &presence {$ref: "#/components/schemas/Presence"}, since: {type: integer}, flapping: {type: boolean}, stale: {type: boolean}, stopped: {type: boolean}}}
         partitions:
           type: array
           items:

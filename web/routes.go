@@ -45,6 +45,7 @@ func (s *Server) apiRoutes() chi.Router {
 	r.Get("/changes", run.History(s.changes))
 
 	r.Get("/health", run.Read(s.withHealth(s.health)))
+	r.Get("/health/news", run.Read(s.withHealth(s.healthNews)))
 	r.Get("/health/lanes", run.History(s.withHealth(s.healthLanes)))
 	r.Get("/health/incidents", run.History(s.withHealth(s.healthIncidents)))
 	r.Post("/health/retire", run.Edit(s.withHealth(s.retire)))

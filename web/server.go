@@ -46,6 +46,8 @@ type Options struct {
 	Hosts   HostLog
 	Health  HealthLog
 	Alerts  *alert.Engine
+	// HealthChanged returns a channel that is closed when Health may next have news.
+	HealthChanged func() <-chan struct{}
 
 	Notifications NotificationLog
 	Availability  Availability

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/gxml"
+	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -77,7 +78,10 @@ type Aggregator struct {
 	// mu orders the polls' commits. Readers never take it.
 	mu           sync.Mutex
 	settings     Settings
-	byLabel      map[string]*source
+	byLabel      map[string]*source // the data sources
+	linked       map[string]*source // by label
+	heldGrid     []*row.Batch       // its sums, while any linked source is holding
+	backfilling  bool               // it is a Backfill's
 	shortestStep int64
 	unasked      int // sources whose first poll has not ended
 	users        map[*model.Descriptor]int
@@ -99,7 +103,7 @@ type Aggregator struct {
 func New(settings Settings, options Options) *Aggregator {
 	a := &Aggregator{
 		options: options, catalog: gxml.NewCatalog(gxml.Gmetad), memory: openMemory(options.MemoryFile, options.Log),
-		users: map[*model.Descriptor]int{}, troubles: map[string][]model.Trouble{},
+		linked: map[string]*source{}, users: map[*model.Descriptor]int{}, troubles: map[string][]model.Trouble{},
 		changed: make(chan struct{}, 1), reconfigured: make(chan struct{}, 1),
 	}
 	a.recorder.to, a.recorder.settings = options.Recorder, &a.settings
@@ -125,6 +129,11 @@ func (a *Aggregator) Configure(settings Settings) {
 		s.amend(func(status *model.Source) { status.Step, status.Addresses = wanted.Step, wanted.Addresses })
 		sources, a.byLabel[wanted.Label] = append(sources, s), s
 		a.shortestStep, a.unasked = min(a.shortestStep, wanted.Step), a.unasked+oneIf(s.status.Since == 0)
+	}
+	for _, s := range a.sources {
+		if s.status.Linked != "" {
+			sources, a.unasked = append(sources, s), a.unasked+oneIf(s.status.Since == 0)
+		}
 	}
 	for _, s := range former {
 		s.removed = true

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 const (
@@ -31,6 +33,8 @@ type sampling struct {
 	step    int64
 	isNew   bool // false if it repeats the last poll's moment
 	stepped bool // the source's clock has jumped, so the ages in this poll may be wrong
+	// recorded are the hosts of a backlog that are neither recorded nor summed, as history has them.
+	recorded map[*model.Host]bool
 }
 
 // clock times a source's polls so that its history always moves forward and is
@@ -45,8 +49,11 @@ type clock struct {
 }
 
 func (c *clock) sample(from heading, result poll, step int64) sampling {
+	if result.preview {
+		return c.peek(result, step)
+	}
 	now, localTime := result.time, from.LocalTime
-	taken := sampling{step: step, stepped: c.advance(from, result)}
+	taken := sampling{step: step, stepped: c.advance(from, result), recorded: result.recorded}
 	wrong := max(localTime-now, now-localTime) > maxSkew
 	taken.isNew = c.sampled == 0 || localTime != c.localTime || !from.passedOn && (wrong || localTime > c.sampled)
 	if taken.isNew {
@@ -72,6 +79,8 @@ func (c *clock) advance(from heading, result poll) (stepped bool) {
 	slack := sendJitter + int64((result.took+c.last.took)/time.Second)
 	c.last = poll{uptime: result.uptime, took: result.took}
 	switch {
+	case c.sampled == 0 && result.linked: // A backfill's clock then reads the same.
+		c.steady = result.uptime
 	case c.sampled == 0:
 	case from.passedOn || theirs == 0 && ours > slack:
 		c.steady += max(ours, 0)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ganglion/ganglion/internal/model"
+	fetch "github.com/ganglion/ganglion/internal/source"
 )
 
 const (
@@ -25,19 +26,25 @@ const (
 func (a *Aggregator) commit(s *source, result poll) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	return a.commitLocked(s, result)
+}
+
+func (a *Aggregator) commitLocked(s *source, result poll) error {
 	if s.removed {
 		return nil
 	}
 	if result.err == nil {
 		if err := a.makeRoom(s, result.document, result.uptime); err != nil {
 			s.scanner.Forget()
-			result = poll{err: errors.New(plainly(err)), time: result.time}
+			result.document, result.err = nil, errors.New(fetch.Plainly(err))
 		}
 	}
 	if s.status.Since == 0 {
 		a.unasked--
 	}
-	a.counters.countPoll(result)
+	if !result.preview {
+		a.counters.countPoll(result)
+	}
 	refusedBefore := a.counters.refused.Load()
 	if result.err == nil {
 		for _, p := range s.parts {
@@ -53,7 +60,7 @@ func (a *Aggregator) commit(s *source, result poll) error {
 	a.recorder.commit()
 	a.updateStatus(s, result, a.counters.refused.Load()-refusedBefore)
 	a.publish(s)
-	if result.err == nil {
+	if result.err == nil && len(a.linked) == 0 {
 		a.recordGrid(result.time, a.shortestStep)
 	}
 	return result.err
@@ -83,7 +90,7 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 	p.addRelayed(report.summaries, taken)
 	a.expectHosts(p, result.time)
 	a.renewShare(p)
-	if taken.isNew && p.leads() {
+	if taken.isNew && p.leads() && !a.backfilling {
 		sums := p.group.summary()
 		a.reviewGroup(p.group, sums, result.time)
 		if !sums.Lacking {
@@ -100,7 +107,7 @@ func (a *Aggregator) accept(s *source, report report, result poll) {
 // starting reports whether a source that has yet to answer its first poll may
 // still prove to hold part of any cluster.
 func (a *Aggregator) starting(result poll) bool {
-	return a.unasked > 0 && result.uptime < int64(connectTimeout/time.Second)
+	return a.unasked > 0 && result.uptime < int64(fetch.ConnectTimeout/time.Second)
 }
 
 // expectHosts keeps a cluster's sums unknown after a start, until it lists the hosts that were up
@@ -136,7 +143,8 @@ func (a *Aggregator) partFor(s *source, name string) *part {
 		}
 	}
 	p := &part{group: g, source: s}
-	g.parts, s.parts = append(g.parts, p), append(s.parts, p)
+	// A linked part comes first, so that it leads.
+	g.parts, s.parts = slices.Insert(g.parts, len(g.parts)*oneIf(!p.isLinked()), p), append(s.parts, p)
 	return p
 }
 
@@ -272,5 +280,7 @@ func (a *Aggregator) recordGrid(now, interval int64) {
 func (a *Aggregator) bridgeGrid(now int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.recordGrid(now, model.HeartbeatSteps*gridStep/2)
+	if len(a.linked) == 0 {
+		a.recordGrid(now, model.HeartbeatSteps*gridStep/2)
+	}
 }

@@ -37,10 +37,13 @@ func sameDescriptor(x, y model.Metric) bool { return x.Descriptor == y.Descripto
 // updateHost replaces the host with its report and, if it is up, samples it.
 func (a *Aggregator) updateHost(p *part, h *host, taken sampling) {
 	next := h.report
+	if taken.recorded[next] {
+		h.recorded = 0 // Nor is its end recorded.
+	}
 	if !next.Up {
 		a.unbind(h)
 	}
-	h.faded, next.Poll = false, model.HostPoll{Time: taken.now, LocalTime: p.LocalTime, Step: taken.step, Waited: next.Poll.Waited}
+	h.faded, next.Poll = false, model.HostPoll{Time: taken.now, LocalTime: p.LocalTime, Step: taken.step, Waited: next.Poll.Waited, Linked: next.Poll.Linked}
 	listed := slices.DeleteFunc(next.Metrics, func(m model.Metric) bool { return expired(m, taken.now) })
 
 	previous, lingering := h.Metrics[:len(h.slots)], h.Metrics[len(h.slots):]
@@ -178,7 +181,7 @@ func (a *Aggregator) unbind(h *host) {
 func (a *Aggregator) fade(p *part, h *host, now int64) {
 	a.unbind(h)
 	next := *h.Host
-	next.Up = next.Up && model.Alive(now-next.Heard, next.TMax)
+	next.Up = next.Up && !next.Transient && model.Alive(now-next.Heard, next.TMax)
 	if !h.faded || slices.ContainsFunc(next.Metrics, func(m model.Metric) bool { return expired(m, now) }) {
 		next.Metrics = appendLingering(nil, next.Metrics, now)
 	}

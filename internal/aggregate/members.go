@@ -105,7 +105,9 @@ func (a *Aggregator) fadeAll(p *part, now int64) {
 }
 
 func (a *Aggregator) dropExpired(p *part, now int64) {
-	a.dropHosts(p, func(h *host) bool { return h.faded && (model.Expired(now-h.Heard, h.DMax) || h.hidden && !h.Up) })
+	a.dropHosts(p, func(h *host) bool {
+		return h.faded && (model.Expired(now-h.Heard, h.DMax) || h.Transient || h.hidden && !h.Up)
+	})
 }
 
 // hostFor finds or makes the named host. It returns nil if there is no room.

@@ -24,6 +24,7 @@ const endDelay = 500
 // recorder turns one cluster's poll at a time into rows.
 type recorder struct {
 	to       Recorder
+	held     *[]*row.Batch // if it is set, where batches go instead
 	settings *Settings
 	rows     row.Builder
 	taken    sampling
@@ -68,7 +69,15 @@ func (r *recorder) commit() {
 		r.rows.End(end.host)
 	}
 	r.ends = nil
-	if batches := r.rows.Batches(); batches != nil && r.to != nil {
+	if r.held != nil {
+		*r.held = append(*r.held, r.rows.Batches()...)
+	} else {
+		r.append(r.rows.Batches())
+	}
+}
+
+func (r *recorder) append(batches []*row.Batch) {
+	if batches != nil && r.to != nil {
 		r.to.Append(batches...)
 	}
 }
@@ -147,13 +156,13 @@ func (r *recorder) metric(s *slot, metric *model.Metric, value row.Value) {
 // endHost ends the host's series, unless they have ended already.
 func (r *recorder) endHost(h *host) {
 	if h.recorded != 0 {
-		r.ends, h.recorded = append(r.ends, ending{h.owner.group.name, h.key, h.recorded}), 0
+		r.ends, h.recorded = append(r.ends, ending{h.owner.group.name, h.key, h.owner.lastCovered(h.recorded)}), 0
 	}
 }
 
 func (r *recorder) endSummary(g *group) {
 	if g.history.running {
-		r.ends = append(r.ends, ending{g.name, g.history.censusGroup, g.history.latest}, ending{g.name, "", g.history.latest})
+		r.ends = append(r.ends, ending{g.name, g.history.censusGroup, g.history.latest}, ending{g.name, "", g.parts[0].lastCovered(g.history.latest)})
 		g.history.running = false
 	}
 }

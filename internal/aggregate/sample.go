@@ -24,7 +24,8 @@ type slot struct {
 func (a *Aggregator) sample(p *part, h *host, previous []model.Metric, taken sampling) {
 	before := h.sampled
 	h.sampled = taken.moment
-	recorded := a.recorder.beginHost(h)
+	counted := !taken.recorded[h.Host]
+	recorded := counted && a.recorder.beginHost(h)
 	for i := range h.slots {
 		s, metric := &h.slots[i], &h.Metrics[i]
 		age := taken.now - metric.Updated
@@ -42,8 +43,10 @@ func (a *Aggregator) sample(p *part, h *host, previous []model.Metric, taken sam
 			p.rate(h, s, metric, taken)
 		}
 		value := row.Parse(metric.Value)
-		if s.total != nil {
+		if s.total != nil && counted {
 			s.total.add(metric, value, s.counter)
+		} else if s.total != nil {
+			s.total.use(metric)
 		}
 		if recorded && !metric.Stale {
 			a.recorder.metric(s, metric, value)

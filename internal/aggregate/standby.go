@@ -26,7 +26,7 @@ func (p *poller) compareStandbys(ctx context.Context, inUse string, step time.Du
 	defer cancel()
 	unwatched := map[string][]string{}
 	for _, address := range preferFirst(p.status.Addresses, inUse)[1:] {
-		if result := p.ask(ctx, []string{address}); result.err == nil {
+		if result := pollOf(p.client.Ask(ctx, []string{address})); result.err == nil {
 			for _, theirs := range result.document.Root.Clusters {
 				if names := absentFrom(p.Grid().Cluster(theirs.Name), theirs); len(names) > 0 {
 					names = slices.Compact(slices.Sorted(slices.Values(append(names, unwatched[theirs.Name]...))))
@@ -34,7 +34,7 @@ func (p *poller) compareStandbys(ctx context.Context, inUse string, step time.Du
 				}
 			}
 		}
-		p.claim.Release()
+		p.client.Claim.Release()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -43,12 +43,16 @@ func (t *totals) of(d *model.Descriptor) *total {
 	return found
 }
 
-// add takes a metric with its parsed value, and for a counter what is known of it.
-func (t *total) add(metric *model.Metric, value row.Value, c *counter) {
+// use keeps the total for another poll.
+func (t *total) use(metric *model.Metric) {
 	if !t.used {
 		t.Descriptor, t.used = metric.Descriptor, true
 	}
-	if metric.Stale {
+}
+
+// add takes a metric with its parsed value, and for a counter what is known of it.
+func (t *total) add(metric *model.Metric, value row.Value, c *counter) {
+	if t.use(metric); metric.Stale {
 		return
 	}
 	if digits, decimals, plain := value.Plain(); !(plain && t.AddPlain(digits, decimals) || t.Add(metric.Value)) || c == nil {

@@ -25,7 +25,7 @@ func (s *Server) frontendService(settings conf.HTTP) service {
 func (s *Server) prepareFrontend(settings conf.HTTP) (serveFunc, error) {
 	frontend, err := web.New(web.Options{
 		Grid: s.frontendGrid, History: currentHistory{s}, Status: s.Status, Hosts: s.tracker, Health: s.tracker, Alerts: s.alerts, Memory: s.memory, Logger: s.log,
-		Availability: availability{s}, Notifications: s.notifier,
+		Availability: availability{s}, Notifications: s.notifier, HealthChanged: s.tracker.Changed,
 		Queries: s.queries, Pages: ui.Files, Extra: map[string]func(*privacy.Viewer) http.Handler{"/metrics": s.metricsPage},
 		Settings: web.Settings{
 			Prefix: settings.Prefix, TLSCert: settings.TLSCert, TLSKey: settings.TLSKey, Banner: settings.Banner,

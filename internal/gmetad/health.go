@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// judgeAtMostEvery bounds the cost of judging when many sources are polled.
-	judgeAtMostEvery = 500 * time.Millisecond
+	// judgeAtMostEvery bounds the cost of judging when many sources are polled. A large grid is judged less often.
+	judgeAtMostEvery = 200 * time.Millisecond
 	// gatherFor lets the other polls of the same second commit, so that they are judged together.
 	gatherFor = 50 * time.Millisecond
 	// judgeAtLeastEvery lets facts go stale while a poll hangs.
@@ -59,11 +59,15 @@ func (s *Server) watchHealth() {
 		case <-s.aggregator.Changed(): // The snapshot below has it.
 		default:
 		}
-		s.tracker.Observe(s.aggregator.Grid(), time.Now().Unix())
+		began := time.Now()
+		s.tracker.Observe(s.aggregator.Grid(), began.Unix())
+		if report := s.tracker.Current(); len(report.Raft)+len(report.Partitions) > 0 {
+			s.parents.tell()
+		}
 		s.recordOwn(time.Now(), s.Status)
 		select {
 		case <-s.ctx.Done():
-		case <-time.After(judgeAtMostEvery):
+		case <-time.After(min(judgeAtMostEvery+10*time.Since(began), time.Second)):
 		}
 	}
 }

@@ -49,6 +49,7 @@ func (s *Server) services(settings *conf.Gmetad) []service {
 	return []service{
 		xmlPort("xml_port", settings.XMLPort, s.ports.ServeDumps),
 		xmlPort("interactive_port", settings.InteractivePort, s.ports.ServeQueries),
+		s.linkService(settings),
 		s.frontendService(settings.HTTP),
 		s.rrdcachedService(settings),
 	}

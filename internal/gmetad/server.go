@@ -27,6 +27,7 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/query"
 	"github.com/ganglion/ganglion/internal/rrdtree"
+	"github.com/ganglion/ganglion/internal/source/hub"
 	"github.com/ganglion/ganglion/web"
 )
 
@@ -57,6 +58,9 @@ type Server struct {
 	inventory  *inventory.Inventory
 	queries    *query.Engine
 	own        ownSeries
+	hub        *hub.Hub // nil without link_listen
+	past       *linkedPast
+	parents    parents
 	ports      *ports.Server
 	trust      trust
 	commands   control.Server
@@ -88,6 +92,8 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 		MemoryFile: filepath.Join(settings.StateDir, "senders.json"),
 	})
 	s.reporters = slices.Insert(s.reporters, 0, Reporter(s.aggregator))
+	s.openHub(settings)
+	s.reporters = append(s.reporters, &s.parents)
 	s.opened = time.Now()
 	s.ports = &ports.Server{
 		Grid: s.aggregator.Grid, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Memory: s.memory, Log: log,
@@ -113,6 +119,10 @@ func (s *Server) Start() error {
 	s.trust.changed = make(chan struct{}, 1)
 	s.running.Go(func() { s.aggregator.Run(s.ctx) })
 	s.notifier.Configure(NotifySettings(s.settings.Load()))
+	if s.hub != nil {
+		s.running.Go(func() { s.hub.Run(s.ctx) })
+	}
+	s.linkParents(s.settings.Load())
 	s.running.Go(s.watchHealth)
 	s.running.Go(func() { s.alerts.Run(s.ctx) })
 	s.running.Go(func() { s.inventory.Run(s.ctx) })
@@ -137,6 +147,7 @@ func (s *Server) Reload(settings *conf.Gmetad) error {
 	s.settings.Store(settings)
 	s.configureRRDs(settings)
 	s.aggregator.Configure(s.aggregation(settings))
+	s.linkParents(settings)
 	s.trust.refresh()
 	s.alerts.Configure(rules, NotifySettings(settings).Frontend)
 	s.notifier.Configure(NotifySettings(settings))

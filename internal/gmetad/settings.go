@@ -45,6 +45,7 @@ func needsRestart(running, wanted *conf.Gmetad) error {
 		{"rrd_max_delay", running.RRDMaxDelay == wanted.RRDMaxDelay},
 		{"rrd_min_free_mb", running.RRDMinFreeBytes == wanted.RRDMinFreeBytes},
 		{"rrdcached_address", running.RRDCachedAddress == wanted.RRDCachedAddress},
+		{"whether link_listen is off", (running.Links.Listen == "") == (wanted.Links.Listen == "")},
 		{"max_connections", running.MaxConnections == wanted.MaxConnections},
 		{"health_retention_days", running.Health.Retention == wanted.Health.Retention},
 	} {

@@ -13,6 +13,7 @@ type CauseKind string
 // Causes about hosts and sources.
 const (
 	HostsSilent    CauseKind = "hosts_silent" // Members, or for a child grid Count of Of
+	HostsStopped   CauseKind = "hosts_stopped"
 	HostsStale     CauseKind = "hosts_stale"
 	HostsFlapping  CauseKind = "hosts_flapping"
 	HostsUnlisted  CauseKind = "hosts_unlisted"
@@ -252,6 +253,8 @@ func (c Cause) describe() string {
 			return share + " hosts silent"
 		}
 		return are + "silent"
+	case HostsStopped:
+		return are + "silent since gmond was stopped"
 	case HostsStale:
 		return are + "sending heartbeats but no metrics"
 	case HostsFlapping:

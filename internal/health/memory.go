@@ -141,7 +141,7 @@ func (j *Judge) Memory() Memory {
 		for _, h := range c.roster.hosts {
 			if h.retired {
 				memory.Retired = append(memory.Retired, h.Name)
-			} else {
+			} else if !h.transient {
 				memory.Hosts = append(memory.Hosts, h.Name)
 			}
 			if h.retiredAt != 0 && h.known == Up {

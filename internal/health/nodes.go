@@ -18,10 +18,12 @@ const (
 
 // hostRoster is the hosts expected in a cluster.
 type hostRoster struct {
-	hosts     []*expectedHost // by name
-	dmax      uint32          // the gmond's host_dmax
-	verdict   Nodes
-	amendment *amendment // nil when it must be worked out again
+	hosts   []*expectedHost // by name
+	dmax    uint32          // the gmond's host_dmax
+	verdict Nodes
+	// incomplete means that the snapshots list only some hosts.
+	incomplete bool
+	amendment  *amendment // nil when it must be worked out again
 }
 
 type expectedHost struct {
@@ -29,7 +31,9 @@ type expectedHost struct {
 	known   Presence // the last state that was not Unseen
 	heard   int64
 	missing timer
-	changes []int64
+	// transient hosts come and go, and are expected only while they are listed.
+	transient bool
+	changes   []int64
 	// retiredAt is when it was retired, or 0. That is in effect unless it is still heard.
 	retiredAt int64
 	retired   bool
@@ -67,7 +71,7 @@ func (r *hostRoster) update(snapshot *model.Cluster, unwatched []string, now int
 }
 
 func (h *expectedHost) hear(cluster *model.Cluster, host *model.Host, now int64) {
-	h.heard, h.missing = host.Heard, timer{}
+	h.heard, h.missing, h.transient, h.Stopped = host.Heard, timer{}, host.Transient, host.Stopped
 	if h.retiredAt != 0 {
 		h.retired = !host.Up || host.Heard <= h.retiredAt+jitter
 		if !h.retired && (h.known != Up || host.Heard > h.retiredAt+retireWindow) {
@@ -91,10 +95,10 @@ func (h *expectedHost) hear(cluster *model.Cluster, host *model.Host, now int64)
 // miss keeps a host that the gmond no longer lists, until its host_dmax passes.
 func (r *hostRoster) miss(h *expectedHost, now int64) {
 	h.heard = cmp.Or(h.heard, now)
-	if h.retiredAt != 0 || model.Expired(now-h.heard, cmp.Or(r.dmax, forgetAfter)) {
+	if h.retiredAt != 0 || h.transient || model.Expired(now-h.heard, cmp.Or(r.dmax, forgetAfter)) {
 		return
 	}
-	if h.missing.held(true, returnGrace, now) || h.known == Down {
+	if !r.incomplete && h.missing.held(true, returnGrace, now) || h.known == Down {
 		h.become(Down, now)
 	} else {
 		h.become(Unseen, now)
@@ -121,13 +125,17 @@ func (h *expectedHost) become(presence Presence, now int64) {
 func (r *hostRoster) judge(cluster string, unwatched []string, now int64) {
 	r.publish(cluster)
 	var up int64
-	var down, unseen, flapping, stale []string
+	var down, stopped, unseen, flapping, stale []string
 	for _, host := range r.verdict.Hosts {
 		switch host.State {
 		case Up:
 			up++
 		case Down:
-			down = append(down, host.Name)
+			if host.Stopped {
+				stopped = append(stopped, host.Name)
+			} else {
+				down = append(down, host.Name)
+			}
 		default:
 			unseen = append(unseen, host.Name)
 		}
@@ -138,13 +146,13 @@ func (r *hostRoster) judge(cluster string, unwatched []string, now int64) {
 			stale = append(stale, host.Name)
 		}
 	}
-	r.verdict.Up, r.verdict.Down, r.verdict.Flapping = &up, new(int64(len(down))), new(int64(len(flapping)))
-	why := naming(HostsSilent, down, "").and(naming(HostsStale, stale, ""), naming(HostsFlapping, flapping, ""),
+	r.verdict.Up, r.verdict.Down, r.verdict.Flapping = &up, new(int64(len(down)+len(stopped))), new(int64(len(flapping)))
+	why := naming(HostsSilent, down, "").and(naming(HostsStopped, stopped, ""), naming(HostsStale, stale, ""), naming(HostsFlapping, flapping, ""),
 		naming(HostsUnlisted, unseen, ""), naming(HostsUnwatched, unwatched, ""))
 	switch {
 	case up == 0:
 		r.verdict.become(Unknown, causes{{Kind: NoHostHeard, Detail: "gmond"}}.and(why), now)
-	case len(down)+len(flapping)+len(stale) > 0:
+	case len(down)+len(stopped)+len(flapping)+len(stale) > 0:
 		r.verdict.become(Degraded, why, now)
 	case len(unseen)+len(unwatched) > 0:
 		r.verdict.become(Unknown, why, now)

@@ -184,7 +184,7 @@ func (p *systemPart) advance(m *member, at moment) {
 
 // hostGone reports whether the whole machine has gone silent, and not only the sender of the facts.
 func (p *memberPoll) hostGone() bool {
-	return !p.hostUp || p.silent && p.hostHeard <= p.pulse+jitter
+	return !p.agentStopped && (!p.hostUp || p.silent && p.hostHeard <= p.pulse+jitter)
 }
 
 // heardWithout reports whether the cluster has been heard since a member's machine last was.

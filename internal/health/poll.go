@@ -39,6 +39,8 @@ type memberPoll struct {
 	dumped       int64 // when the gmond gave out the facts
 	hostHeard    int64
 	hostUp       bool
+	agentStopped bool // it said goodbye, so its silence says nothing of the machine
+	linked       bool // its changes come as they happen
 	hostIP       string
 
 	timed       bool  // the agent sends changes
@@ -96,6 +98,7 @@ func newMemberPoll(cluster *model.Cluster, host *model.Host, metrics []namedMetr
 	p := &memberPoll{
 		latest: &claims{silent: true, groups: map[string]*statement{}},
 		polled: poll.Time, step: poll.Step, dumped: dumpTime(poll, host), hostHeard: host.Heard, hostUp: host.Up, hostIP: host.IP,
+		agentStopped: host.Stopped, linked: poll.Linked,
 	}
 	p.readChanges(metrics)
 	for _, metric := range metrics {

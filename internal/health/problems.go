@@ -115,9 +115,12 @@ func Outages(hosts []Host) (outages [][]Host) {
 func (n Nodes) problems() (problems []Problem) {
 	rest := slices.Clone(n.Causes)
 	if n.State == Degraded && len(n.Hosts) > 0 {
-		rest = slices.DeleteFunc(rest, func(c Cause) bool { return c.Kind == HostsSilent || c.Kind == HostsStale })
-		for _, outage := range Outages(kept(n.Hosts, func(h Host) bool { return h.State == Down })) {
+		rest = slices.DeleteFunc(rest, func(c Cause) bool { return c.Kind == HostsSilent || c.Kind == HostsStopped || c.Kind == HostsStale })
+		for _, outage := range Outages(kept(n.Hosts, func(h Host) bool { return h.State == Down && !h.Stopped })) {
 			problems = append(problems, hostsProblem(n.Cluster, HostsSilent, outage))
+		}
+		for _, outage := range Outages(kept(n.Hosts, func(h Host) bool { return h.State == Down && h.Stopped })) {
+			problems = append(problems, hostsProblem(n.Cluster, HostsStopped, outage))
 		}
 		for _, outage := range Outages(kept(n.Hosts, func(h Host) bool { return h.Stale })) {
 			problems = append(problems, hostsProblem(n.Cluster, HostsStale, outage))

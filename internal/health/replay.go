@@ -93,7 +93,11 @@ func agentsBegan(parts []*systemPart) int64 {
 
 // evidenceEnds returns the last second of which all that will be known is known.
 func evidenceEnds(parts []*systemPart, now int64) (horizon int64, timed bool) {
-	horizon = now - backdating
+	wait := int64(backdating)
+	if pressing(parts, now) {
+		wait = 1
+	}
+	horizon = now - wait
 	for _, p := range parts {
 		for _, m := range p.members {
 			if m.poll == nil || !m.poll.timed {
@@ -102,11 +106,11 @@ func evidenceEnds(parts []*systemPart, now int64) (horizon int64, timed bool) {
 			if timed = true; !p.inSight(m, now) {
 				continue
 			}
-			horizon = min(horizon, m.poll.dumped-backdating)
+			horizon = min(horizon, m.poll.dumped-wait)
 			// Whether a silence is the member's alone shows with the next heartbeat of another host.
 			undecided := p.hosts > len(p.members) && !p.heardWithout(m.poll) && m.poll.dumped-m.poll.pulse <= heartbeatWait
 			if !m.poll.silent {
-				horizon = min(horizon, m.poll.pulse+1-backdating)
+				horizon = min(horizon, m.poll.pulse+1-wait)
 			} else if undecided {
 				horizon = min(horizon, m.poll.pulse)
 			}
@@ -118,10 +122,24 @@ func evidenceEnds(parts []*systemPart, now int64) (horizon int64, timed bool) {
 	return max(horizon, now-MaxLateness), true
 }
 
-func nextChange(parts []*systemPart, after, limit int64) int64 {
-	if parts[0].unsettledSince() != 0 || parts[0].loss.confirming(after) {
-		return after + 1
+// pressing reports whether a system whose members are all linked has news to be judged. That does not
+// wait for changes which may yet be dated earlier: such a change then holds from when it is learned.
+func pressing(parts []*systemPart, now int64) bool {
+	head := parts[0]
+	if !head.timed {
+		return false
 	}
+	for _, p := range parts {
+		for _, m := range p.members {
+			if m.poll != nil && m.poll.timed && !m.poll.linked {
+				return false
+			}
+		}
+	}
+	return head.unsettledSince() != 0 || nextChangeOfFacts(parts, head.cursor, now+1) <= now
+}
+
+func nextChangeOfFacts(parts []*systemPart, after, limit int64) int64 {
 	for _, p := range parts {
 		for _, m := range p.members {
 			if m.poll != nil {
@@ -130,6 +148,13 @@ func nextChange(parts []*systemPart, after, limit int64) int64 {
 		}
 	}
 	return limit
+}
+
+func nextChange(parts []*systemPart, after, limit int64) int64 {
+	if parts[0].unsettledSince() != 0 || parts[0].loss.confirming(after) {
+		return after + 1
+	}
+	return nextChangeOfFacts(parts, after, limit)
 }
 
 // unsettledSince returns when the oldest change of state began that is not yet confirmed, or 0.

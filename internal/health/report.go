@@ -132,6 +132,7 @@ type Host struct {
 	Since    int64    `json:"since"`           // if it is down, when it was last heard; if stale, its last metric
 	Stale    bool     `json:"stale,omitempty"` // heartbeats arrive, but metrics do not
 	Flapping bool     `json:"flapping,omitempty"`
+	Stopped  bool     `json:"stopped,omitempty"` // it is down, and its gmond said goodbye
 }
 
 // Member is one process of a grid system.

@@ -61,7 +61,7 @@ func (s *Sender) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	raw, err := (&net.Dialer{Timeout: dialTimeout, KeepAlive: -1, Control: giveUpUnheard}).DialContext(ctx, "tcp", s.settings.Server)
+	raw, err := s.Dial(ctx, "tcp", s.settings.Server)
 	if err != nil {
 		return err
 	}

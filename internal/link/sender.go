@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,9 @@ type Settings struct {
 
 // Sender keeps one gmetad told of a state.
 type Sender struct {
+	// Dial makes a connection. It may be replaced before Run.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
 	settings Settings
 	clock    Clock
 	read     func(now int64) State
@@ -51,6 +55,7 @@ func NewSender(settings Settings, clock Clock, read func(now int64) State, log *
 		settings: settings, clock: clock, read: read, log: log.With("server", settings.Server), session: rand.Text(),
 		sampled: make(chan struct{}, 1), retimed: make(chan struct{}, 1), news: make(chan struct{}, 1),
 	}
+	s.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: -1, Control: giveUpUnheard}).DialContext
 	s.backlog.limit = settings.BacklogBytes
 	s.sampleAt.Store(clock.Now() + settleFor.Milliseconds())
 	return s

@@ -51,6 +51,7 @@ type Tracker struct {
 	renames    atomic.Pointer[[]health.Rename]
 	grid       atomic.Pointer[model.Grid] // as last observed
 	writer     writer
+	news       news
 
 	mu       sync.Mutex // guards what follows, except that logs may be read freely
 	judge    *health.Judge
@@ -58,6 +59,7 @@ type Tracker struct {
 	hosts    *hostLog
 	options  Options
 	opening  opening
+	evidence evidence
 }
 
 func directory(stateDir string) string { return filepath.Join(stateDir, "health") }
@@ -136,6 +138,8 @@ func (t *Tracker) Observe(grid *model.Grid, now int64) {
 	t.grid.Store(grid)
 	t.amendments.Store(new(t.judge.Amendments()))
 	t.settled.Store(t.judge.Settled())
+	t.evidence.observe(grid, report)
+	t.news.publish(report)
 }
 
 // record logs an observation and passes it on. It returns the report as logged.

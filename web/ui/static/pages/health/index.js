@@ -29,7 +29,7 @@ export default function HealthPage() {
   const asked = query.get("at");
   const at = asked && /^[1-9]\d*$/.test(asked) && Number(asked) <= now + slackSeconds ? Number(asked) : null;
   const report = useApi("health", { c: cluster, at }, { keep: true });
-  const range = usePromptRange(cluster);
+  const range = usePromptRange();
   const lanes = useHistory("health/lanes", { c: cluster, points }, { range });
   const incidents = useHistory("health/incidents", { c: cluster }, { range });
   const details = useRef(/** @type {HTMLElement | null} */ (null));

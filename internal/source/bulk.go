@@ -1,4 +1,4 @@
-package aggregate
+package source
 
 import (
 	"errors"

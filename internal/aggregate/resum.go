@@ -1,0 +1,144 @@
+package aggregate
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/summary"
+)
+
+// A backfill's aggregator sums only the hosts that history lacked. Those sums are added to what
+// history has of each cluster, and the grid's are then made afresh from its clusters'.
+
+var errNoBacklog = errors.New("its backlog does not reach here")
+
+func (a *Aggregator) group(name string) *group {
+	if i, found := slices.BinarySearchFunc(a.groups, name, func(g *group, name string) int { return strings.Compare(g.name, name) }); found {
+		return a.groups[i]
+	}
+	return nil
+}
+
+func (b *Backfill) addSums(owed map[*source]bool, now int64) {
+	if !slices.Contains(slices.Collect(maps.Values(owed)), true) {
+		return
+	}
+	present := b.live.Grid()
+	described := map[string]model.Summary{}
+	for part := range present.Parts() {
+		described[part.Name] = part.Summary
+	}
+	amended := map[string]model.Summary{}
+	for _, g := range b.shadow.groups {
+		i := slices.IndexFunc(g.parts, func(p *part) bool { return owed[p.source] && p.reachable })
+		if i < 0 {
+			continue
+		}
+		at, added := g.parts[i].clock.sampled, g.summary()
+		stored := b.stored(g.name, at, at, described[g.name], added)
+		// Sums that were made elsewhere are whole, or not there at all.
+		if len(added.Metrics) == 0 || len(stored.Metrics) > 0 && (g.parts[i].isGrid || g.parts[i].passedOn) {
+			continue
+		}
+		if len(stored.Metrics) == 0 && b.hasOtherSources(g) {
+			continue
+		}
+		// A counter that has no rate yet takes nothing away from a sum that is known.
+		added.Metrics = slices.DeleteFunc(added.Metrics, func(sum model.Sum) bool {
+			_, known := stored.Metric(sum.Name)
+			return known && sum.Partial
+		})
+		added.Awaited = nil
+		amended[g.name] = summary.Merge(stored, added)
+		b.record(g.name, at, amended[g.name], stored)
+	}
+	if len(amended) > 0 {
+		b.addGrid(present, amended, now)
+	}
+}
+
+// hasOtherSources reports whether a cluster has hosts that no backlog in this backfill can speak for.
+func (b *Backfill) hasOtherSources(g *group) bool {
+	b.live.mu.Lock()
+	defer b.live.mu.Unlock()
+	present := cmp.Or(b.live.group(g.name), &group{})
+	return slices.ContainsFunc(present.parts, func(p *part) bool {
+		s := b.shadow.linked[p.source.status.Label]
+		return len(p.hosts) > 0 && (s == nil || !s.status.Reachable)
+	})
+}
+
+func (b *Backfill) addGrid(present *model.Grid, amended map[string]model.Summary, now int64) {
+	stored := b.stored("", now, now, present.Summary, model.Summary{})
+	var parts []model.Summary
+	for _, name := range slices.Sorted(maps.Keys(amended)) {
+		parts = append(parts, amended[name])
+	}
+	// What gmetad took for whole at the time lacked nothing else. Otherwise, any cluster without sums is missed.
+	missed := func(names []string) model.Summary {
+		return model.Summary{Awaited: slices.DeleteFunc(names, func(name string) bool {
+			sum, found := stored.Metric(name)
+			return found && !sum.Partial
+		})}
+	}
+	for part := range present.Parts() {
+		if _, done := amended[part.Name]; done {
+			continue
+		}
+		if sums := b.stored(part.Name, now-min(2*part.Step, model.AwaitSourceFor), now, part.Summary, model.Summary{}); len(sums.Metrics) > 0 {
+			parts = append(parts, sums)
+		} else {
+			parts = append(parts, missed(part.Summary.Names()))
+		}
+	}
+	if slices.ContainsFunc(present.Sources, func(s model.Source) bool { return s.Polled == 0 && now-s.PolledBeforeStart < model.AwaitSourceFor }) {
+		parts = append(parts, missed(summary.Merge(parts...).Names()))
+	}
+	sums := summary.Merge(parts...)
+	if only := b.shadow.settings.Summarized; len(only) > 0 {
+		sums.Metrics = slices.DeleteFunc(sums.Metrics, func(sum model.Sum) bool { return !slices.Contains(only, sum.Name) })
+	}
+	b.record("", now, sums, stored)
+}
+
+// stored returns the last sums that history has between two times, described as they are now, or else as they are in other.
+func (b *Backfill) stored(cluster string, from, to int64, present, other model.Summary) (sums model.Summary) {
+	kept, read := b.sums[cluster]
+	if !read {
+		kept = b.past.Sums(cluster, from-model.AwaitSourceFor*int64(oneIf(from < to)), b.until)
+		b.sums[cluster] = kept
+	}
+	descriptors := map[string]*model.Descriptor{}
+	for _, sum := range slices.Concat(other.Metrics, present.Metrics) {
+		descriptors[sum.Name] = sum.Descriptor
+	}
+	for _, name := range slices.Sorted(maps.Keys(kept)) {
+		after, _ := slices.BinarySearchFunc(kept[name], to+1, func(s StoredSum, time int64) int { return cmp.Compare(s.Time, time) })
+		if after == 0 || kept[name][after-1].Time < from {
+			continue
+		}
+		last := kept[name][after-1]
+		sum := model.Sum{Descriptor: cmp.Or(descriptors[name], &model.Descriptor{Name: name, Type: "double", Slope: model.SlopeBoth})}
+		sum.Add(strconv.FormatFloat(last.Value, 'f', -1, 64))
+		sum.Num, sum.Rate, sum.Rated, sum.Partial = last.Hosts, last.Value, last.Hosts, !last.Whole
+		sums.Metrics = append(sums.Metrics, sum)
+	}
+	return sums
+}
+
+// record gives the log's followers only sums of a time that they have had none of.
+func (b *Backfill) record(cluster string, at int64, sums, stored model.Summary) {
+	r := &b.shadow.recorder
+	r.begin(cluster, sampling{moment: moment{now: at, time: at}, step: linkStep, isNew: true})
+	r.summary(&summaryHistory{}, cluster, sums.Metrics)
+	if len(stored.Metrics) > 0 {
+		b.past.Replace(r.rows.Batches()...)
+	} else {
+		r.commit()
+	}
+}
