@@ -81,6 +81,9 @@ func (e *Engine) openHostAlert(name, cluster string, host *health.Host) *record 
 		return nil
 	}
 	kind, state, advice := health.HostsSilent, " is down", "See whether it answers ping and ssh, and whether gmond runs. If it is gone for good, retire it."
+	if host.Stopped {
+		kind, advice = health.HostsStopped, "Its gmond was stopped cleanly. Start it again, or if the machine is gone for good, retire it."
+	}
 	if name == rule.HostStale {
 		kind, state, advice = health.HostsStale, " has stopped sending metrics", "Its gmond runs but does not collect. Read its log, look for a hung mount, and restart it."
 	}

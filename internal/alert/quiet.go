@@ -98,7 +98,7 @@ func (e *Engine) verdictCauses() map[*record]*record {
 	causes, l := map[*record]*record{}, e.ledger
 	for _, r := range l.byOwner[rule.Nodes] {
 		onlyHosts := !slices.ContainsFunc(r.Cause.Causes, func(c health.Cause) bool {
-			return c.Kind != health.HostsSilent && c.Kind != health.HostsStale || len(c.Members) == 0 || e.hostAlertOf(r.Cluster(), c.Members[0]) == nil
+			return c.Kind != health.HostsSilent && c.Kind != health.HostsStopped && c.Kind != health.HostsStale || len(c.Members) == 0 || e.hostAlertOf(r.Cluster(), c.Members[0]) == nil
 		})
 		if onlyHosts && len(r.Cause.Causes) > 0 && r.Labels[stateLabel] == string(health.Degraded) {
 			causes[r] = e.hostAlertOf(r.Cluster(), r.Cause.Causes[0].Members[0])
