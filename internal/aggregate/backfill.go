@@ -143,11 +143,11 @@ func (b *Backfill) Close() {
 	}
 }
 
-// continueCounters gives the counters that have had no reading since the host's return those of its past.
+// continueCounters gives the counters the readings of the host's past, where those are the later.
 func (h *host) continueCounters(past *host) {
 	for i := range min(len(h.slots), len(past.slots)) {
 		c, before := h.slots[i].counter, past.slots[i].counter
-		if c != nil && before != nil && c.last.text == "" && h.Metrics[i].Descriptor == past.Metrics[i].Descriptor {
+		if c != nil && before != nil && (c.last.text == "" || c.last.sent < before.last.sent) && h.Metrics[i].Descriptor == past.Metrics[i].Descriptor {
 			*c = *before
 		}
 	}

@@ -26,6 +26,8 @@ type host struct {
 	shape   *row.Shape
 	// recorded is the time of its last row, or 0 if its series have ended.
 	recorded int64
+	// parked is a linked host as it was last up. It may be down for less than a step, which is no reason to lose its rates.
+	parked *host
 }
 
 func expired(metric model.Metric, now int64) bool {
@@ -41,6 +43,9 @@ func (a *Aggregator) updateHost(p *part, h *host, taken sampling) {
 		h.recorded = 0 // Nor is its end recorded.
 	}
 	if !next.Up {
+		if p.isLinked() && h.slots != nil {
+			h.parked = &host{Host: h.Host, slots: h.slots}
+		}
 		a.unbind(h)
 	}
 	h.faded, next.Poll = false, model.HostPoll{Time: taken.now, LocalTime: p.LocalTime, Step: taken.step, Waited: next.Poll.Waited, Linked: next.Poll.Linked}
@@ -56,6 +61,10 @@ func (a *Aggregator) updateHost(p *part, h *host, taken sampling) {
 	next.Lingering = len(next.Metrics) - len(listed)
 	a.replace(h, next)
 	if next.Up {
+		if h.parked != nil {
+			h.continueCounters(h.parked)
+			h.parked = nil
+		}
 		a.sample(p, h, previous, taken)
 	}
 	p.awaitLost(h, taken.now)

@@ -26,10 +26,14 @@ const (
 )
 
 // Clock tells Unix time as it would be had nobody set the machine's clock since the given moment.
-type Clock struct{ Started time.Time }
+type Clock struct {
+	Started time.Time
+	// Ahead makes it wrong on purpose.
+	Ahead time.Duration
+}
 
 // Now returns milliseconds.
-func (c Clock) Now() int64 { return c.Started.Add(time.Since(c.Started)).UnixMilli() }
+func (c Clock) Now() int64 { return c.Started.Add(c.Ahead + time.Since(c.Started)).UnixMilli() }
 
 // Skew returns the seconds by which the machine's clock has been set forward since then.
 func (c Clock) Skew() int64 {

@@ -34,6 +34,8 @@ const (
 	lead = 1500
 	// late is how far behind the loop may be before the states no longer stand for the step.
 	late = 5 * second
+	// yieldFor is how long a step waits for a catch-up.
+	yieldFor = 2 * second
 
 	previewEvery = 250
 	// quiet is how long nobody must have come before those who have are taken for all.
@@ -209,6 +211,12 @@ func (h *Hub) record(now int64) {
 	}
 	var polls []source.Linked
 	h.mu.Lock()
+	// A short catch-up goes first, and the step's rates then carry on from the backlog's.
+	if !h.settling && now-at < yieldFor && h.owing() {
+		h.waitingFrom = now - gatherWithin
+		h.mu.Unlock()
+		return
+	}
 	missed, timely := span{h.passed + step, at}, !h.settling && now-at <= late
 	h.passed = at
 	for _, label := range slices.Sorted(maps.Keys(h.feeds)) {
@@ -221,7 +229,8 @@ func (h *Hub) record(now int64) {
 			f.heldFrom = at
 		}
 		poll := h.poll(f, at)
-		poll.Held, polls = f.heldFrom != 0, append(polls, poll)
+		poll.Held = f.heldFrom != 0
+		polls = append(polls, poll)
 	}
 	h.mu.Unlock()
 	if len(polls) > 0 {
@@ -230,6 +239,20 @@ func (h *Hub) record(now int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lastStep = at
+}
+
+func (h *Hub) owing() bool {
+	for _, f := range h.feeds {
+		for _, n := range f.nodes {
+			n.mu.Lock()
+			owes := n.owes()
+			n.mu.Unlock()
+			if owes {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // preview shows the feeds that have changed, and returns when it may next be called.
