@@ -67,11 +67,19 @@ func (b *Backfill) hasOtherSources(g *group) bool {
 	b.live.mu.Lock()
 	defer b.live.mu.Unlock()
 	present := cmp.Or(b.live.group(g.name), &group{})
+	for _, s := range b.live.byLabel {
+		if s.status.Since == 0 || awaited(*s.status) && present.expected > 0 {
+			return true
+		}
+	}
 	return slices.ContainsFunc(present.parts, func(p *part) bool {
 		s := b.shadow.linked[p.source.status.Label]
 		return len(p.hosts) > 0 && (s == nil || !s.status.Reachable)
 	})
 }
+
+// awaited reports whether a source that was answering before gmetad started, or may have been, has yet to answer.
+func awaited(s model.Source) bool { return s.Polled == 0 && (s.Since == 0 || s.PolledBeforeStart != 0) }
 
 func (b *Backfill) addGrid(present *model.Grid, amended map[string]model.Summary, now int64) {
 	stored := b.stored("", now, now, present.Summary, model.Summary{})
@@ -96,7 +104,7 @@ func (b *Backfill) addGrid(present *model.Grid, amended map[string]model.Summary
 			parts = append(parts, missed(part.Summary.Names()))
 		}
 	}
-	if slices.ContainsFunc(present.Sources, func(s model.Source) bool { return s.Polled == 0 && now-s.PolledBeforeStart < model.AwaitSourceFor }) {
+	if slices.ContainsFunc(present.Sources, awaited) {
 		parts = append(parts, missed(summary.Merge(parts...).Names()))
 	}
 	sums := summary.Merge(parts...)
