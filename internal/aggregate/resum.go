@@ -143,7 +143,7 @@ func (b *Backfill) stored(cluster string, from, to int64, present, other model.S
 func (b *Backfill) record(cluster string, at int64, sums, stored model.Summary) {
 	r := &b.shadow.recorder
 	r.begin(cluster, sampling{moment: moment{now: at, time: at}, step: linkStep, isNew: true})
-	r.summary(&summaryHistory{}, cluster, sums.Metrics)
+	r.summary(&summaryHistory{}, sums.Metrics)
 	if len(stored.Metrics) > 0 {
 		b.past.Replace(r.rows.Batches()...)
 	} else {
