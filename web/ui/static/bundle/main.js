@@ -2337,13 +2337,16 @@ rows,i3)?17:rows[i3].level==="system"?10:0;factsOf=span=>[["Hosts up",span.hosts
 Lag",span.lag!==void 0&&span.lag<leastLag?`under ${leastLag}`:span.lag],["Elections just before",span.elections||void 0],["Without owner",span.unavailable||void 0],["Short of backups",span.under_replicated||
 void 0],["Migrating",span.migrating||void 0],...Object.entries(span.owned??{}).sort(([a3],[b2])=>byName(a3,b2)).slice(0,mostOwnersListed)];sample=state=>brush=>paintStates(brush,[{start:0,end:1,state}],
 ()=>[]),samples=Object.entries({OK:sample("ok"),Degraded:sample("degraded"),"Down, unavailable or data loss":sample("unavailable"),Split:sample("split"),Unknown:sample("unknown"),Election:brush=>paintElections(
-brush,[{start:.7,end:1,state:"ok",elections:1}]),Reboot:brush=>paintReboots(brush,[.7])}).map(([label,paint])=>({label,paint,height:16}))}});function usePromptRange(cluster){let range2=useRange(),[changed,setChanged]=s2(0);y2(()=>{let watching=new AbortController,gist="";async function watch(){let report2=document.hidden?null:await request(
-apiUrl("health",{c:cluster}),watching).catch(()=>null);watching.signal.aborted||(report2&&gistOf(report2)!==gist&&(gist&&(refresh(),setChanged(currentTime())),gist=gistOf(report2)),setTimeout(watch,watchSeconds*
-1e3))}return watch(),()=>watching.abort()},[cluster]);let ahead=range2.live?Math.max(0,changed-range2.end):0;return{...range2,start:range2.start+ahead,end:range2.end+ahead}}var watchSeconds,gistOf,init_use_prompt_range=__esm(
-{"pages/health/use-prompt-range.js"(){"use strict";init_api();init_clock();init_dom();watchSeconds=3,gistOf=({nodes,partitions,raft,data_loss:losses,networks})=>JSON.stringify([[...nodes,...partitions,
-...raft,...losses].map(v3=>[v3.state,v3.reason,v3.term]),networks])}});var health_exports={};__export(health_exports,{default:()=>HealthPage});function HealthPage(){let query2=useQuery(),cluster=query2.get("c"),now=useNow(),asked=query2.get("at"),at=asked&&/^[1-9]\d*$/.test(
-asked)&&Number(asked)<=now+slackSeconds?Number(asked):null,report2=useApi("health",{c:cluster,at},{keep:!0}),range2=usePromptRange(cluster),lanes=useHistory("health/lanes",{c:cluster,points:points2},{
-range:range2}),incidents=useHistory("health/incidents",{c:cluster},{range:range2}),details=_2(null),when2=at===null?"now":`at ${formatTime(at,{seconds:!0})}`,stepper=html`<${Stepper} lanes=${lanes.data} at=${at} />`;
+brush,[{start:.7,end:1,state:"ok",elections:1}]),Reboot:brush=>paintReboots(brush,[.7])}).map(([label,paint])=>({label,paint,height:16}))}});async function startNews(){let windows=new BroadcastChannel(`news ${new URL(".",document.baseURI)}`),rank=Math.random(),seen="",othersUntil=0,waiting=new AbortController;function learn(digest){seen&&digest!==
+seen&&!document.hidden&&(refresh(),lastNews.set(currentTime())),seen=digest}for(windows.onmessage=({data})=>{data.digest&&learn(data.digest),data.rank>rank&&(othersUntil=Date.now()+data.seconds*1e3,data.
+seconds&&waiting.abort())},document.addEventListener("visibilitychange",()=>{document.hidden&&(waiting.abort(),windows.postMessage({rank,seconds:0}))});;){if(document.hidden||Date.now()<othersUntil){await sleep(
+pauseSeconds2);continue}waiting=new AbortController,windows.postMessage({rank,seconds:waitSeconds+pauseSeconds2});let signal=AbortSignal.any([waiting.signal,AbortSignal.timeout(2*waitSeconds*1e3)]),answer=await fetch(
+apiUrl("health/news",{seen}),{signal}).then(response=>response.json()).catch(()=>null),first=!seen;answer?.digest&&(learn(answer.digest),windows.postMessage({digest:answer.digest})),(!first||!seen)&&await sleep(
+answer?.digest||waiting.signal.aborted?pauseSeconds2:retrySeconds)}}var waitSeconds,pauseSeconds2,retrySeconds,lastNews,sleep,init_news=__esm({"lib/news.js"(){"use strict";init_api();init_clock();init_store();
+waitSeconds=26,pauseSeconds2=1,retrySeconds=5,lastNews=new Store(0),sleep=seconds=>new Promise(resolve=>setTimeout(resolve,seconds*1e3))}});function usePromptRange(){let range2=useRange(),changed=useStore(lastNews),ahead=range2.live?Math.max(0,changed-range2.end):0;return{...range2,start:range2.start+ahead,end:range2.end+ahead}}var init_use_prompt_range=__esm(
+{"pages/health/use-prompt-range.js"(){"use strict";init_clock();init_news();init_store()}});var health_exports={};__export(health_exports,{default:()=>HealthPage});function HealthPage(){let query2=useQuery(),cluster=query2.get("c"),now=useNow(),asked=query2.get("at"),at=asked&&/^[1-9]\d*$/.test(
+asked)&&Number(asked)<=now+slackSeconds?Number(asked):null,report2=useApi("health",{c:cluster,at},{keep:!0}),range2=usePromptRange(),lanes=useHistory("health/lanes",{c:cluster,points:points2},{range:range2}),
+incidents=useHistory("health/incidents",{c:cluster},{range:range2}),details=_2(null),when2=at===null?"now":`at ${formatTime(at,{seconds:!0})}`,stepper=html`<${Stepper} lanes=${lanes.data} at=${at} />`;
 return html`<${Page} title=${cluster??"Health"} trail=${cluster?[{label:"Health",href:href({page:"health",at})}]:[]}>
     ${asked&&at===null&&html`<${Notice}>The address names no past moment: <code>at</code> takes Unix seconds. Showing the present instead.<//>`}
     <div class="health">
@@ -2444,4 +2447,4 @@ current?.focus()}>Skip to the page</button>
         Left and right arrows move the cursor. Shift with an arrow selects, and Enter zooms in. Plus and minus zoom.
       </p>
     </main>
-    <${LoginDialog} />`}init_clock();init_dom();init_router();init_session();init_theme();startTheme();startRouter();startClock();startSession();J(html`<${App} />`,document.getElementById("app"));
+    <${LoginDialog} />`}init_clock();init_dom();init_news();init_router();init_session();init_theme();startTheme();startRouter();startClock();startSession();startNews();J(html`<${App} />`,document.getElementById("app"));
