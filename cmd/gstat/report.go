@@ -1,15 +1,13 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,34 +71,13 @@ func runReport(c *cli.Command, o options, stdout, stderr io.Writer) int {
 }
 
 func fetchReport(o reportOptions, cluster string) ([]byte, error) {
-	if !strings.Contains(o.frontend, "://") {
-		o.frontend = "http://" + o.frontend
-	}
-	address, err := url.Parse(o.frontend)
-	if err != nil {
-		return nil, errors.New("--report needs a URL such as " + defaultFrontend)
-	}
-	if user, password, ok := strings.Cut(os.Getenv("GANGLION_LOGIN"), ":"); ok && address.User == nil {
-		address.User = url.UserPassword(user, password)
-	}
 	query := url.Values{"c": {cluster}, "month": {o.month}, "start": {o.from}, "end": {o.to}}
 	if o.csv {
 		query.Set("format", "csv")
 	}
-	address = address.JoinPath("api/v1/report")
-	address.RawQuery = query.Encode()
-	response, err := (&http.Client{Timeout: reportPatience}).Get(address.String())
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach %s (%w); check that gmetad is running, and its http_listen", address.Host, errors.Unwrap(err))
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReportBytes))
-	if response.StatusCode != http.StatusOK {
-		var refusal struct{ Error string }
-		_ = json.Unmarshal(body, &refusal)
-		return nil, fmt.Errorf("%s answered %s: %s", address.Host, response.Status, cmp.Or(refusal.Error, "check the URL"))
-	}
-	return body, err
+	ctx, cancel := context.WithTimeout(context.Background(), reportPatience)
+	defer cancel()
+	return askFrontend(ctx, "--report", o.frontend, "report", query)
 }
 
 func printReport(r report.Report, stdout io.Writer) error {
