@@ -20,6 +20,7 @@ export const pages = new Map(
     search: { load: () => import("../pages/search.js") },
     login: { load: () => import("../pages/login.js") },
     health: { load: () => import("../pages/health/index.js"), tab: "health" },
+    alerts: { load: () => import("../pages/alerts/index.js"), tab: "alerts" },
   }),
 );
 
@@ -27,6 +28,7 @@ export const pages = new Map(
 export const tabs = [
   { tab: "grid", label: "Grid" },
   { tab: "health", label: "Health" },
+  { tab: "alerts", label: "Alerts" },
   { tab: "explore", label: "Explore" },
   { tab: "views", label: "Views" },
   { tab: "events", label: "Events" },

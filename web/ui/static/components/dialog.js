@@ -48,11 +48,12 @@ export function HowToEdit() {
  * @param {object} props
  * @param {string} props.title
  * @param {string} props.action the words on its button
+ * @param {string} [props.kind] "wide" for more room
  * @param {(fields: Record<string, string>, form: HTMLFormElement) => Promise<unknown>} props.submit
  * @param {() => void} props.onClose
  * @param {Children} props.children
  */
-export function EditDialog({ title, action, submit, onClose, children }) {
+export function EditDialog({ title, action, kind, submit, onClose, children }) {
   // The form stays if the login ends; sending it asks for another.
   const { can_edit: canEdit } = useSession();
   const couldEdit = useRef(false);
@@ -82,7 +83,7 @@ export function EditDialog({ title, action, submit, onClose, children }) {
     };
   }, [draft]);
 
-  return html`<${Dialog} label=${title} onClose=${() => (draft === "none" ? onClose() : setDraft("held"))}>
+  return html`<${Dialog} label=${title} kind=${kind} onClose=${() => (draft === "none" ? onClose() : setDraft("held"))}>
     <form ref=${form} class="form" onInput=${() => setDraft("typed")} onSubmit=${onSubmit((...sent) => run(() => submit(...sent).then(onClose)))}>
       <h2>${title}</h2>
       ${allowed ? children : html`<${HowToEdit} />`}

@@ -1,15 +1,18 @@
 // What is wrong, where, and since when, with each consequence under its cause.
 import { clock } from "../lib/clock.js";
 import { html, useState } from "../lib/dom.js";
-import { formatCount } from "../lib/format.js";
+import { formatCount, plural } from "../lib/format.js";
 import { byName } from "../lib/pattern.js";
 import { presetParams, presets } from "../lib/range.js";
 import { href } from "../lib/router.js";
 import { useApi } from "../lib/use-api.js";
+import { alertHref } from "../pages/alerts/list.js";
+import { foldHosts, groupAlerts, standingOf } from "../pages/alerts/model.js";
 import { gravity, worstGravity } from "../pages/health/model.js";
 import { Since, State } from "./state.js";
 
 /** @import { Problem } from "../lib/types.js" */
+/** @import { Alerts } from "../pages/alerts/model.js" */
 /** @import { Problem as HealthProblem } from "../pages/health/model.js" */
 
 /**
@@ -34,6 +37,36 @@ const states = { source_unreachable: "unreachable", hosts_down: "down", hosts_st
  * @returns {HealthProblem[] | undefined}
  */
 export const useHealthProblems = (cluster) => useApi("health", { c: cluster, problems: 1 }).data?.problems;
+
+/**
+ * The present alerts; undefined until they are known.
+ * @param {string} [cluster]
+ * @returns {Alerts | undefined}
+ */
+export const useAlerts = (cluster) => useApi("alerts", { c: cluster }).data;
+
+/**
+ * What fires, but for alerts that only say what the list says already.
+ * @param {Alerts} answer
+ * @param {boolean} listed there are problems already
+ * @returns {Entry[]}
+ */
+function alertEntries({ alerts, counts }, listed) {
+  const firing = alerts.filter((alert) => standingOf(alert) === "firing" && (alert.cause.kind === "rule" || !listed));
+  const entries = groupAlerts(firing).map(({ alerts: [first, second], hosts, severity, title, cluster, since }) => ({
+    state: severity,
+    title,
+    since,
+    href: second ? href({ page: "alerts", c: cluster }) : alertHref(first),
+    reason: [hosts.length > 1 && foldHosts(hosts), cluster && `in ${cluster}`].filter(Boolean).join(" "),
+    consequences: [],
+  }));
+  const quiet = counts.silenced + (listed || entries.length > 0 ? 0 : counts.muted);
+  const title = `${plural(quiet, "alert")} that nobody is told of`;
+  return quiet
+    ? [...entries, { state: "silenced", title, since: null, href: href({ page: "alerts" }), consequences: [] }]
+    : entries;
+}
 
 /**
  * The health page for a problem: at the moment given, or else over a range that shows how it began.
@@ -95,9 +128,10 @@ export const withConsequences = (entry) => [entry, ...(entry.consequences ?? [])
  * One list of the grid's own problems and its systems'. Whatever stops a system from serving comes first.
  * @param {Problem[]} problems
  * @param {HealthProblem[]} [health]
+ * @param {Alerts} [alerts]
  * @returns {Entry[]}
  */
-export function entriesOf(problems, health = []) {
+export function entriesOf(problems, health = [], alerts) {
   const own = problems.map((problem) => ({ ...entryOf(problem), consequences: /** @type {Entry[]} */ ([]) }));
   const entries = [...own];
   for (const judged of health) {
@@ -105,6 +139,7 @@ export function entriesOf(problems, health = []) {
     const place = own[problems.findIndex((problem) => isSame(problem, judged))]?.consequences ?? entries;
     place.push(...(judged.instance ? [judged] : (judged.consequences ?? [])).map(systemEntry));
   }
+  if (alerts) entries.push(...alertEntries(alerts, entries.length > 0));
   const urgency = (/** @type {Entry} */ entry) =>
     Math.max(worstGravity(withConsequences(entry)), gravity({ state: "down" }));
   return entries.sort((a, b) => urgency(b) - urgency(a));

@@ -12,6 +12,7 @@ const glyphs = {
   stale: [disc, "M8 4.6V8l2.4 1.5"],
   bad: ["M3.5 2h9L14 3.5v9L12.5 14h-9L2 12.5v-9z", "M5.6 5.6l4.8 4.8M10.4 5.6l-4.8 4.8"],
   split: ["M8 .6 15.4 8 8 15.4.6 8z", "M8.8 3.5 6.8 7.5l2.4 1-2 4"],
+  hushed: [disc, "M6.4 5.6v4.8M9.6 5.6v4.8"],
   unknown: [disc, "M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6C8.3 8.2 8 8.6 8 9.2M8 11.4v.1"],
 };
 
@@ -27,6 +28,11 @@ const tones = {
   unavailable: "bad",
   data_loss: "bad",
   split: "split",
+  critical: "bad",
+  pending: "stale",
+  silenced: "hushed",
+  muted: "hushed",
+  maintenance: "hushed",
 };
 
 /**

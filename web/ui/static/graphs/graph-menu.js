@@ -8,6 +8,7 @@ import { html, useState } from "../lib/dom.js";
 import { href, setQuery, useQuery } from "../lib/router.js";
 import { paramsOf } from "./plot.js";
 import { SaveDialog } from "./save-dialog.js";
+import { ThresholdDialog } from "./threshold-dialog.js";
 
 /** @typedef {{label: string, run: () => void}} MenuAction */
 
@@ -15,11 +16,26 @@ import { SaveDialog } from "./save-dialog.js";
 const detailedRows = 10000;
 
 /**
+ * The metrics of a graph that a rule could watch, and where. Null if it has none.
+ * @param {import("../lib/types.js").Graph} graph
+ */
+function watchableIn({ query, series, units }) {
+  const asked = new URLSearchParams(query);
+  const own = asked.get("m");
+  const metrics = own ? [own] : [...new Set(series.flatMap(({ metric }) => metric || []))];
+  if (metrics.length === 0) return null;
+  const start = { cluster: asked.get("c") ?? undefined, host: asked.get("h") ?? undefined, units: own ? units : "" };
+  return { metrics, start };
+}
+
+/**
  * What can be done with any graph. A download asks again for just what is drawn: the same rows, series and zone.
  * @param {{graph: import("../lib/types.js").Graph, id: string, points: number, actions?: MenuAction[]}} props
  */
 export function GraphMenu({ graph, id, points, actions = [] }) {
   const [saving, setSaving] = useState(false);
+  const [alerting, setAlerting] = useState(false);
+  const watchable = watchableIn(graph);
   const { from: start, to: end } = graph;
   const query = useQuery();
   const peaks = query.get("peaks") === "1" && 1;
@@ -44,6 +60,7 @@ export function GraphMenu({ graph, id, points, actions = [] }) {
           ${params.expr && html`<a href=${href({ page: "explore", ...params })}>Open in Explore</a>`}
           <a href=${changesHref(start, end, { c, h, m, hreg })}>What changed?</a>
           <button type="button" onClick=${() => setSaving(true)}>Save to a view…</button>
+          ${watchable && html`<button type="button" onClick=${() => setAlerting(true)}>Alert on this…</button>`}
           <hr />
           ${download("csv", "CSV")} ${download("csv", "CSV in full detail", { points: detailedRows })}
           ${download("json", "JSON")} ${download("png", "PNG", { width: 800, height: 300 })}
@@ -51,5 +68,6 @@ export function GraphMenu({ graph, id, points, actions = [] }) {
           ${actions.map(({ label, run }) => html`<button type="button" onClick=${run}>${label}</button>`)}
         </div>`}
     <//>
+    ${alerting && html`<${ThresholdDialog} ...${watchable} onClose=${() => setAlerting(false)} />`}
     ${saving && html`<${SaveDialog} query=${graph.query} title=${graph.title} onClose=${() => setSaving(false)} />`}`;
 }

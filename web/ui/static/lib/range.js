@@ -28,6 +28,7 @@ export const presets = [
 /** Pages that look further back than an hour unless told otherwise. */
 const usualPresets = new Map([
   ["health", "day"],
+  ["alerts", "day"],
   ["events", "week"],
 ]);
 

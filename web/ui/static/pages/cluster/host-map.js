@@ -4,7 +4,7 @@ import { cursor } from "../../chart/time-surface.js";
 import { Name } from "../../components/name.js";
 import { Since, State } from "../../components/state.js";
 import { Tooltip } from "../../components/tooltip.js";
-import { useRange } from "../../lib/clock.js";
+import { currentTime, useRange } from "../../lib/clock.js";
 import { html, px, useMemo, useState } from "../../lib/dom.js";
 import { formatTime, formatValue, plural } from "../../lib/format.js";
 import { useStore } from "../../lib/store.js";
@@ -30,6 +30,7 @@ function useShownIndex(matrix) {
  * A square for every host, coloured by its value and grouped by rack.
  * @param {object} props
  * @param {HostRow[]} props.hosts
+ * @param {(host: string) => import("../alerts/model.js").Maintenance[]} props.maintenanceOf
  * @param {Set<HostRow> | null} props.matching those that pass the filter, if there is one
  * @param {Matrix | undefined} props.matrix
  * @param {import("./heat.js").HeatScale} props.scale
@@ -37,7 +38,7 @@ function useShownIndex(matrix) {
  * @param {number} props.room the height to aim for
  * @param {(host: HostRow) => void} props.onOpen
  */
-export function HostMap({ hosts, matching, matrix, scale, units, room, onOpen }) {
+export function HostMap({ hosts, maintenanceOf, matching, matrix, scale, units, room, onOpen }) {
   const [ref, width] = useWidth();
   const racks = useMemo(() => racksOf(hosts), [hosts]);
   const layout = useMemo(() => layOutMap(width ? racks : [], width, room), [racks, width, room]);
@@ -59,6 +60,12 @@ export function HostMap({ hosts, matching, matrix, scale, units, room, onOpen })
     return { value, state: troubled ? host.state : "up", heard: host.heard };
   }
 
+  const moment = time ?? currentTime();
+  const maintenanceAt = (/** @type {HostRow} */ host) =>
+    maintenanceOf(host.name).find(({ start, end }) => start <= moment && moment < end);
+  const look = (/** @type {HostRow} */ host) =>
+    maintenanceAt(host) ? { state: "maintenance", value: null } : read(host);
+
   /** @param {MouseEvent} event */
   function cellAt(event) {
     const [atX, atY] = [event.clientX - box().left, event.clientY - box().top];
@@ -77,8 +84,10 @@ export function HostMap({ hosts, matching, matrix, scale, units, room, onOpen })
   /** @param {HostRow} host */
   function describe(host) {
     const { state, value, heard } = read(host);
+    const window = maintenanceAt(host);
     return html`<p class="readout"><${Name} text=${host.name} /><b>${formatValue(value, units)}</b></p>
       ${state !== "up" && html`<p><${State} state=${state} /> <${Since} time=${heard} until=${time ?? undefined} /></p>`}
+      ${window && html`<p><${State} state="maintenance" /> until ${formatTime(window.end)}: ${window.why}</p>`}
       ${host.location && html`<p class="muted">Location ${host.location}</p>`}`;
   }
 
@@ -100,8 +109,8 @@ export function HostMap({ hosts, matching, matrix, scale, units, room, onOpen })
         <${Canvas}
           width=${width}
           height=${layout.height}
-          deps=${[layout, scale, index, matching]}
-          paint=${(/** @type {CanvasRenderingContext2D} */ context) => paintMap(context, layout, scale, read, matching)}
+          deps=${[layout, scale, index, matching, maintenanceOf]}
+          paint=${(/** @type {CanvasRenderingContext2D} */ context) => paintMap(context, layout, scale, look, matching)}
         />
         ${
           cell &&

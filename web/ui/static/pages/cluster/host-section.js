@@ -10,6 +10,8 @@ import { formatCount, formatValue, plural } from "../../lib/format.js";
 import { readHosts } from "../../lib/hosts.js";
 import { displayName, splitLabels } from "../../lib/labels.js";
 import { href, navigate, setQuery, useQuery } from "../../lib/router.js";
+import { useHistory } from "../../lib/use-api.js";
+import { maintenanceIn } from "../alerts/model.js";
 import { HeatKey } from "./heat-colors.js";
 import { heatScale } from "./heat.js";
 import { Heatmap } from "./heatmap.js";
@@ -77,6 +79,9 @@ export function HostSection({ cluster, history, report }) {
   const matching = useMemo(() => (shown === hosts ? null : new Set(shown)), [shown]);
   const scale = useMemo(() => heatScale([hosts.map(({ value }) => value), ...(matrix?.values ?? [])]), [hosts]);
 
+  const windows = useHistory("maintenance", { c: cluster.name }).data?.windows;
+  const maintenanceOf = useMemo(() => maintenanceIn(windows ?? [], cluster.name), [windows]);
+
   const hrefOf = (/** @type {HostRow} */ host) => href({ c: cluster.name, h: host.name, m: query.get("m") });
   const open = (/** @type {HostRow} */ host) => navigate(hrefOf(host));
   const stacked = query.get("overview") === "stacked";
@@ -101,7 +106,7 @@ export function HostSection({ cluster, history, report }) {
   return html`<${Section} title="${cluster.metric.title || splitLabels(metric).base} by host" note=${count} tools=${tools}>
       ${matrix?.fault && html`<${Notice}>Some history cannot be read: ${matrix.fault}<//>`}
       <div class="host-overview">
-        <${HostMap} hosts=${hosts} matching=${matching} matrix=${matrix} scale=${scale} units=${units} room=${height + 12} onOpen=${open} />
+        <${HostMap} hosts=${hosts} maintenanceOf=${maintenanceOf} matching=${matching} matrix=${matrix} scale=${scale} units=${units} room=${height + 12} onOpen=${open} />
         <article class="card over-time" aria-busy=${history.loading}>
           <header>
             <h3>Over time</h3>

@@ -1,7 +1,7 @@
 import { Empty, Loaded } from "../../components/feedback.js";
 import { Page } from "../../components/page.js";
 import { PresentProblems } from "../../components/present-problems.js";
-import { entriesOf, useHealthProblems } from "../../components/problems.js";
+import { entriesOf, useAlerts, useHealthProblems } from "../../components/problems.js";
 import { TotalFigures } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
@@ -26,12 +26,13 @@ export default function ClusterPage() {
   const history = useHistory("matrix", { c, m, presence }, { keep: true });
   const { past } = useRange();
   const health = useHealthProblems(c);
+  const alerts = useAlerts(c);
   const events = useEvents({ c });
 
   return html`<${Page} title=${c} trail=${[{ label: "Grid", href: href({}) }]}>
     <${Loaded} result=${result} what="the cluster">
       ${(/** @type {Cluster} */ cluster) =>
-        html`<${PresentProblems} cluster=${c} entries=${entriesOf(cluster.problems, health)} />
+        html`<${PresentProblems} cluster=${c} entries=${entriesOf(cluster.problems, health, alerts)} />
           ${(cluster.reachable || past) && html`<${TotalFigures} totals=${cluster.totals} heard=${cluster.reachable} fault=${cluster.fault} />`}
           <${Reports} names=${cluster.reports} scope=${{ c }} events=${events} />
           ${

@@ -34,6 +34,15 @@ const looks = {
       [0.4, 0.85, 0.85, 0.4],
     ],
   },
+  // Every hue is taken, by a state or by the scale of values.
+  maintenance: {
+    fill: "--unknown",
+    ink: "--surface",
+    strokes: [
+      [0.38, 0.3, 0.38, 0.7],
+      [0.62, 0.3, 0.62, 0.7],
+    ],
+  },
   missing: { fill: "--series-rest", ink: "--unknown", strokes: [[0.35, 0.5, 0.65, 0.5]] },
 };
 

@@ -21,13 +21,11 @@ function MetricList({ metrics, onClose }) {
       words.every((word) => `${displayName(name)} ${title}`.toLowerCase().includes(word)),
     )
     .sort((a, b) => Number(b.name === text) - Number(a.name === text));
-  const choices = found
-    .slice(0, mostChoices)
-    .map(({ name, title }) => ({
-      name: displayName(name),
-      detail: title === splitLabels(name).base ? "" : title,
-      href: hrefWith({ m: name }),
-    }));
+  const choices = found.slice(0, mostChoices).map(({ name, title }) => ({
+    name: displayName(name),
+    detail: title === splitLabels(name).base ? "" : title,
+    href: hrefWith({ m: name }),
+  }));
   const more = found.length - choices.length;
   const note =
     found.length === 0 ? "No metric of this cluster matches." : more > 0 && `${formatCount(more)} more. Keep typing.`;

@@ -3,7 +3,7 @@ import { Select } from "../../components/controls.js";
 import { Empty, Loaded, Notice } from "../../components/feedback.js";
 import { Page, Section } from "../../components/page.js";
 import { PresentProblems } from "../../components/present-problems.js";
-import { Problems, entriesOf, useHealthProblems, withConsequences } from "../../components/problems.js";
+import { Problems, entriesOf, useAlerts, useHealthProblems, withConsequences } from "../../components/problems.js";
 import { TotalFigures, percentOf } from "../../components/totals.js";
 import { Reports } from "../../graphs/graph-card.js";
 import { useEvents } from "../../graphs/use-events.js";
@@ -15,9 +15,11 @@ import { byName } from "../../lib/pattern.js";
 import { setQuery, useQuery } from "../../lib/router.js";
 import { useStore } from "../../lib/store.js";
 import { useTotals } from "../../lib/use-api.js";
+import { severityOf, standingOf } from "../alerts/model.js";
 import { gravity } from "../health/model.js";
 import { SourceCard } from "./source-card.js";
 
+/** @import { Alerts } from "../alerts/model.js" */
 /** @import { Problem } from "../health/model.js" */
 /** @import { Grid, GridEvent, Totals } from "../../lib/types.js" */
 
@@ -32,13 +34,16 @@ const orders = [
   { value: "by hosts down", label: "Most hosts down", rank: ({ down }) => -down },
 ];
 
-/** @param {{grid: Grid, health: Problem[] | undefined, events: GridEvent[]}} props */
-function Overview({ grid, health, events }) {
+/** @param {{grid: Grid, health: Problem[] | undefined, alerts?: Alerts, events: GridEvent[]}} props */
+function Overview({ grid, health, alerts, events }) {
   const query = useQuery();
   const { past } = useRange();
   const isCurrent = useStore(connection) === "ok" && !past;
   const order = orders.find(({ value }) => value === query.get("s")) ?? orders[0];
-  const problems = entriesOf(grid.problems, health);
+  const problems = entriesOf(grid.problems, health, alerts);
+  const firing = (alerts?.alerts ?? []).filter(
+    (alert) => alert.cause.kind === "rule" && standingOf(alert) === "firing",
+  );
   const ailing = (health ?? [])
     .flatMap(withConsequences)
     .filter(({ instance }) => instance)
@@ -54,6 +59,7 @@ function Overview({ grid, health, events }) {
     ${
       isCurrent &&
       health &&
+      alerts &&
       problems.length === 0 &&
       html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid.totals.up, "host")} up, and none down.<//>`
     }
@@ -64,7 +70,10 @@ function Overview({ grid, health, events }) {
           const isGrid = grid.grids.includes(card);
           const own = grid.problems.filter((problem) => (isGrid ? problem.grid : problem.cluster) === card.name);
           const system = ailing.find(({ cluster }) => cluster === card.name);
-          return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGrid=${isGrid} problems=${own} health=${system} />`;
+          const severities = firing.flatMap(({ labels }) =>
+            !isGrid && labels.cluster === card.name ? severityOf(labels.severity) : [],
+          );
+          return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGrid=${isGrid} problems=${own} health=${system} alerts=${severities} />`;
         })}
       </div>
     <//>
@@ -87,11 +96,12 @@ function NoClusters({ grid }) {
 export default function GridPage() {
   const result = useTotals("grid");
   const health = useHealthProblems();
+  const alerts = useAlerts();
   const events = useEvents();
   const name = result.data?.name;
   return html`<${Page} title=${name && name !== "unspecified" ? name : "Grid"}>
     <${Loaded} result=${result} what="the grid">
-      ${(/** @type {Grid} */ grid) => html`<${Overview} grid=${grid} health=${health} events=${events} />`}
+      ${(/** @type {Grid} */ grid) => html`<${Overview} grid=${grid} health=${health} alerts=${alerts} events=${events} />`}
     <//>
   <//>`;
 }

@@ -41,8 +41,8 @@ function LoadSpark({ card, link, near }) {
   </div>`;
 }
 
-/** @param {{card: Card, problems: Problem[], health?: {state: string}}} props */
-function Verdict({ card, problems, health }) {
+/** @param {{card: Card, problems: Problem[], health?: {state: string}, alerts: string[]}} props */
+function Verdict({ card, problems, health, alerts }) {
   const { past } = useRange();
   const stale = problems.reduce((sum, { kind, count = 0 }) => sum + (kind === "hosts_stale" ? count : 0), 0);
   if (!card.reachable && past) return html`<${State} state="unknown">Not heard<//>`;
@@ -50,16 +50,21 @@ function Verdict({ card, problems, health }) {
   if (health && !past && gravity(health) > gravity({ state: "down" })) return html`<${State} state=${health.state} />`;
   if (card.totals.down > 0) return html`<${State} state="down">${formatCount(card.totals.down)} down<//>`;
   if (past) return html`<span class="muted">${formatCount(card.totals.up)} up</span>`;
+  const worst = ["critical", "warning", "info"].find((severity) => alerts.includes(severity));
+  const firing = worst && html`<${State} state=${worst}>${plural(alerts.length, "alert")}<//>`;
+  if (worst === "critical") return firing;
   if (health) return html`<${State} state=${health.state} />`;
   if (stale) return html`<${State} state="stale">${formatCount(stale)} stale<//>`;
+  if (firing) return firing;
   return card.totals.up > 0 ? html`<${State} state="ok" />` : html`<${State} state="unknown">No hosts<//>`;
 }
 
 /**
  * A cluster or child grid at a glance.
- * @param {{card: Card, isGrid: boolean, problems: Problem[], health?: {state: string}}} props
+ * @param {{card: Card, isGrid: boolean, problems: Problem[], health?: {state: string}, alerts: string[]}} props
+ *   alerts: the severity of each that fires
  */
-export function SourceCard({ card, isGrid, problems, health }) {
+export function SourceCard({ card, isGrid, problems, health, alerts }) {
   const [ref, near] = useNearScreen();
   const { past } = useRange();
   const { name, totals, reachable } = card;
@@ -77,7 +82,7 @@ export function SourceCard({ card, isGrid, problems, health }) {
   return html`<article ref=${ref} class="card source-card ${reachable ? "" : "unreachable"}">
     <header>
       <h3 class="truncate"><a href=${link}>${name}</a></h3>
-      <${Verdict} card=${card} problems=${problems} health=${health} />
+      <${Verdict} card=${card} problems=${problems} health=${health} alerts=${alerts} />
     </header>
     <p class="muted">${size.filter(Boolean).join(" · ")}</p>
     <${LoadSpark} card=${card} link=${link} near=${near} />

@@ -4,8 +4,8 @@ import { IconButton } from "../../components/icon.js";
 import { Page, Section } from "../../components/page.js";
 import { State } from "../../components/state.js";
 import { useNow } from "../../lib/clock.js";
-import { html, useRef } from "../../lib/dom.js";
-import { formatCount, formatTime } from "../../lib/format.js";
+import { html, useMemo, useRef } from "../../lib/dom.js";
+import { formatCount, formatTime, plural } from "../../lib/format.js";
 import { href, setQuery, useQuery } from "../../lib/router.js";
 import { useApi, useHistory } from "../../lib/use-api.js";
 import { Incidents } from "./incidents.js";
@@ -32,6 +32,10 @@ export default function HealthPage() {
   const range = usePromptRange();
   const lanes = useHistory("health/lanes", { c: cluster, points }, { range });
   const incidents = useHistory("health/incidents", { c: cluster }, { range });
+  const alerts = useHistory("alerts/history", { c: cluster }, { range }).data?.alerts;
+  const windows = useHistory("maintenance", { c: cluster }, { range }).data?.windows;
+  const overlay = useMemo(() => ({ alerts: alerts ?? [], windows: windows ?? [] }), [alerts, windows]);
+  const firing = useApi(at === null ? "alerts" : null, { c: cluster, limit: 1 }).data?.counts.firing;
   const details = useRef(/** @type {HTMLElement | null} */ (null));
   const when = at === null ? "now" : `at ${formatTime(at, { seconds: true })}`;
   const stepper = html`<${Stepper} lanes=${lanes.data} at=${at} />`;
@@ -42,6 +46,7 @@ export default function HealthPage() {
       <section class="card health-now" aria-label="Problems">
         <header>
           <h2>Problems ${when}</h2>
+          ${firing > 0 && html`<a class="tools" href=${href({ page: "alerts", c: cluster })}>${plural(firing, "alert")} firing</a>`}
           ${at !== null && html`<button type="button" class="link tools" onClick=${() => details.current?.scrollIntoView({ behavior: "smooth" })}>See the grid then</button>`}
         </header>
         <div class="health-scroll" role="group" aria-label="Problems ${when}" tabindex="0">
@@ -55,7 +60,7 @@ export default function HealthPage() {
           ${stepper}
         </header>
         <${Loaded} result=${lanes} what="the timeline">
-          ${(/** @type {Lanes} */ data) => (data.lanes.length > 0 ? html`<${Timeline} data=${data} at=${at} />` : html`<${NoHistory} data=${data} cluster=${cluster} />`)}
+          ${(/** @type {Lanes} */ data) => (data.lanes.length > 0 ? html`<${Timeline} data=${data} overlay=${overlay} at=${at} />` : html`<${NoHistory} data=${data} cluster=${cluster} />`)}
         <//>
       </section>
       <section class="card health-incidents" aria-label="Incidents">

@@ -35,7 +35,18 @@ import { byName } from "../../lib/pattern.js";
  */
 
 /** @type {Record<string, number | undefined>} */
-const gravities = { ok: 0, up: 0, unknown: 1, degraded: 2, down: 3, split: 4, unavailable: 5, data_loss: 6 };
+const gravities = {
+  ok: 0,
+  up: 0,
+  unknown: 1,
+  degraded: 2,
+  warning: 2,
+  down: 3,
+  critical: 3.5,
+  split: 4,
+  unavailable: 5,
+  data_loss: 6,
+};
 
 /** @param {{state: string}} item */
 export const gravity = ({ state }) => gravities[state] ?? 1;

@@ -98,6 +98,11 @@ export function paintStates(brush, spans, wordsOf) {
       fill(color("--warn"), top + height - 2, 2);
       fill(color("--warn"), top, height, 2);
       write(brush, at, wordsOf(span));
+    } else if (tone === "hushed") {
+      fill(color("--accent", at[1] < 2 * hatchPixels ? 1 : 0.2));
+      fill(color("--accent"), top, 2);
+      fill(color("--accent"), top, height, 2);
+      write(brush, at, wordsOf(span));
     } else if (tone === "unknown") {
       fill(at[1] < hatchPixels ? color("--unknown", 0.6) : color("--unknown-soft"));
       hatch(brush, at, color("--unknown", 0.55), -1);

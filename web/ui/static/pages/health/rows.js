@@ -4,6 +4,7 @@ import { nameOf } from "../../components/state.js";
 import { formatCount, plural } from "../../lib/format.js";
 import { byName } from "../../lib/pattern.js";
 import { href, hrefWith } from "../../lib/router.js";
+import { alertRows, withMaintenance } from "./alert-rows.js";
 import { byGroup, leastLag, listOf, marginOf, shortName, worstGravity, worstOf } from "./model.js";
 import {
   paintBackups,
@@ -263,9 +264,10 @@ const outdent = (row) => ({ ...row, level: "part" });
  * @param {string} cluster
  * @param {Lane[]} lanes
  * @param {HostLane[]} hosts
+ * @param {Row[]} alerts
  * @param {Set<string>} flipped
  */
-function clusterRows(cluster, lanes, hosts, flipped) {
+function clusterRows(cluster, lanes, hosts, alerts, flipped) {
   const spans = lanes.find((lane) => lane.kind === "nodes")?.spans ?? [];
   const systems = Map.groupBy(
     lanes.filter((lane) => lane.kind !== "nodes"),
@@ -274,6 +276,7 @@ function clusterRows(cluster, lanes, hosts, flipped) {
   return [
     { ...stateRow("cluster", cluster, `${cluster} nodes`, spans, nodeWords), href: hrefWith({ c: cluster }) },
     ...hosts.filter((lane) => lane.cluster === cluster).map(hostRow),
+    ...alerts,
     ...[...systems.values()].flatMap((system) => new System(system, flipped).rows()),
   ];
 }
@@ -282,16 +285,24 @@ function clusterRows(cluster, lanes, hosts, flipped) {
  * The rows in blocks, one for each cluster: those with grid systems first, and then those that had trouble.
  * @param {Lanes} data
  * @param {Set<string>} flipped
+ * @param {import("./alert-rows.js").Overlay} [overlay]
  * @returns {Row[][]}
  */
-export function blocksOf({ lanes, hosts }, flipped) {
+export function blocksOf(data, flipped, overlay = { alerts: [], windows: [] }) {
+  const { lanes } = data;
+  const hosts = data.hosts.map((lane) => ({ ...lane, spans: withMaintenance(lane, overlay.windows) }));
   const clusters = [...Map.groupBy(lanes, (lane) => lane.cluster)].map(([name, own]) => {
-    const eventful = worstGravity(own.flatMap((lane) => lane.spans)) > 1 || hosts.some((lane) => lane.cluster === name);
+    const alerts = alertRows(name, overlay, data);
+    const eventful =
+      alerts.length > 0 ||
+      worstGravity(own.flatMap((lane) => lane.spans)) > 1 ||
+      hosts.some((lane) => lane.cluster === name);
     const ailing = own.some(({ spans }) => spans[spans.length - 1].state !== "ok");
-    return { name, own, interest: 4 * Number(own.length > 1) + 2 * Number(ailing) + Number(eventful) };
+    return { name, own, alerts, interest: 4 * Number(own.length > 1) + 2 * Number(ailing) + Number(eventful) };
   });
   clusters.sort((a, b) => b.interest - a.interest || byName(a.name, b.name));
-  const rowsOf = (/** @type {typeof clusters[0]} */ { name, own }) => clusterRows(name, own, hosts, flipped);
+  const rowsOf = (/** @type {typeof clusters[0]} */ { name, own, alerts }) =>
+    clusterRows(name, own, hosts, alerts, flipped);
   const quiet = clusters.filter(({ interest }) => interest === 0);
   if (quiet.length <= fewClusters) return clusters.map(rowsOf);
 

@@ -48,13 +48,13 @@ function stretched(rows) {
   return rows.map((row) => ({ ...row, height: Math.round(row.height * scale) }));
 }
 
-/** @param {{data: Lanes, at: number | null}} props */
-export function Timeline({ data, at }) {
+/** @param {{data: Lanes, overlay: import("./alert-rows.js").Overlay, at: number | null}} props */
+export function Timeline({ data, overlay, at }) {
   const query = useQuery();
   const flipped = query.getAll("fold");
   const rows = useMemo(
-    () => stretched(blocksOf(data, new Set(flipped)).flat()),
-    [data, String(flipped), query.get("tz")],
+    () => stretched(blocksOf(data, new Set(flipped), overlay).flat()),
+    [data, overlay, String(flipped), query.get("tz")],
   );
   const range = { start: data.from, end: data.to };
   const [ref, width] = useWidth();
@@ -185,10 +185,11 @@ const sample = (state) => (brush) => paintStates(brush, [{ start: 0, end: 1, sta
 /** @type {{label: string, height: number, paint: (brush: Brush) => void}[]} */
 const samples = Object.entries({
   OK: sample("ok"),
-  Degraded: sample("degraded"),
-  "Down, unavailable or data loss": sample("unavailable"),
+  "Degraded or warning": sample("degraded"),
+  "Down, unavailable, data loss or critical": sample("unavailable"),
   Split: sample("split"),
   Unknown: sample("unknown"),
+  Maintenance: sample("maintenance"),
   Election: (/** @type {Brush} */ brush) => paintElections(brush, [{ start: 0.7, end: 1, state: "ok", elections: 1 }]),
   Reboot: (/** @type {Brush} */ brush) => paintReboots(brush, [0.7]),
 }).map(([label, paint]) => ({ label, paint, height: 16 }));

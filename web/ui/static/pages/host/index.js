@@ -9,6 +9,7 @@ import { formatDuration, formatValue } from "../../lib/format.js";
 import { displayName, familyOf } from "../../lib/labels.js";
 import { href, useQuery } from "../../lib/router.js";
 import { useApi } from "../../lib/use-api.js";
+import { HostAlerts, SilenceButton } from "./alerts.js";
 import { FamilyCard, subtitleOf } from "./family-card.js";
 import { MetricSection } from "./metric-section.js";
 import { Trouble, useLeadUp } from "./trouble.js";
@@ -66,10 +67,11 @@ export default function HostPage() {
     { label: result.data?.cluster ?? scope.c, href: href({ c: scope.c, m, ...back }) },
   ];
 
-  return html`<${Page} title=${result.data?.name ?? scope.h} trail=${trail} badge=${result.data && html`<${State} state=${result.data.state} />`}>
+  return html`<${Page} title=${result.data?.name ?? scope.h} trail=${trail} badge=${result.data && html`<${State} state=${result.data.state} /><${SilenceButton} scope=${scope} />`}>
     <${Loaded} result=${result} what="the host">
       ${(/** @type {Host} */ host) =>
         html`<${Trouble} host=${host} />
+          <${HostAlerts} scope=${scope} />
           <div class="host-head"><${Facts} host=${host} /><${UptimeStrip} scope=${scope} /></div>
           ${m && html`<${Chosen} key=${m} host=${host} name=${m} events=${events} />`}
           <${Reports} names=${host.reports} scope=${scope} events=${events} />
