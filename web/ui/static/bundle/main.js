@@ -115,7 +115,7 @@ let padding=Math.max(0,MINUTE-(end-start))/2;return{r:null,jr:null,cs:Math.floor
 presetParams(preset.name):{r:null,jr:null,cs:`-${length}s`,ce:null}}var presets,usualPresets,presetParams,init_range=__esm({"lib/range.js"(){"use strict";init_calendar();presets=[{name:"hour",short:"1\
 h",label:"Last hour",seconds:HOUR},{name:"2hr",short:"2h",label:"Last 2 hours",seconds:2*HOUR},{name:"4hr",short:"4h",label:"Last 4 hours",seconds:4*HOUR},{name:"day",short:"1d",label:"Last day",seconds:DAY},
 {name:"week",short:"1w",label:"Last week",seconds:7*DAY},{name:"month",short:"4w",label:"Last 4 weeks",seconds:28*DAY},{name:"year",short:"1y",label:"Last year",seconds:364*DAY}],usualPresets=new Map(
-[["health","day"],["events","week"]]);presetParams=name=>({r:name,jr:null,cs:null,ce:null})}});function toQuery(changes2,base){let query2=new URLSearchParams(base);for(let[name,value]of Object.entries(changes2))if(Array.isArray(value)){query2.delete(name);for(let item of value)query2.append(name,
+[["health","day"],["alerts","day"],["events","week"]]);presetParams=name=>({r:name,jr:null,cs:null,ce:null})}});function toQuery(changes2,base){let query2=new URLSearchParams(base);for(let[name,value]of Object.entries(changes2))if(Array.isArray(value)){query2.delete(name);for(let item of value)query2.append(name,
 item)}else value==null||value===""||value===!1?query2.delete(name):query2.set(name,String(value));return query2}function stickyPart(query2){return new URLSearchParams([...query2].filter(([name])=>sticky.
 includes(name)))}function readQuery(search){let query2=new URLSearchParams;for(let[name,value]of new URLSearchParams(search))value!==""&&query2.append(name.replace(/^([hm]reg)\[\d*\]$/,"$1"),value);if(query2.
 has("page"))return query2;let tab=query2.get("tab")??"";return toQuery({page:query2.has("dg")?"explore":tabPages.get(tab),split:query2.has("dg")?"series":tab==="ch"&&"metric",tab:null,dg:null},query2)}
@@ -179,8 +179,9 @@ zone:zone(),seconds}),formatSpan=(start,end)=>spanText(start,end,{now:clock.valu
 if(!time)return null;let length=(until??now)-time,rounded=length>120?length-length%60:length;return html`<span class="since">since ${formatTime(time)} · <b>${formatDuration(rounded)}</b></span>`}var disc,
 glyphs,tones,toneOf,nameOf,init_state=__esm({"components/state.js"(){"use strict";init_clock();init_dom();init_format();disc="M8 1.5a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13z",glyphs={ok:[disc,"M5.2 8.2l\
 2 2 3.6-4"],warn:["M8 1.2 15.2 14H.8z","M8 6v3.6M8 11.8v.1"],stale:[disc,"M8 4.6V8l2.4 1.5"],bad:["M3.5 2h9L14 3.5v9L12.5 14h-9L2 12.5v-9z","M5.6 5.6l4.8 4.8M10.4 5.6l-4.8 4.8"],split:["M8 .6 15.4 8 8\
- 15.4.6 8z","M8.8 3.5 6.8 7.5l2.4 1-2 4"],unknown:[disc,"M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6C8.3 8.2 8 8.6 8 9.2M8 11.4v.1"]},tones={ok:"ok",up:"ok",degraded:"warn",warning:"warn",flapping:"warn",stale:"st\
-ale",down:"bad",unavailable:"bad",data_loss:"bad",split:"split"},toneOf=state=>tones[state]??"unknown",nameOf=state=>state==="ok"?"OK":state.charAt(0).toUpperCase()+state.slice(1).replace("_"," ")}});function Empty({title,children}){return html`<div class="empty"><b>${title}</b>${children&&html`<p>${children}</p>`}</div>`}function Notice({state="warning",children}){return html`<div class="notice ${toneOf(
+ 15.4.6 8z","M8.8 3.5 6.8 7.5l2.4 1-2 4"],hushed:[disc,"M6.4 5.6v4.8M9.6 5.6v4.8"],unknown:[disc,"M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6C8.3 8.2 8 8.6 8 9.2M8 11.4v.1"]},tones={ok:"ok",up:"ok",degraded:"warn",
+warning:"warn",flapping:"warn",stale:"stale",down:"bad",unavailable:"bad",data_loss:"bad",split:"split",critical:"bad",pending:"stale",silenced:"hushed",muted:"hushed",maintenance:"hushed"},toneOf=state=>tones[state]??
+"unknown",nameOf=state=>state==="ok"?"OK":state.charAt(0).toUpperCase()+state.slice(1).replace("_"," ")}});function Empty({title,children}){return html`<div class="empty"><b>${title}</b>${children&&html`<p>${children}</p>`}</div>`}function Notice({state="warning",children}){return html`<div class="notice ${toneOf(
 state)}" role="status"><${StateIcon} state=${state} /><p>${children}</p></div>`}function Loading({what}){return html`<div class="empty loading" aria-busy="true">Loading ${what}…</div>`}function Failure({
 what,error}){let mayPass=error.status===0||error.status>=500;return html`<div class="empty failure" role="alert">
     <b>Could not load ${what}</b>
@@ -333,10 +334,10 @@ ref.current.showModal()} onPointerDown=${onBackdrop}>
     ${children}
   </dialog>`}function HowToEdit(){let{login,user}=useSession();return user?html`<p>${user} may only read. <code>http_editors</code> in gmetad.conf names who may make changes.</p>`:login==="password"?html`<p>Changes need a login. <a href=${href(
 {page:"login",next:location.search})}>Log in</a></p>`:login==="proxy"?html`<p>Changes need a login through this site’s proxy.</p>`:html`<p>This site is read-only. To allow changes, set <code>http_htpasswd</code> in gmetad.conf.</p>`}
-function EditDialog({title,action,submit,onClose,children}){let{can_edit:canEdit}=useSession(),couldEdit=_2(!1),allowed=couldEdit.current||=canEdit,{busy,problem,parameter,run}=useAction(),form=_2(null),
-[draft,setDraft]=s2("none"),faulty=[...form.current?.querySelectorAll("input, textarea")??[]].find(field=>(field.getAttribute("data-parameter")??field.getAttribute("name"))===parameter),label=faulty?.
+function EditDialog({title,action,kind,submit,onClose,children}){let{can_edit:canEdit}=useSession(),couldEdit=_2(!1),allowed=couldEdit.current||=canEdit,{busy,problem,parameter,run}=useAction(),form=_2(
+null),[draft,setDraft]=s2("none"),faulty=[...form.current?.querySelectorAll("input, textarea")??[]].find(field=>(field.getAttribute("data-parameter")??field.getAttribute("name"))===parameter),label=faulty?.
 labels?.[0].firstElementChild?.textContent;return d2(()=>{problem&&(faulty??form.current?.querySelector(".primary"))?.focus()},[problem]),d2(()=>{if(draft==="none")return;let askFirst=event=>event.preventDefault();
-addEventListener("beforeunload",askFirst);let letGo=holdAddress(()=>setDraft("held"));return()=>{removeEventListener("beforeunload",askFirst),letGo()}},[draft]),html`<${Dialog} label=${title} onClose=${()=>draft===
+addEventListener("beforeunload",askFirst);let letGo=holdAddress(()=>setDraft("held"));return()=>{removeEventListener("beforeunload",askFirst),letGo()}},[draft]),html`<${Dialog} label=${title} kind=${kind} onClose=${()=>draft===
 "none"?onClose():setDraft("held")}>
     <form ref=${form} class="form" onInput=${()=>setDraft("typed")} onSubmit=${onSubmit((...sent)=>run(()=>submit(...sent).then(onClose)))}>
       <h2>${title}</h2>
@@ -357,58 +358,9 @@ addEventListener("beforeunload",askFirst);let letGo=holdAddress(()=>setDraft("he
     <button class="button primary" disabled=${busy}>Log in</button>
     ${children}
   </form>`}var init_login_form=__esm({"components/login-form.js"(){"use strict";init_dom();init_session();init_use_action();init_controls()}});function readPattern(text){try{return new RegExp(text,"i")}catch{return null}}function everyLabelSet(family,tag){let literal=text=>exactly(text).slice(1,-1);return`^${literal(family)}${tag?`(;.*)?${literal(
-tag)}`:""}(;|$)`}var exactly,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,"\\$&")}$`;byName=new Intl.Collator("en",{numeric:!0}).compare}});function listOf(names,most){let words=names.length>most?[...names.slice(0,most-1),`${names.length-most+1} more`]:names;return[words.slice(0,-1).join(", "),words.at(-1)].filter(Boolean).join(" and ")}function spanAt(spans,time,reach2=0){
-let found=spans.find(span=>span.start<=time&&time<span.end);for(let span of spans)span.end-span.start<2*reach2&&span.start-reach2<=time&&time<span.end+reach2&&(!found||gravity(span)>gravity(found)||span.
-backups&&!found.backups&&gravity(span)===gravity(found))&&(found=span);return found}function runs(spans,keyOf){let joined=[];for(let span of spans){let last=joined.at(-1);keyOf(span)!==void 0&&(last?.
-end===span.start&&keyOf(last)===keyOf(span)?Object.assign(last,{end:span.end,mixed:last.mixed||span.mixed}):joined.push({...span}))}return joined}function worstOf(lanes){let times=[...new Set(lanes.flat().
-flatMap(span=>[span.start,span.end]))].sort((a3,b2)=>a3-b2),next=lanes.map(()=>0),rank=span=>gravity(span)*1e3-(span.can_lose??0),worst=[];return times.slice(0,-1).forEach((start,i3)=>{let chosen,elections=0,
-down=new Set;if(lanes.forEach((spans,lane)=>{for(;spans[next[lane]]?.end<=start;)next[lane]++;let span=spans[next[lane]];!span||span.start>start||((!chosen||rank(span)>rank(chosen))&&(chosen=span),span.
-start===start&&(elections+=span.elections??0),span.down?.forEach(name=>down.add(name)))}),!chosen)return;let{state,reason,causes,can_lose,merged,mixed}=chosen;worst.push({start,end:times[i3+1],state,reason,
-causes,can_lose,merged,mixed,elections,down:[...down]})}),worst}function storiesOf(incidents){let stories=[],latest=new Map;for(let incident of incidents){let story=latest.get(incident.cluster);incident.
-kind==="gap"?(latest.clear(),stories.push([incident])):story&&incident.start-story[story.length-1].start<=pauseSeconds?story.push(incident):latest.set(incident.cluster,stories[stories.push([incident])-
-1])}return stories.reverse()}var gravities,gravity,worstGravity,hasCause,ofSystem,marginOf,leastLag,shortName,byGroup,pauseSeconds,init_model=__esm({"pages/health/model.js"(){"use strict";init_pattern();
-gravities={ok:0,up:0,unknown:1,degraded:2,down:3,split:4,unavailable:5,data_loss:6},gravity=({state})=>gravities[state]??1,worstGravity=items=>items.reduce((worst,item)=>Math.max(worst,gravity(item)),
-0),hasCause=({causes=[]},kind)=>causes.some(cause=>cause.kind===kind),ofSystem=a3=>b2=>a3.cluster===b2.cluster&&a3.instance===b2.instance,marginOf=({state,can_lose:spare2})=>state==="ok"||state==="deg\
-raded"?spare2??void 0:void 0;leastLag=100,shortName=name=>name.replace(/^([^.]*[a-z][^.]*)\.[^@]*/i,"$1"),byGroup=({group:a3=""},{group:b2=""})=>+(b2==="METADATA")-+(a3==="METADATA")||byName(a3,b2);pauseSeconds=
-600}});function healthHref({cluster,since},at){if(at)return href({page:"health",c:cluster,at});let preset=presets.find(({seconds})=>clock.value-since<seconds*.9)??presets[presets.length-1];return href({page:"\
-health",c:cluster,...presetParams(preset.name)})}function entryOf({kind,message,title=message,detail,since,cluster,grid:grid2,count=0,hosts=[]}){let hostHref=name=>href({c:cluster,h:name}),entry={state:states[kind]??
-"warning",title,reason:detail,since,href:href({page:"status"})};if(kind==="source_unreachable")return entry;if(grid2)return{...entry,href:href({G:grid2})};if(!cluster)return entry;if(hosts.length===1)
-return{...entry,href:hostHref(hosts[0].name)};let names=hosts.map(({name})=>name).sort(byName),reason=html`<span class="problem-hosts">
-    ${names.slice(0,namedHosts).map(name=>html`<a href=${hostHref(name)}>${name}</a>`)}
-    ${count>namedHosts&&html`<span>and ${formatCount(count-namedHosts)} more</span>`}
-  </span>`;return{...entry,href:href({c:cluster}),reason}}function systemEntry(problem){let{state,title,reason,since,consequences=[]}=problem;return{state,title,reason,since,href:healthHref(problem),consequences:consequences.
-map(systemEntry)}}function entriesOf(problems,health=[]){let own=problems.map(problem=>({...entryOf(problem),consequences:[]})),entries=[...own];for(let judged of health)(own[problems.findIndex(problem=>isSame(
-problem,judged))]?.consequences??entries).push(...(judged.instance?[judged]:judged.consequences??[]).map(systemEntry));let urgency=entry=>Math.max(worstGravity(withConsequences(entry)),gravity({state:"\
-down"}));return entries.sort((a3,b2)=>urgency(b2)-urgency(a3))}function Problems({entries}){let[unfolded,setUnfolded]=s2(!1);if(entries.length===0)return null;let more=entries.length-foldedEntries;return html`<ul class="problems card flush" aria-label="Problems">
-    ${(unfolded||more<2?entries:entries.slice(0,foldedEntries)).map(row)}
-    ${more>1&&html`<li>
-      <button type="button" class="link" onClick=${()=>setUnfolded(!unfolded)}>
-        ${unfolded?"Show fewer":`${formatCount(more)} more`}
-      </button>
-    </li>`}
-  </ul>`}var foldedEntries,namedHosts,states,useHealthProblems,isSame,withConsequences,row,init_problems=__esm({"components/problems.js"(){"use strict";init_clock();init_dom();init_format();init_pattern();
-init_range();init_router();init_use_api();init_model();init_state();foldedEntries=6,namedHosts=6,states={source_unreachable:"unreachable",hosts_down:"down",hosts_stale:"stale"},useHealthProblems=cluster=>useApi(
-"health",{c:cluster,problems:1}).data?.problems;isSame=({kind,cluster,host_list:hosts},judged)=>cluster===judged.cluster&&(judged.kind==="host"?hosts===judged.host_list:judged.kind==="nodes"&&kind==="\
-source_unreachable"),withConsequences=entry=>[entry,...(entry.consequences??[]).flatMap(withConsequences)];row=({state,title,href:link,reason,since,consequences})=>html`<li>
-    <${State} state=${state} />
-    <div><a href=${link}>${title}</a> <span class="muted">${reason}</span></div>
-    <${Since} time=${since} />
-    ${consequences.length>0&&html`<ul class="consequences" aria-label="Consequences">${consequences.map(row)}</ul>`}
-  </li>`}});function PresentProblems({entries,cluster}){let{past,end}=useRange();if(!past)return html`<${Problems} entries=${entries} />`;let now=entries.length>0?`${plural(entries.length,"problem")} now`:"the pr\
-esent";return html`<${Notice} state="unknown">
-    This page shows the past. See <a href=${href({page:"health",c:cluster,at:end})}>the problems then</a>, or${" "}
-    <a href=${hrefWith(presetParams("hour"))}>${now}</a>.
-  <//>`}var init_present_problems=__esm({"components/present-problems.js"(){"use strict";init_clock();init_dom();init_format();init_range();init_router();init_feedback();init_problems()}});function TotalFigures({totals,unreachable=0,heard=!0,fault}){let{past,start,end}=useRange(),load2=value=>wholePercent(percentOf(value,totals.load_cpus)),others=html`${totals.down>0&&html`<${State} state="down">${formatCount(
-totals.down)} down<//>`}
-  ${unreachable>0&&html`<${State} state="unreachable">${formatCount(unreachable)} unreachable<//>`}`,figures=[{label:past?`Hosts up at ${formatTime(end)}`:"Hosts up",value:heard?formatCount(totals.up):
-"\u2013",note:others},{label:"CPU busy",value:wholePercent(totals.cpu_percent),note:totals.cpus&&`of ${formatCount(totals.cpus)} CPUs`},{label:"Load per CPU",value:load2(totals.load_one),note:`5 min ${load2(
-totals.load_five)} \xB7 15 min ${load2(totals.load_fifteen)}`},{label:"Memory used",value:wholePercent(percentOf(totals.mem_used,totals.mem_measured)),note:totals.mem_total&&`of ${formatValue(totals.mem_total,
-"B")}`},{label:"Network in",value:formatValue(totals.bytes_in,"B/s"),note:`out ${formatValue(totals.bytes_out,"B/s")}`}];return html`${past&&html`<h2>Averages over ${formatSpan(start,end)}</h2>`}
-    ${fault&&html`<${Notice}>Some figures are unknown: ${fault}<//>`}
-    <${Figures} figures=${figures} />`}var percentOf,wholePercent,init_totals=__esm({"components/totals.js"(){"use strict";init_clock();init_dom();init_format();init_feedback();init_page();init_state();
-percentOf=(part,whole)=>part!==null&&whole?100*part/whole:null,wholePercent=percent=>percent===null?"\u2013":`${Math.round(percent)}%`}});function Name({text}){if(text.length<=shortName2)return html`<span class="truncate">${text}</span>`;let[,head,tail,rest]=new RegExp(`^([^. ]*?)([^. ]{0,${keptLetters}})([. ].*)?$`,"su").exec(text)??[];
-return html`<span class="name" title=${text}><span>${head}</span><span>${tail}</span><span>${rest}</span></span>`}var shortName2,keptLetters,init_name=__esm({"components/name.js"(){"use strict";init_dom();
-shortName2=16,keptLetters=8}});function withStorage(use){try{use(localStorage)}catch(error){if(!(error instanceof DOMException))throw error}}function applyTheme(){document.documentElement.dataset.theme=chosenTheme(),resolved.clear(),
+tag)}`:""}(;|$)`}var exactly,byName,init_pattern=__esm({"lib/pattern.js"(){"use strict";exactly=name=>`^${name.replace(/[\\^$.*+?()[\]{}|]/g,"\\$&")}$`;byName=new Intl.Collator("en",{numeric:!0}).compare}});function Name({text}){if(text.length<=shortName)return html`<span class="truncate">${text}</span>`;let[,head,tail,rest]=new RegExp(`^([^. ]*?)([^. ]{0,${keptLetters}})([. ].*)?$`,"su").exec(text)??[];
+return html`<span class="name" title=${text}><span>${head}</span><span>${tail}</span><span>${rest}</span></span>`}var shortName,keptLetters,init_name=__esm({"components/name.js"(){"use strict";init_dom();
+shortName=16,keptLetters=8}});function withStorage(use){try{use(localStorage)}catch(error){if(!(error instanceof DOMException))throw error}}function applyTheme(){document.documentElement.dataset.theme=chosenTheme(),resolved.clear(),
 theme.set(chosenTheme())}function startTheme(){applyTheme(),systemDark.addEventListener("change",applyTheme)}function toggleTheme(){let next=theme.value==="dark"?"light":"dark";choice=next===systemTheme()?
 null:next,withStorage(storage=>choice?storage.setItem("ganglion.theme",choice):storage.removeItem("ganglion.theme")),applyTheme()}function color(name,opacity=1){let css=opacity<1?`color-mix(in srgb, ${cssColor(
 name)} ${opacity*100}%, transparent)`:cssColor(name),value=resolved.get(css);if(!value){let probe=document.head.appendChild(document.createElement("meta"));probe.style.color=css,value=getComputedStyle(
@@ -911,8 +863,8 @@ gap:6,font:canvasFont,stroke:color("--text-muted"),grid:{stroke:color("--gridlin
 4?.08:.22)}))},[Array.from({length},(_4,i3)=>timeAt(plot,i3)),...rows],parent)}var margin,overhang,pixelsPerTick,edgeStyles,init_draw=__esm({"chart/draw.js"(){"use strict";init_theme();init_units2();init_uplot();
 init_layers();init_ticks();margin={left:54,top:8,bottom:6},overhang=12,pixelsPerTick=30;edgeStyles=series=>[0,1].map(()=>({stroke:color(series.color,.45),width:.75,pxAlign:0,points:{show:!1}}))}});function valueWidth(series,units){let{low,high}=extentOf([series.values]),texts=[low,high,high*.937].map(value=>legendText(value,series,units)),digitsWide=text=>[...text].reduce((sum,sign2)=>sum+(signWidths[sign2]??
 1),0);return`${Math.max(...texts.map(digitsWide))}ch`}function Swatch({series}){let shape=series.dashed?"dashed":series.type??"line";return html`<span class="swatch ${shape}" style=${{color:cssColor(series.
-color)}}></span>`}function Legend({plot,hidden,onHide}){let time=useStore(cursor),[unfolded,setUnfolded]=s2(!1),entries=A2(()=>totalFirst(plot.series).slice(0,unfolded?void 0:foldedEntries2),[plot,unfolded]),
-widths=A2(()=>entries.map(series=>valueWidth(series,plot.units)),[entries]),more=plot.series.length-foldedEntries2;function choose(event,label){let labels=plot.series.map(series=>series.label);if(event.
+color)}}></span>`}function Legend({plot,hidden,onHide}){let time=useStore(cursor),[unfolded,setUnfolded]=s2(!1),entries=A2(()=>totalFirst(plot.series).slice(0,unfolded?void 0:foldedEntries),[plot,unfolded]),
+widths=A2(()=>entries.map(series=>valueWidth(series,plot.units)),[entries]),more=plot.series.length-foldedEntries;function choose(event,label){let labels=plot.series.map(series=>series.label);if(event.
 shiftKey||event.ctrlKey||event.metaKey)return onHide(new Set(labels.filter(other=>hidden.has(other)!==(other===label))));let alone=labels.every(other=>hidden.has(other)!==(other===label));onHide(new Set(
 alone?[]:labels.filter(other=>other!==label)))}return html`<div class="legend">
     ${entries.map((series,i3)=>{let value=time===null?latestOf(series,plot.step):series.values[indexAt(plot,time)];return html`<button
@@ -927,8 +879,8 @@ alone?[]:labels.filter(other=>other!==label)))}return html`<div class="legend">
     ${more>0&&html`<button type="button" class="link" onClick=${()=>setUnfolded(!unfolded)}>
       ${unfolded?"Show fewer":`${formatCount(more)} more`}
     </button>`}
-  </div>`}var foldedEntries2,signWidths,legendText,init_legend=__esm({"chart/legend.js"(){"use strict";init_name();init_dom();init_format();init_store();init_theme();init_layers();init_time_surface();
-foldedEntries2=12,signWidths={"%":1.5,M:1.4,m:1.4,".":.45," ":.45,i:.45,"/":.6},legendText=(value,series,units)=>formatValue(value,series.units??units,{bare:!series.units})}});function when({start,end}){return end===1/0?`since ${formatTime(start)}`:end?formatSpan(start,end):formatTime(start)}function Marks({marks,range:{start,end}}){let share2=time=>Math.min(Math.max((time-
+  </div>`}var foldedEntries,signWidths,legendText,init_legend=__esm({"chart/legend.js"(){"use strict";init_name();init_dom();init_format();init_store();init_theme();init_layers();init_time_surface();foldedEntries=
+12,signWidths={"%":1.5,M:1.4,m:1.4,".":.45," ":.45,i:.45,"/":.6},legendText=(value,series,units)=>formatValue(value,series.units??units,{bare:!series.units})}});function when({start,end}){return end===1/0?`since ${formatTime(start)}`:end?formatSpan(start,end):formatTime(start)}function Marks({marks,range:{start,end}}){let share2=time=>Math.min(Math.max((time-
 start)/(end-start),0),1);return marks.filter(mark=>mark.start<=end&&(mark.end??mark.start)>=start).slice(-mostMarks).map(mark=>{let[left,right]=[share2(mark.start),share2(mark.end??mark.start)],style={
 ...tint(mark),left:`${left*100}%`,width:`${(right-left)*100}%`};return html`<div class="mark ${mark.start<start?"open":""}" style=${style}></div>`})}function MarkNotes({marks,range:range2,time}){let slack=(range2.
 end-range2.start)*reach,near=marks.filter(mark=>time>=mark.start-slack&&time<=(mark.end??mark.start)+slack);return[near.slice(0,4).map(mark=>html`<p class="mark-note" style=${tint(mark)}>
@@ -983,8 +935,8 @@ return foldEvents(events).map(({kind,start,end,summary,color:color2})=>({start,e
 {"graphs/events.js"(){"use strict";init_hosts();init_units2();together=120}});function paramsOf(text){let query2=new URLSearchParams(text);return Object.fromEntries([...query2.keys()].map(name=>[name,query2.getAll(name)]))}function plotOf({start,step,units,min:min2,max:max2,log,
 warn,crit,series,query:query2}){let isReport=new URLSearchParams(query2).has("g"),present=series.filter(({style,values})=>!isReport||style!=="stack"||values.some(Boolean));return{start,step,units,min:min2,
 max:max2,log,levels:[{value:warn,color:"--warn"},{value:crit,color:"--bad"}].flatMap(({value,color:color2})=>value===null?[]:[{value,color:color2}]),series:(present.length?present:series).map(({style,
-color:color2,color_dark,previous,...rest})=>({...rest,type:previous?"line":style,dashed:previous,color:`light-dark(${color2}, ${color_dark})`}))}}var init_plot=__esm({"graphs/plot.js"(){"use strict"}});function SaveDialog({query:query2,title,onClose}){let list=j2(),views=useApi("views",{},{once:!0}).data,[chosen,setChosen]=s2(""),names=views?.views.map(({name})=>name)??[],find=typed=>names.find(name=>name===
-typed.trim())??names.find(name=>name.toLowerCase()===typed.trim().toLowerCase()),isNew=views&&chosen.trim()&&!find(chosen);async function save({name,title:typed}){let titled=typed.trim()===title?query2:
+color:color2,color_dark,previous,...rest})=>({...rest,type:previous?"line":style,dashed:previous,color:`light-dark(${color2}, ${color_dark})`}))}}var init_plot=__esm({"graphs/plot.js"(){"use strict"}});function SaveDialog({query:query2,title,onClose}){let list=j2(),views2=useApi("views",{},{once:!0}).data,[chosen,setChosen]=s2(""),names=views2?.views.map(({name})=>name)??[],find=typed=>names.find(name=>name===
+typed.trim())??names.find(name=>name.toLowerCase()===typed.trim().toLowerCase()),isNew=views2&&chosen.trim()&&!find(chosen);async function save({name,title:typed}){let titled=typed.trim()===title?query2:
 String(toQuery({title:typed.trim()},new URLSearchParams(query2))),listed=find(name),vn=listed??name.trim();try{await change("POST","view/items",{vn},{query:titled,existing:!!listed})}catch(refusal2){if(!listed||
 !hasStatus(refusal2,404))throw refusal2;let advice="Pick another, or save again to make a new one of that name.";throw new FieldError("vn",`Someone else has just renamed or deleted \u201C${vn}\u201D. ${advice}`)}
 navigate(href({page:"views",vn}))}return html`<${EditDialog} title="Save to a view" action="Save" submit=${save} onClose=${onClose}>
@@ -993,8 +945,62 @@ navigate(href({page:"views",vn}))}return html`<${EditDialog} title="Save to a vi
     <//>
     <${Field} label="Title"><input name="title" defaultValue=${title} autocomplete="off" /><//>
     <datalist id=${list}>${names.map(name=>html`<option value=${name} />`)}</datalist>
-  <//>`}var init_save_dialog=__esm({"graphs/save-dialog.js"(){"use strict";init_controls();init_dialog();init_dom();init_query();init_router();init_use_action();init_use_api()}});function GraphMenu({graph,id,points:points3,actions=[]}){let[saving,setSaving]=s2(!1),{from:start,to:end}=graph,query2=useQuery(),peaks=query2.get("peaks")==="1"&&1,params={...paramsOf(graph.query),...selectionOf(
-query2,id),peaks},{c:c3,h:h3,m:m3,hreg}=paramsOf(graph.query),download=(format,label,more)=>{let address2=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address2} download="${`${graph.
+  <//>`}var init_save_dialog=__esm({"graphs/save-dialog.js"(){"use strict";init_controls();init_dialog();init_dom();init_query();init_router();init_use_action();init_use_api()}});function useDebounced(text,milliseconds=120){let[settled,setSettled]=s2(text);return y2(()=>{let timer=setTimeout(()=>setSettled(text),milliseconds);return()=>clearTimeout(timer)},[text]),settled}var init_use_debounced=__esm(
+{"lib/use-debounced.js"(){"use strict";init_dom()}});function conditionOf({metric,op,value,for:lasting,scope},{cluster,host}){if(!/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(value.trim()))throw new FieldError("value","Write a plain number, such as 12.5\
+, with no unit or comma.");let seconds=/^0+\s*[a-z]*$/.test(lasting.trim())?0:parseLength(lasting);if(seconds===null)throw new FieldError("for","Write a length such as \u201C5 min\u201D or \u201C2 h\u201D, or 0.");
+return{cluster:scope==="grid"?void 0:cluster,host:scope==="host"?host:void 0,metric,op,value:Number(value),for:seconds}}function usePreview(condition){let settled=useDebounced(condition,300),[answer,setAnswer]=s2(
+{});return y2(()=>{let controller=new AbortController,take=outcome=>controller.signal.aborted||setAnswer({to:settled,...outcome});return settled&&request(apiUrl("alerts/preview"),{method:"POST",body:JSON.
+parse(settled),signal:controller.signal}).then(preview=>take({preview}),error=>take({error})),()=>controller.abort()},[settled]),answer.to===condition?answer:{}}function Firings({preview:{total,hosts,
+firings,start,end:now,first},units}){if(!first)return html`<p><b>There is no history to try it on.</b></p>`;let period=first-start>HOUR?`since its history began (${formatTime(first)})`:"in the last we\
+ek";if(total===0)return html`<p><b>It would not have fired</b> ${period}.</p>`;let latest=firings.toSorted((a3,b2)=>b2.fired-a3.fired).slice(0,mostListed);return html`<p><b>It would have fired ${total===
+1?"once":plural(total,"time")}</b> ${period}${hosts>1&&`, on ${formatCount(hosts)} hosts`}.</p>
+    <ul class="threshold-firings">
+      ${latest.map(({host,fired,end,peak})=>html`<li>
+          <span class="truncate">${host}</span><span class="muted">${formatSpan(fired,end||now)}</span><b>${formatValue(peak,units)}</b>
+        </li>`)}
+    </ul>`}function Week({graph,range:range2,limit,firings}){let plot=A2(()=>({...plotOf(graph),levels:limit===void 0?[]:[{value:limit,color:"--bad"}]}),[graph,limit]),marks=firings.map(({fired,end})=>({
+start:fired,end:end||1/0,summary:"Firing",color:"--bad"}));return html`<figure inert>
+    <figcaption class="muted">${graph.title} of ${graph.subtitle}</figcaption>
+    <${Chart} plot=${plot} label="The last week" height=${110} marks=${marks} range=${range2} legend=${!1} id="threshold" />
+  </figure>`}function ThresholdDialog({start,metrics,onClose}){let{cluster,host,revision:revision2}=start,[range2]=s2(()=>({...presetRange("week",currentTime()),key:`week to ${currentTime()}`})),[fields,
+setFields]=s2({metric:metrics[0],op:start.op??">",value:String(start.value??""),for:lengthText(start.for??300),scope:host?"host":cluster?"cluster":"grid",severity:start.severity??"warning"}),name=fields.
+name??start.name??`${fields.metric.replace(/[^\p{L}\p{N}_.:-]+/gu," ").trim().slice(0,90)} ${fields.op===">"?"high":"low"}`,[condition,fault]=[void 0,""];try{condition=conditionOf(fields,start)}catch(error2){
+fault=fields.value?error2.message:"Give a threshold to see when it would have fired in the last week."}let{preview,error}=usePreview(condition?JSON.stringify(condition):""),example=fields.scope==="hos\
+t"||!preview?.firings.length?{cluster,host}:preview.firings[0],params={c:example.cluster,h:example.host,m:fields.metric,points:300},graph=useHistory(example.host?"graph":null,params,{range:range2}).data,
+units=graph?.units??start.units??"";async function save(){let saved=await change("POST","alerts/rules",{},{...conditionOf(fields,start),name:name.trim(),severity:fields.severity,revision:revision2});navigate(
+href({page:"alerts",show:"rules",rule:saved.name}))}let bound=(key,event="onInput")=>({name:key,value:key==="name"?name:fields[key],[event]:typed=>setFields({...fields,[key]:valueOf(typed)})}),select=(key,options)=>html`<select ...${bound(
+key,"onChange")}>${options.map(([value,label])=>label&&html`<option value=${value}>${label}</option>`)}</select>`,scaled=condition&&formatValue(condition.value,units);return html`<${EditDialog} title=${revision2?
+"Edit the rule":"Alert on this"} action="Save the rule" kind="wide" submit=${save} onClose=${onClose}>
+    <div class="pair">
+      <${Field} label="When">${select("metric",metrics.map(metric=>[metric,metric]))}<//>
+      <${Field} label="On">
+        ${select("scope",[["host",host],["cluster",cluster&&`each host of ${cluster}`],["grid","each host of the grid"]])}
+      <//>
+    </div>
+    <div class="threshold-condition">
+      <${Field} label="Is">${select("op",[[">","above"],["<","below"]])}<//>
+      <${Field} label=${units.trim()?`Threshold (${units.trim()})`:"Threshold"} hint=${units.trim()&&scaled}>
+        <input ...${bound("value")} required inputmode="decimal" autocomplete="off" autofocus />
+      <//>
+      <${Field} label="For"><input ...${bound("for")} required autocomplete="off" /><//>
+    </div>
+    <div class="threshold-preview">
+      ${graph&&html`<${Week} graph=${graph} range=${range2} limit=${condition?.value} firings=${preview?.firings.filter(one=>fields.scope==="host"||one.host===example.host&&one.cluster===example.cluster)??
+[]} />`}
+      <div role="status">
+        ${preview?html`<${Firings} preview=${preview} units=${units} />`:html`<p class=${error?"error":"muted"}>${error?.message??(fault||"Trying it on the last week\u2026")}</p>`}
+      </div>
+    </div>
+    <div class="pair">
+      <${Field} label="Name"><input ...${bound("name")} required autocomplete="off" readonly=${!!revision2} /><//>
+      <${Field} label="Severity">${select("severity",[["warning","Warning"],["critical","Critical"]])}<//>
+    </div>
+  <//>`}var mostListed,lengthText,init_threshold_dialog=__esm({"graphs/threshold-dialog.js"(){"use strict";init_chart();init_controls();init_dialog();init_api();init_calendar();init_clock();init_dom();
+init_format();init_range();init_router();init_use_action();init_use_api();init_use_debounced();init_plot();mostListed=4;lengthText=seconds=>parseLength(formatDuration(seconds))===seconds?formatDuration(
+seconds):`${seconds} s`}});function watchableIn({query:query2,series,units}){let asked=new URLSearchParams(query2),own=asked.get("m"),metrics=own?[own]:[...new Set(series.flatMap(({metric})=>metric||[]))];if(metrics.length===0)
+return null;let start={cluster:asked.get("c")??void 0,host:asked.get("h")??void 0,units:own?units:""};return{metrics,start}}function GraphMenu({graph,id,points:points3,actions=[]}){let[saving,setSaving]=s2(
+!1),[alerting,setAlerting]=s2(!1),watchable=watchableIn(graph),{from:start,to:end}=graph,query2=useQuery(),peaks=query2.get("peaks")==="1"&&1,params={...paramsOf(graph.query),...selectionOf(query2,id),
+peaks},{c:c3,h:h3,m:m3,hreg}=paramsOf(graph.query),download=(format,label,more)=>{let address2=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address2} download="${`${graph.
 subtitle} ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
       ${close=>html`<div class="menu" onClick=${close}>
           <a href=${href({page:"periods",...params})}>Enlarge, with all periods</a>
@@ -1003,6 +1009,7 @@ subtitle} ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html
           ${params.expr&&html`<a href=${href({page:"explore",...params})}>Open in Explore</a>`}
           <a href=${changesHref(start,end,{c:c3,h:h3,m:m3,hreg})}>What changed?</a>
           <button type="button" onClick=${()=>setSaving(!0)}>Save to a view…</button>
+          ${watchable&&html`<button type="button" onClick=${()=>setAlerting(!0)}>Alert on this…</button>`}
           <hr />
           ${download("csv","CSV")} ${download("csv","CSV in full detail",{points:detailedRows})}
           ${download("json","JSON")} ${download("png","PNG",{width:800,height:300})}
@@ -1010,8 +1017,9 @@ subtitle} ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html
           ${actions.map(({label,run})=>html`<button type="button" onClick=${run}>${label}</button>`)}
         </div>`}
     <//>
+    ${alerting&&html`<${ThresholdDialog} ...${watchable} onClose=${()=>setAlerting(!1)} />`}
     ${saving&&html`<${SaveDialog} query=${graph.query} title=${graph.title} onClose=${()=>setSaving(!1)} />`}`}var detailedRows,init_graph_menu=__esm({"graphs/graph-menu.js"(){"use strict";init_selection();
-init_time_surface();init_icon();init_popover();init_api();init_clock();init_dom();init_router();init_plot();init_save_dialog();detailedRows=1e4}});function useEvents(scope={},range2){let jobStart=Number(useQuery().get("js")),{data}=useHistory(scope&&"events",scope??{},{range:range2});return A2(()=>{let job=jobStart?[{id:"job",kind:"user",start:jobStart,
+init_time_surface();init_icon();init_popover();init_api();init_clock();init_dom();init_router();init_plot();init_save_dialog();init_threshold_dialog();detailedRows=1e4}});function useEvents(scope={},range2){let jobStart=Number(useQuery().get("js")),{data}=useHistory(scope&&"events",scope??{},{range:range2});return A2(()=>{let job=jobStart?[{id:"job",kind:"user",start:jobStart,
 end:null,summary:"Job started"}]:[];return[...data?.events??[],...job]},[data,jobStart])}var init_use_events=__esm({"graphs/use-events.js"(){"use strict";init_dom();init_router();init_use_api()}});function Reading({plot}){let time=useStore(cursor),[series]=plot.series,value=time===null?latestOf(series,plot.step):series.values[indexAt(plot,time)];return html`<b class="reading">${formatValue(value,
 plot.units)}</b>`}function GraphCard({params,title,href:href2,subtitle,id=String(params.g??params.m??params.item_id??params.expr??params.mreg),height=130,points:points3=240,max:max2,events,range:range2,
 actions,onGraph}){let[ref,near]=useNearScreen(),peaks=useQuery().get("peaks")==="1"&&1,result=useHistory(near?"graph":null,{...params,points:points3,peaks},{range:range2}),kept=_2(void 0);near&&(kept.
@@ -1032,13 +1040,131 @@ result.error.status)?body=html`<${Failure} what="the graph" error=${result.error
     <div class="cards reports">
       ${names.map(g3=>html`<${GraphCard} key=${g3} params=${{...scope,g:g3}} events=${events} />`)}
     </div>`}var belowDrawing,init_graph_card=__esm({"graphs/graph-card.js"(){"use strict";init_chart();init_layers();init_time_surface();init_feedback();init_name();init_dom();init_format();init_router();
-init_store();init_units2();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function Canvas({width,height,deps,paint}){let ref=_2(null),theme2=useTheme();return d2(()=>{let canvas=ref.current;if(width<=0||height<=0)return;canvas.width=Math.round(width*devicePixelRatio),canvas.
-height=Math.round(height*devicePixelRatio);let context2=canvas.getContext("2d");context2.scale(devicePixelRatio,devicePixelRatio),context2.font=canvasFont,paint(context2)},[width,height,theme2,...deps]),
-html`<canvas ref=${ref} class="canvas" style=${{width:px(width),height:px(height)}}></canvas>`}var init_canvas=__esm({"chart/canvas.js"(){"use strict";init_dom();init_theme()}});function paintRuns(context2,values,x3,y3,floor2){let[line,area]=[new Path2D,new Path2D];values.forEach((value,i3)=>{value!==null&&(values[i3-1]==null&&(line.moveTo(x3(i3)-.5,y3(value)),area.moveTo(x3(
-i3),floor2)),line.lineTo(x3(i3),y3(value)),area.lineTo(x3(i3),y3(value)),values[i3+1]==null&&area.lineTo(x3(i3),floor2))}),context2.fill(area),context2.stroke(line)}function Spark({rows,values,axis,width,
-height,label,stroke="--series-1",range:range2,onPick,children}){let pageRange=useRange(),{start,end}=range2??pageRange;function paint(context2){let x3=i3=>(timeAt(rows,i3)-start)/(end-start)*width,y3=value=>height-
-1-(value-axis.min)/(axis.max-axis.min)*(height-2);context2.fillStyle=color("--border"),context2.fillRect(0,height-1,width,1),Object.assign(context2,{fillStyle:color(stroke,.16),strokeStyle:color(stroke),
-lineWidth:1.25}),Object.assign(context2,{lineJoin:"round",lineCap:"round"}),paintRuns(context2,values,x3,y3,y3(Math.max(axis.min,0)))}function tooltip({time}){let index=indexAt(rows,time);return html`<p class="readout">
+init_store();init_units2();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function severityOf(severity=""){return/^(critical|page|error|fatal|emergency)$/i.test(severity)?"critical":/^(info|none)$/i.test(severity)?"info":"warning"}function standingOf({state,silenced_by:silences,
+muted_by:cause}){return state!=="firing"?state:silences?.length?"silenced":cause?"muted":"firing"}function nameInWords(name){return/^[A-Z][A-Za-z0-9]*$/.test(name)?(name.replace(/^Ganglion(?=[A-Z])/,"").
+match(/InfiniBand|[A-Z]+(?![a-z])\d*|[A-Z][a-z0-9]*/g)??[name]).map((word,i3)=>i3>0&&/^[A-Z][a-z0-9]+$/.test(word)?word.toLowerCase():word).join(" "):name}function foldHosts(names){let parsed=[...new Set(
+names)].sort(byName).map(name=>{let[,prefix=name,digits="",suffix=""]=/^([^.]*?)(\d{1,15})([^.\d]*(?:\.\D.*)?)$/.exec(name)??[];return{name,prefix,digits,suffix}});return[...Map.groupBy(parsed,({prefix,
+digits,suffix})=>JSON.stringify([prefix,!digits,suffix])).values()].map(family=>{if(family.length===1)return family[0].name;let runs2=[];for(let{digits}of family){let run=runs2.at(-1);run&&digits===String(
+Number(run[1])+1).padStart(run[0].length,"0")?run[1]=digits:runs2.push([digits,digits])}let ranges=runs2.map(([first,last])=>first===last?first:`${first}-${last}`);return`${family[0].prefix}[${ranges.
+join(",")}]${family[0].suffix}`}).join(",")}function groupOf(members){let alerts=members.toSorted((a3,b2)=>byName(a3.labels.host??"",b2.labels.host??"")),[first]=alerts,hosts=[...new Set(alerts.flatMap(
+({labels})=>labels.host??[]))],more=alerts.length>1?`, and ${alerts.length-1} more like it`:"",name=nameInWords(first.labels.alertname??""),many=first.cause.kind==="host"?name.replace("Host","hosts"):
+`hosts: ${name}`;return{key:`${members[0].id} ${members[0].since}`,alerts,hosts,title:hosts.length>1?`${hosts.length} ${many}`:summaryOf(first)+more,severity:severityOf(first.labels.severity),cluster:first.
+labels.cluster??"",since:members[0].since,ended:alerts.every(({ended})=>ended)?Math.max(...alerts.map(({ended=0})=>ended)):void 0}}function groupAlerts(alerts,{outages=!1}={}){let kinds2=Map.groupBy(alerts.
+toSorted((a3,b2)=>a3.since-b2.since),({labels:{alertname,cluster,severity,instance,state,part},cause})=>JSON.stringify([alertname,cluster,severity,cause.kind==="rule"||[instance,state,part]])),parts2=[];
+for(let kind of kinds2.values())kind.forEach((alert,i3)=>{let last=parts2[parts2.length-1];i3>0&&(!outages||alert.since-last[0].since<=sameOutage)?last.push(alert):parts2.push([alert])});let rank=({severity})=>outages?
+0:severities.indexOf(severity);return parts2.map(groupOf).sort((a3,b2)=>rank(b2)-rank(a3)||b2.since-a3.since)}function withoutNesting(text){let bare=text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`]*`/g,
+"s");for(let before="";before!==bare;)[before,bare]=[bare,bare.replace(/\([^()]*\)|\{[^{}]*\}/g,"_")];return bare}function splitCondition(expr){let[,watched,op,number]=/^(.*\S)\s*([<>])=?\s*(-?[\d.]+(?:e[+-]?\d+)?)\s*$/s.
+exec(expr)??[];return!watched||/\b(and|or|unless)\b|[<>#]|[=!]=/i.test(withoutNesting(watched))?{watched:expr}:{watched,limit:Number(number),below:op==="<"}}function maintenanceIn(windows,cluster){let own=windows.
+filter(window2=>!window2.cluster||window2.cluster.toLowerCase()===cluster.toLowerCase()).map(window2=>({window:window2,hosts:window2.hosts&&new Set(window2.hosts.map(name=>name.toLowerCase()))}));return host=>{
+let name=host.toLowerCase();return own.flatMap(({window:window2,hosts})=>!hosts||hosts.has(name)||hosts.has(name.split(".")[0])?window2:[])}}var sameOutage,severities,summaryOf,init_model=__esm({"page\
+s/alerts/model.js"(){"use strict";init_pattern();sameOutage=300,severities=["info","warning","critical"];summaryOf=({labels,annotations})=>annotations.summary||labels.alertname||""}});function readLabels(text){let pairs=text.split(/,(?=\s*\w+\s*=)/).filter(pair=>pair.trim());return Object.fromEntries(pairs.map(pair=>{let[,name,value]=/^\s*(\w+)\s*=\s*"?([^~].*?)"?\s*$/.exec(pair)??
+[];if(!name)throw new FieldError("labels","Write each as name=value, with commas between them.");return[name,value]}))}function readTimes(fields){let now=currentTime(),typed=fields.start.trim(),start=/^\d{1,8}$/.
+test(typed)?null:parseTime(typed,now,zone());if(start===null)throw new FieldError("start",`\u201C${typed}\u201D is not a time. Write \u201Cnow\u201D, \u201C22:00\u201D, \u201C+2 h\u201D or \u201C2027-01-31 14:05\u201D.`);
+let length=parseLength(fields.for);if(!length)throw new FieldError("for",`\u201C${fields.for.trim()}\u201D is not a length. Write \u201C30 min\u201D, \u201C4 h\u201D or \u201C2 days\u201D.`);if(start+
+length<=now)throw new FieldError("start","That silence would be over already. For tomorrow, give the date too.");return{start:start>now?start:void 0,for:start>now?length:start+length-now}}function SilenceDialog({
+cluster="",hosts="",labels={},onClose}){let list=j2(),grid2=useApi("grid",{},{once:!0}).data,matched=Object.entries(labels).flatMap(([name,value])=>value?`${name}=${value}`:[]);async function submit(fields){
+let body={cluster:fields.cluster.trim(),hosts:fields.hosts.trim(),labels:readLabels(fields.labels),why:fields.why.trim()};await change("POST","silences",{},{...body,...readTimes(fields)})}let field=(label,name,value,attributes,hint)=>html`<${Field} label=${label} hint=${hint}><input name=${name} autocomplete="off" defaultValue=${value} ...${attributes} /><//>`;
+return html`<${EditDialog} title="Add a silence" action="Silence" submit=${submit} onClose=${onClose}>
+    ${field("Why","why","",{required:!0})}
+    <div class="pair">
+      ${field("Hosts","hosts",hosts,{placeholder:"All, or n[01-16,20]"})} ${field("Cluster","cluster",cluster,{placeholder:"All",list})}
+    </div>
+    ${field("Only alerts with these labels","labels",matched.join(", "),{placeholder:"Any alert"},"Without labels, the hosts are shown as in maintenance.")}
+    <div class="pair">${field("From","start","now",{required:!0})} ${field("For","for","4 h",{required:!0})}</div>
+    <datalist id=${list}>${grid2?.clusters.map(({name})=>html`<option value=${name} />`)}</datalist>
+  <//>`}var init_silence_dialog=__esm({"pages/alerts/silence-dialog.js"(){"use strict";init_controls();init_dialog();init_calendar();init_clock();init_dom();init_use_action();init_use_api()}});function alertHref(alert){let{labels,cause,since,state}=alert,{start,end}=surroundings(alert),then=state==="resolved"&&spanParams(start,end);return cause.kind==="verdict"?href({page:"health",c:labels.
+cluster,at:since,...then}):cause.kind==="gmetad"?href({page:"status"}):labels.host&&labels.cluster?href({c:labels.cluster,h:labels.host,m:cause.metric,...then}):href({page:"alerts",show:"rules",rule:labels.
+alertname,...then})}function Members({alerts}){return html`<ul class="alert-members">
+    ${alerts.slice(0,mostMembers).map(alert=>html`<li><a href=${alertHref(alert)}>${summaryOf(alert)}</a> <span class="muted">${alert.annotations.description}</span></li>`)}
+    ${alerts.length>mostMembers&&html`<li class="muted">and ${formatCount(alerts.length-mostMembers)} more</li>`}
+  </ul>`}function Details({group:{alerts,cluster,hosts},causes}){let[first]=alerts,{labels,cause}=first,[range2]=s2(()=>({...surroundings(first),live:!1,past:!0,preset:"",key:`${first.id} ${currentTime()}`})),
+changes2=[...new Map(alerts.flatMap(alert=>alert.before??[]).map(change3=>[change3.text,change3])).values()].sort((a3,b2)=>b2.time-a3.time).slice(0,5),muter=causes.get(first.muted_by??""),facts={Hosts:hosts.
+length>1&&html`<code>${foldHosts(hosts)}</code>`,[alerts.length>1?"Alerts":"Alert"]:html`<${Members} alerts=${alerts} />`,"Follows from":muter&&html`<a href=${alertHref(muter)}>${summaryOf(muter)}</a>`,
+"Just before":changes2.length>0&&html`<ul>${changes2.map(({time,text})=>html`<li><time class="muted">${formatTime(time)}</time> ${text}</li>`)}</ul>`,"Look at":first.annotations.advice,Ending:[...new Set(
+alerts.flatMap(({ending=""})=>endings[ending]??[]))].join(" "),Rule:html`<a href=${href({page:"alerts",show:"rules",rule:labels.alertname})}>${labels.alertname}</a>`};return html`<div class="alert-details">
+    <dl>${Object.entries(facts).map(([name,fact])=>fact?html`<dt>${name}</dt><dd>${fact}</dd>`:null)}</dl>
+    ${cause.metric&&labels.host&&html`<${GraphCard} params=${{c:cluster,h:labels.host,m:cause.metric}} subtitle=${!0} range=${range2} height=${110} href=${alertHref(first)} />`}
+  </div>`}function noteOf({alerts,ended}){return alerts[0].state==="resolved"?"":ended?"Clearing":alerts.every(({unseen})=>unseen)?"Out of sight":""}function Row({group,causes,past}){let[open,setOpen]=s2(
+!1),[silencing,setSilencing]=s2(!1),{alerts,hosts,title,severity,cluster,since,ended}=group,[first]=alerts,standing=standingOf(first),detail=hosts.length>1?foldHosts(hosts):first.annotations.description,
+note=noteOf(group),{alertname="",instance,part}=first.labels,labels=first.cause.kind==="rule"?{alertname}:{alertname,instance,part};return html`<li>
+    <${State} state=${past||standing==="firing"?severity:standing} />
+    <div class="alert-text">
+      <button type="button" aria-expanded=${open} onClick=${()=>setOpen(!open)}><${Icon} name=${open?"down":"right"} /><b>${title}</b></button>
+      ${cluster&&html`<a class="tag" href=${href({c:cluster})}>${cluster}</a>`} ${note&&html`<span class="tag unknown">${note}</span>`}
+      ${!open&&html`<span class="muted truncate">${detail}</span>`}
+    </div>
+    ${past&&ended?html`<span class="since">${formatSpan(since,ended)} · <b>${formatDuration(ended-since)}</b></span>`:html`<${Since} time=${since} />`}
+    ${!past&&standing!=="silenced"&&html`<button type="button" class="link" aria-label="Silence ${title}" onClick=${()=>setSilencing(!0)}>Silence</button>`}
+    ${open&&html`<${Details} group=${group} causes=${causes} />`}
+    ${silencing&&html`<${SilenceDialog} cluster=${cluster} hosts=${foldHosts(hosts)} labels=${labels} onClose=${()=>setSilencing(!1)} />`}
+  </li>`}function AlertList({groups,label,all=[],past=!1}){let[limit,setLimit]=s2(mostRows),causes=new Map(all.map(alert=>[alert.id,alert]));return html`<ul class="alert-list card flush ${past?"past":
+""}" aria-label=${label}>
+    ${groups.slice(0,limit).map(group=>html`<${Row} key=${group.key} group=${group} causes=${causes} past=${past} />`)}
+    ${groups.length>limit&&html`<li><button type="button" class="link" onClick=${()=>setLimit(1/0)}>${formatCount(groups.length-limit)} more</button></li>`}
+  </ul>`}var mostMembers,mostRows,context,endings,surroundings,init_list=__esm({"pages/alerts/list.js"(){"use strict";init_icon();init_state();init_graph_card();init_clock();init_dom();init_format();init_range();
+init_router();init_model();init_silence_dialog();mostMembers=12,mostRows=200,context=1800,endings={superseded:"It gave way to another bad state.",host_gone:"It was not seen to recover: what it was abo\
+ut has been retired.",series_gone:"It was not seen to recover: the host no longer reports that metric.",rule_removed:"It was not seen to recover: its rule was removed or turned off."},surroundings=({since,
+ended=1/0})=>({start:since-context,end:Math.min(ended+context,currentTime())})}});function listOf(names,most){let words=names.length>most?[...names.slice(0,most-1),`${names.length-most+1} more`]:names;return[words.slice(0,-1).join(", "),words.at(-1)].filter(Boolean).join(" and ")}function spanAt(spans,time,reach3=0){
+let found=spans.find(span=>span.start<=time&&time<span.end);for(let span of spans)span.end-span.start<2*reach3&&span.start-reach3<=time&&time<span.end+reach3&&(!found||gravity(span)>gravity(found)||span.
+backups&&!found.backups&&gravity(span)===gravity(found))&&(found=span);return found}function runs(spans,keyOf){let joined=[];for(let span of spans){let last=joined.at(-1);keyOf(span)!==void 0&&(last?.
+end===span.start&&keyOf(last)===keyOf(span)?Object.assign(last,{end:span.end,mixed:last.mixed||span.mixed}):joined.push({...span}))}return joined}function worstOf(lanes){let times=[...new Set(lanes.flat().
+flatMap(span=>[span.start,span.end]))].sort((a3,b2)=>a3-b2),next=lanes.map(()=>0),rank=span=>gravity(span)*1e3-(span.can_lose??0),worst=[];return times.slice(0,-1).forEach((start,i3)=>{let chosen,elections=0,
+down=new Set;if(lanes.forEach((spans,lane)=>{for(;spans[next[lane]]?.end<=start;)next[lane]++;let span=spans[next[lane]];!span||span.start>start||((!chosen||rank(span)>rank(chosen))&&(chosen=span),span.
+start===start&&(elections+=span.elections??0),span.down?.forEach(name=>down.add(name)))}),!chosen)return;let{state,reason,causes,can_lose,merged,mixed}=chosen;worst.push({start,end:times[i3+1],state,reason,
+causes,can_lose,merged,mixed,elections,down:[...down]})}),worst}function storiesOf(incidents){let stories=[],latest=new Map;for(let incident of incidents){let story=latest.get(incident.cluster);incident.
+kind==="gap"?(latest.clear(),stories.push([incident])):story&&incident.start-story[story.length-1].start<=pauseSeconds?story.push(incident):latest.set(incident.cluster,stories[stories.push([incident])-
+1])}return stories.reverse()}var gravities,gravity,worstGravity,hasCause,ofSystem,marginOf,leastLag,shortName2,byGroup,pauseSeconds,init_model2=__esm({"pages/health/model.js"(){"use strict";init_pattern();
+gravities={ok:0,up:0,unknown:1,degraded:2,warning:2,down:3,critical:3.5,split:4,unavailable:5,data_loss:6},gravity=({state})=>gravities[state]??1,worstGravity=items=>items.reduce((worst,item)=>Math.max(
+worst,gravity(item)),0),hasCause=({causes=[]},kind)=>causes.some(cause=>cause.kind===kind),ofSystem=a3=>b2=>a3.cluster===b2.cluster&&a3.instance===b2.instance,marginOf=({state,can_lose:spare2})=>state===
+"ok"||state==="degraded"?spare2??void 0:void 0;leastLag=100,shortName2=name=>name.replace(/^([^.]*[a-z][^.]*)\.[^@]*/i,"$1"),byGroup=({group:a3=""},{group:b2=""})=>+(b2==="METADATA")-+(a3==="METADATA")||
+byName(a3,b2);pauseSeconds=600}});function alertEntries({alerts,counts},listed){let firing=alerts.filter(alert=>standingOf(alert)==="firing"&&(alert.cause.kind==="rule"||!listed)),entries=groupAlerts(firing).map(({alerts:[first,second],
+hosts,severity,title:title2,cluster,since})=>({state:severity,title:title2,since,href:second?href({page:"alerts",c:cluster}):alertHref(first),reason:[hosts.length>1&&foldHosts(hosts),cluster&&`in ${cluster}`].
+filter(Boolean).join(" "),consequences:[]})),quiet=counts.silenced+(listed||entries.length>0?0:counts.muted),title=`${plural(quiet,"alert")} that nobody is told of`;return quiet?[...entries,{state:"si\
+lenced",title,since:null,href:href({page:"alerts"}),consequences:[]}]:entries}function healthHref({cluster,since},at){if(at)return href({page:"health",c:cluster,at});let preset=presets.find(({seconds})=>clock.
+value-since<seconds*.9)??presets[presets.length-1];return href({page:"health",c:cluster,...presetParams(preset.name)})}function entryOf({kind,message,title=message,detail,since,cluster,grid:grid2,count=0,
+hosts=[]}){let hostHref=name=>href({c:cluster,h:name}),entry={state:states[kind]??"warning",title,reason:detail,since,href:href({page:"status"})};if(kind==="source_unreachable")return entry;if(grid2)return{
+...entry,href:href({G:grid2})};if(!cluster)return entry;if(hosts.length===1)return{...entry,href:hostHref(hosts[0].name)};let names=hosts.map(({name})=>name).sort(byName),reason=html`<span class="problem-hosts">
+    ${names.slice(0,namedHosts).map(name=>html`<a href=${hostHref(name)}>${name}</a>`)}
+    ${count>namedHosts&&html`<span>and ${formatCount(count-namedHosts)} more</span>`}
+  </span>`;return{...entry,href:href({c:cluster}),reason}}function systemEntry(problem){let{state,title,reason,since,consequences=[]}=problem;return{state,title,reason,since,href:healthHref(problem),consequences:consequences.
+map(systemEntry)}}function entriesOf(problems,health=[],alerts){let own=problems.map(problem=>({...entryOf(problem),consequences:[]})),entries=[...own];for(let judged of health)(own[problems.findIndex(
+problem=>isSame(problem,judged))]?.consequences??entries).push(...(judged.instance?[judged]:judged.consequences??[]).map(systemEntry));alerts&&entries.push(...alertEntries(alerts,entries.length>0));let urgency=entry=>Math.
+max(worstGravity(withConsequences(entry)),gravity({state:"down"}));return entries.sort((a3,b2)=>urgency(b2)-urgency(a3))}function Problems({entries}){let[unfolded,setUnfolded]=s2(!1);if(entries.length===
+0)return null;let more=entries.length-foldedEntries2;return html`<ul class="problems card flush" aria-label="Problems">
+    ${(unfolded||more<2?entries:entries.slice(0,foldedEntries2)).map(row)}
+    ${more>1&&html`<li>
+      <button type="button" class="link" onClick=${()=>setUnfolded(!unfolded)}>
+        ${unfolded?"Show fewer":`${formatCount(more)} more`}
+      </button>
+    </li>`}
+  </ul>`}var foldedEntries2,namedHosts,states,useHealthProblems,useAlerts,isSame,withConsequences,row,init_problems=__esm({"components/problems.js"(){"use strict";init_clock();init_dom();init_format();
+init_pattern();init_range();init_router();init_use_api();init_list();init_model();init_model2();init_state();foldedEntries2=6,namedHosts=6,states={source_unreachable:"unreachable",hosts_down:"down",hosts_stale:"\
+stale"},useHealthProblems=cluster=>useApi("health",{c:cluster,problems:1}).data?.problems,useAlerts=cluster=>useApi("alerts",{c:cluster}).data;isSame=({kind,cluster,host_list:hosts},judged)=>cluster===
+judged.cluster&&(judged.kind==="host"?hosts===judged.host_list:judged.kind==="nodes"&&kind==="source_unreachable"),withConsequences=entry=>[entry,...(entry.consequences??[]).flatMap(withConsequences)];
+row=({state,title,href:link,reason,since,consequences})=>html`<li>
+    <${State} state=${state} />
+    <div><a href=${link}>${title}</a> <span class="muted">${reason}</span></div>
+    <${Since} time=${since} />
+    ${consequences.length>0&&html`<ul class="consequences" aria-label="Consequences">${consequences.map(row)}</ul>`}
+  </li>`}});function PresentProblems({entries,cluster}){let{past,end}=useRange();if(!past)return html`<${Problems} entries=${entries} />`;let now=entries.length>0?`${plural(entries.length,"problem")} now`:"the pr\
+esent";return html`<${Notice} state="unknown">
+    This page shows the past. See <a href=${href({page:"health",c:cluster,at:end})}>the problems then</a>, or${" "}
+    <a href=${hrefWith(presetParams("hour"))}>${now}</a>.
+  <//>`}var init_present_problems=__esm({"components/present-problems.js"(){"use strict";init_clock();init_dom();init_format();init_range();init_router();init_feedback();init_problems()}});function TotalFigures({totals,unreachable=0,heard=!0,fault}){let{past,start,end}=useRange(),load2=value=>wholePercent(percentOf(value,totals.load_cpus)),others=html`${totals.down>0&&html`<${State} state="down">${formatCount(
+totals.down)} down<//>`}
+  ${unreachable>0&&html`<${State} state="unreachable">${formatCount(unreachable)} unreachable<//>`}`,figures=[{label:past?`Hosts up at ${formatTime(end)}`:"Hosts up",value:heard?formatCount(totals.up):
+"\u2013",note:others},{label:"CPU busy",value:wholePercent(totals.cpu_percent),note:totals.cpus&&`of ${formatCount(totals.cpus)} CPUs`},{label:"Load per CPU",value:load2(totals.load_one),note:`5 min ${load2(
+totals.load_five)} \xB7 15 min ${load2(totals.load_fifteen)}`},{label:"Memory used",value:wholePercent(percentOf(totals.mem_used,totals.mem_measured)),note:totals.mem_total&&`of ${formatValue(totals.mem_total,
+"B")}`},{label:"Network in",value:formatValue(totals.bytes_in,"B/s"),note:`out ${formatValue(totals.bytes_out,"B/s")}`}];return html`${past&&html`<h2>Averages over ${formatSpan(start,end)}</h2>`}
+    ${fault&&html`<${Notice}>Some figures are unknown: ${fault}<//>`}
+    <${Figures} figures=${figures} />`}var percentOf,wholePercent,init_totals=__esm({"components/totals.js"(){"use strict";init_clock();init_dom();init_format();init_feedback();init_page();init_state();
+percentOf=(part,whole)=>part!==null&&whole?100*part/whole:null,wholePercent=percent=>percent===null?"\u2013":`${Math.round(percent)}%`}});function Canvas({width,height,deps,paint}){let ref=_2(null),theme2=useTheme();return d2(()=>{let canvas=ref.current;if(width<=0||height<=0)return;canvas.width=Math.round(width*devicePixelRatio),canvas.
+height=Math.round(height*devicePixelRatio);let context3=canvas.getContext("2d");context3.scale(devicePixelRatio,devicePixelRatio),context3.font=canvasFont,paint(context3)},[width,height,theme2,...deps]),
+html`<canvas ref=${ref} class="canvas" style=${{width:px(width),height:px(height)}}></canvas>`}var init_canvas=__esm({"chart/canvas.js"(){"use strict";init_dom();init_theme()}});function paintRuns(context3,values,x3,y3,floor2){let[line,area]=[new Path2D,new Path2D];values.forEach((value,i3)=>{value!==null&&(values[i3-1]==null&&(line.moveTo(x3(i3)-.5,y3(value)),area.moveTo(x3(
+i3),floor2)),line.lineTo(x3(i3),y3(value)),area.lineTo(x3(i3),y3(value)),values[i3+1]==null&&area.lineTo(x3(i3),floor2))}),context3.fill(area),context3.stroke(line)}function Spark({rows,values,axis,width,
+height,label,stroke="--series-1",range:range2,onPick,children}){let pageRange=useRange(),{start,end}=range2??pageRange;function paint(context3){let x3=i3=>(timeAt(rows,i3)-start)/(end-start)*width,y3=value=>height-
+1-(value-axis.min)/(axis.max-axis.min)*(height-2);context3.fillStyle=color("--border"),context3.fillRect(0,height-1,width,1),Object.assign(context3,{fillStyle:color(stroke,.16),strokeStyle:color(stroke),
+lineWidth:1.25}),Object.assign(context3,{lineJoin:"round",lineCap:"round"}),paintRuns(context3,values,x3,y3,y3(Math.max(axis.min,0)))}function tooltip({time}){let index=indexAt(rows,time);return html`<p class="readout">
       ${formatTime(timeAt(rows,index))} <b>${values[index]==null?"No data":formatValue(values[index],rows.units)}</b>
     </p>`}return html`<div class="spark" style=${{height:px(height)}}>
     <${Canvas} width=${width} height=${height} deps=${[values,axis.min,axis.max,start,end,stroke]} paint=${paint} />
@@ -1057,16 +1183,17 @@ series[0]?.values.map((value,i3)=>percentOf(value,cpus.series[0]?.values[i3]??nu
       stroke=${card.reachable?void 0:"--unknown"}
       onPick=${()=>navigate(link)}
     />
-  </div>`}function Verdict({card,problems,health}){let{past}=useRange(),stale=problems.reduce((sum,{kind,count=0})=>sum+(kind==="hosts_stale"?count:0),0);return!card.reachable&&past?html`<${State} state="unknown">Not heard<//>`:
-card.reachable?health&&!past&&gravity(health)>gravity({state:"down"})?html`<${State} state=${health.state} />`:card.totals.down>0?html`<${State} state="down">${formatCount(card.totals.down)} down<//>`:
-past?html`<span class="muted">${formatCount(card.totals.up)} up</span>`:health?html`<${State} state=${health.state} />`:stale?html`<${State} state="stale">${formatCount(stale)} stale<//>`:card.totals.
-up>0?html`<${State} state="ok" />`:html`<${State} state="unknown">No hosts<//>`:html`<${State} state="unreachable" />`}function SourceCard({card,isGrid,problems,health}){let[ref,near]=useNearScreen(),
-{past}=useRange(),{name,totals,reachable}=card,link=href(isGrid?{G:name}:{c:name}),size=[isGrid&&"Child grid",(reachable||!past)&&plural(totals.up+totals.down,"host"),totals.cpus&&plural(Math.round(totals.
-cpus),"CPU")],shares={Load:percentOf(totals.load_one,totals.load_cpus),CPU:totals.cpu_percent,Memory:percentOf(totals.mem_used,totals.mem_measured)};return html`<article ref=${ref} class="card source-card ${reachable?
+  </div>`}function Verdict({card,problems,health,alerts}){let{past}=useRange(),stale=problems.reduce((sum,{kind,count=0})=>sum+(kind==="hosts_stale"?count:0),0);if(!card.reachable&&past)return html`<${State} state="unknown">Not heard<//>`;
+if(!card.reachable)return html`<${State} state="unreachable" />`;if(health&&!past&&gravity(health)>gravity({state:"down"}))return html`<${State} state=${health.state} />`;if(card.totals.down>0)return html`<${State} state="down">${formatCount(
+card.totals.down)} down<//>`;if(past)return html`<span class="muted">${formatCount(card.totals.up)} up</span>`;let worst=["critical","warning","info"].find(severity=>alerts.includes(severity)),firing=worst&&
+html`<${State} state=${worst}>${plural(alerts.length,"alert")}<//>`;return worst==="critical"?firing:health?html`<${State} state=${health.state} />`:stale?html`<${State} state="stale">${formatCount(stale)} stale<//>`:
+firing||(card.totals.up>0?html`<${State} state="ok" />`:html`<${State} state="unknown">No hosts<//>`)}function SourceCard({card,isGrid,problems,health,alerts}){let[ref,near]=useNearScreen(),{past}=useRange(),
+{name,totals,reachable}=card,link=href(isGrid?{G:name}:{c:name}),size=[isGrid&&"Child grid",(reachable||!past)&&plural(totals.up+totals.down,"host"),totals.cpus&&plural(Math.round(totals.cpus),"CPU")],
+shares={Load:percentOf(totals.load_one,totals.load_cpus),CPU:totals.cpu_percent,Memory:percentOf(totals.mem_used,totals.mem_measured)};return html`<article ref=${ref} class="card source-card ${reachable?
 "":"unreachable"}">
     <header>
       <h3 class="truncate"><a href=${link}>${name}</a></h3>
-      <${Verdict} card=${card} problems=${problems} health=${health} />
+      <${Verdict} card=${card} problems=${problems} health=${health} alerts=${alerts} />
     </header>
     <p class="muted">${size.filter(Boolean).join(" \xB7 ")}</p>
     <${LoadSpark} card=${card} link=${link} near=${near} />
@@ -1074,32 +1201,32 @@ cpus),"CPU")],shares={Load:percentOf(totals.load_one,totals.load_cpus),CPU:total
           ${Object.entries(shares).map(([label,share2])=>html`<div><dt>${label}</dt><dd>${wholePercent(share2)}</dd></div>`)}
         </dl>`:html`<p class="muted">Last seen ${formatTime(card.polled)}. Its hosts may be up or down.</p>`}
   </article>`}var sparkHeight,init_source_card=__esm({"pages/grid/source-card.js"(){"use strict";init_layers();init_spark();init_state();init_totals();init_clock();init_dom();init_format();init_router();
-init_use_api();init_use_layout();init_model();sparkHeight=44}});var grid_exports={};__export(grid_exports,{default:()=>GridPage});function Overview({grid:grid2,health,events}){let query2=useQuery(),{past}=useRange(),isCurrent=useStore(connection)==="ok"&&!past,order=orders.
-find(({value})=>value===query2.get("s"))??orders[0],problems=entriesOf(grid2.problems,health),ailing=(health??[]).flatMap(withConsequences).filter(({instance})=>instance).sort((a3,b2)=>gravity(b2)-gravity(
-a3)),cards=[...grid2.clusters,...grid2.grids].sort((a3,b2)=>order.rank(a3.totals)-order.rank(b2.totals)||byName(a3.name,b2.name));if(cards.length===0)return html`<${Problems} entries=${problems} /><${NoClusters} grid=${grid2} />`;
-let unreachable=cards.reduce((sum,{reachable,totals})=>sum+(reachable?0:totals.up+totals.down),0),sort=html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${s3=>setQuery({s:s3})} />`;
-return html`<${PresentProblems} entries=${problems} />
-    ${isCurrent&&health&&problems.length===0&&html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid2.totals.up,"host")} up, and none down.<//>`}
+init_use_api();init_use_layout();init_model2();sparkHeight=44}});var grid_exports={};__export(grid_exports,{default:()=>GridPage});function Overview({grid:grid2,health,alerts,events}){let query2=useQuery(),{past}=useRange(),isCurrent=useStore(connection)==="ok"&&!past,
+order=orders.find(({value})=>value===query2.get("s"))??orders[0],problems=entriesOf(grid2.problems,health,alerts),firing=(alerts?.alerts??[]).filter(alert=>alert.cause.kind==="rule"&&standingOf(alert)===
+"firing"),ailing=(health??[]).flatMap(withConsequences).filter(({instance})=>instance).sort((a3,b2)=>gravity(b2)-gravity(a3)),cards=[...grid2.clusters,...grid2.grids].sort((a3,b2)=>order.rank(a3.totals)-
+order.rank(b2.totals)||byName(a3.name,b2.name));if(cards.length===0)return html`<${Problems} entries=${problems} /><${NoClusters} grid=${grid2} />`;let unreachable=cards.reduce((sum,{reachable,totals})=>sum+
+(reachable?0:totals.up+totals.down),0),sort=html`<${Select} label="Sort" options=${orders} value=${order.value} onChange=${s3=>setQuery({s:s3})} />`;return html`<${PresentProblems} entries=${problems} />
+    ${isCurrent&&health&&alerts&&problems.length===0&&html`<${Notice} state="ok"><b>No problems.</b> ${plural(grid2.totals.up,"host")} up, and none down.<//>`}
     <${TotalFigures} totals=${grid2.totals} unreachable=${unreachable} heard=${!past||cards.some(({reachable})=>reachable)} fault=${grid2.fault} />
     <${Section} title=${grid2.grids.length?"Clusters and child grids":"Clusters"} tools=${cards.length>1&&sort}>
       <div class="cards source-cards">
-        ${cards.map(card=>{let isGrid=grid2.grids.includes(card),own=grid2.problems.filter(problem=>(isGrid?problem.grid:problem.cluster)===card.name),system=ailing.find(({cluster})=>cluster===card.name);
-return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGrid=${isGrid} problems=${own} health=${system} />`})}
+        ${cards.map(card=>{let isGrid=grid2.grids.includes(card),own=grid2.problems.filter(problem=>(isGrid?problem.grid:problem.cluster)===card.name),system=ailing.find(({cluster})=>cluster===card.name),
+severities2=firing.flatMap(({labels})=>!isGrid&&labels.cluster===card.name?severityOf(labels.severity):[]);return html`<${SourceCard} key="${isGrid} ${card.name}" card=${card} isGrid=${isGrid} problems=${own} health=${system} alerts=${severities2} />`})}
       </div>
     <//>
     <${Section} title="Whole grid"><${Reports} names=${grid2.reports} scope=${{}} events=${events} /><//>`}function NoClusters({grid:grid2}){return grid2.ready?grid2.sources>0?html`<${Empty} title="No cluster has reported yet">
       gmetad is polling ${plural(grid2.sources,"data source")}. Clusters appear here as soon as a gmond answers.
     <//>`:html`<${Empty} title="No data sources">
     Add a line such as <code>data_source "my cluster" localhost</code> to gmetad.conf, and send gmetad a SIGHUP.
-  <//>`:html`<${Empty} title="gmetad is starting">This page fills in by itself when it is ready.<//>`}function GridPage(){let result=useTotals("grid"),health=useHealthProblems(),events=useEvents(),name=result.
-data?.name;return html`<${Page} title=${name&&name!=="unspecified"?name:"Grid"}>
+  <//>`:html`<${Empty} title="gmetad is starting">This page fills in by itself when it is ready.<//>`}function GridPage(){let result=useTotals("grid"),health=useHealthProblems(),alerts=useAlerts(),events=useEvents(),
+name=result.data?.name;return html`<${Page} title=${name&&name!=="unspecified"?name:"Grid"}>
     <${Loaded} result=${result} what="the grid">
-      ${grid2=>html`<${Overview} grid=${grid2} health=${health} events=${events} />`}
+      ${grid2=>html`<${Overview} grid=${grid2} health=${health} alerts=${alerts} events=${events} />`}
     <//>
   <//>`}var load,orders,init_grid=__esm({"pages/grid/index.js"(){"use strict";init_controls();init_feedback();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_use_events();
-init_api();init_clock();init_dom();init_format();init_pattern();init_router();init_store();init_use_api();init_model();init_source_card();load=totals=>percentOf(totals.load_one,totals.load_cpus)??0,orders=
-[{value:"",label:"Name",rank:()=>0},{value:"descending",label:"Busiest first",rank:totals=>-load(totals)},{value:"ascending",label:"Idlest first",rank:load},{value:"by hosts up",label:"Most hosts up",
-rank:({up})=>-up},{value:"by hosts down",label:"Most hosts down",rank:({down})=>-down}]}});var child_exports={};__export(child_exports,{default:()=>ChildGridPage});function Child({grid:grid2,name}){let card=grid2.grids.find(child=>child.name===name);return card?html`<${PresentProblems} entries=${entriesOf(
+init_api();init_clock();init_dom();init_format();init_pattern();init_router();init_store();init_use_api();init_model();init_model2();init_source_card();load=totals=>percentOf(totals.load_one,totals.load_cpus)??
+0,orders=[{value:"",label:"Name",rank:()=>0},{value:"descending",label:"Busiest first",rank:totals=>-load(totals)},{value:"ascending",label:"Idlest first",rank:load},{value:"by hosts up",label:"Most h\
+osts up",rank:({up})=>-up},{value:"by hosts down",label:"Most hosts down",rank:({down})=>-down}]}});var child_exports={};__export(child_exports,{default:()=>ChildGridPage});function Child({grid:grid2,name}){let card=grid2.grids.find(child=>child.name===name);return card?html`<${PresentProblems} entries=${entriesOf(
 grid2.problems.filter(problem=>problem.grid===name))} />
     ${card.reachable&&html`<${TotalFigures} totals=${card.totals} fault=${grid2.fault} />`}
     <${Reports} names=${grid2.reports} scope=${{c:name}} events=${[]} />
@@ -1134,9 +1261,9 @@ function hostInRow(hosts,rows,row2,index){let first=Math.floor(row2*hosts.length
 -1/0)>(best.values[index]??-1/0)&&(best=hosts[i3]);return best}var init_heat=__esm({"pages/cluster/heat.js"(){"use strict"}});function heatColors(){return Array.from({length:32},(_4,level)=>{let share2=2*level/31,[from,to,part]=share2<1?["low","mid",share2]:["mid","high",share2-1];return color(`color-mix(in oklab, var(--heat\
 -${from}), var(--heat-${to}) ${part*100}%)`)})}function HeatKey({scale,units}){return html`<span class="heat-key">
     ${formatValue(scale.low,units)}<i></i>${scale.clipped&&"\u2265 "}${formatValue(scale.high,units)}
-  </span>`}var init_heat_colors=__esm({"pages/cluster/heat-colors.js"(){"use strict";init_dom();init_format();init_theme();init_heat()}});function joinHosts({hosts:columns2,reachable},matrix,past){let columnOf=new Map(columns2.name.map((name,i3)=>[name,i3])),rowOf=new Map(matrix?.hosts.map((name,i3)=>[name,i3])),outagesOf=new Map;for(let outage of matrix?.
+  </span>`}var init_heat_colors=__esm({"pages/cluster/heat-colors.js"(){"use strict";init_dom();init_format();init_theme();init_heat()}});function joinHosts({hosts:columns2,reachable},matrix,past){let columnOf=new Map(columns2.name.map((name,i3)=>[name,i3])),rowOf2=new Map(matrix?.hosts.map((name,i3)=>[name,i3])),outagesOf=new Map;for(let outage of matrix?.
 outages??[])outagesOf.set(outage.host,[...outagesOf.get(outage.host)??[],outage]);let faults=new Map([...(matrix?.unreadable??[]).map(name=>[name,"Cannot be read"]),...(matrix?.unlike??[]).map(name=>[
-name,"In other units"])]);return[...new Set([...columnOf.keys(),...rowOf.keys()])].sort(byName).map(name=>{let[i3,row2]=[columnOf.get(name)??-1,rowOf.get(name)??-1],host={name,state:columns2.state[i3]??
+name,"In other units"])]);return[...new Set([...columnOf.keys(),...rowOf2.keys()])].sort(byName).map(name=>{let[i3,row2]=[columnOf.get(name)??-1,rowOf2.get(name)??-1],host={name,state:columns2.state[i3]??
 "retired",heard:columns2.heard[i3]??0,location:columns2.location[i3]??"",value:columns2.value[i3]??null,values:matrix?.values[row2]??[],outlier:matrix?.outlier[row2]??0,outages:outagesOf.get(name)??[],
 wasDown:!1,fault:faults.get(name)};if(!past)return host;let lasting=host.outages.find(({end})=>end===null),state=reachable?lasting?"down":"up":"unknown",wasDown=!lasting&&host.outages.length>0;return{
 ...host,state,heard:lasting?.start??0,value:meanOf(host.values),wasDown}})}function sortHosts(hosts,rank){let trouble=({state,wasDown})=>state==="down"?2:state==="stale"||wasDown?1:0;return hosts.toSorted(
@@ -1146,10 +1273,10 @@ size:total(host.values)})).sort((a3,b2)=>b2.size-a3.size),rest=ranked[0].host.va
 0)+value));return{largest:ranked.slice(0,most).map(({host})=>host),rest}}var outlierScore,outageAt,orders2,init_hosts2=__esm({"pages/cluster/hosts.js"(){"use strict";init_layers();init_pattern();outlierScore=
 3.5,outageAt=({outages},time)=>outages.find(({start,end})=>start<time&&time<=(end??time));orders2=[{value:"",label:"Outliers first",rank:({outlier})=>outlier>outlierScore?-outlier:0},{value:"by name",
 label:"Name",rank:()=>0},{value:"descending",label:"Highest first",rank:({value})=>value===null?Number.MAX_VALUE:-value},{value:"ascending",label:"Lowest first",rank:({value})=>value??Number.MAX_VALUE}]}});function Heatmap({hosts,matrix,scale,height,onOpen}){let{start,end}=useRange(),[ref,width]=useWidth(),rows=Math.min(hosts.length,height),x3=time=>Math.round((time-start)/(end-start)*width),y3=row2=>Math.
-round(row2/rows*height),middleOf=host=>(host+.5)/hosts.length*height;function paint(context2){let colors=heatColors(),edge=index=>x3(timeAt(matrix,index-1));for(let row2=0;row2<rows;row2++){let[runStart,
-runLevel]=[0,-1];for(let index=0;index<=matrix.count;index++){let value=hostInRow(hosts,rows,row2,index).values[index],level=value==null?-1:heatLevel(value,scale);level!==runLevel&&(runLevel>=0&&(context2.
-fillStyle=colors[runLevel],context2.fillRect(edge(runStart),y3(row2),edge(index)-edge(runStart),y3(row2+1)-y3(row2))),[runStart,runLevel]=[index,level])}}context2.fillStyle=color("--surface");for(let row2=1;height/
-rows>=8&&row2<rows;row2++)context2.fillRect(0,y3(row2)-1,width,1);context2.fillStyle=color("--bad"),hosts.forEach(({outages},i3)=>{for(let outage of outages){let left=Math.max(0,x3(outage.start));context2.
+round(row2/rows*height),middleOf=host=>(host+.5)/hosts.length*height;function paint(context3){let colors=heatColors(),edge=index=>x3(timeAt(matrix,index-1));for(let row2=0;row2<rows;row2++){let[runStart,
+runLevel]=[0,-1];for(let index=0;index<=matrix.count;index++){let value=hostInRow(hosts,rows,row2,index).values[index],level=value==null?-1:heatLevel(value,scale);level!==runLevel&&(runLevel>=0&&(context3.
+fillStyle=colors[runLevel],context3.fillRect(edge(runStart),y3(row2),edge(index)-edge(runStart),y3(row2+1)-y3(row2))),[runStart,runLevel]=[index,level])}}context3.fillStyle=color("--surface");for(let row2=1;height/
+rows>=8&&row2<rows;row2++)context3.fillRect(0,y3(row2)-1,width,1);context3.fillStyle=color("--bad"),hosts.forEach(({outages},i3)=>{for(let outage of outages){let left=Math.max(0,x3(outage.start));context3.
 fillRect(left,Math.round(middleOf(i3))-1,Math.max(1,x3(outage.end??end)-left),2)}})}function pointed({time,y:down}){let index=indexAt(matrix,time+matrix.step/2),row2=Math.min(rows-1,Math.max(0,Math.floor(
 down/height*rows)));return{index,host:hostInRow(hosts,rows,row2,index)}}function tooltip(point){let{host,index}=pointed(point),value=host.values[index],lasting=value==null&&point.time>host.heard?host.
 state:"up",state=outageAt(host,point.time)?"down":lasting;return html`<p class="readout">
@@ -1181,22 +1308,26 @@ pitch})),cells:placed.flatMap(({rack,columns:columns2,x:x3,y:y3})=>rack.hosts.ma
 let sideways={ArrowLeft:from-1,ArrowRight:from+1,Home:0,End:cells.length-1}[key];if(sideways!==void 0)return cells[sideways]?sideways:from;let direction={ArrowUp:-1,ArrowDown:1}[key];if(!direction)return null;
 let[best,shortest]=[from,1/0];return cells.forEach(({x:x3,y:y3},i3)=>{let along=(y3-cells[from].y)*direction,distance=along+2*Math.abs(x3-cells[from].x);along>0&&distance<shortest&&([best,shortest]=[i3,
 distance])}),best}var largestPitch,smallestPitch,labelHeight,rackGap,letterWidth,fewRacks,mostRacks,init_map_layout=__esm({"pages/cluster/map-layout.js"(){"use strict";init_pattern();[largestPitch,smallestPitch]=
-[40,4],labelHeight=15,rackGap=14,letterWidth=6.5,fewRacks=12,mostRacks=600}});function paintSquare(context2,{x:x3,y:y3,size,fill,opacity,look}){if(context2.globalAlpha=opacity,context2.fillStyle=fill,size<smallestSign)return context2.fillRect(x3,y3,size,size);if(context2.beginPath(),
-context2.roundRect(x3,y3,size,size,size/7),context2.fill(),!!look){context2.strokeStyle=color(look.ink),context2.lineWidth=Math.min(Math.max(1,size/11),2),context2.beginPath();for(let[x1,y1,x22,y22]of look.
-strokes)context2.moveTo(x3+x1*size,y3+y1*size),context2.lineTo(x3+x22*size,y3+y22*size);context2.stroke()}}function paintMap(context2,{pitch,labels,cells},scale,read,matching){context2.fillStyle=color(
-"--text-muted");for(let{label,x:x3,y:y3,width}of labels)context2.fillText(label,x3,y3-4,width);let colors=heatColors(),size=pitch-(pitch>=12?2:1);context2.lineCap="round";let troubled=[];for(let cell of cells){
+[40,4],labelHeight=15,rackGap=14,letterWidth=6.5,fewRacks=12,mostRacks=600}});function paintSquare(context3,{x:x3,y:y3,size,fill,opacity,look}){if(context3.globalAlpha=opacity,context3.fillStyle=fill,size<smallestSign)return context3.fillRect(x3,y3,size,size);if(context3.beginPath(),
+context3.roundRect(x3,y3,size,size,size/7),context3.fill(),!!look){context3.strokeStyle=color(look.ink),context3.lineWidth=Math.min(Math.max(1,size/11),2),context3.beginPath();for(let[x1,y1,x22,y22]of look.
+strokes)context3.moveTo(x3+x1*size,y3+y1*size),context3.lineTo(x3+x22*size,y3+y22*size);context3.stroke()}}function paintMap(context3,{pitch,labels,cells},scale,read,matching){context3.fillStyle=color(
+"--text-muted");for(let{label,x:x3,y:y3,width}of labels)context3.fillText(label,x3,y3-4,width);let colors=heatColors(),size=pitch-(pitch>=12?2:1);context3.lineCap="round";let troubled=[];for(let cell of cells){
 let{state,value}=read(cell.host),look=looks[state]??(value===null?looks.missing:void 0),opacity=!matching||matching.has(cell.host)?1:.15,fill=look?color(look.fill):colors[heatLevel(value??0,scale)],square={
-x:cell.x,y:cell.y,size,fill,opacity,look};state==="down"||state==="stale"?troubled.push(square):paintSquare(context2,square)}let spread=Math.max(0,Math.ceil((smallestSign-size)/2));for(let square of troubled)
-paintSquare(context2,{...square,x:square.x-spread,y:square.y-spread,size:size+2*spread})}var looks,smallestSign,init_map_paint=__esm({"pages/cluster/map-paint.js"(){"use strict";init_theme();init_heat_colors();
+x:cell.x,y:cell.y,size,fill,opacity,look};state==="down"||state==="stale"?troubled.push(square):paintSquare(context3,square)}let spread=Math.max(0,Math.ceil((smallestSign-size)/2));for(let square of troubled)
+paintSquare(context3,{...square,x:square.x-spread,y:square.y-spread,size:size+2*spread})}var looks,smallestSign,init_map_paint=__esm({"pages/cluster/map-paint.js"(){"use strict";init_theme();init_heat_colors();
 init_heat();looks={down:{fill:"--bad",ink:"--surface",strokes:[[.3,.3,.7,.7],[.7,.3,.3,.7]]},stale:{fill:"--warn",ink:"--surface",strokes:[[.5,.25,.5,.55],[.5,.55,.7,.68]]},unreachable:{fill:"--unknow\
-n-soft",ink:"--unknown",strokes:[[.15,.6,.6,.15],[.4,.85,.85,.4]]},missing:{fill:"--series-rest",ink:"--unknown",strokes:[[.35,.5,.65,.5]]}},smallestSign=9}});function useShownIndex(matrix){let{past,end}=useRange(),time=useStore(cursor)??(past?end:null);return time===null||!matrix?null:Math.min(indexAt(matrix,time),matrix.complete-1)}function HostMap({hosts,
-matching,matrix,scale,units,room:room2,onOpen}){let[ref,width]=useWidth(),racks=A2(()=>racksOf(hosts),[hosts]),layout=A2(()=>layOutMap(width?racks:[],width,room2),[racks,width,room2]),[active,setActive]=s2(
--1),index=useShownIndex(matrix),time=matrix&&index!==null?timeAt(matrix,index):null,{cells,pitch}=layout,cell=cells[active],box=()=>ref.current.getBoundingClientRect();function read(host){if(index===null||
-time===null)return host;let value=host.values[index]??null,outage=outageAt(host,time);if(outage)return{value:null,state:"down",heard:outage.start};let troubled=value===null&&time>host.heard&&host.state!==
-"down";return{value,state:troubled?host.state:"up",heard:host.heard}}function cellAt(event){let[atX,atY]=[event.clientX-box().left,event.clientY-box().top];return cells.findIndex(({x:x3,y:y3})=>atX>=x3&&
-atX<x3+pitch&&atY>=y3&&atY<y3+pitch)}function onKey(event){let next=cellAfterKey(cells,Math.max(active,0),event.key);event.key==="Enter"&&cell&&onOpen(cell.host),!(next===null||event.altKey)&&(event.preventDefault(),
-setActive(cell?next:0))}function describe(host){let{state,value,heard}=read(host);return html`<p class="readout"><${Name} text=${host.name} /><b>${formatValue(value,units)}</b></p>
+n-soft",ink:"--unknown",strokes:[[.15,.6,.6,.15],[.4,.85,.85,.4]]},maintenance:{fill:"--unknown",ink:"--surface",strokes:[[.38,.3,.38,.7],[.62,.3,.62,.7]]},missing:{fill:"--series-rest",ink:"--unknown",
+strokes:[[.35,.5,.65,.5]]}},smallestSign=9}});function useShownIndex(matrix){let{past,end}=useRange(),time=useStore(cursor)??(past?end:null);return time===null||!matrix?null:Math.min(indexAt(matrix,time),matrix.complete-1)}function HostMap({hosts,
+maintenanceOf,matching,matrix,scale,units,room:room2,onOpen}){let[ref,width]=useWidth(),racks=A2(()=>racksOf(hosts),[hosts]),layout=A2(()=>layOutMap(width?racks:[],width,room2),[racks,width,room2]),[active,
+setActive]=s2(-1),index=useShownIndex(matrix),time=matrix&&index!==null?timeAt(matrix,index):null,{cells,pitch}=layout,cell=cells[active],box=()=>ref.current.getBoundingClientRect();function read(host){
+if(index===null||time===null)return host;let value=host.values[index]??null,outage=outageAt(host,time);if(outage)return{value:null,state:"down",heard:outage.start};let troubled=value===null&&time>host.
+heard&&host.state!=="down";return{value,state:troubled?host.state:"up",heard:host.heard}}let moment=time??currentTime(),maintenanceAt=host=>maintenanceOf(host.name).find(({start,end})=>start<=moment&&
+moment<end),look=host=>maintenanceAt(host)?{state:"maintenance",value:null}:read(host);function cellAt(event){let[atX,atY]=[event.clientX-box().left,event.clientY-box().top];return cells.findIndex(({x:x3,
+y:y3})=>atX>=x3&&atX<x3+pitch&&atY>=y3&&atY<y3+pitch)}function onKey(event){let next=cellAfterKey(cells,Math.max(active,0),event.key);event.key==="Enter"&&cell&&onOpen(cell.host),!(next===null||event.
+altKey)&&(event.preventDefault(),setActive(cell?next:0))}function describe(host){let{state,value,heard}=read(host),window2=maintenanceAt(host);return html`<p class="readout"><${Name} text=${host.name} /><b>${formatValue(
+value,units)}</b></p>
       ${state!=="up"&&html`<p><${State} state=${state} /> <${Since} time=${heard} until=${time??void 0} /></p>`}
+      ${window2&&html`<p><${State} state="maintenance" /> until ${formatTime(window2.end)}: ${window2.why}</p>`}
       ${host.location&&html`<p class="muted">Location ${host.location}</p>`}`}return html`<article class="card host-map">
     <header><h3>Host map</h3><span class="muted">${racks[0]?.label&&"by rack, "}${time===null?"now":`at ${formatTime(time)}`}</span></header>
     <div class="host-map-scroll" style=${{maxHeight:px(room2+20)}}>
@@ -1215,8 +1346,8 @@ setActive(cell?next:0))}function describe(host){let{state,value,heard}=read(host
         <${Canvas}
           width=${width}
           height=${layout.height}
-          deps=${[layout,scale,index,matching]}
-          paint=${context2=>paintMap(context2,layout,scale,read,matching)}
+          deps=${[layout,scale,index,matching,maintenanceOf]}
+          paint=${context3=>paintMap(context3,layout,scale,look,matching)}
         />
         ${cell&&html`<i style=${{left:px(cell.x-1),top:px(cell.y-1),width:px(pitch),height:px(pitch)}}></i>
           <${Tooltip} x=${box().left+cell.x+pitch/2} y=${box().top+cell.y+pitch/2}>${describe(cell.host)}<//>`}
@@ -1324,47 +1455,55 @@ cap=Math.max(0,Number(query2.get("max_graphs")))||1/0,sorted=A2(()=>sortHosts(ho
 "s")} />
     <${Select} label="Axis" options=${axes} value=${axis.value} onChange=${setter("sh")} />`;return html`<${Section} title="Each host" note=${notes.filter(Boolean).join(" \xB7 ")} tools=${tools}>
     ${axis.value!=="0"&&html`<${HostTiles} hosts=${sorted} matrix=${matrix} shared=${isShared?shared:void 0} report=${report2} hrefOf=${hrefOf} />`}
-  <//>`}function HostSection({cluster,history:history2,report:report2}){let query2=useQuery(),{name:metric,units}=cluster.metric,matrix=history2.data?.metric===metric?history2.data:void 0,{past}=useRange(),
+  <//>`}function HostSection({cluster,history:history3,report:report2}){let query2=useQuery(),{name:metric,units}=cluster.metric,matrix=history3.data?.metric===metric?history3.data:void 0,{past}=useRange(),
 filter=query2.get("host_regex")??"",hosts=A2(()=>joinHosts(cluster,matrix,past),[cluster,matrix,past]),names=A2(()=>hosts.map(({name})=>name),[hosts]),shown=A2(()=>{let pattern=readHosts(filter,names);
 return filter&&pattern?hosts.filter(({name})=>pattern.test(name)):hosts},[hosts,filter]),matching=A2(()=>shown===hosts?null:new Set(shown),[shown]),scale=A2(()=>heatScale([hosts.map(({value})=>value),
-...matrix?.values??[]]),[hosts]),hrefOf=host=>href({c:cluster.name,h:host.name,m:query2.get("m")}),open=host=>navigate(hrefOf(host)),stacked=query2.get("overview")==="stacked",height=Math.min(hosts.length>
-400?320:240,Math.max(80,hosts.length*20)),count=matching?`${formatCount(shown.length)} of ${plural(hosts.length,"host")}`:plural(hosts.length,"host"),tools=html`<${FilterField} param="host_regex" label="Filter hosts" hosts=${names} />
+...matrix?.values??[]]),[hosts]),windows=useHistory("maintenance",{c:cluster.name}).data?.windows,maintenanceOf=A2(()=>maintenanceIn(windows??[],cluster.name),[windows]),hrefOf=host=>href({c:cluster.name,
+h:host.name,m:query2.get("m")}),open=host=>navigate(hrefOf(host)),stacked=query2.get("overview")==="stacked",height=Math.min(hosts.length>400?320:240,Math.max(80,hosts.length*20)),count=matching?`${formatCount(
+shown.length)} of ${plural(hosts.length,"host")}`:plural(hosts.length,"host"),tools=html`<${FilterField} param="host_regex" label="Filter hosts" hosts=${names} />
     <${MetricPicker} metrics=${cluster.metrics} chosen=${report2??metric} />`;function overTime(loaded){return shown.length===0?html`<${Empty} title="No host matches">Change or clear the filter.<//>`:
 loaded.max===null&&loaded.unreadable?html`<${Empty} title="The history of ${displayName(metric)} cannot be read" />`:loaded.max===null?html`<${Empty} title="No history of ${displayName(metric)} in this range">Try a longer range, or another metric.<//>`:
 stacked?html`<${Stacked} hosts=${shown} matrix=${loaded} height=${Math.max(120,height-28)} />`:html`<${Heatmap} hosts=${shown} matrix=${loaded} scale=${scale} height=${height} onOpen=${open} />`}return html`<${Section} title="${cluster.
 metric.title||splitLabels(metric).base} by host" note=${count} tools=${tools}>
       ${matrix?.fault&&html`<${Notice}>Some history cannot be read: ${matrix.fault}<//>`}
       <div class="host-overview">
-        <${HostMap} hosts=${hosts} matching=${matching} matrix=${matrix} scale=${scale} units=${units} room=${height+12} onOpen=${open} />
-        <article class="card over-time" aria-busy=${history2.loading}>
+        <${HostMap} hosts=${hosts} maintenanceOf=${maintenanceOf} matching=${matching} matrix=${matrix} scale=${scale} units=${units} room=${height+12} onOpen=${open} />
+        <article class="card over-time" aria-busy=${history3.loading}>
           <header>
             <h3>Over time</h3>
             <${HeatKey} scale=${scale} units=${units} />
             <${Segmented} label="Drawn as" options=${overviews} value=${stacked?"stacked":""} onChange=${setter("overview")} />
           </header>
           <div style=${{minHeight:`${height+16}px`}}>
-            <${Loaded} result=${{...history2,data:matrix}} what="the history of ${displayName(metric)}">${overTime}<//>
+            <${Loaded} result=${{...history3,data:matrix}} what="the history of ${displayName(metric)}">${overTime}<//>
           </div>
         </article>
       </div>
     <//>
     ${matrix&&shown.length>0&&html`<${EachHost} hosts=${shown} matrix=${matrix} report=${report2} hrefOf=${hrefOf} />`}`}var overviews,axes,setter,init_host_section=__esm({"pages/cluster/host-section.\
-js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_clock();init_dom();init_format();init_hosts();init_labels();init_router();init_heat_colors();init_heat();
-init_heatmap();init_host_map();init_host_tiles();init_hosts2();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],axes=[{value:"",label:"Share\
-d"},{value:"2",label:"Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
-"_report")?chosen:void 0,m3=report2?usualMetric:chosen,result=useTotals("cluster",{c:c3,m:m3}),presence=query2.get("overview")==="stacked"?"1":void 0,history2=useHistory("matrix",{c:c3,m:m3,presence},
-{keep:!0}),{past}=useRange(),health=useHealthProblems(c3),events=useEvents({c:c3});return html`<${Page} title=${c3} trail=${[{label:"Grid",href:href({})}]}>
+js"(){"use strict";init_layers();init_controls();init_feedback();init_filter_field();init_page();init_clock();init_dom();init_format();init_hosts();init_labels();init_router();init_use_api();init_model();
+init_heat_colors();init_heat();init_heatmap();init_host_map();init_host_tiles();init_hosts2();init_metric_picker();init_stacked();overviews=[{value:"",label:"Heatmap"},{value:"stacked",label:"Stacked"}],
+axes=[{value:"",label:"Shared"},{value:"2",label:"Own"},{value:"0",label:"No graphs"}],setter=param=>value=>setQuery({[param]:value})}});var cluster_exports={};__export(cluster_exports,{default:()=>ClusterPage});function ClusterPage(){let query2=useQuery(),c3=query2.get("c")??"",chosen=query2.get("m")??usualMetric,report2=chosen.endsWith(
+"_report")?chosen:void 0,m3=report2?usualMetric:chosen,result=useTotals("cluster",{c:c3,m:m3}),presence=query2.get("overview")==="stacked"?"1":void 0,history3=useHistory("matrix",{c:c3,m:m3,presence},
+{keep:!0}),{past}=useRange(),health=useHealthProblems(c3),alerts=useAlerts(c3),events=useEvents({c:c3});return html`<${Page} title=${c3} trail=${[{label:"Grid",href:href({})}]}>
     <${Loaded} result=${result} what="the cluster">
-      ${cluster=>html`<${PresentProblems} cluster=${c3} entries=${entriesOf(cluster.problems,health)} />
+      ${cluster=>html`<${PresentProblems} cluster=${c3} entries=${entriesOf(cluster.problems,health,alerts)} />
           ${(cluster.reachable||past)&&html`<${TotalFigures} totals=${cluster.totals} heard=${cluster.reachable} fault=${cluster.fault} />`}
           <${Reports} names=${cluster.reports} scope=${{c:c3}} events=${events} />
-          ${cluster.hosts.name.length>0?html`<${HostSection} cluster=${cluster} history=${history2} report=${report2} />`:html`<${Empty} title="No hosts yet">This cluster’s gmond answers, but has heard from no host.<//>`}`}
+          ${cluster.hosts.name.length>0?html`<${HostSection} cluster=${cluster} history=${history3} report=${report2} />`:html`<${Empty} title="No hosts yet">This cluster’s gmond answers, but has heard from no host.<//>`}`}
     <//>
   <//>`}var usualMetric,init_cluster=__esm({"pages/cluster/index.js"(){"use strict";init_feedback();init_page();init_present_problems();init_problems();init_totals();init_graph_card();init_use_events();
 init_clock();init_dom();init_router();init_use_api();init_host_section();usualMetric="load_one"}});function valueText({name,type,constant,value="",units=""}){let number=value.trim()?Number(value):NaN;return type==="string"||!Number.isFinite(number)?`${value} ${units}`:type==="timestamp"||timeNames.
 includes(name)?Math.abs(number)<1e11?formatTime(number):value:!constant||/^([KMG]?B|bytes|MHz)$/i.test(units)?formatValue(number,units):`${value} ${units}`}function Stopped({metric:{stored,updated}}){
 return stored?html`<${State} state="retired">No longer sent<//>`:html`<${State} state="stale">Stopped${updated&&` at ${formatTime(updated)}`}<//>`}var timeNames,init_metric_value=__esm({"components/me\
-tric-value.js"(){"use strict";init_dom();init_format();init_state();timeNames=["boottime","sys_clock"]}});function patternFor(host,members){let family=familyOf(members[0].name),[job]=/;job=[^;]+/.exec(members[0].name)??[],hasJob=({name})=>!job||`${name};`.includes(`${job};`),oneJob=members.every(hasJob),all=host.
+tric-value.js"(){"use strict";init_dom();init_format();init_state();timeNames=["boottime","sys_clock"]}});function HostAlerts({scope}){let now=useNow(),{past}=useRange(),all=useApi("alerts",scope).data?.alerts??[],windows=useApi("maintenance",{c:scope.c,r:"hour"}).data?.windows??[],window2=maintenanceIn(windows,
+scope.c)(scope.h).find(({end})=>end>now),standings=Map.groupBy(all.filter(({cause})=>cause.kind!=="host"),standingOf),groups=["firing","pending","muted","silenced"].flatMap(one=>groupAlerts(standings.
+get(one)??[])),when2=window2&&(window2.start>now+60?formatSpan(window2.start,window2.end):`until ${formatTime(window2.end)}`);return html`${window2&&html`<${Notice} state="maintenance"><b>In maintenance ${when2}.</b> ${window2.
+why} <a href=${href({page:"alerts",c:scope.c})}>See the silence</a><//>`}
+    ${groups.length>0&&html`<${AlertList} label=${past?"Alerts now":"Alerts"} groups=${groups} all=${all} />`}`}function SilenceButton({scope}){let[open,setOpen]=s2(!1);return useSession().can_edit?html`<button type="button" class="button quiet" onClick=${()=>setOpen(
+!0)}>Silence…</button>
+    ${open&&html`<${SilenceDialog} cluster=${scope.c} hosts=${scope.h} onClose=${()=>setOpen(!1)} />`}`:null}var init_alerts=__esm({"pages/host/alerts.js"(){"use strict";init_feedback();init_clock();init_dom();
+init_format();init_router();init_session();init_use_api();init_list();init_model();init_silence_dialog()}});function patternFor(host,members){let family=familyOf(members[0].name),[job]=/;job=[^;]+/.exec(members[0].name)??[],hasJob=({name})=>!job||`${name};`.includes(`${job};`),oneJob=members.every(hasJob),all=host.
 metrics.filter(metric=>metric.name.startsWith(`${family};`)&&(!oneJob||hasJob(metric))),named=members.map(member=>exactly(member.name));return members.length<all.length&&named.join("").length<=mostNamed?
 named:everyLabelSet(family,oneJob?job:void 0)}function subtitleOf(host,members){let running=["up","stale"].includes(host.state),[metric]=members;if(members.every(({stale,stored})=>stale||stored&&running))
 return html`<${Stopped} metric=${metric} />`;let{base,labels}=splitLabels(metric.name),title=metric.title&&metric.title!==base?metric.title:labels.length>0&&metric.description;return[members.length>1?
@@ -1379,14 +1518,14 @@ name),params={c:host.cluster,h:host.name,m:name};return members.length>1&&(param
     points=${points3}
     events=${events}
   />`}var mostNamed,init_family_card=__esm({"pages/host/family-card.js"(){"use strict";init_metric_value();init_graph_card();init_dom();init_format();init_labels();init_pattern();init_router();mostNamed=
-2e3}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows&&`The first ${mostRows} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
+2e3}});function Constants({metrics}){if(metrics.length===0)return null;let note=metrics.length>mostRows2&&`The first ${mostRows2} of ${formatCount(metrics.length)}. The filter finds the others.`;return html`<${Section} title="Constants and text" note=${note}>
     <dl class="card constants">
-      ${metrics.slice(0,mostRows).map(metric=>html`<div>
+      ${metrics.slice(0,mostRows2).map(metric=>html`<div>
           <dt title=${metric.title}>${displayName(metric.name)}</dt>
           <dd title=${metric.value}>${valueText(metric)} ${metric.stale&&html`<${Stopped} metric=${metric} />`}</dd>
         </div>`)}
     </dl>
-  <//>`}var mostRows,init_constants=__esm({"pages/host/constants.js"(){"use strict";init_metric_value();init_page();init_dom();init_format();init_labels();mostRows=200}});function groupMetrics(metrics){let groups=new Map;for(let metric of metrics)if(!metric.constant)for(let name of new Set(metric.groups?.length?metric.groups:[noGroup]))groups.get(name)?.push(metric)??groups.
+  <//>`}var mostRows2,init_constants=__esm({"pages/host/constants.js"(){"use strict";init_metric_value();init_page();init_dom();init_format();init_labels();mostRows2=200}});function groupMetrics(metrics){let groups=new Map;for(let metric of metrics)if(!metric.constant)for(let name of new Set(metric.groups?.length?metric.groups:[noGroup]))groups.get(name)?.push(metric)??groups.
 set(name,[metric]);return[...groups].sort(([a3],[b2])=>+(a3===noGroup)-+(b2===noGroup)||byName(a3,b2)).map(([name,items])=>({name,heading:name===noGroup?"ungrouped":name,items:[...Map.groupBy(items,metric=>familyOf(
 metric.name))].map(([family,members])=>({name:family,members})).sort((a3,b2)=>byName(a3.name,b2.name))}))}function filterMetrics(metrics,pattern){return pattern?metrics.filter(({name,title=""})=>[name,
 displayName(name),title].some(text=>pattern.test(text))):metrics}var noGroup,init_metrics=__esm({"pages/host/metrics.js"(){"use strict";init_labels();init_pattern();noGroup="no_group"}});function MetricSection({host,events}){let query2=useQuery(),filter=query2.get("filter")??"",allGroups=A2(()=>groupMetrics(host.metrics),[host]),chosen=allGroups.find(({name})=>name===query2.get("metri\
@@ -1432,29 +1571,30 @@ find(one=>one.name===name),body=html`<${GraphCard} params=${{c:host.cluster,h:ho
 body=html`<dl class="card facts"><div><dt>${displayName(name)} ${subtitle&&html`· ${subtitle}`}</dt><dd>${valueText(metric)}</dd></div></dl>`}else members.length>0&&(body=html`<${FamilyCard} host=${host} members=${members} height=${170} points=${600} events=${events} />`);
 return html`<div ref=${ref} class="chosen-metric">${body}</div>`}function HostPage(){let query2=useQuery(),scope={c:query2.get("c")??"",h:query2.get("h")??""},m3=query2.get("m"),result=useApi("host",scope),
 events=useEvents(scope),back=useLeadUp(result.data),trail=[{label:"Grid",href:href(back)},{label:result.data?.cluster??scope.c,href:href({c:scope.c,m:m3,...back})}];return html`<${Page} title=${result.
-data?.name??scope.h} trail=${trail} badge=${result.data&&html`<${State} state=${result.data.state} />`}>
+data?.name??scope.h} trail=${trail} badge=${result.data&&html`<${State} state=${result.data.state} /><${SilenceButton} scope=${scope} />`}>
     <${Loaded} result=${result} what="the host">
       ${host=>html`<${Trouble2} host=${host} />
+          <${HostAlerts} scope=${scope} />
           <div class="host-head"><${Facts} host=${host} /><${UptimeStrip} scope=${scope} /></div>
           ${m3&&html`<${Chosen} key=${m3} host=${host} name=${m3} events=${events} />`}
           <${Reports} names=${host.reports} scope=${scope} events=${events} />
           <${MetricSection} host=${host} events=${events} />`}
     <//>
   <//>`}var init_host=__esm({"pages/host/index.js"(){"use strict";init_feedback();init_metric_value();init_page();init_state();init_graph_card();init_use_events();init_dom();init_format();init_labels();
-init_router();init_use_api();init_family_card();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values,one.low??[],one.high??[]]),figures=[latestOf(one,step),low,meanOf(one.values),high],rank=one.total?Number.
+init_router();init_use_api();init_alerts();init_family_card();init_metric_section();init_trouble();init_uptime_strip()}});function rowsOf({series,step},column){return series.map(one=>{let{low,high}=extentOf([one.values,one.low??[],one.high??[]]),figures=[latestOf(one,step),low,meanOf(one.values),high],rank=one.total?Number.
 MAX_VALUE:low<=high?figures[column]:null;return{series:one,figures,rank:rank??-Number.MAX_VALUE}}).sort((a3,b2)=>b2.rank-a3.rank)}function SeriesTable({graph}){let column=Math.max(0,columns.indexOf(useQuery().
 get("by")??"")),rows=A2(()=>rowsOf(graph,column),[graph,column]);return rows.length===0?null:html`<div class="card flush scroll-x" role="region" aria-label="Series" tabindex="0">
     <table class="table series-table">
       <thead>
         <tr>
-          <th>Series${rows.length>mostRows2&&`: the highest ${mostRows2} of ${formatCount(rows.length)}`}</th>
+          <th>Series${rows.length>mostRows3&&`: the highest ${mostRows3} of ${formatCount(rows.length)}`}</th>
           ${columns.map((by,i3)=>html`<th class="number" aria-sort=${i3===column?"descending":void 0}>
               <button type="button" onClick=${()=>setQuery({by})}>${by}</button>
             </th>`)}
         </tr>
       </thead>
       <tbody>
-        ${rows.slice(0,mostRows2).map(({series:{label,cluster,host,metric,...look},figures})=>{let swatch={color:`light-dark(${look.color}, ${look.color_dark})`,type:look.style,dashed:look.previous};return html`<tr>
+        ${rows.slice(0,mostRows3).map(({series:{label,cluster,host,metric,...look},figures})=>{let swatch={color:`light-dark(${look.color}, ${look.color_dark})`,type:look.style,dashed:look.previous};return html`<tr>
             <th scope="row">
               <span class="readout">
                 <${Swatch} series=${swatch} />${host?html`<a href=${href({c:cluster,h:host,m:metric})}>${label}</a>`:label}
@@ -1464,7 +1604,7 @@ get("by")??"")),rows=A2(()=>rowsOf(graph,column),[graph,column]);return rows.len
           </tr>`})}
       </tbody>
     </table>
-  </div>`}var mostRows2,columns,init_series_table=__esm({"pages/explore/series-table.js"(){"use strict";init_layers();init_legend();init_dom();init_format();init_router();mostRows2=100,columns=["Last",
+  </div>`}var mostRows3,columns,init_series_table=__esm({"pages/explore/series-table.js"(){"use strict";init_layers();init_legend();init_dom();init_format();init_router();mostRows3=100,columns=["Last",
 "Min","Mean","Max"]}});var periods_exports={};__export(periods_exports,{default:()=>PeriodsPage});function PeriodsPage(){let query2=useQuery(),now=useNow(),[graph,setGraph]=s2(null),[c3,h3]=[query2.get("c"),query2.get("h")],
 times=stickyPart(query2),own=new URLSearchParams([...query2].filter(([name])=>!times.has(name)&&!otherParams.includes(name))),params={c:query2.get("G"),...paramsOf(own)},trail=[{label:"Grid",href:href(
 {})},...c3?[{label:c3,href:href({c:c3})}]:[],...h3?[{label:h3,href:href({c:c3,h:h3})}]:[]];if(own.size===0)return html`<${Page} title="All periods"><${Empty} title="No graph chosen">Open any graph’s menu, and choose “Enlarge”.<//><//>`;
@@ -1491,7 +1631,7 @@ filter(event=>event.start>=start));return events.length===0?null:html`<ul class=
     ${events.length>namedEvents&&html`<li><a href=${href({page:"events",...scope})}>All ${plural(events.length,"event")}</a></li>`}
   </ul>`}function Ranking({answer}){let[ref,width]=useWidth(),{from,to,baseline_from:start,changes:changes2}=answer,range2={start,end:to},during={left:`${(from-start)/(to-start)*100}%`};return html`<ol class="card flush changes">
     <li aria-hidden="true" class="change-head"><div ref=${ref} class="change-graph"><${TimeAxis} range=${range2} /></div></li>
-    ${foldChanges(changes2).slice(0,mostRows3).map(change3=>{let{cluster:c3,host:h3,metric:m3,values,units}=change3,link=href({c:c3,h:h3,m:m3,...spanParams(start,to)}),{low,high}=extentOf([values]);return html`<li key=${JSON.
+    ${foldChanges(changes2).slice(0,mostRows4).map(change3=>{let{cluster:c3,host:h3,metric:m3,values,units}=change3,link=href({c:c3,h:h3,m:m3,...spanParams(start,to)}),{low,high}=extentOf([values]);return html`<li key=${JSON.
 stringify([c3,h3,m3,change3.kind])}>
         <div>
           <a class="truncate" href=${link} title="${h3} ${displayName(m3)}"><b>${h3}</b> ${displayName(m3)}</a>
@@ -1528,10 +1668,9 @@ html`<${Ranking} answer=${loaded} /><p class="muted">${read}</p>`}return html`<$
       <${Meanwhile} scope=${scope.params} />
       <${Loaded} result=${result.loading?{...result,data:void 0}:result} what="the ranking">${ranking}<//>
     <//>
-  <//>`}var namedEvents,mostRows3,verbs,init_changes=__esm({"pages/changes/index.js"(){"use strict";init_layers();init_spark();init_time_axis();init_controls();init_feedback();init_page();init_events();
-init_use_events();init_clock();init_dom();init_format();init_labels();init_range();init_router();init_use_api();init_use_layout();init_fold();namedEvents=5,mostRows3=30,verbs={rose:"\u2191 Rose",fell:"\
-\u2193 Fell",spiked:"\u2191 Spiked",dipped:"\u2193 Dipped"}}});function useDebounced(text,milliseconds=120){let[settled,setSettled]=s2(text);return y2(()=>{let timer=setTimeout(()=>setSettled(text),milliseconds);return()=>clearTimeout(timer)},[text]),settled}var init_use_debounced=__esm(
-{"lib/use-debounced.js"(){"use strict";init_dom()}});function FaultInPlace({id,fault:{message,before,text,after:after2}}){return html`<div id=${id} class="expression-fault" role="alert">
+  <//>`}var namedEvents,mostRows4,verbs,init_changes=__esm({"pages/changes/index.js"(){"use strict";init_layers();init_spark();init_time_axis();init_controls();init_feedback();init_page();init_events();
+init_use_events();init_clock();init_dom();init_format();init_labels();init_range();init_router();init_use_api();init_use_layout();init_fold();namedEvents=5,mostRows4=30,verbs={rose:"\u2191 Rose",fell:"\
+\u2193 Fell",spiked:"\u2191 Spiked",dipped:"\u2193 Dipped"}}});function FaultInPlace({id,fault:{message,before,text,after:after2}}){return html`<div id=${id} class="expression-fault" role="alert">
     <code>${before}<mark>${text||" "}</mark>${after2}</code>
     <p class="error">${message}</p>
   </div>`}function ExpressionField({name,label,value}){let id=j2(),field=_2(null),[{before,after:after2,offering},setText]=s2({before:value,after:"",offering:!1}),[active,setActive]=s2(-1);d2(()=>setText(
@@ -1686,8 +1825,8 @@ graphs[i3].query).length} ${graphs[i3].query}`;return graphs.map(({item,title,qu
       max=${commonAxis&&top||void 0}
       actions=${actions}
       onGraph=${commonAxis?noteTop:void 0}
-    />`})}var init_view_graphs=__esm({"pages/views/view-graphs.js"(){"use strict";init_layers();init_graph_card();init_plot();init_dom();init_router()}});var views_exports={};__export(views_exports,{default:()=>ViewsPage});function ViewList({views,current}){let[creating,setCreating]=s2(!1),sorted=views.toSorted((a3,b2)=>byName(a3.parent,b2.parent)||byName(
-a3.name,b2.name));return html`<nav class="view-list" aria-label="Views">
+    />`})}var init_view_graphs=__esm({"pages/views/view-graphs.js"(){"use strict";init_layers();init_graph_card();init_plot();init_dom();init_router()}});var views_exports={};__export(views_exports,{default:()=>ViewsPage});function ViewList({views:views2,current}){let[creating,setCreating]=s2(!1),sorted=views2.toSorted((a3,b2)=>byName(a3.parent,b2.parent)||
+byName(a3.name,b2.name));return html`<nav class="view-list" aria-label="Views">
     ${sorted.map(({name,parent},i3)=>html`${parent!==(sorted[i3-1]?.parent??"")&&html`<p class="muted truncate">${parent}</p>`}
           <a class="truncate" href=${href({page:"views",vn:name})} aria-current=${name===current?"page":void 0}>${name}</a>`)}
     <button type="button" class="button quiet" onClick=${()=>setCreating(!0)}><${Icon} name="plus" />New view</button>
@@ -1710,22 +1849,22 @@ html`<button type="button" class="button quiet" onClick=${()=>open("rename")}>Re
     ${dialog&&html`<${dialog==="rename"?RenameView:DeleteView} view=${view} onClose=${()=>setDialog("")} />`}
   <//>`}function ViewsPage(){let named=useQuery().get("vn"),list=useApi("views"),current=named??(list.loading?void 0:list.data?.views[0]?.name),view=useApi(current?"view":null,{vn:current});return html`<${Page} title="Views">
     <${Loaded} result=${list} what="the views">
-      ${({views,broken})=>html`<${BrokenFiles} files=${broken} />
+      ${({views:views2,broken})=>html`<${BrokenFiles} files=${broken} />
           <div class="views">
-            <${ViewList} views=${views} current=${current} />
+            <${ViewList} views=${views2} current=${current} />
             <div>
-              ${current||views.length>0?html`<${Loaded} result=${view} what="the view">${data=>html`<${OneView} key=${data.name} view=${data} />`}<//>`:html`<${Empty} title="No views yet">A view is a saved list of graphs. ${howToAdd}<//>`}
+              ${current||views2.length>0?html`<${Loaded} result=${view} what="the view">${data=>html`<${OneView} key=${data.name} view=${data} />`}<//>`:html`<${Empty} title="No views yet">A view is a saved list of graphs. ${howToAdd}<//>`}
             </div>
           </div>`}
     <//>
   <//>`}var howToAdd,sizes,init_views=__esm({"pages/views/index.js"(){"use strict";init_broken_files();init_feedback();init_icon();init_page();init_dom();init_format();init_pattern();init_router();init_session();
 init_use_action();init_use_api();init_dialogs();init_view_graphs();howToAdd="Open the menu of any graph, and choose \u201CSave to a view\u201D.",sizes={small:[300,100],medium:[380,130],xlarge:[700,300],
 xxlarge:[1100,420]}}});function Limited(){return useSession().limited?html`<span class="tag truncate" title="Private clusters are left out of the totals and the problems too">Private clusters hidden</span>`:null}var init_limited=__esm(
-{"components/limited.js"(){"use strict";init_dom();init_session()}});var wall_exports={};__export(wall_exports,{default:()=>WallPage});function WorstProblem(){let{data,error}=useApi("grid"),grid2=data,health=useHealthProblems();if(error)return html`<${State} state="unknown">Problems unknown<//>`;
-if(!grid2||!health)return null;let[first,...others]=entriesOf(grid2.problems,health);if(!first)return html`<${State} state="ok">No problems<//>`;let worst=withConsequences(first).reduce((a3,b2)=>gravity(
-b2)>gravity(a3)?b2:a3);return html`<${State} state=${worst.state}><span class="truncate">${worst.title}${others.length>0&&`, and ${others.length} more`}</span><//>`}function Screen({view,screen}){let[
-ref,width]=useWidth(),graphs=view.graphs.slice(screen*perScreen,(screen+1)*perScreen),columns2=graphs.length>2&&width>800?2:1,height=Math.max(100,Math.floor((innerHeight-room.bar)/Math.ceil(graphs.length/
-columns2))-room.card);return html`<div ref=${ref} class="cards" style=${{gridTemplateColumns:`repeat(${columns2}, minmax(0, 1fr))`}}>
+{"components/limited.js"(){"use strict";init_dom();init_session()}});var wall_exports={};__export(wall_exports,{default:()=>WallPage});function WorstProblem(){let{data,error}=useApi("grid"),grid2=data,health=useHealthProblems(),alerts=useAlerts();if(error)return html`<${State} state="unknown">Problems unknown<//>`;
+if(!grid2||!health||!alerts)return null;let[first,...others]=entriesOf(grid2.problems,health,alerts);if(!first)return html`<${State} state="ok">No problems<//>`;let worst=withConsequences(first).reduce(
+(a3,b2)=>gravity(b2)>gravity(a3)?b2:a3);return html`<${State} state=${worst.state}><span class="truncate">${worst.title}${others.length>0&&`, and ${others.length} more`}</span><//>`}function Screen({view,
+screen}){let[ref,width]=useWidth(),graphs=view.graphs.slice(screen*perScreen,(screen+1)*perScreen),columns2=graphs.length>2&&width>800?2:1,height=Math.max(100,Math.floor((innerHeight-room.bar)/Math.ceil(
+graphs.length/columns2))-room.card);return html`<div ref=${ref} class="cards" style=${{gridTemplateColumns:`repeat(${columns2}, minmax(0, 1fr))`}}>
     ${graphs.length===0&&html`<${Empty} title="This view has no graphs" />`}
     <${ViewGraphs} graphs=${graphs} commonAxis=${view.common_y_axis} height=${height} />
   </div>`}function WallPage(){let query2=useQuery(),range2=useRange(),vn=query2.get("vn"),seconds=Math.min(Math.max(1,Number(query2.get("timeout"))||usualSeconds),86400),list=useApi(vn?null:"views"),names=vn?
@@ -1751,7 +1890,7 @@ by}:{turn:place2.turn+by,screen:by>0?0:1/0})}y2(()=>{let timer=paused?void 0:set
       ${()=>name?html`<${Screen} view=${view.data} screen=${screen} />`:html`<${Empty} title="No views to show">Save some graphs to a view first.<//>`}
     <//>
   </div>`}var perScreen,usualSeconds,room,init_wall=__esm({"pages/views/wall.js"(){"use strict";init_controls();init_feedback();init_icon();init_limited();init_problems();init_state();init_clock();init_dom();
-init_format();init_router();init_use_api();init_use_layout();init_model();init_view_graphs();perScreen=4,usualSeconds=30,room={bar:84,card:118}}});function mergeFields(base,mine,theirs){let merged={...mine},clashes={};for(let[name,value]of Object.entries(theirs))value===base[name]||value===mine[name]||((mine[name]===base[name]?merged:clashes)[name]=
+init_format();init_router();init_use_api();init_use_layout();init_model2();init_view_graphs();perScreen=4,usualSeconds=30,room={bar:84,card:118}}});function mergeFields(base,mine,theirs){let merged={...mine},clashes={};for(let[name,value]of Object.entries(theirs))value===base[name]||value===mine[name]||((mine[name]===base[name]?merged:clashes)[name]=
 value);return{merged,clashes}}var init_merge=__esm({"pages/events/merge.js"(){"use strict"}});function typedTime(fields,name){let text=fields[name].trim(),time=shortNumber.test(text)?null:parseTime(text,currentTime(),zone());if(time!==null)return time;throw new FieldError(name,`\u201C${text}\u201D \
 is not a time. Write \u201Cnow\u201D, \u201C08:30\u201D, \u201C-10 min\u201D or \u201C2027-01-31 14:05\u201D.`)}async function rivalOf({id,revision:revision2},refusal2){if(id&&hasStatus(refusal2,404))
 return null;let current=id&&hasStatus(refusal2,409)&&await request(apiUrl("event",{id}));if(!current||current.revision===revision2)throw refusal2;return current}function EventDialog({event,onSaved,onClose}){
@@ -1780,7 +1919,7 @@ event,refusal2);if(!rival)return;throw setEvent(rival),new Error("Someone else h
   <//>`}var shortNumber,fieldsOf,init_dialogs2=__esm({"pages/events/dialogs.js"(){"use strict";init_controls();init_dialog();init_api();init_calendar();init_clock();init_dom();init_time_text();init_use_action();
 init_use_api();init_merge();shortNumber=/^\d{1,8}$/;fieldsOf=({summary="",start,end,cluster="",host_regex="",description=""})=>({summary,start:start?exactText(start,zone()):"now",end:end?exactText(end,
 zone()):"",cluster,host_regex,description})}});var events_exports={};__export(events_exports,{default:()=>EventsPage});function EventRow({event,onEdit}){let now=useNow(),{kind,start,cluster:c3,host:h3,hosts}=event,lasting=kind==="down"&&event.end===
-null,end=event.end??(lasting?now:start),named=hosts.length>1&&hosts.length<=mostNamedHosts?hosts.map(exactly).join("|"):null,around2=spanParams(start-context,Math.max(start,Math.min(now,end+context))),
+null,end=event.end??(lasting?now:start),named=hosts.length>1&&hosts.length<=mostNamedHosts?hosts.map(exactly).join("|"):null,around2=spanParams(start-context2,Math.max(start,Math.min(now,end+context2))),
 scope=[c3,event.host_regex&&`hosts matching ${event.host_regex}`].filter(Boolean).join(" \xB7 "),graphs=!c3&&event.host_regex?{page:"explore",hreg:event.host_regex,mreg:"^load_one$"}:{c:c3,h:h3,host_regex:named??
 event.host_regex};return html`<li>
     <time>${formatTime(start)}</time>
@@ -1793,16 +1932,16 @@ event.host_regex};return html`<li>
     <div class="event-actions">
       ${kind==="user"&&onEdit&&html`<button type="button" class="link" onClick=${()=>onEdit({event})}>Edit</button>
         <button type="button" class="link" onClick=${()=>onEdit({event,deleting:!0})}>Delete</button>`}
-      ${start<now&&html`<a href=${changesHref(start,Math.max(end,Math.min(start+context,now)),{c:c3,h:h3,hreg:event.host_regex})}>What changed?</a>`}
+      ${start<now&&html`<a href=${changesHref(start,Math.max(end,Math.min(start+context2,now)),{c:c3,h:h3,hreg:event.host_regex})}>What changed?</a>`}
     </div>
   </li>`}function EventsPage(){let query2=useQuery(),range2=useRange(),editable=useSession().can_edit,[editing,setEditing]=s2(null),result=useHistory("events",{c:query2.get("c"),h:query2.get("h"),limit:5e3}),
 later=useHistory(range2.past?null:"events",{c:query2.get("c"),h:query2.get("h")},{range:{...range2,start:range2.end+1,end:range2.end+longestRange}}),kind=query2.get("kind")??"",pattern=readPattern(query2.
 get("filter")??""),isWanted=event=>(!kind||event.kind===kind)&&[event.summary,event.description,event.cluster].some(text=>pattern?.test(text??"")??!0),table=rows=>html`<ul class="card flush events">
-    ${rows.slice(0,mostRows4).map(event=>html`<${EventRow} key=${event.id} event=${event} onEdit=${editable?setEditing:void 0} />`)}
+    ${rows.slice(0,mostRows5).map(event=>html`<${EventRow} key=${event.id} event=${event} onEdit=${editable?setEditing:void 0} />`)}
   </ul>`,upcoming=foldEvents((later.data?.events??[]).filter(event=>event.start>range2.end&&isWanted(event)));function reveal(event){let[before,after2]=[(event.end??event.start)<range2.start,range2.past&&
-event.start>range2.end];(before||after2)&&setQuery(spanParams(event.start-context,(event.end??event.start)+context)),isWanted(event)||setQuery({kind:null,filter:null})}function list({events,more,broken}){
+event.start>range2.end];(before||after2)&&setQuery(spanParams(event.start-context2,(event.end??event.start)+context2)),isWanted(event)||setQuery({kind:null,filter:null})}function list({events,more,broken}){
 let rows=foldEvents(events.filter(isWanted)).reverse();return html`<${BrokenFiles} files=${broken} />
-      ${(more||rows.length>mostRows4)&&html`<${Notice}>Only the newest ${formatCount(Math.min(rows.length,mostRows4))} are listed. Choose a shorter range to see the others.<//>`}
+      ${(more||rows.length>mostRows5)&&html`<${Notice}>Only the newest ${formatCount(Math.min(rows.length,mostRows5))} are listed. Choose a shorter range to see the others.<//>`}
       ${rows.length===0?html`<${Empty} title=${events.length?"No event matches":"No events in this range"}>
             Outages and reboots are added by themselves. Add a note for anything else that explains a graph, such as a release.
           <//>`:table(rows)}`}let tools=html`<${FilterField} param="filter" label="Filter events" />
@@ -1811,9 +1950,9 @@ let rows=foldEvents(events.filter(isWanted)).reverse();return html`<${BrokenFile
     ${upcoming.length>0&&html`<${Section} title="Upcoming">${table(upcoming)}<//>`}
     <${Section} title="Newest first" tools=${tools}><${Loaded} result=${result} what="the events">${list}<//><//>
     ${editing&&html`<${editing.deleting?DeleteEvent:EventDialog} event=${editing.event} onSaved=${reveal} onClose=${()=>setEditing(null)} />`}
-  <//>`}var kinds,context,mostNamedHosts,mostRows4,init_events2=__esm({"pages/events/index.js"(){"use strict";init_time_surface();init_broken_files();init_controls();init_feedback();init_filter_field();
+  <//>`}var kinds,context2,mostNamedHosts,mostRows5,init_events2=__esm({"pages/events/index.js"(){"use strict";init_time_surface();init_broken_files();init_controls();init_feedback();init_filter_field();
 init_icon();init_page();init_state();init_events();init_calendar();init_clock();init_dom();init_format();init_pattern();init_range();init_router();init_session();init_use_api();init_dialogs2();kinds=[
-{value:"",label:"All"},{value:"user",label:"Notes"},{value:"down",label:"Outages"},{value:"reboot",label:"Reboots"}],context=1800,mostNamedHosts=100,mostRows4=500}});function Table({label,columns:columns2,numbersFrom,children}){return html`<div class="card flush scroll-x" role="region" aria-label=${label} tabindex="0">
+{value:"",label:"All"},{value:"user",label:"Notes"},{value:"down",label:"Outages"},{value:"reboot",label:"Reboots"}],context2=1800,mostNamedHosts=100,mostRows5=500}});function Table({label,columns:columns2,numbersFrom,children}){return html`<div class="card flush scroll-x" role="region" aria-label=${label} tabindex="0">
     <table class="table">
       <thead><tr>${columns2.map((name,i3)=>html`<th class=${i3>=numbersFrom?"number":""}>${name}</th>`)}</tr></thead>
       <tbody>${children}</tbody>
@@ -1884,11 +2023,11 @@ Report on ${params.c}`:"Report"} timed=${month===byRange}>
 init_router();init_time_text();init_use_api();init_tables();monthsOffered=25,byRange="range"}});function forecast({watched,full_at:fullAt},now){if(!watched)return{label:"Full",value:"Not known yet",note:"That takes ten minutes of watching"};let note=`at the rate of the last ${formatDuration(watched)}`;
 return{label:"Full",value:fullAt?`In ${formatDuration(Math.max(fullAt-now,0))}`:"Not filling",note}}function Shares({label,heading,shares}){return html`<${Table} label=${label} columns=${[heading,"His\
 tory","RRD files","Total"]} numbersFrom=${1}>
-    ${shares.map(({cluster:c3,host:h3,history:history2,rrds})=>html`<tr>
+    ${shares.map(({cluster:c3,host:h3,history:history3,rrds})=>html`<tr>
         <th scope="row"><a href=${href({c:c3,h:h3})}>${h3??c3}</a> ${h3&&html`<span class="muted">in ${c3}</span>`}</th>
-        ${[history2,rrds,history2+rrds].map(value=>html`<td class="number">${bytes(value)}</td>`)}
+        ${[history3,rrds,history3+rrds].map(value=>html`<td class="number">${bytes(value)}</td>`)}
       </tr>`)}
-  <//>`}function DiskSection({use:{measured,clusters,hosts,other,disks},now}){let taken=clusters.reduce((sum,{history:history2,rrds})=>sum+history2+rrds,other),figures=[{label:"Taken",value:bytes(taken),
+  <//>`}function DiskSection({use:{measured,clusters,hosts,other,disks},now}){let taken=clusters.reduce((sum,{history:history3,rrds})=>sum+history3+rrds,other),figures=[{label:"Taken",value:bytes(taken),
 note:`${bytes(other)} is new samples and other state`},...disks.flatMap(disk=>[{label:`Free for ${disk.holds}`,value:bytes(disk.free),note:`of ${bytes(disk.total)}`},forecast(disk,now)])];return html`<${Section} title="Disk" note="Measured at ${formatTime(
 measured)}">
     <${Figures} figures=${figures} />
@@ -1985,12 +2124,12 @@ moment=kind==="election"||kind==="reboot";return html`<li onPointerEnter=${()=>c
       <p>${keepUnits(text)} ${end===null&&html`<${Ongoing} start=${start} />`}</p>
       ${hosts.length>0&&html`<div class="graphs">
           <span class="muted">Graphs:</span>
-          ${hosts.map(({cluster,host})=>html`<a href=${href({c:cluster,h:host,...around([incident],marginSeconds2)})}>${shortName(host)}</a>`)}
+          ${hosts.map(({cluster,host})=>html`<a href=${href({c:cluster,h:host,...around([incident],marginSeconds2)})}>${shortName2(host)}</a>`)}
         </div>`}
     </div>
   </li>`}function Ongoing({start}){let[now,setNow]=s2(currentTime());return y2(()=>{let timer=setInterval(()=>setNow(currentTime()),1e3);return()=>clearInterval(timer)},[]),html`<span class="tag ongoing">${formatDuration(
 now-start)} so far</span>`}var marginSeconds2,longestSeconds,keepUnits,init_incidents=__esm({"pages/health/incidents.js"(){"use strict";init_time_surface();init_state();init_clock();init_dom();init_format();
-init_range();init_router();init_model();marginSeconds2=900,longestSeconds=7200,keepUnits=text=>text.replace(/(\d) (s|min|h|d)\b/g,"$1\xA0$2")}});function Deed({label,act,flags}){let session2=useSession(),{busy,problem,run}=useAction();if(session2.can_edit)return html`<button type="button" class="button danger" disabled=${busy} onClick=${()=>run(
+init_range();init_router();init_model2();marginSeconds2=900,longestSeconds=7200,keepUnits=text=>text.replace(/(\d) (s|min|h|d)\b/g,"$1\xA0$2")}});function Deed({label,act,flags}){let session2=useSession(),{busy,problem,run}=useAction();if(session2.can_edit)return html`<button type="button" class="button danger" disabled=${busy} onClick=${()=>run(
 act)}>${label}</button>
       ${problem&&html`<p class="error" role="alert">${problem}</p>`}`;let words=Object.entries(flags).flatMap(([name,value])=>value?`--${name}${value===!0?"":`=${shellWord(value)}`}`:[]);return html`<p>${session2.
 login==="password"&&!session2.user?"Log in, or run":"Run"} this on gmetad's machine:</p>
@@ -2026,12 +2165,12 @@ map(member=>partOf(member,group))));return html`${many&&html`<div class="matrix-
     </div>
     <ul class="lanes-legend" aria-label="Key">
       ${Object.entries(parts).map(([part,name])=>used.has(part)&&html`<li><${Glyph} part=${part} />${name}</li>`)}
-    </ul>`}function leaderCounts(groups){return[...Map.groupBy(groups,({leader})=>leader??"")].filter(([name])=>name).sort(([a3],[b2])=>byName(a3,b2)).map(([name,{length}])=>`${shortName(name)} leads ${length}`).
-join(" \xB7 ")}function Table2({groups,members,brief}){let upright2=(brief||members.length>fewMembers)&&members.some(name=>shortName(name).length>3);return html`<table class="matrix">
+    </ul>`}function leaderCounts(groups){return[...Map.groupBy(groups,({leader})=>leader??"")].filter(([name])=>name).sort(([a3],[b2])=>byName(a3,b2)).map(([name,{length}])=>`${shortName2(name)} leads\
+ ${length}`).join(" \xB7 ")}function Table2({groups,members,brief}){let upright2=(brief||members.length>fewMembers)&&members.some(name=>shortName2(name).length>3);return html`<table class="matrix">
     <thead>
       <tr>
         <th scope="col">Group</th>
-        ${members.map(name=>html`<th scope="col" class="member ${upright2?"upright":""}" title=${name}><span>${shortName(name)}</span></th>`)}
+        ${members.map(name=>html`<th scope="col" class="member ${upright2?"upright":""}" title=${name}><span>${shortName2(name)}</span></th>`)}
         <th scope="col" class="number">Term</th>
         <th scope="col" class="number">Can lose</th>
         ${!brief&&html`<th scope="col" class="why">Verdict</th>`}
@@ -2053,48 +2192,49 @@ Boolean).join(", ");return html`<td class="member ${member.state==="up"&&member.
     <${Glyph} part=${part} /><span class="visually-hidden">${words}</span>
     ${!brief&&member.lag&&member.lag>=leastLag?html`<small aria-hidden="true">−${formatValue(member.lag)}</small>`:null}
   </td>`}var rowsInTable,tablePixels,memberPixels,mostGroups,fewMembers,parts,init_matrix=__esm({"pages/health/matrix.js"(){"use strict";init_controls();init_state();init_dom();init_format();init_pattern();
-init_use_layout();init_model();rowsInTable=16,tablePixels=250,memberPixels=26,mostGroups=300,fewMembers=5,parts={leader:"Leader",follower:"Follower",candidate:"Candidate",learner:"Learner",voter:"Vote\
-r",deposed:"Claims to lead",down:"Down",unknown:"Unknown"}}});function conditionOf({state,heard},found,member){let[answers,refuses]=[found.includes("answers"),found.includes("refuses")];return member?.fault==="starting"?"starting":!heard&&answers?member?"agent_s\
-ilent":"no_agent":!heard&&!refuses?state==="down"?"machine_silent":"unreached":!heard||state==="down"?answers&&!refuses?"hung":"process_down":state==="up"?"up":"unknown"}function linkOf(a3,b2,there,back){
+init_use_layout();init_model2();rowsInTable=16,tablePixels=250,memberPixels=26,mostGroups=300,fewMembers=5,parts={leader:"Leader",follower:"Follower",candidate:"Candidate",learner:"Learner",voter:"Vot\
+er",deposed:"Claims to lead",down:"Down",unknown:"Unknown"}}});function conditionOf2({state,heard},found,member){let[answers,refuses]=[found.includes("answers"),found.includes("refuses")];return member?.fault==="starting"?"starting":!heard&&answers?member?"agent_\
+silent":"no_agent":!heard&&!refuses?state==="down"?"machine_silent":"unreached":!heard||state==="down"?answers&&!refuses?"hung":"process_down":state==="up"?"up":"unknown"}function linkOf(a3,b2,there,back){
 let link=(kind,forward=!0)=>[{kind,from:forward?a3:b2,to:forward?b2:a3}];return!there&&!back?[]:there!=="silent"&&back!=="silent"?there==="refuses"||back==="refuses"?link("refused",there==="refuses"):
 link("open"):there&&back&&there!==back?link("one-way",back==="silent"):link([a3,b2].some(isSilent)?"dead":"cut")}function graphOf({members:peers,sides},members){let attempts=attemptsOf(peers),found=Map.
 groupBy(attempts,({to})=>to),known2=new Map(members.map(member=>[member.name,member])),sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,Math.min(i3,mostSides-1)]))),blocked=attempts.
 filter(({from,to,outcome})=>outcome==="silent"&&sideOf.get(from)===sideOf.get(to)),[senders,receivers]=[new Set(blocked.map(({from})=>from)),new Set(blocked.map(({to})=>to))],single=peers.map(peer=>({
-name:peer.name,side:sideOf.get(peer.name)??mostSides,condition:conditionOf(peer,found.get(peer.name)?.map(({outcome})=>outcome)??[],known2.get(peer.name))})).sort((a3,b2)=>a3.side-b2.side||byName(a3.name,
-b2.name)),nodes=[...Map.groupBy(single,({name,side,condition})=>peers.length<=mostApart?name:`${side} ${condition} ${senders.has(name)} ${receivers.has(name)}`).values()].map(group=>({...group[0],names:group.
-map(({name})=>name)})),placeOf=new Map(nodes.flatMap(({names},i3)=>names.map(name=>[name,i3]))),between=Map.groupBy(attempts,({from,to})=>`${placeOf.get(from)} ${placeOf.get(to)}`),worst=(from,to)=>["\
-silent","refuses","answers"].find(outcome=>between.get(`${from} ${to}`)?.some(attempt=>attempt.outcome===outcome)),links=nodes.flatMap((a3,i3)=>nodes.flatMap((b2,j3)=>i3<j3?linkOf(a3,b2,worst(i3,j3),worst(
-j3,i3)):[]));return{nodes,links}}function labeller(names){let short=new Set(names.map(shortName)),distinct=short.size===names.length;if(names.length<2||distinct&&[...short].every(({length})=>length<=longestLabel))
-return shortName;let wordsOf=name=>(distinct?shortName(name):name).split(/(?=[-._:@])/),all=names.map(wordsOf),differ=at=>all.some(words=>words.at(at)!==all[0].at(at)),most=Math.min(...all.map(({length})=>length))-
-1,[head,tail]=[0,0];for(;head<most&&!differ(head);)head++;for(;head+tail<most&&!differ(-1-tail);)tail++;return name=>`${head?"\u2026":""}${wordsOf(name).slice(head,-tail||void 0).join("")}${tail?"\u2026":
-""}`}function findingsOf({members:peers,sides},nodes){let sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,i3]))),attempts=attemptsOf(peers),outcomes=new Map(attempts.map(({from,to,
-outcome})=>[`${from}\0${to}`,outcome])),failed=attempts.filter(({to,outcome})=>outcome==="silent"&&sideOf.has(to)),back=({from,to})=>outcomes.get(`${to}\0${from}`),oneWay=failed.filter(attempt=>(back(
-attempt)??"silent")!=="silent"),within=failed.filter(attempt=>sideOf.get(attempt.from)===sideOf.get(attempt.to)),findings=[...sides.length>1?[`The network is cut into ${formatCount(sides.length)} side\
-s.`]:[],...byTargets(oneWay).map(([from,to])=>`One way only: ${from} cannot reach ${to}, though the way back works.`),...byTargets(within.filter(attempt=>back(attempt)==="silent"&&attempt.from<attempt.
-to)).map(([from,to])=>`The network is cut between ${from} and ${to}, but others join them.`),...byTargets(within.filter(attempt=>!back(attempt))).map(([from,to])=>`${from} cannot reach ${to}.`),...[...Map.
-groupBy(nodes,({condition})=>condition)].filter(([condition])=>condition!=="up").map(([condition,group])=>`${who(group.flatMap(({names})=>names))}: ${conditions[condition].meaning}.`)];if(findings.length>
-0)return findings;let answered=attempts.filter(({outcome})=>outcome==="answers").length;return answered===peers.length*(peers.length-1)?["Every member reaches every other."]:answered===attempts.length?
-["Every connection that agents try is answered."]:[`${formatCount(answered)} of the ${plural(attempts.length,"connection")} that agents try are answered.`]}function byTargets(attempts){let each=[...Map.
-groupBy(attempts,({from})=>from)].map(([from,own])=>({from,targets:own.map(({to})=>to)}));return[...Map.groupBy(each,({targets})=>targets.join("\0")).values()].map(group=>[who(group.map(({from})=>from)),
-who(group[0].targets)])}function viewFrom({members:peers},{names,condition}){let own=attemptsOf(peers.filter(({name})=>names.includes(name))),clause=(wanted,words)=>{let others=own.filter(({outcome})=>outcome===
-wanted).map(({to})=>to);return others.length>0&&`${words} ${who(others,mostApart)}`},clauses=[conditions[condition].meaning,clause("answers","answered by"),clause("refuses","refused by"),clause("silen\
-t","no answer from")];return`${who(names,50)}: ${clauses.filter(Boolean).join("; ")||"no peer is tried from there"}.`}function holdingOf({members:names,quorum},groups){if(groups.length===0)return quorum?
-"Majority":"No majority";let votersOf=({members=[]})=>members.filter(({role})=>role!=="learner");if(groups.length===1||groups.some(group=>votersOf(group).length!==group.voters))return quorum?"Has quor\
-um":"No quorum";let held=groups.filter(group=>2*votersOf(group).filter(({name,state})=>state!=="down"&&names.includes(name)).length>votersOf(group).length);if(held.length===0||held.length===groups.length)
-return held.length?"Has quorum":"No quorum";let named=held.map(({group})=>group);return`Quorum of ${held.length<=2?listOf(named,2):`${formatCount(held.length)} of ${plural(groups.length,"group")}`}`}var mostApart,
-longestLabel,mostSides,conditions,attemptsOf,isSilent,who,init_reach=__esm({"pages/health/reach.js"(){"use strict";init_pattern();init_units2();init_model();mostApart=9,longestLabel=14,mostSides=4,conditions=
-{up:{state:"up",label:"",meaning:""},no_agent:{state:"up",label:"no agent",meaning:"the port answers, but no agent reports from there"},agent_silent:{state:"stale",label:"agent silent",meaning:"the po\
-rt answers, but gmetad does not hear the agent"},unknown:{state:"unknown",label:"unknown",meaning:"the agent is heard, but cannot tell how the process is"},starting:{state:"unknown",label:"starting",meaning:"\
-the process is still starting"},hung:{state:"down",label:"not working",meaning:"the port is open, but the process does not work"},process_down:{state:"down",label:"process down",meaning:"the process i\
-s down, but the machine is up"},machine_silent:{state:"down",label:"machine silent",meaning:"the machine is dead, or cut off from its peers and from gmetad"},unreached:{state:"unknown",label:"no answe\
-r",meaning:"nothing answers, which may be a firewall or a dead machine"}},attemptsOf=peers=>peers.filter(({heard})=>heard).flatMap(peer=>["answers","refuses","silent"].flatMap(outcome=>(peer[outcome]??
-[]).map(to=>({from:peer.name,to,outcome}))));isSilent=({condition})=>condition==="machine_silent"||condition==="unreached";who=(names,most=5)=>listOf([...new Set(names)].sort(byName).map(shortName),most)}});function layOut(nodes,width){let sides=[...new Set(nodes.map(({side})=>side))],gap3=sides.length>1?sideGap:0,step=2*Math.PI/(nodes.length+gap3*sides.length),first=nodes.filter(({side})=>side===sides[0]).
+name:peer.name,side:sideOf.get(peer.name)??mostSides,condition:conditionOf2(peer,found.get(peer.name)?.map(({outcome})=>outcome)??[],known2.get(peer.name))})).sort((a3,b2)=>a3.side-b2.side||byName(a3.
+name,b2.name)),nodes=[...Map.groupBy(single,({name,side,condition})=>peers.length<=mostApart?name:`${side} ${condition} ${senders.has(name)} ${receivers.has(name)}`).values()].map(group=>({...group[0],
+names:group.map(({name})=>name)})),placeOf=new Map(nodes.flatMap(({names},i3)=>names.map(name=>[name,i3]))),between=Map.groupBy(attempts,({from,to})=>`${placeOf.get(from)} ${placeOf.get(to)}`),worst=(from,to)=>[
+"silent","refuses","answers"].find(outcome=>between.get(`${from} ${to}`)?.some(attempt=>attempt.outcome===outcome)),links=nodes.flatMap((a3,i3)=>nodes.flatMap((b2,j3)=>i3<j3?linkOf(a3,b2,worst(i3,j3),
+worst(j3,i3)):[]));return{nodes,links}}function labeller(names){let short=new Set(names.map(shortName2)),distinct=short.size===names.length;if(names.length<2||distinct&&[...short].every(({length})=>length<=
+longestLabel))return shortName2;let wordsOf=name=>(distinct?shortName2(name):name).split(/(?=[-._:@])/),all=names.map(wordsOf),differ=at=>all.some(words=>words.at(at)!==all[0].at(at)),most=Math.min(...all.
+map(({length})=>length))-1,[head,tail]=[0,0];for(;head<most&&!differ(head);)head++;for(;head+tail<most&&!differ(-1-tail);)tail++;return name=>`${head?"\u2026":""}${wordsOf(name).slice(head,-tail||void 0).
+join("")}${tail?"\u2026":""}`}function findingsOf({members:peers,sides},nodes){let sideOf=new Map(sides.flatMap((side,i3)=>side.members.map(name=>[name,i3]))),attempts=attemptsOf(peers),outcomes=new Map(
+attempts.map(({from,to,outcome})=>[`${from}\0${to}`,outcome])),failed=attempts.filter(({to,outcome})=>outcome==="silent"&&sideOf.has(to)),back=({from,to})=>outcomes.get(`${to}\0${from}`),oneWay=failed.
+filter(attempt=>(back(attempt)??"silent")!=="silent"),within=failed.filter(attempt=>sideOf.get(attempt.from)===sideOf.get(attempt.to)),findings=[...sides.length>1?[`The network is cut into ${formatCount(
+sides.length)} sides.`]:[],...byTargets(oneWay).map(([from,to])=>`One way only: ${from} cannot reach ${to}, though the way back works.`),...byTargets(within.filter(attempt=>back(attempt)==="silent"&&attempt.
+from<attempt.to)).map(([from,to])=>`The network is cut between ${from} and ${to}, but others join them.`),...byTargets(within.filter(attempt=>!back(attempt))).map(([from,to])=>`${from} cannot reach ${to}\
+.`),...[...Map.groupBy(nodes,({condition})=>condition)].filter(([condition])=>condition!=="up").map(([condition,group])=>`${who(group.flatMap(({names})=>names))}: ${conditions[condition].meaning}.`)];
+if(findings.length>0)return findings;let answered=attempts.filter(({outcome})=>outcome==="answers").length;return answered===peers.length*(peers.length-1)?["Every member reaches every other."]:answered===
+attempts.length?["Every connection that agents try is answered."]:[`${formatCount(answered)} of the ${plural(attempts.length,"connection")} that agents try are answered.`]}function byTargets(attempts){
+let each=[...Map.groupBy(attempts,({from})=>from)].map(([from,own])=>({from,targets:own.map(({to})=>to)}));return[...Map.groupBy(each,({targets})=>targets.join("\0")).values()].map(group=>[who(group.map(
+({from})=>from)),who(group[0].targets)])}function viewFrom({members:peers},{names,condition}){let own=attemptsOf(peers.filter(({name})=>names.includes(name))),clause=(wanted,words)=>{let others=own.filter(
+({outcome})=>outcome===wanted).map(({to})=>to);return others.length>0&&`${words} ${who(others,mostApart)}`},clauses=[conditions[condition].meaning,clause("answers","answered by"),clause("refuses","ref\
+used by"),clause("silent","no answer from")];return`${who(names,50)}: ${clauses.filter(Boolean).join("; ")||"no peer is tried from there"}.`}function holdingOf({members:names,quorum},groups){if(groups.
+length===0)return quorum?"Majority":"No majority";let votersOf=({members=[]})=>members.filter(({role})=>role!=="learner");if(groups.length===1||groups.some(group=>votersOf(group).length!==group.voters))
+return quorum?"Has quorum":"No quorum";let held=groups.filter(group=>2*votersOf(group).filter(({name,state})=>state!=="down"&&names.includes(name)).length>votersOf(group).length);if(held.length===0||held.
+length===groups.length)return held.length?"Has quorum":"No quorum";let named=held.map(({group})=>group);return`Quorum of ${held.length<=2?listOf(named,2):`${formatCount(held.length)} of ${plural(groups.
+length,"group")}`}`}var mostApart,longestLabel,mostSides,conditions,attemptsOf,isSilent,who,init_reach=__esm({"pages/health/reach.js"(){"use strict";init_pattern();init_units2();init_model2();mostApart=
+9,longestLabel=14,mostSides=4,conditions={up:{state:"up",label:"",meaning:""},no_agent:{state:"up",label:"no agent",meaning:"the port answers, but no agent reports from there"},agent_silent:{state:"st\
+ale",label:"agent silent",meaning:"the port answers, but gmetad does not hear the agent"},unknown:{state:"unknown",label:"unknown",meaning:"the agent is heard, but cannot tell how the process is"},starting:{
+state:"unknown",label:"starting",meaning:"the process is still starting"},hung:{state:"down",label:"not working",meaning:"the port is open, but the process does not work"},process_down:{state:"down",label:"\
+process down",meaning:"the process is down, but the machine is up"},machine_silent:{state:"down",label:"machine silent",meaning:"the machine is dead, or cut off from its peers and from gmetad"},unreached:{
+state:"unknown",label:"no answer",meaning:"nothing answers, which may be a firewall or a dead machine"}},attemptsOf=peers=>peers.filter(({heard})=>heard).flatMap(peer=>["answers","refuses","silent"].flatMap(
+outcome=>(peer[outcome]??[]).map(to=>({from:peer.name,to,outcome}))));isSilent=({condition})=>condition==="machine_silent"||condition==="unreached";who=(names,most=5)=>listOf([...new Set(names)].sort(
+byName).map(shortName2),most)}});function layOut(nodes,width){let sides=[...new Set(nodes.map(({side})=>side))],gap3=sides.length>1?sideGap:0,step=2*Math.PI/(nodes.length+gap3*sides.length),first=nodes.filter(({side})=>side===sides[0]).
 length,start=sides.length>1||first===2?Math.PI-(sides.length>1?step*(first-1)/2:0):-Math.PI/2,tall=nodes.length===1?0:24+13*nodes.length,wide=Math.min(Math.max(width/2-margin2.x,56,10*nodes.length),widestRing,
 1.5*tall),angles=nodes.map(({side},i3)=>start+step*(i3+gap3*sides.indexOf(side))),heights=angles.map(angle=>tall*Math.sin(angle)),edge=sign2=>Math.max(...angles.map((angle,i3)=>sign2*heights[i3]+(sign2*
 Math.sin(angle)>upright?margin2.y:30))),top=edge(-1),places=new Map(nodes.map((node,i3)=>[node,{x:width/2+wide*Math.cos(angles[i3]),y:top+heights[i3],angle:angles[i3]}]));return{placeOf:node=>places.get(
 node),height:top+edge(1)}}function quarterOf(angle){return Math.abs(Math.sin(angle))>upright?Math.sin(angle)<0?"above":"below":Math.cos(angle)<0?"left":"right"}function Sides({network:{sides,members:peers},
 groups}){let named=sides.length>mostSides?sides.slice(0,mostSides-1):sides,rest=sides.slice(named.length),dead=new Set(peers.filter(({state})=>state==="down").map(({name})=>name));function describe({members,
-quorum,serving}){let running=members.filter(name=>!dead.has(name)).sort(byName),down=members.length-running.length;return[listOf(running.map(shortName),5),down&&`${formatCount(down)} down`,serving&&(quorum?
+quorum,serving}){let running=members.filter(name=>!dead.has(name)).sort(byName),down=members.length-running.length;return[listOf(running.map(shortName2),5),down&&`${formatCount(down)} down`,serving&&(quorum?
 "serving":"still serving")]}return html`<ul class="sides" aria-label="Sides of the network">
     ${named.map(side=>html`<li class=${toneOf(stateOfSide(side,sides.length))}>
         <b><${StateIcon} state=${stateOfSide(side,sides.length)} />${holdingOf(side,groups)}</b>
@@ -2150,7 +2290,7 @@ t"?x3:width-x3)-nodeRadius-10,room2=quarter==="left"||quarter==="right"?beside:c
       ${label&&html`<small>${label}</small>`}
     </div>
   </div>`}var nodeRadius,margin2,widestRing,upright,sideGap,mostCrosses,mostFindings,linkNames,stateOfSide,init_network=__esm({"pages/health/network.js"(){"use strict";init_name();init_state();init_dom();
-init_format();init_pattern();init_use_layout();init_model();init_reach();nodeRadius=15,margin2={x:104,y:58},widestRing=170,upright=.8,sideGap=.7,mostCrosses=6,mostFindings=6,linkNames={open:"Reaches",
+init_format();init_pattern();init_use_layout();init_model2();init_reach();nodeRadius=15,margin2={x:104,y:58},widestRing=170,upright=.8,sideGap=.7,mostCrosses=6,mostFindings=6,linkNames={open:"Reaches",
 refused:"Port refuses","one-way":"This way only",cut:"Cut",dead:"No answer"};stateOfSide=({quorum},count)=>quorum?"ok":count>1?"split":"unavailable"}});function shownState(problem){return problem.kind!=="host"?problem.state:hasCause(problem,"hosts_stale")?"stale":"down"}function HealthProblems({report:report2,until}){let all=report2.problems.flatMap(
 withConsequences);function row2(problem){let{kind,cluster,instance,groups,title,reason,since,hosts=[],consequences}=problem,state=shownState(problem),network=report2.networks.find(ofSystem(problem));return html`<li key="${kind} ${title} ${groups} ${kind===
 "data_loss"&&since}">
@@ -2162,7 +2302,7 @@ withConsequences);function row2(problem){let{kind,cluster,instance,groups,title,
       ${kind==="data_loss"&&!until&&html`<div><${Acknowledge} cluster=${cluster} instance=${instance} /></div>`}
       ${consequences&&html`<ul class="consequences" aria-label="Consequences">${consequences.map(row2)}</ul>`}
     </li>`}return html`<ul class="health-problems">${report2.problems.map(row2)}</ul>`}var init_problems2=__esm({"pages/health/problems.js"(){"use strict";init_problems();init_state();init_dom();init_format();
-init_actions();init_model();init_network()}});function Moment({report:report2,past}){let until=past?report2.time:void 0,systems=[...Map.groupBy([...report2.partitions,...report2.raft],({cluster,instance})=>JSON.stringify([cluster,instance]))].sort(
+init_actions();init_model2();init_network()}});function Moment({report:report2,past}){let until=past?report2.time:void 0,systems=[...Map.groupBy([...report2.partitions,...report2.raft],({cluster,instance})=>JSON.stringify([cluster,instance]))].sort(
 ([,a3],[,b2])=>worstGravity(b2)-worstGravity(a3)),troubled=report2.nodes.filter(({hosts})=>hosts?.length);return html`<div class="moment">
     ${systems.map(([key,verdicts])=>html`<${SystemCard} key=${key} verdicts=${verdicts} report=${report2} until=${until} />`)}
     ${troubled.map(nodes=>html`<${NodesCard} key=${nodes.cluster} nodes=${nodes} report=${report2} until=${until} />`)}
@@ -2189,7 +2329,7 @@ networks.find(ofSystem(verdicts[0])),worst=verdicts.reduce((a3,b2)=>gravity(b2)>
       </div>
     </div>
   </article>`}function backupsOf({safe,under_replicated:short}){return short?`${formatCount(short)} short`:safe===null?null:safe?"in place":"missing"}function Store2({store,until}){let owners=(store.members??
-[]).toSorted((a3,b2)=>gravity(b2)-gravity(a3)).slice(0,mostListed),most=Math.max(...owners.map(({owned})=>owned??0),1),unlisted=(store.members?.length??0)-owners.length,figures={Partitions:store.total,
+[]).toSorted((a3,b2)=>gravity(b2)-gravity(a3)).slice(0,mostListed2),most=Math.max(...owners.map(({owned})=>owned??0),1),unlisted=(store.members?.length??0)-owners.length,figures={Partitions:store.total,
 Backups:backupsOf(store),"Without owner":store.unavailable,Migrating:store.migrating};return html`${store.reason&&html`<p>${store.reason}</p>`}
     ${Object.values(figures).some(value=>value!==null)&&html`<dl class="store-figures">
         ${Object.entries(figures).map(([name,value])=>html`<div><dt>${name}</dt><dd>${value===null?html`<span class="muted">unknown</span>`:typeof value=="number"?formatCount(value):value}</dd></div>`)}
@@ -2200,13 +2340,13 @@ Backups:backupsOf(store),"Without owner":store.unavailable,Migrating:store.migra
       ${unlisted>0&&html`<li class="muted">and ${formatCount(unlisted)} more</li>`}
     </ul>`}function Share({owner:{name,cluster,host,state,note,duty,owned},most,until}){return html`<li>
     <${StateIcon} state=${state} />
-    <a class="truncate" title=${name} href=${graphsHref({c:cluster,h:host},until)}>${shortName(name)}</a>
+    <a class="truncate" title=${name} href=${graphsHref({c:cluster,h:host},until)}>${shortName2(name)}</a>
     ${state==="up"&&owned!==null?html`<span class="share"><i style=${{width:`${owned/most*100}%`}}></i></span><b>${formatCount(owned)}</b>`:html`<span class="muted truncate" title=${note}>${[duty,state,
 note].filter(Boolean).join(", ")}</span>`}
   </li>`}function NodesCard({nodes:{cluster,state,up,down,hosts=[]},report:report2,until}){let rows=[...report2.problems.filter(problem=>problem.kind==="host"&&problem.cluster===cluster).map(problem=>({
 names:problem.hosts??[],list:problem.host_list,state:shownState(problem),since:problem.since})),...hosts.filter(({flapping})=>flapping).map(({name,since})=>({names:[name],list:name,state:"flapping",since})),
 ...hosts.filter(host=>host.state==="unknown").map(({name,since})=>({names:[name],list:name,state:"unknown",since}))],dead=hosts.filter(host=>host.state==="down").map(({name})=>({cluster,host:name})),unlisted=rows.
-slice(mostListed).flatMap(({names})=>names).length;return html`<article class="card" aria-label="${cluster} nodes">
+slice(mostListed2).flatMap(({names})=>names).length;return html`<article class="card" aria-label="${cluster} nodes">
     <header>
       <h3>Nodes <span class="muted">${cluster}</span></h3>
       <${State} state=${state} />
@@ -2214,66 +2354,78 @@ slice(mostListed).flatMap(({names})=>names).length;return html`<article class="c
       ${!until&&dead.length>0&&html`<${Retire} members=${dead} />`}
     </header>
     <ul class="members hosts">
-      ${rows.slice(0,mostListed).map(({names,list,state:condition,since})=>html`<li>
+      ${rows.slice(0,mostListed2).map(({names,list,state:condition,since})=>html`<li>
           <${StateIcon} state=${condition} />
-          <a class="truncate" title=${list} href=${graphsHref({c:cluster,h:names.length===1?names[0]:void 0},until)}>${names.length===1?shortName(names[0]):list}</a>
+          <a class="truncate" title=${list} href=${graphsHref({c:cluster,h:names.length===1?names[0]:void 0},until)}>${names.length===1?shortName2(names[0]):list}</a>
           <span class="muted truncate">${condition} <${Since} time=${since} until=${until} /></span>
         </li>`)}
       ${unlisted>0&&html`<li><a href=${graphsHref({c:cluster},until)}>and ${plural(unlisted,"more host")}</a></li>`}
     </ul>
-  </article>`}var mostListed,manyGroups,retirable,marginSeconds3,graphsHref,init_moment=__esm({"pages/health/moment.js"(){"use strict";init_state();init_clock();init_dom();init_format();init_pattern();
-init_range();init_router();init_actions();init_matrix();init_model();init_network();init_problems2();mostListed=24,manyGroups=8,retirable=({name,cluster})=>({cluster,host:name.replace(`${cluster}/`,"")}),
-marginSeconds3=1800,graphsHref=(subject,until)=>href({...subject,...until?spanParams(until-marginSeconds3,Math.min(until+marginSeconds3,clock.value)):{}})}});function place({x:x3,width},span,least=1){let size=Math.max(Math.round(x3(span.end))-Math.round(x3(span.start)),least);return[Math.min(Math.round(x3(span.start)),width-size),size]}function write({context:context2,
-top,height},[left,size],texts,{ink="--text",ground}={}){if(height<textPixels||size<3*textInset)return;let text=texts.find(words=>words&&context2.measureText(words).width+2*textInset<=size);text&&(ground&&
-(context2.fillStyle=color(ground),context2.fillRect(left,top,context2.measureText(text).width+2*textInset,height)),context2.fillStyle=color(ink),context2.textBaseline="middle",context2.fillText(text,left+
-textInset,top+height/2+.5))}function hatch({context:context2,top,height},[left,size],stroke,slant){if(!(size<hatchPixels)){context2.save(),context2.beginPath(),context2.rect(left,top,size,height),context2.
-clip(),context2.beginPath();for(let at=left-height;at<left+size+height;at+=hatchPixels)context2.moveTo(at+.5,top+height),context2.lineTo(at+.5+slant*height,top);context2.strokeStyle=stroke,context2.stroke(),
-context2.restore()}}function paintStates(brush,spans,wordsOf){let{context:context2,top,height}=brush,joined=runs(spans,span=>span.state+wordsOf(span)[0]);for(let span of joined.sort((a3,b2)=>gravity(a3)-
-gravity(b2))){let tone=toneOf(span.state),at=place(brush,span,tone==="ok"?1:leastPixels),fill=(style,y3=top,tall=height,size=at[1])=>{context2.fillStyle=style,context2.fillRect(at[0],y3,size,tall)};if(fill(
+  </article>`}var mostListed2,manyGroups,retirable,marginSeconds3,graphsHref,init_moment=__esm({"pages/health/moment.js"(){"use strict";init_state();init_clock();init_dom();init_format();init_pattern();
+init_range();init_router();init_actions();init_matrix();init_model2();init_network();init_problems2();mostListed2=24,manyGroups=8,retirable=({name,cluster})=>({cluster,host:name.replace(`${cluster}/`,
+"")}),marginSeconds3=1800,graphsHref=(subject,until)=>href({...subject,...until?spanParams(until-marginSeconds3,Math.min(until+marginSeconds3,clock.value)):{}})}});function place({x:x3,width},span,least=1){let size=Math.max(Math.round(x3(span.end))-Math.round(x3(span.start)),least);return[Math.min(Math.round(x3(span.start)),width-size),size]}function write({context:context3,
+top,height},[left,size],texts,{ink="--text",ground}={}){if(height<textPixels||size<3*textInset)return;let text=texts.find(words=>words&&context3.measureText(words).width+2*textInset<=size);text&&(ground&&
+(context3.fillStyle=color(ground),context3.fillRect(left,top,context3.measureText(text).width+2*textInset,height)),context3.fillStyle=color(ink),context3.textBaseline="middle",context3.fillText(text,left+
+textInset,top+height/2+.5))}function hatch({context:context3,top,height},[left,size],stroke,slant){if(!(size<hatchPixels)){context3.save(),context3.beginPath(),context3.rect(left,top,size,height),context3.
+clip(),context3.beginPath();for(let at=left-height;at<left+size+height;at+=hatchPixels)context3.moveTo(at+.5,top+height),context3.lineTo(at+.5+slant*height,top);context3.strokeStyle=stroke,context3.stroke(),
+context3.restore()}}function paintStates(brush,spans,wordsOf){let{context:context3,top,height}=brush,joined=runs(spans,span=>span.state+wordsOf(span)[0]);for(let span of joined.sort((a3,b2)=>gravity(a3)-
+gravity(b2))){let tone=toneOf(span.state),at=place(brush,span,tone==="ok"?1:leastPixels),fill=(style,y3=top,tall=height,size=at[1])=>{context3.fillStyle=style,context3.fillRect(at[0],y3,size,tall)};if(fill(
 color("--surface")),tone==="ok")fill(color("--ok",height<textPixels?.3:.16)),write(brush,at,wordsOf(span),{ink:"--ok-text"});else if(tone==="warn")fill(color("--warn",height<textPixels||at[1]<2*hatchPixels?
-1:.36)),fill(color("--warn"),top+height-2,2),fill(color("--warn"),top,height,2),write(brush,at,wordsOf(span));else if(tone==="unknown")fill(at[1]<hatchPixels?color("--unknown",.6):color("--unknown-sof\
-t")),hatch(brush,at,color("--unknown",.55),-1),write(brush,at,wordsOf(span),{ink:"--unknown-text",ground:"--unknown-soft"});else{let solid=`--health-${tone}`;fill(color(solid)),hatch(brush,at,color("w\
-hite",.35),tone==="split"?0:1),write(brush,at,wordsOf(span),{ink:"white",ground:solid})}}}function paintLeaders(brush,spans,colorOf){let{context:context2,top,height}=brush;for(let span of runs(spans,({
-leader,term})=>leader&&`${leader} ${term}`)){let[name,at]=[span.leader??"",place(brush,span)];context2.fillStyle=color(colorOf(name),.34),context2.fillRect(at[0],top,at[1],height);let words=[span.term===
-void 0?void 0:`${shortName(name)} \xB7 term ${span.term}`,shortName(name)];write(brush,at,words)}}function paintRule(brush,spans){brush.context.fillStyle=color("--border");for(let span of runs(spans,()=>!0)){
-let[left,size]=place(brush,span);brush.context.fillRect(left,Math.floor(brush.top+brush.height/2),size,1)}}function paintElections(brush,spans){for(let span of spans)span.elections&&paintSign(brush,span.
-start,[0,-4.5,4.5,0,0,4.5,-4.5,0])}function paintReboots(brush,times){for(let time of times)paintSign(brush,time,[0,-5,5,4,-5,4])}function paintSign({context:context2,x:x3,top,height},time,corners){context2.
-beginPath();for(let i3=0;i3<corners.length;i3+=2)context2.lineTo(x3(time)+corners[i3],top+height/2+corners[i3+1]);context2.closePath(),context2.lineWidth=2,context2.strokeStyle=color("--surface"),context2.
-stroke(),context2.lineWidth=1,context2.fillStyle=color("--text"),context2.fill()}function paintFigure(brush,spans,figureOf,least){let{context:context2,top,height,width}=brush,joined=runs(spans,figureOf),
-peak=joined.reduce((a3,b2)=>(figureOf(b2)??0)>(figureOf(a3)??0)?b2:a3,joined[0]),highest=(peak&&figureOf(peak))??0;for(let span of joined){let figure2=(figureOf(span)??0)<least?0:figureOf(span)??0,[left,
-size]=place(brush,span,figure2?leastPixels:1),tall=Math.max(figure2?2:1,Math.round(figure2/Math.max(highest,least)*height));context2.fillStyle=figure2?color("--series-limit",.75):color("--border-stron\
-g"),context2.fillRect(left,top+height-tall,size,tall)}if(highest<least)return peak&&write(brush,[place(brush,joined[0])[0],width],[`under ${least}`],{ink:"--text-muted"});let busy=runs(spans,span=>(figureOf(
-span)??0)>=least?!0:void 0);annotate(brush,spanAt(busy,peak.start)??peak,`up to ${formatValue(highest)}`)}function annotate(brush,span,text){let room2=brush.context.measureText(text).width+2*textInset+
-1,[left,size]=place(brush,span,leastPixels),x3=left+size+room2<=brush.width?left+size:Math.max(left-room2,0);write(brush,[x3,room2],[text],{ink:"--text-muted",ground:x3===0?"--surface":void 0})}function paintBackups(brush,spans){
-let exposed=runs(spans,({backups})=>backups&&!0).map(span=>({...span,state:"degraded"})),longest=exposed.reduce((a3,b2)=>b2.end-b2.start>a3.end-a3.start?b2:a3),length=formatDuration(longest.end-longest.
-start);paintStates(brush,exposed,()=>[]),annotate(brush,longest,longest.mixed?"missing at times":`missing for ${length}`)}function paintOwnership(brush,spans,members,colorOf){let sum=span=>Object.values(
-span.owned??{}).reduce((a3,b2)=>a3+b2,0);for(let span of runs(spans,({owned})=>JSON.stringify(owned))){let at=place(brush,span),most=Math.max(sum(span),span.total??0,1),top=brush.top+brush.height*(1-sum(
-span)/most);for(let name of members){let owned=span.owned?.[name]??0,height=owned/most*brush.height;brush.context.fillStyle=color(colorOf(name),.34),brush.context.fillRect(at[0],Math.round(top),at[1],
-Math.round(top+height)-Math.round(top)-+(height>3)),write({...brush,top,height},at,[`${shortName(name)} \xB7 ${formatValue(owned)}`,shortName(name)]),top+=height}}}var leastPixels,textInset,textPixels,
-hatchPixels,init_paint=__esm({"pages/health/paint.js"(){"use strict";init_state();init_format();init_theme();init_model();leastPixels=3,textInset=7,textPixels=12,hatchPixels=6}});function marginWords(span){let spare2=marginOf(span);return spare2===void 0?reasonWords(span):spare2===0?["one failure from losing quorum","can lose none"]:span.state==="ok"?[`can lose ${spare2}`]:[span.
+1:.36)),fill(color("--warn"),top+height-2,2),fill(color("--warn"),top,height,2),write(brush,at,wordsOf(span));else if(tone==="hushed")fill(color("--accent",at[1]<2*hatchPixels?1:.2)),fill(color("--acc\
+ent"),top,2),fill(color("--accent"),top,height,2),write(brush,at,wordsOf(span));else if(tone==="unknown")fill(at[1]<hatchPixels?color("--unknown",.6):color("--unknown-soft")),hatch(brush,at,color("--u\
+nknown",.55),-1),write(brush,at,wordsOf(span),{ink:"--unknown-text",ground:"--unknown-soft"});else{let solid=`--health-${tone}`;fill(color(solid)),hatch(brush,at,color("white",.35),tone==="split"?0:1),
+write(brush,at,wordsOf(span),{ink:"white",ground:solid})}}}function paintLeaders(brush,spans,colorOf){let{context:context3,top,height}=brush;for(let span of runs(spans,({leader,term})=>leader&&`${leader}\
+ ${term}`)){let[name,at]=[span.leader??"",place(brush,span)];context3.fillStyle=color(colorOf(name),.34),context3.fillRect(at[0],top,at[1],height);let words=[span.term===void 0?void 0:`${shortName2(name)}\
+ \xB7 term ${span.term}`,shortName2(name)];write(brush,at,words)}}function paintRule(brush,spans){brush.context.fillStyle=color("--border");for(let span of runs(spans,()=>!0)){let[left,size]=place(brush,
+span);brush.context.fillRect(left,Math.floor(brush.top+brush.height/2),size,1)}}function paintElections(brush,spans){for(let span of spans)span.elections&&paintSign(brush,span.start,[0,-4.5,4.5,0,0,4.5,
+-4.5,0])}function paintReboots(brush,times){for(let time of times)paintSign(brush,time,[0,-5,5,4,-5,4])}function paintSign({context:context3,x:x3,top,height},time,corners){context3.beginPath();for(let i3=0;i3<
+corners.length;i3+=2)context3.lineTo(x3(time)+corners[i3],top+height/2+corners[i3+1]);context3.closePath(),context3.lineWidth=2,context3.strokeStyle=color("--surface"),context3.stroke(),context3.lineWidth=
+1,context3.fillStyle=color("--text"),context3.fill()}function paintFigure(brush,spans,figureOf,least){let{context:context3,top,height,width}=brush,joined=runs(spans,figureOf),peak=joined.reduce((a3,b2)=>(figureOf(
+b2)??0)>(figureOf(a3)??0)?b2:a3,joined[0]),highest=(peak&&figureOf(peak))??0;for(let span of joined){let figure2=(figureOf(span)??0)<least?0:figureOf(span)??0,[left,size]=place(brush,span,figure2?leastPixels:
+1),tall=Math.max(figure2?2:1,Math.round(figure2/Math.max(highest,least)*height));context3.fillStyle=figure2?color("--series-limit",.75):color("--border-strong"),context3.fillRect(left,top+height-tall,
+size,tall)}if(highest<least)return peak&&write(brush,[place(brush,joined[0])[0],width],[`under ${least}`],{ink:"--text-muted"});let busy=runs(spans,span=>(figureOf(span)??0)>=least?!0:void 0);annotate(
+brush,spanAt(busy,peak.start)??peak,`up to ${formatValue(highest)}`)}function annotate(brush,span,text){let room2=brush.context.measureText(text).width+2*textInset+1,[left,size]=place(brush,span,leastPixels),
+x3=left+size+room2<=brush.width?left+size:Math.max(left-room2,0);write(brush,[x3,room2],[text],{ink:"--text-muted",ground:x3===0?"--surface":void 0})}function paintBackups(brush,spans){let exposed=runs(
+spans,({backups})=>backups&&!0).map(span=>({...span,state:"degraded"})),longest=exposed.reduce((a3,b2)=>b2.end-b2.start>a3.end-a3.start?b2:a3),length=formatDuration(longest.end-longest.start);paintStates(
+brush,exposed,()=>[]),annotate(brush,longest,longest.mixed?"missing at times":`missing for ${length}`)}function paintOwnership(brush,spans,members,colorOf){let sum=span=>Object.values(span.owned??{}).
+reduce((a3,b2)=>a3+b2,0);for(let span of runs(spans,({owned})=>JSON.stringify(owned))){let at=place(brush,span),most=Math.max(sum(span),span.total??0,1),top=brush.top+brush.height*(1-sum(span)/most);for(let name of members){
+let owned=span.owned?.[name]??0,height=owned/most*brush.height;brush.context.fillStyle=color(colorOf(name),.34),brush.context.fillRect(at[0],Math.round(top),at[1],Math.round(top+height)-Math.round(top)-
++(height>3)),write({...brush,top,height},at,[`${shortName2(name)} \xB7 ${formatValue(owned)}`,shortName2(name)]),top+=height}}}var leastPixels,textInset,textPixels,hatchPixels,init_paint=__esm({"pages\
+/health/paint.js"(){"use strict";init_state();init_format();init_theme();init_model2();leastPixels=3,textInset=7,textPixels=12,hatchPixels=6}});function rowOf(label,cluster,overlapping,{from,to}){let inside=overlapping.map(span=>({...span,start:Math.max(span.start,from),end:Math.min(span.end,to)})),spans=worstOf(inside.filter(({start,end})=>start<
+end).map(span=>[span]));if(spans.length===0)return[];function paint(brush){paintRule(brush,[{start:from,end:to,state:"ok"}]),paintStates(brush,spans,({reason})=>[reason])}let link=href({page:"alerts",
+show:label!=="Maintenance"&&"history",c:cluster});return[{level:"part",label,title:`${cluster}: ${label}`,spans,height:20,paint,href:link}]}function alertRows(cluster,{alerts,windows},range2){let maintenance=windows.
+filter(window2=>!window2.cluster||window2.cluster.toLowerCase()===cluster.toLowerCase()).map(({start,end,hosts,why})=>({start,end,state:"maintenance",reason:hosts?`${foldHosts(hosts)}: ${why}`:why})),
+own=alerts.filter(({labels,cause})=>cause.kind==="rule"&&labels.cluster===cluster),rules=[...Map.groupBy(groupAlerts(own,{outages:!0}),group=>nameInWords(group.alerts[0].labels.alertname??""))],rest=rules.
+length>mostRules?rules.splice(mostRules-1):[];return rules.push([`${rest.length} more rules`,rest.flatMap(([,groups])=>groups)]),[...rowOf("Maintenance",cluster,maintenance,range2),...rules.flatMap(([
+name,groups])=>{let spans=groups.map(({since,ended=1/0,severity,title})=>({start:since,end:ended,state:severity,reason:title}));return rowOf(name,cluster,spans,range2)})]}function withMaintenance({cluster,
+hosts,spans},windows){let windowsOf=maintenanceIn(windows,cluster);return hosts.map(windowsOf).reduce((a3,b2)=>a3.filter(window2=>b2.includes(window2)),windows).reduce((parts2,{start,end,why})=>parts2.
+flatMap(span=>{if(span.state!=="down"||end<=span.start||span.end<=start)return span;let during={...span,start:Math.max(start,span.start),end:Math.min(end,span.end),state:"maintenance",reason:`Down: ${why}`};
+return[{...span,end:during.start},during,{...span,start:during.end}].filter(part=>part.start<part.end)}),spans)}var mostRules,init_alert_rows=__esm({"pages/health/alert-rows.js"(){"use strict";init_router();
+init_model();init_model2();init_paint();mostRules=6}});function marginWords(span){let spare2=marginOf(span);return spare2===void 0?reasonWords(span):spare2===0?["one failure from losing quorum","can lose none"]:span.state==="ok"?[`can lose ${spare2}`]:[span.
 reason,`can lose ${spare2}`]}function nodeWords(span){return span.state==="ok"?[`${formatCount(span.hosts_up??0)} up`]:span.hosts_down?[span.reason,`${formatCount(span.hosts_down)} down`]:reasonWords(
 span)}function hostRow({cluster,host,hosts,host_list:list,spans,reboots=[]}){let paint=brush=>{paintStates(brush,spans,presenceWords),paintReboots(brush,reboots)};return{level:"part",label:hosts.length>
-1?list:shortName(host),title:hosts.length>1?`${list} (${plural(hosts.length,"host")})`:host,spans,height:20,paint,href:href({c:cluster,h:hosts.length===1&&host})}}function figureRows(label,title,spans,figure2){
+1?list:shortName2(host),title:hosts.length>1?`${list} (${plural(hosts.length,"host")})`:host,spans,height:20,paint,href:href({c:cluster,h:hosts.length===1&&host})}}function figureRows(label,title,spans,figure2){
 return spans.some(span=>figure2==="lag"?span.lag!==void 0:span[figure2])?[{level:figure2==="lag"?"detail":"part",label,title,spans,height:20,paint:brush=>paintFigure(brush,spans,span=>span[figure2],figure2===
-"lag"?leastLag:1)}]:[]}function clusterRows(cluster,lanes,hosts,flipped){let spans=lanes.find(lane=>lane.kind==="nodes")?.spans??[],systems=Map.groupBy(lanes.filter(lane=>lane.kind!=="nodes"),lane=>lane.
-instance??"");return[{...stateRow("cluster",cluster,`${cluster} nodes`,spans,nodeWords),href:hrefWith({c:cluster})},...hosts.filter(lane=>lane.cluster===cluster).map(hostRow),...[...systems.values()].
-flatMap(system=>new System(system,flipped).rows())]}function blocksOf({lanes,hosts},flipped){let clusters=[...Map.groupBy(lanes,lane=>lane.cluster)].map(([name,own])=>{let eventful=worstGravity(own.flatMap(
-lane=>lane.spans))>1||hosts.some(lane=>lane.cluster===name),ailing=own.some(({spans})=>spans[spans.length-1].state!=="ok");return{name,own,interest:4*+(own.length>1)+2*Number(ailing)+Number(eventful)}});
-clusters.sort((a3,b2)=>b2.interest-a3.interest||byName(a3.name,b2.name));let rowsOf2=({name,own})=>clusterRows(name,own,hosts,flipped),quiet=clusters.filter(({interest})=>interest===0);if(quiet.length<=
+"lag"?leastLag:1)}]:[]}function clusterRows(cluster,lanes,hosts,alerts,flipped){let spans=lanes.find(lane=>lane.kind==="nodes")?.spans??[],systems=Map.groupBy(lanes.filter(lane=>lane.kind!=="nodes"),lane=>lane.
+instance??"");return[{...stateRow("cluster",cluster,`${cluster} nodes`,spans,nodeWords),href:hrefWith({c:cluster})},...hosts.filter(lane=>lane.cluster===cluster).map(hostRow),...alerts,...[...systems.
+values()].flatMap(system=>new System(system,flipped).rows())]}function blocksOf(data,flipped,overlay={alerts:[],windows:[]}){let{lanes}=data,hosts=data.hosts.map(lane=>({...lane,spans:withMaintenance(
+lane,overlay.windows)})),clusters=[...Map.groupBy(lanes,lane=>lane.cluster)].map(([name,own])=>{let alerts=alertRows(name,overlay,data),eventful=alerts.length>0||worstGravity(own.flatMap(lane=>lane.spans))>
+1||hosts.some(lane=>lane.cluster===name),ailing=own.some(({spans})=>spans[spans.length-1].state!=="ok");return{name,own,alerts,interest:4*+(own.length>1)+2*Number(ailing)+Number(eventful)}});clusters.
+sort((a3,b2)=>b2.interest-a3.interest||byName(a3.name,b2.name));let rowsOf2=({name,own,alerts})=>clusterRows(name,own,hosts,alerts,flipped),quiet=clusters.filter(({interest})=>interest===0);if(quiet.length<=
 fewClusters)return clusters.map(rowsOf2);let fold={key:"clusters",open:flipped.has("clusters")},label=`${formatCount(quiet.length)} more clusters`,rest=stateRow("cluster",label,`The worst of ${label}`,
 worstOf(quiet.map(({own})=>own[0].spans)),reasonWords);return[...clusters.slice(0,-quiet.length).map(rowsOf2),[{...rest,fold}],...fold.open?quiet.map(rowsOf2):[]]}var mostMembersDown,mostOwnersNamed,fewGroups,
 mostGroups2,fewClusters,memberColors,reasonWords,presenceWords,stateRow,System,outdent,init_rows=__esm({"pages/health/rows.js"(){"use strict";init_palette();init_state();init_format();init_pattern();init_router();
-init_model();init_paint();mostMembersDown=8,mostOwnersNamed=8,fewGroups=4,mostGroups2=500,fewClusters=6,memberColors=[0,2,3,4,5,7,6],reasonWords=({state,reason,causes})=>state==="ok"?[]:[reason,causes?.[0]?.
-text,nameOf(state).toLowerCase()];presenceWords=({state})=>state==="up"?[]:[state],stateRow=(level,label,title,spans,wordsOf)=>({level,label,title,spans,height:24,paint:brush=>paintStates(brush,spans,
-wordsOf)});System=class{constructor(lanes,flipped){let{cluster,instance=""}=lanes[0];this.instance=instance,this.title=`${cluster} ${instance}`,this.flipped=flipped,this.store=lanes.find(lane=>lane.kind===
-"partitions"),this.groups=lanes.filter(lane=>lane.kind==="raft").sort(byGroup),this.loss=lanes.find(lane=>lane.kind==="data_loss"),this.worst=worstOf(lanes.filter(lane=>lane!==this.loss).map(lane=>lane.
+init_alert_rows();init_model2();init_paint();mostMembersDown=8,mostOwnersNamed=8,fewGroups=4,mostGroups2=500,fewClusters=6,memberColors=[0,2,3,4,5,7,6],reasonWords=({state,reason,causes})=>state==="ok"?
+[]:[reason,causes?.[0]?.text,nameOf(state).toLowerCase()];presenceWords=({state})=>state==="up"?[]:[state],stateRow=(level,label,title,spans,wordsOf)=>({level,label,title,spans,height:24,paint:brush=>paintStates(
+brush,spans,wordsOf)});System=class{constructor(lanes,flipped){let{cluster,instance=""}=lanes[0];this.instance=instance,this.title=`${cluster} ${instance}`,this.flipped=flipped,this.store=lanes.find(lane=>lane.
+kind==="partitions"),this.groups=lanes.filter(lane=>lane.kind==="raft").sort(byGroup),this.loss=lanes.find(lane=>lane.kind==="data_loss"),this.worst=worstOf(lanes.filter(lane=>lane!==this.loss).map(lane=>lane.
 spans));let names=lanes.flatMap(lane=>lane.spans.flatMap(span=>[span.leader??[],Object.keys(span.owned??{})].flat()));this.members=[...new Set(names)].sort(byName)}colorOf=name=>{let index=this.members.
 indexOf(name);return seriesColor(memberColors[index]??index+1)};rows(){let{store,groups,instance,title}=this;if(!store&&groups.length===1){let[head2,...details]=this.groupRows(groups[0],!0);return[{...head2,
 level:"system",label:instance,fold:void 0},...this.lossRows(),...this.downRows(),...details.map(outdent)]}return[stateRow("system",instance,title,store?.spans??this.worst,store?reasonWords:marginWords),
 ...this.lossRows(),...this.downRows(),...this.storeRows(),...this.raftRows()]}lossRows(){return this.loss?[stateRow("part","Data loss",this.title,this.loss.spans,reasonWords)]:[]}downRows(){let names=[
 ...new Set(this.worst.flatMap(span=>span.down??[]))].sort(byName),downSpans=name=>this.worst.filter(span=>span.down?.includes(name));return[...Map.groupBy(names,name=>String(downSpans(name).map(({start})=>start))).
 values()].slice(0,mostMembersDown).map(members=>{let spans=downSpans(members[0]).map(({start,end})=>({start,end,state:"down"})),paint=brush=>{paintRule(brush,this.worst),paintStates(brush,spans,presenceWords)};
-return{level:"part",label:`on ${members.length>2?plural(members.length,"member"):listOf(members.map(shortName),2)}`,title:`${this.title} on ${listOf(members,mostOwnersNamed)}`,spans,height:18,paint}})}storeRows(){
+return{level:"part",label:`on ${members.length>2?plural(members.length,"member"):listOf(members.map(shortName2),2)}`,title:`${this.title} on ${listOf(members,mostOwnersNamed)}`,spans,height:18,paint}})}storeRows(){
 let{title}=this,spans=this.store?.spans??[],owners=this.members.filter(name=>spans.some(span=>span.owned?.[name])),paint=brush=>paintOwnership(brush,spans,owners,this.colorOf),backups={level:"part",label:"\
 Backups",title,spans,height:20,paint:brush=>paintBackups(brush,spans)},height=owners.length>mostOwnersNamed?72:16*owners.length+4;return[...owners.length>0?[{level:"part",label:"Partitions owned",title,
 spans,height,paint}]:[],...spans.some(span=>span.backups)?[backups]:[],...figureRows("Without owner",title,spans,"unavailable"),...figureRows("Short of backups",title,spans,"under_replicated"),...figureRows(
@@ -2285,10 +2437,10 @@ spans},usuallyOpen){let title=`${this.title} group ${group}`,fold={key:title,ope
 head={...stateRow("part",group,title,spans,marginWords),fold};return spans.some(span=>span.leader)?fold.open?[head,{level:"detail",label:"Leader",title,spans,height:22,paint:leaders},...figureRows("La\
 g",title,spans,"lag")]:[{...head,paint:brush=>{paintStates({...brush,top:brush.top+brush.height-5,height:5},spans,()=>[]),leaders({...brush,height:brush.height-6})}}]:[{...head,fold:void 0}]}},outdent=
 row2=>({...row2,level:"part"})}});function stretched(rows){let total=rows.reduce((sum,{height})=>sum+height,0),scale=Math.min(Math.max(cardPixels/total,1),mostStretch);return rows.map(row2=>({...row2,height:Math.round(row2.height*scale)}))}
-function Timeline({data,at}){let query2=useQuery(),flipped=query2.getAll("fold"),rows=A2(()=>stretched(blocksOf(data,new Set(flipped)).flat()),[data,String(flipped),query2.get("tz")]),range2={start:data.
-from,end:data.to},[ref,width]=useWidth(),percent=time=>`${(time-range2.start)/(range2.end-range2.start)*100}%`;function aim({time,y:y3}){let bottom=0,row2=rows.find(({height},i3)=>(bottom+=gapAbove(rows,
-i3)+height)>y3),span=row2&&spanAt(row2.spans,time,reachPixels/width*(range2.end-range2.start)),[first,last]=span?[span.start,span.end-1]:[data.first,data.last-1];return{row:row2,span,time:Math.min(Math.
-max(Math.floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includes(key)?flipped.filter(other=>other!==key):[...flipped,key]},{replace:!0});return html`<div class="lanes">
+function Timeline({data,overlay,at}){let query2=useQuery(),flipped=query2.getAll("fold"),rows=A2(()=>stretched(blocksOf(data,new Set(flipped),overlay).flat()),[data,overlay,String(flipped),query2.get(
+"tz")]),range2={start:data.from,end:data.to},[ref,width]=useWidth(),percent=time=>`${(time-range2.start)/(range2.end-range2.start)*100}%`;function aim({time,y:y3}){let bottom=0,row2=rows.find(({height},i3)=>(bottom+=
+gapAbove(rows,i3)+height)>y3),span=row2&&spanAt(row2.spans,time,reachPixels/width*(range2.end-range2.start)),[first,last]=span?[span.start,span.end-1]:[data.first,data.last-1];return{row:row2,span,time:Math.
+min(Math.max(Math.floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includes(key)?flipped.filter(other=>other!==key):[...flipped,key]},{replace:!0});return html`<div class="lanes">
     <div class="lanes-axis">
       <div>
         <${TimeAxis} range=${range2} />
@@ -2319,7 +2471,7 @@ max(Math.floor(time),first),last)}}let toggle=key=>setQuery({fold:flipped.includ
 open} onClick=${()=>toggle(fold.key)}>
       ${text}<${Icon} name=${fold.open?"down":"right"} />
     </button>`:href2?html`<a class="lane-label" title=${title} href=${href2}>${text}</a>`:html`<div class="lane-label" title=${title}>${text}</div>`}function Drawing2({row:row2,range:{start,end},width}){
-let x3=time=>(time-start)/(end-start)*width,paint=context2=>row2.paint?.({context:context2,x:x3,width,top:rowPadding,height:row2.height-2*rowPadding});return html`<${Canvas} width=${width} height=${row2.
+let x3=time=>(time-start)/(end-start)*width,paint=context3=>row2.paint?.({context:context3,x:x3,width,top:rowPadding,height:row2.height-2*rowPadding});return html`<${Canvas} width=${width} height=${row2.
 height} deps=${[row2]} paint=${paint} />`}function extentText({start,end,mixed},from){if(mixed)return"at worst; zoom in for each change";let length=formatDuration(end-start);return start<=from?`for at\
  least ${length}`:`${length} from ${formatTime(start,{seconds:!0})}`}function Readout2({row:row2,span,time,from}){let heading=html`<p class="readout"><span>${row2?.title}</span><b>${formatTime(time,{seconds:!0})}</b></p>`,
 whole=row2&&span&&spanAt(runs(row2.spans,({state,reason})=>`${state} ${reason}`),time);return!span||!whole?heading:html`${heading}
@@ -2331,13 +2483,13 @@ whole=row2&&span&&spanAt(runs(row2.spans,({state,reason})=>`${state} ${reason}`)
     ${factsOf(span).map(([name,value])=>value!==void 0&&html`<p class="readout"><span class="muted">${name}</span><b>${typeof value=="number"?formatCount(value):value}</b></p>`)}`}function Legend2(){return html`<ul class="lanes-legend" aria-label="Legend">
     ${samples.map(row2=>html`<li><${Drawing2} row=${row2} range=${{start:0,end:1}} width=${18} />${row2.label}</li>`)}
   </ul>`}var reachPixels,rowPadding,cardPixels,mostStretch,mostOwnersListed,startsBlock,gapAbove,factsOf,sample,samples,init_timeline=__esm({"pages/health/timeline.js"(){"use strict";init_canvas();init_ticks();
-init_time_axis();init_time_surface();init_icon();init_state();init_clock();init_dom();init_format();init_pattern();init_router();init_use_layout();init_model();init_paint();init_rows();reachPixels=4,rowPadding=
-2,cardPixels=440,mostStretch=1.35,mostOwnersListed=8,startsBlock=(rows,i3)=>i3>0&&rows[i3].level==="cluster"&&[rows[i3-1],rows[i3+1]??rows[i3]].some(({level})=>level!=="cluster"),gapAbove=(rows,i3)=>startsBlock(
+init_time_axis();init_time_surface();init_icon();init_state();init_clock();init_dom();init_format();init_pattern();init_router();init_use_layout();init_model2();init_paint();init_rows();reachPixels=4,
+rowPadding=2,cardPixels=440,mostStretch=1.35,mostOwnersListed=8,startsBlock=(rows,i3)=>i3>0&&rows[i3].level==="cluster"&&[rows[i3-1],rows[i3+1]??rows[i3]].some(({level})=>level!=="cluster"),gapAbove=(rows,i3)=>startsBlock(
 rows,i3)?17:rows[i3].level==="system"?10:0;factsOf=span=>[["Hosts up",span.hosts_up],["Hosts down",span.hosts_down],["Leader",span.leader],["Term",span.term?.toString()],["Can lose",marginOf(span)],["\
 Lag",span.lag!==void 0&&span.lag<leastLag?`under ${leastLag}`:span.lag],["Elections just before",span.elections||void 0],["Without owner",span.unavailable||void 0],["Short of backups",span.under_replicated||
 void 0],["Migrating",span.migrating||void 0],...Object.entries(span.owned??{}).sort(([a3],[b2])=>byName(a3,b2)).slice(0,mostOwnersListed)];sample=state=>brush=>paintStates(brush,[{start:0,end:1,state}],
-()=>[]),samples=Object.entries({OK:sample("ok"),Degraded:sample("degraded"),"Down, unavailable or data loss":sample("unavailable"),Split:sample("split"),Unknown:sample("unknown"),Election:brush=>paintElections(
-brush,[{start:.7,end:1,state:"ok",elections:1}]),Reboot:brush=>paintReboots(brush,[.7])}).map(([label,paint])=>({label,paint,height:16}))}});async function startNews(){let windows=new BroadcastChannel(`news ${new URL(".",document.baseURI)}`),rank=Math.random(),seen="",othersUntil=0,waiting=new AbortController;function learn(digest){seen&&digest!==
+()=>[]),samples=Object.entries({OK:sample("ok"),"Degraded or warning":sample("degraded"),"Down, unavailable, data loss or critical":sample("unavailable"),Split:sample("split"),Unknown:sample("unknown"),
+Maintenance:sample("maintenance"),Election:brush=>paintElections(brush,[{start:.7,end:1,state:"ok",elections:1}]),Reboot:brush=>paintReboots(brush,[.7])}).map(([label,paint])=>({label,paint,height:16}))}});async function startNews(){let windows=new BroadcastChannel(`news ${new URL(".",document.baseURI)}`),rank=Math.random(),seen="",othersUntil=0,waiting=new AbortController;function learn(digest){seen&&digest!==
 seen&&!document.hidden&&(refresh(),lastNews.set(currentTime())),seen=digest}for(windows.onmessage=({data})=>{data.digest&&learn(data.digest),data.rank>rank&&(othersUntil=Date.now()+data.seconds*1e3,data.
 seconds&&waiting.abort())},document.addEventListener("visibilitychange",()=>{document.hidden&&(waiting.abort(),windows.postMessage({rank,seconds:0}))});;){if(document.hidden||Date.now()<othersUntil){await sleep(
 pauseSeconds2);continue}waiting=new AbortController,windows.postMessage({rank,seconds:waitSeconds+pauseSeconds2});let signal=AbortSignal.any([waiting.signal,AbortSignal.timeout(2*waitSeconds*1e3)]),answer=await fetch(
@@ -2346,13 +2498,16 @@ answer?.digest||waiting.signal.aborted?pauseSeconds2:retrySeconds)}}var waitSeco
 waitSeconds=26,pauseSeconds2=1,retrySeconds=5,lastNews=new Store(0),sleep=seconds=>new Promise(resolve=>setTimeout(resolve,seconds*1e3))}});function usePromptRange(){let range2=useRange(),changed=useStore(lastNews),ahead=range2.live?Math.max(0,changed-range2.end):0;return{...range2,start:range2.start+ahead,end:range2.end+ahead}}var init_use_prompt_range=__esm(
 {"pages/health/use-prompt-range.js"(){"use strict";init_clock();init_news();init_store()}});var health_exports={};__export(health_exports,{default:()=>HealthPage});function HealthPage(){let query2=useQuery(),cluster=query2.get("c"),now=useNow(),asked=query2.get("at"),at=asked&&/^[1-9]\d*$/.test(
 asked)&&Number(asked)<=now+slackSeconds?Number(asked):null,report2=useApi("health",{c:cluster,at},{keep:!0}),range2=usePromptRange(),lanes=useHistory("health/lanes",{c:cluster,points:points2},{range:range2}),
-incidents=useHistory("health/incidents",{c:cluster},{range:range2}),details=_2(null),when2=at===null?"now":`at ${formatTime(at,{seconds:!0})}`,stepper=html`<${Stepper} lanes=${lanes.data} at=${at} />`;
-return html`<${Page} title=${cluster??"Health"} trail=${cluster?[{label:"Health",href:href({page:"health",at})}]:[]}>
+incidents=useHistory("health/incidents",{c:cluster},{range:range2}),alerts=useHistory("alerts/history",{c:cluster},{range:range2}).data?.alerts,windows=useHistory("maintenance",{c:cluster},{range:range2}).
+data?.windows,overlay=A2(()=>({alerts:alerts??[],windows:windows??[]}),[alerts,windows]),firing=useApi(at===null?"alerts":null,{c:cluster,limit:1}).data?.counts.firing,details=_2(null),when2=at===null?
+"now":`at ${formatTime(at,{seconds:!0})}`,stepper=html`<${Stepper} lanes=${lanes.data} at=${at} />`;return html`<${Page} title=${cluster??"Health"} trail=${cluster?[{label:"Health",href:href({page:"he\
+alth",at})}]:[]}>
     ${asked&&at===null&&html`<${Notice}>The address names no past moment: <code>at</code> takes Unix seconds. Showing the present instead.<//>`}
     <div class="health">
       <section class="card health-now" aria-label="Problems">
         <header>
           <h2>Problems ${when2}</h2>
+          ${firing>0&&html`<a class="tools" href=${href({page:"alerts",c:cluster})}>${plural(firing,"alert")} firing</a>`}
           ${at!==null&&html`<button type="button" class="link tools" onClick=${()=>details.current?.scrollIntoView({behavior:"smooth"})}>See the grid then</button>`}
         </header>
         <div class="health-scroll" role="group" aria-label="Problems ${when2}" tabindex="0">
@@ -2366,7 +2521,7 @@ return html`<${Page} title=${cluster??"Health"} trail=${cluster?[{label:"Health"
           ${stepper}
         </header>
         <${Loaded} result=${lanes} what="the timeline">
-          ${data=>data.lanes.length>0?html`<${Timeline} data=${data} at=${at} />`:html`<${NoHistory} data=${data} cluster=${cluster} />`}
+          ${data=>data.lanes.length>0?html`<${Timeline} data=${data} overlay=${overlay} at=${at} />`:html`<${NoHistory} data=${data} cluster=${cluster} />`}
         <//>
       </section>
       <section class="card health-incidents" aria-label="Incidents">
@@ -2394,7 +2549,123 @@ html`<${Empty} title="Nothing is recorded in this range">
     <${IconButton} icon="right" label="Next change" disabled=${at===null} onClick=${()=>setQuery({at:later===1/0?null:later})} />
     <button type="button" class="button ${at===null?"quiet":"accent"}" disabled=${at===null} onClick=${()=>setQuery({at:null})}>Back to now</button>
   </div>`}var points2,slackSeconds,init_health=__esm({"pages/health/index.js"(){"use strict";init_feedback();init_icon();init_page();init_state();init_clock();init_dom();init_format();init_router();init_use_api();
-init_incidents();init_model();init_moment();init_problems2();init_timeline();init_use_prompt_range();points2=700,slackSeconds=60}});init_feedback();init_page();init_api();init_dom();init_query();init_router();init_session();init_store();init_dialog();init_login_form();init_dom();init_session();init_store();function LoginDialog(){let{login,can_read:canRead}=useSession(),waiting=useStore(awaitingLogin),ended=useStore(lapsed);if(!waiting&&
+init_incidents();init_model2();init_moment();init_problems2();init_timeline();init_use_prompt_range();points2=700,slackSeconds=60}});function Overview2({groups}){let{start,end}=useRange(),share2=time=>Math.min(Math.max((time-start)/(end-start),0),1),lanes=[...Map.groupBy(groups,({alerts})=>nameInWords(alerts[0].labels.alertname??""))],
+bar=({severity,since,ended=end})=>html`<i class=${toneOf(severity)} style=${{left:`${share2(since)*100}%`,width:`${(share2(ended)-share2(since))*100}%`}}></i>`;function tooltip({time}){let slack=(end-
+start)*reach2,then=groups.filter(({since,ended=end})=>since-slack<=time&&time<=ended+slack);return html`<b>${formatTime(time)}</b>
+      ${then.slice(0,mostNamed2).map(({severity,title})=>html`<p><${State} state=${severity}>${""}<//> ${title}</p>`)}
+      ${then.length>mostNamed2&&html`<p class="muted">and ${then.length-mostNamed2} more</p>`}
+      ${then.length===0&&html`<p class="muted">No alert</p>`}`}return html`<div class="card alert-lanes">
+    <div class="alert-lanes-body">
+      ${lanes.slice(0,mostLanes).map(([name,own])=>html`<span class="truncate" title=${name}>${name}</span><div>${own.map(bar)}</div>`)}
+      <div class="alert-lanes-surface"><${TimeSurface} label="Alerts over time. The list below says the same in words." tooltip=${tooltip} /></div>
+    </div>
+    <div class="alert-lanes-axis"><${TimeAxis} /></div>
+    ${lanes.length>mostLanes&&html`<p class="muted">The list has ${plural(lanes.length-mostLanes,"more kind")}.</p>`}
+  </div>`}function history2({alerts,truncated}){if(alerts.length===0)return html`<${Empty} title="No alert fired in this range">Choose a longer range to look further back.<//>`;let groups=groupAlerts(
+alerts,{outages:!0});return html`${truncated&&html`<${Notice}>Only the newest ${plural(alerts.length,"alert")} are shown. Choose a shorter range to see the others.<//>`}
+    <${Overview2} groups=${groups} />
+    <${Section} title="Newest first" note=${plural(alerts.length,"alert")}><${AlertList} label="History" groups=${groups} past /><//>`}function History({cluster}){return html`<${Loaded} result=${useHistory(
+"alerts/history",{c:cluster})} what="the history">${history2}<//>`}var mostLanes,mostNamed2,reach2,init_history=__esm({"pages/alerts/history.js"(){"use strict";init_time_axis();init_time_surface();init_feedback();
+init_page();init_state();init_clock();init_dom();init_format();init_use_api();init_list();init_model();mostLanes=16,mostNamed2=6,reach2=.005}});function ReceiverTroubles(){let receivers=useApi("notifications",{limit:1}).data?.receivers,{limited}=useSession();if(!receivers)return null;if(!limited&&receivers.every(({kind})=>kind==="heartbeat"))
+return html`<${Notice} state="unknown"><b>Nobody is told of alerts.</b> ${howToAdd2}<//>`;let failing=receivers.filter(({error})=>error).map(({name})=>name);return failing.length===0?null:html`<${Notice} state="critical"><b>Cannot reach ${failing.
+join(", ")}.</b> <a href=${href({page:"alerts",show:"sent"})}>See why</a><//>`}function hears({kind,clusters,severity}){if(kind==="heartbeat")return"That gmetad is at work";let alerts={critical:"Criti\
+cal alerts",warning:"Warnings and worse"}[severity??""]??"Every alert",names=clusters?.filter(name=>!name.includes(","));return names?`${alerts} in ${names.join(", ")}`:alerts}function receiverRow(receiver){
+let{name,owed,reached,failing,error}=receiver,state=error?html`<${State} state="critical">Failing<//>`:reached?html`<${State} state="ok" />`:html`<span class="muted">Not used yet</span>`;return html`<li>
+    ${state}
+    <div class="alert-text">
+      <b>${name}</b> <span class="muted">${hears(receiver)}${owed>0&&` \xB7 ${plural(owed,"alert")} waiting`}</span>
+      ${error&&html`<p class="error">${error}</p>`}
+    </div>
+    ${failing?html`<${Since} time=${failing} />`:reached&&html`<span class="since">last reached ${formatTime(reached)}</span>`}
+  </li>`}function messageRow({time,receiver,status,severity,title,failures=0,error}){return html`<li>
+    ${status==="firing"?html`<${State} state=${severity} />`:html`<${State} state="ok">Over<//>`}
+    <div class="alert-text">
+      <b>${title}</b> <span class="muted">${receiver}${!error&&failures>0&&` \xB7 after ${plural(failures,"failure")}`}</span>
+      ${error&&html`<p class="error">Not delivered in ${plural(failures,"try","tries")}: ${error}</p>`}
+    </div>
+    <time class="since">${formatTime(time,{seconds:!0})}</time>
+  </li>`}function lists({receivers,sent}){return receivers.length===0?html`<${Empty} title="There is no receiver to show">${howToAdd2}<//>`:html`<${Section} title="Receivers"><ul class="alert-list past card flush" aria-label="Receivers">${receivers.
+map(receiverRow)}</ul><//>
+    <${Section} title="Messages" note="The latest, newest first">
+      ${sent.length>0?html`<ul class="alert-list past card flush" aria-label="Messages">${sent.map(messageRow)}</ul>`:html`<${Empty} title="Nothing has been sent yet" />`}
+    <//>`}function Sent({cluster}){return html`<${Loaded} result=${useApi("notifications",{c:cluster})} what="the messages">${lists}<//>`}var howToAdd2,init_sent=__esm({"pages/alerts/sent.js"(){"use s\
+trict";init_feedback();init_page();init_state();init_dom();init_format();init_router();init_session();init_use_api();howToAdd2=html`Add a line such as <code>notify_mail ops@example.org</code> to gmetad.conf, and try it with <code>gmetad --notify-test</code>.`}});function scopeOf({cluster,hosts,labels={}}){let what=[Object.entries(labels).map(([name,value])=>name==="alertname"?value:`${name}=${value}`).join(", "),hosts].filter(Boolean).join(" on ")||"Everythin\
+g";return cluster?`${what} in ${cluster}`:what}function Row2({silence,now}){let{id,start,end,why,by}=silence,[ending,setEnding]=s2(!1),{can_edit:canEdit}=useSession(),planned=start>now,verb=planned?"R\
+emove":"End",left=end-now>120?Math.round((end-now)/60)*60:end-now;return html`<li>
+    <${State} state="silenced">${planned?"Planned":"In force"}<//>
+    <div class="alert-text"><b>${scopeOf(silence)}</b> <span class="muted">${why}${by&&` \xB7 ${by}`}</span></div>
+    <span class="since">${planned?formatSpan(start,end):html`until ${formatTime(end)} · <b>${formatDuration(left)}</b>`}</span>
+    ${canEdit&&html`<button type="button" class="link" aria-label="${verb} the silence of ${scopeOf(silence)}" onClick=${()=>setEnding(!0)}>${verb}</button>`}
+    ${ending&&html`<${EditDialog} title="${verb} this silence?" action=${verb} submit=${()=>change("DELETE",`silences/${encodeURIComponent(id)}`,{})} onClose=${()=>setEnding(!1)}>
+        <p><b>${scopeOf(silence)}</b>: ${why}</p>
+        ${!planned&&html`<p class="muted">Whatever is still wrong is told at once.</p>`}
+      <//>`}
+  </li>`}function Silences({cluster}){function list({time,silences}){return silences.length===0?html`<p class="muted">None is in force or planned. Add one before maintenance, so that nobody is woken by it.</p>`:
+html`<ul class="alert-list card flush" aria-label="Silences">
+      ${silences.toSorted((a3,b2)=>a3.start-b2.start).map(silence=>html`<${Row2} key=${silence.id} silence=${silence} now=${time} />`)}
+    </ul>`}return html`<${Section} title="Silences"><${Loaded} result=${useApi("silences",{c:cluster})} what="the silences">${list}<//><//>`}var init_silences=__esm({"pages/alerts/silences.js"(){"use \
+strict";init_dialog();init_feedback();init_page();init_state();init_dom();init_format();init_session();init_use_action();init_use_api()}});function lists2({alerts,counts,total}){let standings=Map.groupBy(alerts,standingOf),quiet=counts.muted+counts.silenced>0;return html`${counts.firing===0&&html`<${Notice} state=${quiet?"silenced":"ok"}><b>${quiet?
+"Only silenced or muted alerts are firing.":"No alert is firing."}</b><//>`}
+    ${total>alerts.length&&html`<${Notice}>Only the ${formatCount(alerts.length)} worst and newest of ${plural(total,"alert")} are listed. Choose a cluster to see more.<//>`}
+    ${sections2.map(({standing,title,note=""})=>standings.has(standing)&&html`<${Section} key=${standing} title=${title} note="${plural(counts[standing],"alert")} ${note}">
+          <${AlertList} label=${title} groups=${groupAlerts(standings.get(standing)??[])} all=${alerts} />
+        <//>`)}`}function Now({cluster}){let result=useApi("alerts",{c:cluster});return html`<${ReceiverTroubles} />
+    <${Loaded} result=${result} what="the alerts">${lists2}<//>
+    <${Silences} cluster=${cluster} />`}var sections2,init_now=__esm({"pages/alerts/now.js"(){"use strict";init_feedback();init_page();init_dom();init_format();init_use_api();init_list();init_model();
+init_sent();init_silences();sections2=[{standing:"firing",title:"Firing"},{standing:"pending",title:"Pending",note:"that will fire if the trouble lasts"},{standing:"muted",title:"Muted",note:"that nob\
+ody is told of, as the cause has its own"},{standing:"silenced",title:"Silenced",note:"that nobody is told of until the silence ends"}]}});function Standing2({rule:{off:off2,error,record,firing,pending,labels}}){return off2?html`<span class="muted">Off</span>`:error?html`<${State} state="unknown">Failing<//>`:record?html`<span class="muted">Records</span>`:
+firing?html`<${State} state=${severityOf(labels?.severity)}>${formatCount(firing)} firing<//>`:pending?html`<${State} state="pending">${formatCount(pending)} pending<//>`:html`<${State} state="ok">Quiet<//>`}
+function RuleGraph({rule}){let{watched,limit,below}=splitCondition(rule.expr),params={[severityOf(rule.labels?.severity)==="critical"?"crit":"warn"]:limit},subtitle=limit===void 0?!rule.record&&"only \
+while its condition holds":`the ${below?"lowest":"highest"} ${mostSeries}`,expr=`${below?"bottomk":"topk"}(${mostSeries}, ${watched}
+)`;return html`<${ExpressionGraph} expr=${expr} params=${params} id="rule" title="What it watches" subtitle=${subtitle} height=${150} />`}function Details2({rule}){let{name,expr,error,threshold,annotations}=rule,
+[editing,setEditing]=s2(""),{can_edit:canEdit}=useSession(),close=()=>setEditing(""),remove=()=>change("DELETE",`alerts/rules/${encodeURIComponent(name)}`,{revision:threshold?.revision}),facts={Name:html`<code>${name}</code>`,
+[rule.record?"Records":"Fires when"]:expr?html`<code class="expression">${expr.trim()}</code>`:"gmetad\u2019s own judgement calls for it",For:rule.for>0&&formatDuration(rule.for),"Look at":!annotations?.
+advice?.includes("{{")&&annotations?.advice,File:rule.file};return html`<div class="alert-details">
+    <div>
+      ${error&&html`<${Notice} state="unknown">${error}<//>`}
+      <dl>${Object.entries(facts).map(([label,fact])=>fact?html`<dt>${label}</dt><dd>${fact}</dd>`:null)}</dl>
+      ${threshold&&canEdit&&html`<p class="rule-actions">
+          <button type="button" class="button" onClick=${()=>setEditing("edit")}>Edit</button>
+          <button type="button" class="button" onClick=${()=>setEditing("delete")}>Delete</button>
+        </p>`}
+    </div>
+    ${expr&&html`<${RuleGraph} rule=${rule} />`}
+    ${editing==="edit"&&threshold&&html`<${ThresholdDialog} start=${threshold} metrics=${[threshold.metric]} onClose=${close} />`}
+    ${editing==="delete"&&html`<${EditDialog} title="Delete this rule?" action="Delete" submit=${remove} onClose=${close}>
+        <p>“${name}” stops watching, and its alerts end.</p>
+      <//>`}
+  </div>`}function Row3({rule,open}){let ref=_2(null);y2(()=>{open&&ref.current?.scrollIntoView({block:"nearest"})},[]);let severity=rule.labels?.severity;return html`<li ref=${ref}>
+    <${Standing2} rule=${rule} />
+    <div class="alert-text">
+      <button type="button" aria-expanded=${open} onClick=${()=>setQuery({rule:!open&&rule.name},{replace:!0})}>
+        <${Icon} name=${open?"down":"right"} /><b>${nameInWords(rule.name)}</b>
+      </button>
+      ${!open&&html`<span class="muted truncate">${rule.expr}</span>`}
+    </div>
+    <span class="since">${[severity,rule.for>0&&`after ${formatDuration(rule.for)}`].filter(Boolean).join(" \xB7 ")}</span>
+    ${open&&html`<${Details2} rule=${rule} />`}
+  </li>`}function Rules(){let query2=useQuery(),pattern=readPattern(query2.get("filter")??"");function lists3({rules}){let shown=rules.filter(({name,expr})=>!pattern||pattern.test(`${name} ${nameInWords(
+name)} ${expr}`)),byOrigin=Map.groupBy(shown,({origin:origin2})=>origin2);return html`<div class="alert-views">
+        <p class="muted">To add a rule, choose “Alert on this” in a graph’s menu, or name a rule file in <code>alert_rules</code>.</p>
+        <div class="tools"><${FilterField} param="filter" label="Filter rules" /></div>
+      </div>
+      ${shown.length===0&&html`<${Empty} title="No rule matches" />`}
+      ${origins.map(({origin:origin2,title})=>{let own=byOrigin.get(origin2);return own&&html`<${Section} key=${origin2} title=${title} note=${plural(own.length,"rule")}>
+            <ul class="alert-list past card flush" aria-label=${title}>
+              ${own.map(rule=>html`<${Row3} rule=${rule} open=${rule.name===query2.get("rule")} />`)}
+            </ul>
+          <//>`})}`}return html`<${Loaded} result=${useApi("alerts/rules")} what="the rules">${lists3}<//>`}var mostSeries,origins,init_rules=__esm({"pages/alerts/rules.js"(){"use strict";init_dialog();
+init_feedback();init_filter_field();init_icon();init_page();init_state();init_expression_graph();init_threshold_dialog();init_dom();init_format();init_pattern();init_router();init_session();init_use_action();
+init_use_api();init_model();mostSeries=10,origins=[{origin:"saved",title:"Saved from graphs"},{origin:"file",title:"From rule files"},{origin:"built-in",title:"Built in"}]}});var alerts_exports={};__export(alerts_exports,{default:()=>AlertsPage});function AlertsPage(){let query2=useQuery(),cluster=query2.get("c")??void 0,{value,View,timed}=views.find(view=>view.value===query2.
+get("show"))??views[0],[silencing,setSilencing]=s2(!1),trail=cluster?[{label:"Alerts",href:href({page:"alerts",show:value})}]:[];return html`<${Page} title=${cluster??"Alerts"} trail=${trail} timed=${timed}>
+    <div class="alert-views">
+      <${Segmented} label="Show" options=${views} value=${value} onChange=${show=>setQuery({show,rule:null})} />
+      <button type="button" class="button" onClick=${()=>setSilencing(!0)}><${Icon} name="plus" />Add a silence</button>
+    </div>
+    <${View} cluster=${cluster} />
+    ${silencing&&html`<${SilenceDialog} cluster=${cluster} onClose=${()=>setSilencing(!1)} />`}
+  <//>`}var views,init_alerts2=__esm({"pages/alerts/index.js"(){"use strict";init_controls();init_icon();init_page();init_dom();init_router();init_history();init_now();init_rules();init_sent();init_silence_dialog();
+views=[{value:"",label:"Now",View:Now,timed:!1},{value:"history",label:"History",View:History,timed:!0},{value:"rules",label:"Rules",View:Rules,timed:!0},{value:"sent",label:"Sent",View:Sent,timed:!1}]}});init_feedback();init_page();init_api();init_dom();init_query();init_router();init_session();init_store();init_dialog();init_login_form();init_dom();init_session();init_store();function LoginDialog(){let{login,can_read:canRead}=useSession(),waiting=useStore(awaitingLogin),ended=useStore(lapsed);if(!waiting&&
 (canRead||!ended))return null;let giveUp=()=>canRead&&waiting?.settle(!1),cancel=canRead&&html`<button type="button" class="button" onClick=${giveUp}>Not now</button>`;return html`<${Dialog} label="Log in again" onClose=${giveUp}>
     <div class="form">
       <h2>Log in again</h2>
@@ -2406,8 +2677,8 @@ tab:"grid"},changes:{load:()=>Promise.resolve().then(()=>(init_changes(),changes
 load:()=>Promise.resolve().then(()=>(init_views(),views_exports)),tab:"views"},wall:{load:()=>Promise.resolve().then(()=>(init_wall(),wall_exports))},events:{load:()=>Promise.resolve().then(()=>(init_events2(),events_exports)),
 tab:"events"},report:{load:()=>Promise.resolve().then(()=>(init_report(),report_exports)),tab:"report"},status:{load:()=>Promise.resolve().then(()=>(init_status(),status_exports)),tab:"status"},search:{
 load:()=>Promise.resolve().then(()=>(init_search2(),search_exports))},login:{load:()=>Promise.resolve().then(()=>(init_login(),login_exports))},health:{load:()=>Promise.resolve().then(()=>(init_health(),health_exports)),
-tab:"health"}})),tabs=[{tab:"grid",label:"Grid"},{tab:"health",label:"Health"},{tab:"explore",label:"Explore"},{tab:"views",label:"Views"},{tab:"events",label:"Events"},{tab:"report",label:"Report"},{
-tab:"status",label:"Status"}];init_icon();init_limited();init_dom();init_router();init_session();init_theme();init_use_action();init_dialog();init_icon();init_dom();init_search();function SearchButton(){let[text,setText]=s2(null),close=()=>setText(null);return y2(()=>{function onKey(event){let typing=event.target.closest("inpu\
+tab:"health"},alerts:{load:()=>Promise.resolve().then(()=>(init_alerts2(),alerts_exports)),tab:"alerts"}})),tabs=[{tab:"grid",label:"Grid"},{tab:"health",label:"Health"},{tab:"alerts",label:"Alerts"},
+{tab:"explore",label:"Explore"},{tab:"views",label:"Views"},{tab:"events",label:"Events"},{tab:"report",label:"Report"},{tab:"status",label:"Status"}];init_icon();init_limited();init_dom();init_router();init_session();init_theme();init_use_action();init_dialog();init_icon();init_dom();init_search();function SearchButton(){let[text,setText]=s2(null),close=()=>setText(null);return y2(()=>{function onKey(event){let typing=event.target.closest("inpu\
 t, textarea, select, dialog");(event.key==="/"&&!typing||event.key==="k"&&(event.ctrlKey||event.metaKey))&&(event.preventDefault(),setText(old=>old??""))}return addEventListener("keydown",onKey),()=>removeEventListener(
 "keydown",onKey)},[]),html`<button type="button" class="button search-button" aria-label="Search" aria-keyshortcuts="/" onClick=${()=>setText("")}>
       <${Icon} name="search" /><span>Search</span><kbd aria-hidden="true">/</kbd>
