@@ -7,6 +7,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 func (s *Server) retire(_ context.Context, call *control.Call, r health.Retirement) error {
@@ -30,4 +31,9 @@ func (s *Server) acknowledge(_ context.Context, call *control.Call, a health.Ack
 	call.Changed("acknowledged a possible loss of data in %s/%s", a.Cluster, a.Instance)
 	call.Say("Acknowledged.")
 	return nil
+}
+
+// gridWithoutRetired keeps a parent gmetad, and scripts, from counting a retired host as down.
+func (s *Server) gridWithoutRetired() *model.Grid {
+	return s.tracker.WithoutRetired(s.aggregator.Grid())
 }

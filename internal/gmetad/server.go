@@ -19,6 +19,7 @@ import (
 	"github.com/ganglion/ganglion/internal/alert"
 	"github.com/ganglion/ganglion/internal/alert/notify"
 	"github.com/ganglion/ganglion/internal/audit"
+	"github.com/ganglion/ganglion/internal/backup"
 	"github.com/ganglion/ganglion/internal/budget"
 	"github.com/ganglion/ganglion/internal/control"
 	"github.com/ganglion/ganglion/internal/health/timeline"
@@ -28,6 +29,7 @@ import (
 	"github.com/ganglion/ganglion/internal/query"
 	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/internal/source/hub"
+	"github.com/ganglion/ganglion/internal/upkeep"
 	"github.com/ganglion/ganglion/web"
 )
 
@@ -61,6 +63,7 @@ type Server struct {
 	hub        *hub.Hub // nil without link_listen
 	past       *linkedPast
 	parents    parents
+	upkeep     *upkeep.Keeper
 	ports      *ports.Server
 	trust      trust
 	commands   control.Server
@@ -78,6 +81,9 @@ type Server struct {
 // Open takes the RRD tree and the state directory, and recovers what an earlier
 // run left in them. It opens no port.
 func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server, error) {
+	if err := backup.CheckWhole(settings.StateDir); err != nil {
+		return nil, err
+	}
 	s := &Server{log: log, started: time.Now(), memory: newBudget(), reporters: process, listening: map[string]*listening{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.settings.Store(settings)
@@ -96,7 +102,7 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 	s.reporters = append(s.reporters, &s.parents)
 	s.opened = time.Now()
 	s.ports = &ports.Server{
-		Grid: s.aggregator.Grid, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Memory: s.memory, Log: log,
+		Grid: s.gridWithoutRetired, Status: s.Status, Machine: machineMetrics(log), Trusts: s.trusts, Memory: s.memory, Log: log,
 		AllowedHosts: func() []string { return s.settings.Load().HTTP.AllowedHosts },
 	}
 	if err := s.openExports(settings); err != nil {
@@ -108,6 +114,7 @@ func Open(settings *conf.Gmetad, log *slog.Logger, process ...Reporter) (*Server
 		return nil, errors.Join(err, s.Close())
 	}
 	s.openNotifier(settings)
+	s.openUpkeep(settings)
 	return s, nil
 }
 
@@ -126,6 +133,7 @@ func (s *Server) Start() error {
 	s.running.Go(s.watchHealth)
 	s.running.Go(func() { s.alerts.Run(s.ctx) })
 	s.running.Go(func() { s.inventory.Run(s.ctx) })
+	s.running.Go(s.upkeep.Run)
 	s.running.Go(s.resolveTrustedNames)
 	s.serveCommands()
 	return nil
@@ -176,7 +184,7 @@ func (s *Server) Replay(label string, xml io.Reader, at int64) error {
 
 // Status gathers every part's report on itself.
 func (s *Server) Status() model.Status {
-	status := model.Status{Started: s.started.Unix(), Ready: s.ready(), Stats: s.ports.Stats()}
+	status := model.Status{Started: s.started.Unix(), Ready: s.ready(), Stats: s.ports.Stats(), Disk: s.upkeep.DiskUse()}
 	for _, reporter := range s.reporters {
 		status.Stats = append(status.Stats, reporter.Stats()...)
 		status.Troubles = append(status.Troubles, reporter.Troubles()...)

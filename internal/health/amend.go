@@ -14,9 +14,10 @@ type Amendments []*amendment
 
 type amendment struct {
 	cluster, source string
-	polled          bool     // in this run
-	retired         []string // listed, but not to be shown once they are down
-	unlisted        []Host   // expected, but not listed
+	polled          bool       // in this run
+	retired         []string   // listed, but not to be shown once they are down
+	unlisted        []Host     // expected, but not listed
+	removals        *amendment // with only the retired, or nil if there are none
 	// applied keeps an amended cluster's pointer for as long as the original's stays.
 	applied atomic.Pointer[[2]*model.Cluster]
 }
@@ -44,7 +45,20 @@ func (c *cluster) amendment() *amendment {
 			a.unlisted = append(a.unlisted, Host{Name: h.Name, Since: h.heard})
 		}
 	}
+	if a.polled && a.retired != nil {
+		a.removals = &amendment{cluster: a.cluster, polled: true, retired: a.retired}
+	}
 	return a
+}
+
+// Removals returns the amendments that only leave out retired hosts.
+func (all Amendments) Removals() (removals Amendments) {
+	for _, a := range all {
+		if a.removals != nil {
+			removals = append(removals, a.removals)
+		}
+	}
+	return removals
 }
 
 // Apply returns the grid without retired hosts, and with the hosts and clusters

@@ -158,6 +158,11 @@ func (t *Tracker) record(o observation) health.Report {
 // Amend returns a grid with the hosts that the verdicts count: without those retired, and with those missed.
 func (t *Tracker) Amend(grid *model.Grid) *model.Grid { return t.amendments.Load().Apply(grid) }
 
+// WithoutRetired is Amend, but adds nothing.
+func (t *Tracker) WithoutRetired(grid *model.Grid) *model.Grid {
+	return t.amendments.Load().Removals().Apply(grid)
+}
+
 // Current returns the latest report.
 func (t *Tracker) Current() health.Report { return *t.current.Load() }
 
