@@ -18,6 +18,7 @@ import (
 	"github.com/ganglion/ganglion/internal/export/remotewrite"
 	"github.com/ganglion/ganglion/internal/export/scrape"
 	"github.com/ganglion/ganglion/internal/health"
+	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/web/privacy"
 )
@@ -169,10 +170,30 @@ func (s *Server) metricsPage(viewer *privacy.Viewer) http.Handler {
 // wholeGrid adds the clusters of other gmetads that share the remote store. Only
 // the frontend sees them, so no parent, scraper or alert counts them twice.
 func (s *Server) wholeGrid() *model.Grid {
-	if history := s.exports.current().history; history != nil {
-		return history.Grid()
+	if remote := s.exports.current().history; remote != nil {
+		return remote.Grid()
 	}
 	return s.aggregator.Grid()
+}
+
+// withRemote puts a remote store beneath local history, except for the grid's total. The local
+// one covers only what this gmetad polls, so it counts last, and not at all beside other shares.
+func withRemote(local model.History, remote *remotequery.History) model.History {
+	var beneath model.History = remote
+	if !remote.HasShares() {
+		beneath = history.Layered{Top: remote, Beneath: local}
+	}
+	return history.Layered{Top: withoutTotals{local}, Beneath: beneath}
+}
+
+type withoutTotals struct{ model.History }
+
+func (w withoutTotals) Fetch(ctx context.Context, series []model.Series, window model.Window, visit func(int, model.Rows)) error {
+	return w.History.Fetch(ctx, series, window, func(i int, rows model.Rows) {
+		if series[i].Cluster != "" {
+			visit(i, rows)
+		}
+	})
 }
 
 // currentHistory lets a reload move history to or from a remote store.

@@ -54,7 +54,7 @@ func (s *Server) joinedHistory() model.History {
 		joined = history.Layered{Top: joined, Beneath: s.tree}
 	}
 	if remote := s.exports.current().history; remote != nil {
-		joined = history.Layered{Top: joined, Beneath: remote}
+		joined = withRemote(joined, remote)
 	}
 	return joined
 }

@@ -41,6 +41,9 @@ func Open(client *remote.Client, options Options) *History {
 // Grid returns the whole grid, with the clusters of other gmetads.
 func (h *History) Grid() *model.Grid { return h.shares.View().Grid }
 
+// HasShares reports whether other gmetads poll part of the grid.
+func (h *History) HasShares() bool { return h.shares.View().Shared }
+
 // Close stops looking. Reading remains possible.
 func (h *History) Close() error {
 	h.shares.Stop()

@@ -61,5 +61,6 @@ func newView(own *model.Grid, children map[string]*model.Grid, w writers) View {
 			kind = NamesakeApart
 		}
 	}
-	return View{join(own, others), kind}
+	whole := join(own, others)
+	return View{whole, kind, len(whole.Grids) > len(own.Grids)}
 }

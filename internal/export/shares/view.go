@@ -16,6 +16,7 @@ func Overdue(step int64) int64 { return 3*step + 10 }
 type View struct {
 	*model.Grid
 	Namesake Namesake
+	Shared   bool // it has clusters that only other gmetads poll
 }
 
 // IsNamesake reports whether a cluster name stands for the namesake.
