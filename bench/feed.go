@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/model"
 )
@@ -74,13 +75,14 @@ func (f *feed) serveXML(r *run, step int) string {
 	return lines.String()
 }
 
-// serveExposition returns a scrape configuration. One uncompressed target for a
+// serveExposition returns a scrape configuration, for the series that remote write would send.
+// One uncompressed target for a
 // whole cluster is the scrapers' cheapest case.
 func (f *feed) serveExposition(r *run) string {
 	f.listen(r, func(listener net.Listener, cluster int) {
 		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			if t, ok := f.admit(cluster); ok {
-				document := f.exposition(t)
+				document := f.exposition(t, cluster)
 				w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 				w.Header().Set("Content-Length", strconv.Itoa(len(document)))
 				_, _ = w.Write(document)
@@ -189,19 +191,20 @@ func (s shape) writeXML(to *bytes.Buffer, t int64, cluster int) {
 	_ = w.End()
 }
 
-func (s shape) exposition(t int64) (b []byte) {
+func (s shape) exposition(t int64, cluster int) (b []byte) {
 	labels := make([]string, s.hosts)
 	for host := range labels {
-		labels[host] = fmt.Sprintf("{host=%q} ", hostName(host))
+		labels[host] = fmt.Sprintf("{cluster=%q,host=%q} ", clusterName(cluster), hostName(host))
 	}
 	for i, m := range s.metricsAt(t) {
 		kind := "gauge"
 		if m.Slope.IsRate() {
 			kind = "counter"
 		}
-		b = fmt.Appendf(b, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", m.Name, m.Lookup("DESC"), kind)
+		name := export.NameOf(m.Name).Family
+		b = fmt.Appendf(b, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, m.Lookup("DESC"), kind)
 		for host, label := range labels {
-			b = append(m.appendText(append(append(b, m.Name...), label...), host, i, t), '\n')
+			b = append(m.appendText(append(append(b, name...), label...), host, i, t), '\n')
 		}
 	}
 	return b

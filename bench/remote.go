@@ -30,7 +30,7 @@ func startOurGmetadToRemote(r *run, _ load, f *feed, d disk) keeping {
 	}
 	k.verify = func() {
 		store.Stop()
-		store.verify(r, f, "ganglia_")
+		store.verify(r, f)
 	}
 	return k
 }

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/ganglion/ganglion/internal/alert/rule"
+	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/testbed"
 )
 
@@ -48,29 +50,29 @@ func startTSDB(r *run, command tsdbCommand, d disk, config string) tsdb {
 	return store
 }
 
-// startPrometheus packs by a snapshot, which writes the head as a block, as compaction does.
+// startPrometheus gives it the rules that gmetad evaluates. It packs by a snapshot, which writes the head as a block, as compaction does.
 func startPrometheus(r *run, _ load, f *feed, d disk) keeping {
-	store, k := startScraper(r, prometheusCommand, f, d)
+	store, k := startScraper(r, prometheusCommand, f, d, fmt.Sprintf("rule_files: [%q]\n", testbed.WriteFile(r, "rules.yml", rule.BuiltInText)))
 	k.pack = func() { r.post(store.url+"/api/v1/admin/tsdb/snapshot", nil) }
 	return k
 }
 
 // startVictoriaMetrics asks for no packing, as it packs and merges all the time.
 func startVictoriaMetrics(r *run, _ load, f *feed, d disk) keeping {
-	_, k := startScraper(r, victoriaCommand, f, d)
+	_, k := startScraper(r, victoriaCommand, f, d, "")
 	return k
 }
 
-func startScraper(r *run, command tsdbCommand, f *feed, d disk) (tsdb, keeping) {
-	store := startTSDB(r, command, d, f.serveExposition(r))
-	return store, keeping{processes: []*testbed.Process{store.Process}, verify: func() { store.verify(r, f, "") }}
+func startScraper(r *run, command tsdbCommand, f *feed, d disk, settings string) (tsdb, keeping) {
+	store := startTSDB(r, command, d, f.serveExposition(r)+settings)
+	return store, keeping{processes: []*testbed.Process{store.Process}, verify: func() { store.verify(r, f) }}
 }
 
 // verify starts a store that has ended, and counts its samples of each metric.
-func (s tsdb) verify(r *run, f *feed, prefix string) {
+func (s tsdb) verify(r *run, f *feed) {
 	s = startTSDB(r, s.command, s.disk, "")
 	for _, m := range f.metricsAt(0) {
-		r.expect(s.url, fmt.Sprintf(`sum(count_over_time(%s%s{host!=""}[1h]))`, prefix, m.Name), time.Now().Unix(), f.samples()/float64(f.metrics))
+		r.expect(s.url, fmt.Sprintf(`sum(count_over_time(%s[1h]))`, export.NameOf(m.Name).Family), time.Now().Unix(), f.samples()/float64(f.metrics))
 	}
 }
 

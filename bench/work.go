@@ -73,6 +73,9 @@ func (m metric) fractional() bool { return m.Type == "float" || m.Type == "doubl
 // size, which is about what the nodes of a busy cluster show.
 func (m metric) digits(host, index int, t int64) uint64 {
 	const drift = 600
+	if m.Name == "sys_clock" {
+		return uint64(t) // or every host would have an alert
+	}
 	series := uint64(host)<<32 | uint64(index)
 	level := m.size/4 + mix(series, 0)%(m.size/2)
 	switch m.Slope {
