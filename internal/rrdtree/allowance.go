@@ -15,8 +15,8 @@ import (
 const (
 	// lasting is how many seconds a name past the allowance must be sent for.
 	lasting = 6 * 60 * 60
-	// ordinaryFiles is more than gmond's own metrics need. A host's further files
-	// are the first to be refused when the disk runs short.
+	// ordinaryFiles is more than gmond's own metrics need. A host that has or sends
+	// more names is the first to be refused files when the disk runs short.
 	ordinaryFiles = 100
 )
 
@@ -85,7 +85,7 @@ func (a *allowance) judge(h *host, s *series, column row.Column, now int64) {
 		next = sumIfRoom
 	case parts.waiting > 0 && s.state != waiting:
 		next = sumWaiting
-	case h.files.count < min(ordinaryFiles, a.files):
+	case h.files.count < min(ordinaryFiles, a.files) && !h.crowded:
 		next = filed
 	case h.files.count < a.files || a.hasLasted(s, name, now):
 		next = filedIfRoom

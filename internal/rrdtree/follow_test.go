@@ -228,3 +228,34 @@ func BenchmarkFollow(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*hosts*metrics), "ns/sample")
 }
+
+func TestAHostWithManyNamesIsTheFirstToYieldTheDisk(t *testing.T) {
+	s := newSite(t, history.Options{}).follow()
+	flood, exported := []string{"shared=1"}, []string{"shared=1", "own=1"}
+	for i := range ordinaryFiles {
+		flood, exported = append(flood, fmt.Sprintf("job_%d=1", i)), append(exported, fmt.Sprintf("m%d;job=node=1", i))
+	}
+	s.poll(0, "flood", flood...)
+	s.poll(0, "exporter", exported...)
+	s.poll(0, "", append(flood, "own=1")...)
+	s.CatchUp()
+	for series, want := range map[[2]string]state{
+		{"flood", "job_0"}: filedIfRoom, {"", "job_0"}: sumIfRoom, {"exporter", "own"}: filed, {"", "own"}: sumFiled, {"", "shared"}: sumFiled,
+	} {
+		h := s.recorder.hosts[hostKey{"c", series[0]}]
+		if got := h.series[h.shape.Index(series[1])].state; got != want {
+			t.Errorf("%q is in state %d, want %d", series, got, want)
+		}
+	}
+}
+
+func TestAMetricThatIsLeftOutOfAFewPollsCarriesOnAsInStock(t *testing.T) {
+	s := newSite(t, history.Options{}).follow()
+	s.poll(0, "h", "m=1")
+	s.poll(1, "h", "m=1")
+	s.poll(2, "h", "other=1")
+	s.poll(3, "h", "other=1")
+	s.expectFiles("h/m h/other")
+	s.poll(4, "h", "m=5")
+	s.expectRows("h/m", 1, "1 5 5 5")
+}

@@ -154,7 +154,9 @@ func recallSamples(view *history.View, series model.Series, start, end int64, ga
 		}
 		gap.AddSpan(from, t, textOf(points.Values[i]), count)
 	}
-	if ended != 0 {
+	// With nothing to add, the file does as it would without history: as in stock, a
+	// metric that its host left out for a few polls carries on without a gap.
+	if ended != 0 && len(points.Times) > 1 {
 		gap.Add(max(ended, gap.Before-gap.Step), "U", 0)
 	}
 	return err

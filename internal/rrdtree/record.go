@@ -43,11 +43,12 @@ func (k hostKey) named(metric string) model.Series {
 // host is the series of one directory.
 type host struct {
 	hostKey
-	shape  *row.Shape
-	series []series // by column
-	last   int64    // the time of its last row
-	idle   bool
-	files  directory
+	shape   *row.Shape
+	series  []series // by column
+	last    int64    // the time of its last row
+	idle    bool
+	crowded bool // its shape asks for more than ordinaryFiles
+	files   directory
 	// left has the time at which a sum left the shape, as it may be back within the heartbeat.
 	left map[string]int64
 }
@@ -213,7 +214,22 @@ func (r *recorder) reshape(h *host, shape *row.Shape, forgetBefore int64) {
 			delete(h.left, name)
 		}
 	}
-	h.shape, h.series = shape, fresh
+	h.shape, h.series, h.crowded = shape, fresh, r.isCrowded(shape)
+}
+
+func (r *recorder) isCrowded(shape *row.Shape) bool {
+	if len(shape.Columns) <= ordinaryFiles {
+		return false
+	}
+	wanted := 0
+	for _, column := range shape.Columns {
+		if r.wants(column.Name) {
+			if wanted++; wanted > ordinaryFiles {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (r *recorder) release(s *series, name string) {
