@@ -147,7 +147,7 @@ func (c *creator) draft(id uint32) (d draft) {
 	}
 	defer old.close()
 	if !c.isAhead(f, samples) {
-		if c.hasGap(f, samples) {
+		if c.hasGap(d.path, f, samples) {
 			d.past, d.err = c.recall(d.path, &f.Definition, f.LastUpdate(), samples.first())
 		}
 		return d

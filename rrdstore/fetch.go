@@ -70,7 +70,7 @@ func (s *Store) view(r *reader, path string, recall bool, use func(*rrd.File) er
 	switch {
 	case err == nil:
 		defer fd.close()
-		if recall && s.hasGap(&r.file, samples) {
+		if recall && s.hasGap(path, &r.file, samples) {
 			past, err = s.recall(path, &r.file.Definition, r.file.LastUpdate(), samples.first())
 		}
 	case !errors.Is(err, fs.ErrNotExist) || len(samples.stream) == 0:

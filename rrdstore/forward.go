@@ -95,7 +95,7 @@ func (w *writer) readingsFor(j *job) (readings []string, ok bool) {
 		return nil, false
 	}
 	fd.close()
-	if w.isAhead(f, j.backlog) || j.recalled > 0 || !j.unbroken && w.hasGap(f, j.backlog) || strings.ContainsAny(j.path, "\r\n") {
+	if w.isAhead(f, j.backlog) || j.recalled > 0 || !j.unbroken && w.hasGap(j.path, f, j.backlog) || strings.ContainsAny(j.path, "\r\n") {
 		return nil, false
 	}
 	w.pending.mu.Lock()

@@ -5,9 +5,10 @@ import "github.com/ganglion/ganglion/rrdstore/rrd"
 // Past is a caller's own record of earlier samples. A new file is filled from it, and so
 // is the gap in a file that has been left behind. It must be safe for concurrent use.
 type Past interface {
-	// Oldest returns the Unix time of the earliest sample of any series. It must be quick.
-	Oldest() int64
-	// Recall adds to a gap what is known of the file at a path relative to the root.
+	// MayHave reports whether Recall might find samples between two times, for the file at a
+	// path relative to the root. It is asked of most files after a restart, so it must be quick.
+	MayHave(path string, after, before int64) bool
+	// Recall adds to a gap what is known of a file.
 	// After an error the file waits, and is tried again.
 	Recall(path string, gap *Gap) error
 }
@@ -52,17 +53,17 @@ func (g *Gap) put(s *sample, t int64) {
 }
 
 // hasGap reports whether Options.Past may have samples between a file and its backlog.
-func (s *shared) hasGap(f *workFile, samples backlog) bool {
+func (s *shared) hasGap(path string, f *workFile, samples backlog) bool {
 	if s.options.Past == nil {
 		return false
 	}
 	r := readStream(samples.stream)
-	return r.next() && 2*(r.time-f.LastUpdate()) > 3*f.Step && s.options.Past.Oldest() < r.time-3*f.Step/4
+	return r.next() && 2*(r.time-f.LastUpdate()) > 3*f.Step && s.options.Past.MayHave(path, f.LastUpdate(), r.time)
 }
 
 // recall returns a stream of the samples between two times, as far back as the file reaches.
 func (s *shared) recall(path string, file *rrd.Definition, after, before int64) ([]byte, error) {
-	if s.options.Past == nil || s.options.Past.Oldest() >= before {
+	if s.options.Past == nil {
 		return nil, nil
 	}
 	var reach int64

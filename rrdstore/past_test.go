@@ -16,7 +16,7 @@ type countingPast struct {
 	err     error
 }
 
-func (*countingPast) Oldest() int64 { return at(0) }
+func (*countingPast) MayHave(path string, _, _ int64) bool { return path != "c/h/none.rrd" }
 
 func (p *countingPast) Recall(_ string, gap *Gap) error {
 	p.recalls++
@@ -41,6 +41,7 @@ func TestANewFileIsFilledFromThePast(t *testing.T) {
 func TestAFileThatWasLeftBehindIsFilledInOnce(t *testing.T) {
 	f, past := newFixture(t), new(countingPast)
 	f.add("m", gauge, 0, "7 7")
+	f.add("none", gauge, 0, "7")
 	f.add("current", gauge, 19, "7")
 	must(t, f.Close())
 	f.options.Past = past
@@ -53,6 +54,7 @@ func TestAFileThatWasLeftBehindIsFilledInOnce(t *testing.T) {
 	f.trim()
 	f.expectTrouble("unreadable")
 	past.err, past.recalls = nil, 0
+	f.add("none", gauge, 20, "7")
 	f.flush()
 	f.expectOnDisk("m", 1, "7 2 3")
 	f.expectOnDisk("m", 18, "18 19 7")
@@ -65,7 +67,7 @@ func TestAFileThatWasLeftBehindIsFilledInOnce(t *testing.T) {
 
 type spanPast struct{}
 
-func (spanPast) Oldest() int64 { return 0 }
+func (spanPast) MayHave(string, int64, int64) bool { return true }
 
 func (spanPast) Recall(_ string, gap *Gap) error {
 	gap.AddSpan(at(0), at(40), "2.5", 3)

@@ -172,7 +172,7 @@ func (w *writer) prepare(l *lane, j *job) error {
 	if w.isAhead(f, j.backlog) {
 		return errAhead
 	}
-	if !j.unbroken && w.hasGap(f, j.backlog) {
+	if !j.unbroken && w.hasGap(j.path, f, j.backlog) {
 		return errGap
 	}
 	// To change part of a page, the kernel must first read it.

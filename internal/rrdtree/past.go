@@ -3,6 +3,7 @@ package rrdtree
 import (
 	"cmp"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,8 @@ import (
 
 const (
 	bucketSeconds = history.BucketLength / 1000
+	// keptAnswers is enough for the few hosts whose files are being written at once.
+	keptAnswers = 64
 	// recurring is how many seconds back a name that comes and goes is looked for.
 	recurring = 8 * 24 * 60 * 60
 )
@@ -23,6 +26,14 @@ const (
 type past struct {
 	history *history.Store
 	odd     sync.Map // the series of each path that does not spell it
+
+	mu      sync.Mutex
+	answers map[question]bool // of MayHave
+}
+
+type question struct {
+	dir string
+	span
 }
 
 // seriesAt reads a path as Tree.Locate writes most.
@@ -45,11 +56,29 @@ func (p *past) remember(path string, series model.Series) {
 	}
 }
 
-// Oldest is part of rrdstore.Past.
-func (p *past) Oldest() int64 {
-	view := p.history.View()
-	defer view.Close()
-	return view.Oldest() / 1000
+func (p *past) seriesOf(path string) model.Series {
+	if odd, found := p.odd.Load(path); found {
+		return odd.(model.Series)
+	}
+	return seriesAt(path)
+}
+
+// MayHave is part of rrdstore.Past. It looks only for a row of the host, so that one answer serves all its files.
+func (p *past) MayHave(path string, after, before int64) bool {
+	asked := question{filepath.Dir(path), span{after, before}}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	answer, known := p.answers[asked]
+	if !known {
+		view := p.history.View()
+		defer view.Close()
+		_, _, found, err := view.Last(p.seriesOf(path), history.Reading, (after+1)*1000, before*1000-1)
+		if answer = found || err != nil || after*1000 < view.RawFrom(); p.answers == nil || len(p.answers) >= keptAnswers {
+			p.answers = map[question]bool{}
+		}
+		p.answers[asked] = answer
+	}
+	return answer
 }
 
 func isEmpty(bucket history.Bucket) bool { return bucket.Count == 0 }
@@ -62,11 +91,7 @@ func sentBefore(view *history.View, series model.Series, before int64) bool {
 
 // Recall is part of rrdstore.Past. It gives exact samples as far back as they are kept, and means before that.
 func (p *past) Recall(path string, gap *rrdstore.Gap) error {
-	series := seriesAt(path)
-	if odd, found := p.odd.Load(path); found {
-		series = odd.(model.Series)
-	}
-	view := p.history.View()
+	series, view := p.seriesOf(path), p.history.View()
 	defer view.Close()
 	start, end := gap.After*1000+1, gap.Before*1000-1
 	if raw := view.RawFrom(); start <= raw {
