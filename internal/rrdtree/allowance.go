@@ -1,7 +1,6 @@
 package rrdtree
 
 import (
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -39,16 +38,8 @@ func (s state) filed() bool { return s >= filed }
 // holders counts the series of one name, on any host.
 type holders struct{ waiting, filed, filedIfRoom int32 }
 
-// directory counts the files that a host has, or has been promised.
-type directory struct {
-	listed bool
-	count  int
-	names  map[string]bool // only just after it is listed, to spare a look for each
-}
-
 // allowance decides which series get files.
 type allowance struct {
-	tree    *Tree
 	history *history.Store
 	view    *history.View // kept for a batch, as a flood has many names to look up
 	files   int           // for each host
@@ -63,7 +54,7 @@ func (a *allowance) judge(h *host, s *series, column row.Column, now int64) {
 	case s.state == unwanted:
 		return
 	case s.state != undecided:
-	case a.has(&h.files, name):
+	case h.files.has(name.Metric):
 		a.move(s, name.Metric, filed)
 		return
 	case column.Kind == row.Guess:
@@ -94,19 +85,6 @@ func (a *allowance) judge(h *host, s *series, column row.Column, now int64) {
 		h.files.count++
 	}
 	a.move(s, name.Metric, next)
-}
-
-// has reports whether a series' file is in a directory, which it lists the first time.
-func (a *allowance) has(files *directory, series model.Series) bool {
-	if !files.listed {
-		files.names = a.tree.filesBeside(series)
-		files.listed, files.count = true, len(files.names)
-	}
-	if files.names == nil {
-		return a.tree.Has(series)
-	}
-	dir, name := a.tree.Locate(series)
-	return files.names[filepath.Base(dir.Path(name))]
 }
 
 func (a *allowance) hasLasted(s *series, name model.Series, now int64) bool {

@@ -48,7 +48,7 @@ type host struct {
 	last    int64    // the time of its last row
 	idle    bool
 	crowded bool // its shape asks for more than ordinaryFiles
-	files   directory
+	files   *directory
 	// left has the time at which a sum left the shape, as it may be back within the heartbeat.
 	left map[string]int64
 }
@@ -62,7 +62,7 @@ type series struct {
 
 func newRecorder(tree *Tree, past *past, settings Settings) *recorder {
 	r := &recorder{tree: tree, past: past, hosts: map[hostKey]*host{}, gaps: map[int64]*rrdstore.Batch{}}
-	r.allowance.tree, r.allowance.history, r.allowance.names = tree, past.history, map[string]holders{}
+	r.allowance.history, r.allowance.names = past.history, map[string]holders{}
 	r.configure(settings)
 	return r
 }
@@ -106,7 +106,7 @@ func (r *recorder) host(batch *row.Batch, of row.Row) *host {
 	h := r.hosts[hostKey{batch.Cluster, of.Host}]
 	if h == nil {
 		h = &host{hostKey: hostKey{batch.Cluster, strings.Clone(of.Host)}}
-		r.hosts[h.hostKey] = h
+		r.hosts[h.hostKey], h.files = h, r.tree.directory(h.hostKey)
 	}
 	if h.idle = false; h.shape != of.Shape {
 		r.reshape(h, of.Shape, batch.Time/1000-model.HeartbeatSteps*batch.Step)
@@ -141,7 +141,7 @@ func (r *recorder) recordRow(h *host, samples row.Row, now, step int64) {
 			r.batch.AddValue(s.Series, text)
 		}
 	}
-	h.last, h.files.names = now, nil
+	h.last, h.files.listed = now, nil
 }
 
 func (r *recorder) markGap(series rrdstore.Series, until int64) {
@@ -158,12 +158,12 @@ func (r *recorder) open(h *host, s *series, column row.Column, now, step int64) 
 		s.state = unwanted
 	}
 	if r.allowance.judge(h, s, column, now); s.state.filed() {
-		s.Series = r.handle(h.named(column.Name), layoutKey{step, column.Kind, s.state == filedIfRoom || s.state == sumIfRoom})
+		s.Series = r.handle(h.files, column.Name, layoutKey{step, column.Kind, s.state == filedIfRoom || s.state == sumIfRoom})
 	}
 	return s.state.filed()
 }
 
-func (r *recorder) handle(series model.Series, key layoutKey) rrdstore.Series {
+func (r *recorder) handle(dir *directory, metric string, key layoutKey) rrdstore.Series {
 	layout := r.layouts[key]
 	if layout == nil {
 		layout = &rrdstore.Layout{
@@ -181,8 +181,10 @@ func (r *recorder) handle(series model.Series, key layoutKey) rrdstore.Series {
 		}
 		r.layouts[key] = layout
 	}
-	dir, name := r.tree.Locate(series)
-	r.past.remember(dir.Path(name), series)
+	name := dir.nameOf(metric)
+	if !dir.plain || name != metric || rrdstore.Escape(name) != name {
+		r.past.remember(dir.Path(name), dir.named(metric))
+	}
 	return dir.Series(name, layout)
 }
 

@@ -54,10 +54,10 @@ func pause(ctx context.Context, length time.Duration) {
 
 func (f *Follower) check(ctx context.Context, since int64) error {
 	all, failure := f.listSince(since)
-	var files directory
+	var files *directory
 	for i, stored := range all {
-		if i > 0 && (stored.Cluster != all[i-1].Cluster || stored.Host != all[i-1].Host) {
-			files = directory{}
+		if key := (hostKey{stored.Cluster, stored.Host}); files == nil || files.hostKey != key {
+			files = f.directory(key)
 		}
 		if i%checksAtOnce == checksAtOnce-1 {
 			pause(ctx, checkPause)
@@ -65,7 +65,7 @@ func (f *Follower) check(ctx context.Context, since int64) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		failure = cmp.Or(failure, f.checkSeries(stored, &files))
+		failure = cmp.Or(failure, f.checkSeries(stored, files))
 	}
 	return failure
 }
@@ -95,8 +95,7 @@ func (f *Follower) checkSeries(stored history.Series, files *directory) error {
 		return nil
 	}
 	var written int64
-	dir, name := f.Locate(series)
-	_ = dir.Peek(name, func(file *rrd.File) error { written = file.LastUpdate(); return nil })
+	_ = files.Peek(files.nameOf(series.Metric), func(file *rrd.File) error { written = file.LastUpdate(); return nil })
 	last, err := f.past.last(series, written)
 	// A name that was a gauge and a counter by turns gets the file of a counter if it ended as one.
 	if err != nil || last.time == 0 || last.rated && stored.Kind == row.Gauge {
@@ -111,13 +110,13 @@ func (f *Follower) checkSeries(stored history.Series, files *directory) error {
 	}
 	r := f.recorder
 	defer r.allowance.closeView()
-	if !r.allowance.has(files, series) {
+	if !files.has(series.Metric) {
 		if files.count >= r.settings.Allowance && !r.allowance.sentBefore(series, last.time-lasting) {
 			return nil
 		}
 		files.count++
 	}
-	handle := r.handle(series, layoutKey{last.step, stored.Kind, files.count > ordinaryFiles})
+	handle := r.handle(files, series.Metric, layoutKey{last.step, stored.Kind, files.count > ordinaryFiles})
 	defer f.Store.Release(handle)
 	batch := f.Store.NewBatch()
 	switch batch.Reset(last.time); {

@@ -41,31 +41,22 @@ type Tree struct {
 
 // Locate returns a series' directory, and its name there.
 func (t *Tree) Locate(series model.Series) (dir *rrdstore.Dir, name string) {
+	elements := t.dirElements(series)
+	return t.Store.Dir(elements...), t.spelling(elements, series.Metric, extension)
+}
+
+func (t *Tree) dirElements(series model.Series) []string {
 	elements := t.elements(series.Cluster, series.Host)
 	if series.IsSummary() {
 		elements = append(elements, rrdstore.SummaryDir)
 	}
-	return t.Store.Dir(elements...), t.spelling(elements, series.Metric, extension)
+	return elements
 }
 
 // Has reports whether a series has a file.
 func (t *Tree) Has(series model.Series) bool {
 	dir, name := t.Locate(series)
 	return t.exists(dir.Path(name))
-}
-
-// filesBeside returns the names of the RRD files in a series' directory.
-func (t *Tree) filesBeside(series model.Series) map[string]bool {
-	files := map[string]bool{}
-	dir, name := t.Locate(series)
-	// What cannot be listed is the store's trouble, once it tries to write there.
-	entries, _ := os.ReadDir(filepath.Join(t.Store.Root(), filepath.Dir(dir.Path(name))))
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), extension) {
-			files[entry.Name()] = true
-		}
-	}
-	return files
 }
 
 func (t *Tree) elements(cluster, host string) []string {
