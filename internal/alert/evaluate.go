@@ -17,7 +17,7 @@ import (
 const (
 	// One rule, and all of them together, may have this many alerts. Those of health are not counted.
 	maxAlertsOfRule  = 25_000
-	maxAlertsOfRules = 100_000
+	maxAlertsOfRules = 50_000
 	// Templates are slow, so a rule with more than fewAlerts has their figures renewed only every rewordEvery.
 	fewAlerts   = 100
 	rewordEvery = 5 * minute

@@ -303,7 +303,7 @@ func TestScreensChangeNoResult(t *testing.T) {
 		`count(ganglia_a > 2) > 1`, `topk(1, ganglia_a > 0)`, `sum without (m) (ganglia_c) > 3`, `max by (cluster, host) ({__name__=~"ganglia_[ab]"} > 2)`,
 		`{__name__=~"ganglia_a|other"} > 2`, `ganglia_c{m="x"} > 2`, `ganglia_c{m!="x", host=~"n.1|N2"} > 1`, `ganglia_c{m=""} > 1`, `absent(ganglia_a > 2)`,
 		`ganglia_a > 2 and ignoring (host) ganglia_b > 2`, `ganglia_c > 2 and on (cluster, host) ganglia_a > 1`, `ganglia_d_e{metric="d.e"} > 2`,
-		`up{job="j"} == 0`, `ganglia_a > 2 or vector(1)`, `label_replace(ganglia_a, "host", "n.1", "host", "N2") > 2 and ganglia_b > 0`,
+		`up{job="j"} == 0`, `up{instance="nx1:9100"} > 1`, `ganglia_a > 2 or vector(1)`, `label_replace(ganglia_a, "host", "n.1", "host", "N2") > 2 and ganglia_b > 0`,
 	}
 	text := "groups:\n- name: g\n  rules:\n"
 	for i, expr := range exprs {
@@ -323,7 +323,7 @@ func TestScreensChangeNoResult(t *testing.T) {
 	}
 	for range 40 {
 		for _, name := range []string{"n.1", "nx1", "N2", "n(3", "n4|n5"} {
-			for _, metric := range []string{"a", "b", "c;m=x", "c;m=y", "d.e", "up;job=j"} {
+			for _, metric := range []string{"a", "b", "c;m=x", "c;m=y", "d.e", "up;instance=%3A9100;job=j"} {
 				w.set(name, metric, float64(random.IntN(4)))
 				w.hosts[name].stale[metric] = random.IntN(6) == 0
 			}

@@ -102,3 +102,16 @@ func TestRulesThatCannotBeReadAreNeitherLostNorResolved(t *testing.T) {
 		}
 	}
 }
+
+func TestAThresholdOnAnExportersSeries(t *testing.T) {
+	w := newWorld(t, "n1", "n2")
+	threshold := hot()
+	threshold.Metric, threshold.For = "node_load1;instance=%3A9100;job=node", 0
+	w.set("n1", threshold.Metric, 11)
+	w.set("n2", "node_load1;instance=%3A9101;job=node", 11)
+	must(w.SaveThreshold(threshold, all, w.now))
+	w.run(step)
+	if w.expect("Hot n1 firing"); w.only("Hot").Cause.Metric != threshold.Metric {
+		t.Errorf("got %+v", w.only("Hot"))
+	}
+}

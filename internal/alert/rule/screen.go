@@ -128,8 +128,10 @@ func (s *screen) admits(label, value string) bool {
 
 // mayName reports whether some host's metric of this name could be one of the series.
 func (s *screen) mayName(name export.Name) bool {
-	return s.admits(prom.MetricNameLabel, name.Family) &&
-		!slices.ContainsFunc(name.Labels, func(label model.Pair) bool { return !s.admits(label.Name, label.Value) })
+	return s.admits(prom.MetricNameLabel, name.Family) && !slices.ContainsFunc(name.Labels, func(label model.Pair) bool {
+		// A local exporter's instance is completed with each host's name.
+		return !s.admits(label.Name, label.Value) && (label.Name != model.InstanceLabel || !name.NeedsHost())
+	})
 }
 
 func (s *screen) holds(value float64) bool {

@@ -83,7 +83,11 @@ func (t Threshold) Selector(foldHostCase bool) string {
 	place := []model.Pair{{Name: export.ClusterLabel, Value: t.Cluster}, {Name: export.HostNameLabel, Value: export.HostLabel(t.Host, foldHostCase)}}
 	selector := parser.VectorSelector{Name: name.Family}
 	for _, label := range append(place, name.Labels...) {
-		if label.Value != "" {
+		switch {
+		case label.Name == model.InstanceLabel && name.NeedsHost():
+			onAnyHost := ".*" + regexp.QuoteMeta(label.Value)
+			selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchRegexp, label.Name, onAnyHost))
+		case label.Value != "":
 			selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchEqual, label.Name, label.Value))
 		}
 	}
