@@ -218,9 +218,16 @@ func (g *Group) suspects(grid *model.Grid, foldHostCase bool) (suspects [][]stri
 type leavesByMetric struct {
 	all   []*screen
 	known map[string][]*screen
+	// last is by place in the last host's metrics. The next host mostly has the same in the same order.
+	last []describedLeaves
 }
 
-func (l leavesByMetric) of(metric string) []*screen {
+type describedLeaves struct {
+	descriptor *model.Descriptor
+	leaves     []*screen
+}
+
+func (l *leavesByMetric) of(metric string) []*screen {
 	leaves, known := l.known[metric]
 	if !known {
 		name := export.NameOf(metric)
@@ -234,10 +241,14 @@ func (l leavesByMetric) of(metric string) []*screen {
 	return leaves
 }
 
-func (l leavesByMetric) appendPassed(passed []*screen, cluster, host string, metrics []model.Metric) []*screen {
+func (l *leavesByMetric) appendPassed(passed []*screen, cluster, host string, metrics []model.Metric) []*screen {
+	l.last = append(l.last, make([]describedLeaves, max(len(metrics)-len(l.last), 0))...)
 	for i := range metrics {
 		metric := &metrics[i]
-		leaves := l.of(metric.Name)
+		if l.last[i].descriptor != metric.Descriptor {
+			l.last[i] = describedLeaves{metric.Descriptor, l.of(metric.Name)}
+		}
+		leaves := l.last[i].leaves
 		if leaves == nil || metric.Stale {
 			continue
 		}
