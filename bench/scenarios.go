@@ -51,6 +51,7 @@ func scenarios() []scenario {
 		{name: "disk", title: "Disk space for real values", company: throughout, run: diskSpace},
 		{name: "history", title: "Reading the history of 2,000 hosts × 50 metrics", company: afterLoading, run: readHistory(medium)},
 		{name: "history-20000", title: "Reading the history of 20,000 hosts × 50 metrics", company: afterLoading, run: readHistory(large)},
+		{name: "rules", title: "The built-in rules at 20,000 hosts", company: throughout, run: evaluateRules(large)},
 		{name: "archives", title: "A new cluster of 200 hosts × 50 metrics, with the default archives", company: throughout,
 			run: ingest(long(newCluster), ourGmetad)},
 		{name: "archives", company: atFirst, run: ingest(brief(newCluster), stockGmetad)},
