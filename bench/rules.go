@@ -50,7 +50,8 @@ func (v vital) on(host int) int64 {
 }
 
 // evaluateRules gives each program an hour of the vitals, and enough of the future that
-// nothing need be taken in while it is measured. Prometheus then does nothing but evaluate.
+// nothing need be taken in while it is measured. Prometheus then does nothing but evaluate,
+// and is even spared storing ALERTS, which it takes to be out of order.
 // Ours also judges health and more, so a second gmetad with the rules off is taken from it.
 func evaluateRules(s shape) step {
 	return func(r *run) {
@@ -82,7 +83,10 @@ func evaluateRules(s shape) step {
 		ourEnd, peerEnd := read()
 
 		nearlyFull := float64((s.hosts + 99) / 100)
-		r.expect(peer.url, `count(ALERTS)`, time.Now().Unix(), nearlyFull)
+		var answer struct{ Data struct{ Alerts []struct{} } }
+		if r.getJSON(peer.url+"/api/v1/alerts", &answer); float64(len(answer.Data.Alerts)) != nearlyFull {
+			r.Fatalf("Prometheus raised %d alerts and not %v", len(answer.Data.Alerts), nearlyFull)
+		}
 		if raised, failed := r.stat(ruling, "alerts_pending")+r.stat(ruling, "alerts_firing"), r.stat(ruling, "alert_rule_failures"); raised != nearlyFull || failed > 0 {
 			r.Fatalf("gmetad raised %v alerts and not %v, and %v evaluations failed", raised, nearlyFull, failed)
 		}

@@ -168,10 +168,12 @@ func (v evaluation) find(id string, f *finding) {
 		if r = l.open(v.rule.Key, id, f.labels, v.now); r == nil {
 			return
 		}
-		r.Source = v.sight.sourceOf(r.Cluster())
 	}
 	if f.evidence != nil {
 		r.Cause, r.Evidence = Cause{Kind: ByRule, Expr: v.rule.Expr, Metric: f.evidence.metric}, f.evidence.selectors
+		r.Sender = f.evidence.sender
+		cluster, _ := r.place()
+		r.Source = v.sight.sourceOf(cluster)
 		l.touch(r)
 	}
 	if f.reword {
@@ -215,15 +217,16 @@ func (v evaluation) miss(r *record, present *evidence) {
 
 // lostCluster reports whether an alert on the whole grid may have lost a part of what it adds up.
 func (v evaluation) lostCluster(r *record) bool {
-	return r.Cluster() == "" && len(r.Evidence) > 0 && slices.ContainsFunc(v.sight.report.Nodes, func(nodes health.Nodes) bool {
+	return r.Cluster() == "" && !r.Sender.Sole && len(r.Evidence) > 0 && slices.ContainsFunc(v.sight.report.Nodes, func(nodes health.Nodes) bool {
 		return blind(&nodes) && nodes.Since >= r.Since && v.now-nodes.Since < day && v.rule.ReadsClusters()
 	})
 }
 
 // missSeries decides whether series that have stopped may yet return.
 func (v evaluation) missSeries(r *record) {
-	nodes, host := v.sight.nodes(r.Cluster()), v.sight.host(r.Cluster(), r.Host())
-	unknown := r.Cluster() != "" && nodes == nil || nodes != nil && r.Host() != "" && host == nil
+	cluster, name := r.place()
+	nodes, host := v.sight.nodes(cluster), v.sight.host(cluster, name)
+	unknown := cluster != "" && nodes == nil || nodes != nil && name != "" && host == nil
 	switch {
 	case unknown && !v.sight.mayBeHidden(r):
 		v.ledger.end(r, HostGone, v.now)
@@ -241,7 +244,7 @@ func (v evaluation) missSeries(r *record) {
 
 // stillListed reports whether the host's gmond still has the metric, whose sender has then stopped without withdrawing it.
 func (v evaluation) stillListed(r *record) bool {
-	if host := v.sight.polled(r.Cluster(), r.Host()); host != nil {
+	if host := v.sight.polled(r.place()); host != nil {
 		for _, metric := range host.Current() {
 			if metric.Name == r.Cause.Metric {
 				return true

@@ -162,11 +162,28 @@ func TestRulesThatAreNotAboutOneSeries(t *testing.T) {
 	w.expect("Missing resolved recovered", "Busy firing", "Unmatched n1 resolved recovered")
 	w.unreachable = true
 	w.run(hour)
-	w.expectOf("Busy", "Busy firing unseen")
+	w.expectOf("Busy", "Busy firing unseen muted")
 	w.unreachable = false
 	w.set("n1", "load_one", 0)
 	w.run(step)
 	w.expectOf("Busy", "Busy resolved recovered")
+}
+
+func TestAnAlertThatNamesOnlyAnInstanceIsStillItsHosts(t *testing.T) {
+	w := newWorld(t, "n1", "n2")
+	w.configure(`groups: [{name: g, interval: 15s, rules: [
+		{alert: Own, expr: 'sum by (instance) (node_load1) > 1'}, {alert: Shared, expr: 'sum by (job) (node_load1) > 0.5'}]}]`)
+	w.set("n1", "node_load1;instance=%3A9100;job=node", 2)
+	w.set("n2", "node_load1;instance=%3A9100;job=node", 1)
+	w.run(step)
+	w.silence(Silence{Hosts: "n1"}, minute)
+	w.expect("Own firing silenced", "Shared firing")
+	w.kill("n1")
+	w.run(2 * hour)
+	w.expectOf("Own", "Own firing unseen muted")
+	w.tracker.Retire(health.Retirement{Cluster: "prod", Host: "n1"})
+	w.run(minute)
+	w.expectOf("Own", "Own resolved host_gone")
 }
 
 func TestStatesSurviveACrash(t *testing.T) {

@@ -19,6 +19,7 @@ type evidence struct {
 	labels    map[string]string // those of the alert's that came from the series
 	selectors []string
 	metric    string // behind the first
+	sender    sender
 }
 
 func (v evaluation) evidenceFor(alert map[string]string) *evidence {
@@ -54,16 +55,35 @@ func (v evaluation) gather(ctx context.Context, wanted []*evidence) error {
 			index.add(sample.Metric)
 		}
 		for _, w := range wanted {
-			series, found := index.find(w.labels)
-			if !found {
-				continue
-			}
-			if w.selectors = append(w.selectors, selector); w.metric == "" && w.labels[HostLabel] != "" {
-				w.metric = metricOf(series)
+			if found, ok := index.find(w.labels); ok {
+				w.add(selector, found)
 			}
 		}
 	}
 	return nil
+}
+
+func (e *evidence) add(selector string, found witness) {
+	e.selectors = append(e.selectors, selector)
+	if e.metric == "" && e.labels[HostLabel] != "" {
+		e.metric = metricOf(found.series)
+	}
+	placed := e.labels[ClusterLabel] != "" && e.labels[HostLabel] != ""
+	if !placed && e.sender.Host == "" && found.series.Has(HostLabel) {
+		e.sender = sender{found.series.Get(ClusterLabel), found.series.Get(HostLabel), !found.several}
+	}
+}
+
+// witness is one of the series that fit an alert.
+type witness struct {
+	series  labels.Labels
+	several bool // hosts have such series
+}
+
+func (w witness) and(other witness) witness {
+	w.several = w.several || other.several ||
+		w.series.Get(HostLabel) != other.series.Get(HostLabel) || w.series.Get(ClusterLabel) != other.series.Get(ClusterLabel)
+	return w
 }
 
 // seriesIndex holds series by the names of their labels.
@@ -73,7 +93,7 @@ type sameNames struct {
 	names  []string
 	series []labels.Labels
 	// byShared finds one by the values of the labels that it shares with an alert, and by those labels' names.
-	byShared map[string]map[string]labels.Labels
+	byShared map[string]map[string]witness
 }
 
 func (x seriesIndex) add(series labels.Labels) {
@@ -81,27 +101,38 @@ func (x seriesIndex) add(series labels.Labels) {
 	series.Range(func(l labels.Label) { names = append(names, l.Name) })
 	key := strings.Join(names, separator)
 	if x[key] == nil {
-		x[key] = &sameNames{names: names, byShared: map[string]map[string]labels.Labels{}}
+		x[key] = &sameNames{names: names, byShared: map[string]map[string]witness{}}
 	}
 	x[key].series = append(x[key].series, series)
 }
 
 // find returns a series that has no label which the alert has with another value.
-func (x seriesIndex) find(alert map[string]string) (labels.Labels, bool) {
+func (x seriesIndex) find(alert map[string]string) (found witness, ok bool) {
 	for _, alike := range x {
 		shared := slices.DeleteFunc(slices.Clone(alike.names), func(name string) bool { return alert[name] == "" })
-		names := strings.Join(shared, separator)
-		if alike.byShared[names] == nil {
-			alike.byShared[names] = map[string]labels.Labels{}
-			for _, series := range alike.series {
-				alike.byShared[names][valuesOf(shared, series.Get)] = series
-			}
-		}
-		if series, found := alike.byShared[names][valuesOf(shared, func(name string) string { return alert[name] })]; found {
-			return series, true
+		switch next, fits := alike.by(shared)[valuesOf(shared, func(name string) string { return alert[name] })]; {
+		case fits && ok:
+			found = found.and(next)
+		case fits:
+			found, ok = next, true
 		}
 	}
-	return labels.EmptyLabels(), false
+	return found, ok
+}
+
+func (s *sameNames) by(shared []string) map[string]witness {
+	names := strings.Join(shared, separator)
+	if s.byShared[names] == nil {
+		s.byShared[names] = map[string]witness{}
+		for _, series := range s.series {
+			key, next := valuesOf(shared, series.Get), witness{series: series}
+			if first, known := s.byShared[names][key]; known {
+				next = first.and(next)
+			}
+			s.byShared[names][key] = next
+		}
+	}
+	return s.byShared[names]
 }
 
 func valuesOf(names []string, get func(string) string) string {

@@ -28,6 +28,8 @@ type record struct {
 	Source string `json:"source,omitempty"`
 	// Evidence is the rule's selectors that had series for it. Only while they all do can it be seen to be over.
 	Evidence []string `json:"evidence,omitempty"`
+	// Sender is a host that those came from, if the labels name none.
+	Sender sender `json:"sender,omitzero"`
 
 	shown     *Alert // nil once it is out of date
 	explained bool
@@ -37,6 +39,20 @@ type record struct {
 
 	verdict verdictState
 	ruled   ruledState
+}
+
+type sender struct {
+	Cluster string `json:"cluster"`
+	Host    string `json:"host"`
+	Sole    bool   `json:"sole,omitempty"` // as when a rule keeps only an exporter's instance label
+}
+
+// place returns the cluster and host whose loss would hide the trouble. Either may be "".
+func (r *record) place() (cluster, host string) {
+	if r.Sender.Host != "" {
+		return r.Sender.Cluster, r.Sender.Host
+	}
+	return r.Cluster(), r.Host()
 }
 
 func (r *record) show() *Alert {

@@ -44,7 +44,8 @@ func (e *Engine) quieten() {
 func (e *Engine) causeOf(r *record, verdictCauses map[*record]*record) *record {
 	// Only what is out of sight follows from that. A rule that still has its evidence stands by itself.
 	hidden := r.Unseen != 0 || r.Cause.Kind == ByHost || r.Cause.Kind == ByVerdict && r.Labels[stateLabel] == string(health.Unknown)
-	if nodes := e.sight.nodes(r.Cluster()); hidden && nodes != nil && blind(nodes) {
+	cluster, host := r.place()
+	if nodes := e.sight.nodes(cluster); hidden && nodes != nil && blind(nodes) {
 		if cause := e.ledger.verdictAlert(health.Subject{Kind: health.KindNodes, Cluster: nodes.Cluster}, health.Unknown); cause != nil && cause != r {
 			return cause
 		}
@@ -55,7 +56,7 @@ func (e *Engine) causeOf(r *record, verdictCauses map[*record]*record) *record {
 	case r.Cause.Kind != ByRule:
 		return nil
 	}
-	if cause := e.hostAlertOf(r.Cluster(), r.Host()); hidden && cause != nil {
+	if cause := e.hostAlertOf(cluster, host); hidden && cause != nil {
 		return cause
 	}
 	return e.graver(r)
@@ -137,7 +138,7 @@ func (e *Engine) silencesOf(r *record) (ids []string) {
 	for _, s := range e.silences.current {
 		switch {
 		case !s.hasLabels(r.Labels):
-		case s.covers(r.Cluster(), r.Host()):
+		case s.covers(r.Cluster(), r.Host()), r.Sender.Sole && s.covers(r.place()):
 			ids = append(ids, s.ID)
 		case r.Cause.Kind == ByVerdict && s.Hosts != "":
 			forHosts = append(forHosts, s)

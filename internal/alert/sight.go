@@ -81,13 +81,14 @@ func (s *sight) source(label string) *model.Source {
 // mayBeHidden reports whether something that health no longer speaks of may only be
 // out of sight. If not, it has been retired or forgotten, or its source has been removed.
 func (s *sight) mayBeHidden(r *record) bool {
-	nodes := s.nodes(r.Cluster())
+	cluster, host := r.place()
+	nodes := s.nodes(cluster)
 	if nodes == nil {
 		source := s.source(r.Source)
 		return source != nil && !source.Reachable
 	}
 	// Health remembers whom it expects even while it cannot see them.
-	return nodes.Up == nil && (r.Host() == "" || len(nodes.Hosts) == 0)
+	return nodes.Up == nil && (host == "" || len(nodes.Hosts) == 0)
 }
 
 // members returns those of the store or group that a verdict's alert is about.

@@ -20,7 +20,9 @@ import (
 
 // What is expected follows from the stories in package simulate.
 func TestTheDayRaisesItsIncidentsAndNothingElse(t *testing.T) {
-	now := time.Now()
+	// The polls fall at the same points of the story in every run, and it is always noon.
+	now := time.Now().UTC().Truncate(coarseStep * time.Second)
+	now = now.In(time.FixedZone("", (12-now.Hour())*3600-now.Minute()*60))
 	site := simulate.New(now, 160)
 	text := fmt.Sprintf("rrd_rootdir '%s'\nwrite_rrds off\n", t.TempDir())
 	for _, source := range site.Sources {

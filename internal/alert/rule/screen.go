@@ -172,7 +172,7 @@ func (g *Group) Queries(grid *model.Grid, foldHostCase bool, always map[*Rule][]
 	queries := make([]string, len(g.Rules))
 	for i, r := range g.Rules {
 		_, relabelled := r.Labels[export.HostNameLabel]
-		switch asked := append(suspects[i], always[r]...); {
+		switch asked := slices.Concat(suspects[i], always[r]); {
 		case r.screen != nil && len(asked) == 0:
 		case r.screen == nil || hosts > 0 && len(suspects[i]) == hosts || relabelled && always[r] != nil:
 			queries[i] = r.Expr
