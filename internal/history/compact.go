@@ -46,7 +46,7 @@ func (s *Store) compactOnce(ctx context.Context, eager bool) (more bool, err err
 		switch run := fullLevel(blocks); {
 		case over && len(blocks) > 1:
 			err = s.merge(ctx, blocks, nil)
-		case over && !blocks[0].rollup && !c.isRolledUp(blocks):
+		case over && !blocks[0].rollup && !c.isRolledUp(blocks) && s.needsRollup(blocks[0]):
 			err = s.rollUp(ctx, blocks[0])
 		case run != nil:
 			err = s.merge(ctx, run, nil)
@@ -69,6 +69,13 @@ func (s *Store) isOver(c contents, blocks []*shelved, eager bool) bool {
 	within := func(day int64) bool { return day >= last.day && day <= last.lastDay() }
 	return !slices.ContainsFunc(s.heads.all(), func(h *head) bool { return slices.ContainsFunc(h.allDays(), within) }) &&
 		(!last.rollup || !slices.ContainsFunc(c.blocks, func(b *shelved) bool { return !b.rollup && within(b.day) && c.rolled[b.day] < b.newest }))
+}
+
+// needsRollup puts off that of a day with few samples to a bucket until they are about to go.
+// It would take half as much room again, and be no quicker to read.
+func (s *Store) needsRollup(day *shelved) bool {
+	const worthwhileStep = 30
+	return day.Step <= worthwhileStep || day.day < dayOf(s.options.Now().UnixMilli())-int64(s.options.RawDays) || s.ShortOfDisk()
 }
 
 // fullLevel returns the oldest run of blocks that is ready to become one of the next level.

@@ -78,6 +78,18 @@ func TestTwoYearsOfChurnStayWithinBounds(t *testing.T) {
 	}
 }
 
+func TestSlowPollsAreRolledUpOnlyAsTheirSamplesGo(t *testing.T) {
+	b := newBench(t, Options{RawDays: 3})
+	poll := func(int64) { b.Append(b.batches(n1, b.now, 60, gauges("m", 1))...) }
+	if b.passDays(4, poll); len(b.shelf.contents.rolled) != 0 {
+		t.Errorf("%v are rolled up already", b.shelf.contents.rolled)
+	}
+	b.passDays(4, poll)
+	if samples, buckets := b.kept(seriesOf(n1, "m")); samples != 12 || buckets != 24 {
+		t.Errorf("%d samples and %d buckets are kept", samples, buckets)
+	}
+}
+
 func TestAClockThatLeapsAheadExpiresNothingAtOnce(t *testing.T) {
 	b := newBench(t, Options{RawDays: 5, Days: 20})
 	poll := func(int64) { b.append(n1, b.now, gauges("m", 1)) }

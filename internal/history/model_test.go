@@ -41,6 +41,7 @@ type bench struct {
 func newBench(t *testing.T, options Options) *bench {
 	b := &bench{T: t, now: midnight, plain: map[Key]map[int64]plainRow{}, options: options}
 	b.options.manual, b.options.Now = true, func() time.Time { return time.UnixMilli(b.now) }
+	b.options.HeadSpan = math.MaxInt64
 	b.open(t.TempDir())
 	return b
 }

@@ -20,6 +20,8 @@ const (
 	maxReaders    = 8
 	// usualStep is the seconds between polls that a first read of a window allows for.
 	usualStep = 60
+	// slowestStep is that of the slowest source that shows in a window between two of its polls.
+	slowestStep = 3600
 )
 
 // Fetch gives the rows that an RRD file with the default archives would: of one poll, of four, or of ten minutes.
@@ -100,24 +102,25 @@ func (r *rowReader) read(series model.Series) (rows model.Rows, found bool, err 
 func (r *rowReader) consolidate(c *consolidator, series model.Series, field Field, step int64) (int64, error) {
 	const bucketSeconds = BucketLength / 1000
 	start, end := r.window.Start*1000, r.window.End*1000
-	if start < r.rawFrom && r.oldest() < r.rawFrom || r.window.Step > (bucketSeconds+4*15)/2 {
-		var err error
-		r.buckets, err = r.Buckets(series, field, start+1, end, r.buckets)
-		if step == 0 && !slices.ContainsFunc(r.buckets, func(b Bucket) bool { return b.Count > 0 }) {
+	if start < r.rawFrom || r.window.Step > (bucketSeconds+4*15)/2 {
+		poll, err := withMargin(func(margin int64) (poll int64, err error) {
+			r.buckets, err = r.Buckets(series, field, start-margin, end+margin, r.buckets)
+			for _, b := range r.buckets {
+				poll = cmp.Or(b.Step, poll)
+			}
+			return poll, err
+		})
+		if step == 0 && poll == 0 {
 			return 0, err
 		}
 		c.begin(r.window, bucketSeconds)
 		c.addBuckets(r.buckets, r.store.options.Now().UnixMilli())
 		return bucketSeconds, err
 	}
-	// A sample covers the time since the one before, so the rows at both edges need some from outside.
-	margin := int64(model.HeartbeatSteps*usualStep) * 1000
-	t, err := r.readTrack(series, field, start-margin, end+margin)
-	poll := pollStep(t)
-	if poll > usualStep && err == nil {
-		margin = model.HeartbeatSteps * poll * 1000
-		t, err = r.readTrack(series, field, start-margin, end+margin)
-	}
+	poll, err := withMargin(func(margin int64) (int64, error) {
+		t, err := r.readTrack(series, field, start-margin, end+margin)
+		return pollStep(t), err
+	})
 	if step == 0 && poll == 0 {
 		return 0, err
 	}
@@ -127,8 +130,24 @@ func (r *rowReader) consolidate(c *consolidator, series model.Series, field Fiel
 		}
 	}
 	c.begin(r.window, step)
-	c.addTrack(t)
+	c.addTrack(&r.track)
 	return step, err
+}
+
+// withMargin reads past both ends of a window, since a sample covers the time since the one before.
+// How far depends on the seconds between polls, which read returns, or 0 if it found nothing.
+func withMargin(read func(margin int64) (poll int64, err error)) (int64, error) {
+	poll, err := read(model.HeartbeatSteps * usualStep * 1000)
+	if err != nil || poll > 0 && poll <= usualStep {
+		return poll, err
+	}
+	if poll > 0 {
+		return read(model.HeartbeatSteps * poll * 1000)
+	}
+	if poll, err = read(slowestStep * 1000); poll <= usualStep {
+		poll = 0 // It ended before the window, or began after it.
+	}
+	return poll, err
 }
 
 // pollStep returns the seconds between polls at the last sample, or 0 if there is none.

@@ -40,9 +40,10 @@ func (s *Store) watchDisk() {
 	var toMerge int64
 	var spare []*shelved
 	for _, day := range c.partitions(false) {
-		if !c.isRolledUp(day) {
+		if len(day) > 1 {
 			toMerge = max(toMerge, sizeOf(day))
-		} else if spare == nil {
+		}
+		if spare == nil && c.isRolledUp(day) {
 			spare = day
 		}
 	}

@@ -30,6 +30,8 @@ type extent struct {
 type directory struct {
 	Meta
 	First, Last int64 // the times of its rows
+	// Step is the seconds between polls, averaged over its series.
+	Step int64
 	// Hosts are sorted. Blocks share their names, and the whole list if they can.
 	Hosts    []unique.Handle[Key]
 	sections []sectionEntry
@@ -59,7 +61,7 @@ func (d *directory) append(out []byte) []byte {
 	if d.Rollup {
 		b[0] = 1
 	}
-	b = appendNumbers(b, int64(d.Level), d.First, d.Last)
+	b = appendNumbers(b, int64(d.Level), d.First, d.Last, d.Step)
 	b = binary.AppendUvarint(b, uint64(len(d.Covers)))
 	for _, day := range slices.Sorted(maps.Keys(d.Covers)) {
 		b = appendNumbers(b, day, int64(d.Covers[day]))
@@ -91,7 +93,7 @@ func (d *directory) read(record []byte, fileSize int64) (ok bool) {
 		}
 		return extent{offset, uint32(size)}
 	}
-	*d = directory{Meta: Meta{Rollup: in.Byte() == 1, Level: int(in.Int()), Covers: map[int64]uint64{}}, First: in.Int(), Last: in.Int()}
+	*d = directory{Meta: Meta{Rollup: in.Byte() == 1, Level: int(in.Int()), Covers: map[int64]uint64{}}, First: in.Int(), Last: in.Int(), Step: in.Int()}
 	for range in.Count(len(in.Rest)) {
 		day := in.Int()
 		d.Covers[day] = uint64(in.Int())

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"unique"
 
 	"github.com/ganglion/ganglion/internal/disk"
@@ -28,10 +29,11 @@ const (
 // Writer makes one block. Until Finish, it is under another name.
 type Writer struct {
 	directory
-	path   string
-	file   *os.File
-	out    *bufio.Writer
-	offset int64
+	path          string
+	file          *os.File
+	out           *bufio.Writer
+	offset        int64
+	series, steps int64
 
 	shapeNumbers map[row.ShapeID]uint32
 	shapeRecords [][]byte
@@ -97,6 +99,7 @@ func (w *Writer) Add(host unique.Handle[Key], section Section, keep func(row.Col
 	header := w.writeRecord(w.record)
 	w.Hosts, w.sections = append(w.Hosts, host), append(w.sections, sectionEntry{header.offset, header.size, w.numberOf(shape)})
 	w.First, w.Last = min(w.First, axis.First()), max(w.Last, axis.Last())
+	w.series, w.steps = w.series+int64(len(w.kept)), w.steps+int64(len(w.kept))*slices.Max(axis.Steps)
 	_, err := w.out.Write(nil)
 	return err
 }
@@ -137,6 +140,7 @@ func (w *Writer) Finish() (*Block, error) {
 	for i, record := range w.shapeRecords {
 		w.shapes[i].copies[1] = w.write(record)
 	}
+	w.Step = w.steps / max(w.series, 1)
 	record := w.append(segment.Begin(nil))
 	first := w.writeRecord(record)
 	apart()

@@ -5,43 +5,45 @@ import (
 	"slices"
 )
 
-// bitWriter appends numbers of any width, lowest bit first. It is passed by value so that it stays in registers.
+// Bits are written lowest first, a word at a time, so a width above this takes two.
+const maxWidth = 56
+
+// bitWriter is passed by value, so that it stays in registers. Its buffer comes from roomFor.
 type bitWriter struct {
-	out     []byte
+	at      uint // in bits
 	pending uint64
-	count   uint
 }
 
-func newBitWriter(b []byte, numbers int) bitWriter {
-	return bitWriter{out: slices.Grow(b, 8*numbers+8)}
+// roomFor returns space after b for so many numbers of any width.
+func roomFor(b []byte, numbers int) (grown, room []byte) {
+	grown = slices.Grow(b, 8*numbers+16)
+	return grown, grown[len(b):cap(grown)]
 }
 
-// write takes a number that fits in the width.
-func (w bitWriter) write(n uint64, width uint) bitWriter {
-	w.pending |= n << (w.count & 63)
-	if w.count += width; w.count >= 64 {
-		w.out = binary.LittleEndian.AppendUint64(w.out, w.pending)
-		w.count -= 64
-		w.pending = n >> (width - w.count)
-	}
-	return w
+// write takes a number that fits in a width of up to maxWidth.
+func (w bitWriter) write(room []byte, n uint64, width uint) bitWriter {
+	pending := w.pending | n<<(w.at%8)
+	binary.LittleEndian.PutUint64(room[w.at/8:], pending)
+	return bitWriter{w.at + width, pending >> ((w.at%8 + width) & maxWidth)}
 }
 
-func (w bitWriter) finish() []byte {
-	return binary.LittleEndian.AppendUint64(w.out, w.pending)[:len(w.out)+int(w.count+7)/8]
+func (w bitWriter) writeWide(room []byte, n uint64, width uint) bitWriter {
+	return w.write(room, n&(1<<32-1), 32).write(room, n>>32, width-32)
 }
 
-// readBits returns zeros for bits past the end.
-func readBits(packed []byte, at, width uint) uint64 {
-	if from := at / 8; width <= 56 && from+8 <= uint(len(packed)) {
-		return binary.LittleEndian.Uint64(packed[from:]) >> (at % 8) & (1<<width - 1)
-	}
-	return readBitsAtEdge(packed, at, width)
+func (w bitWriter) finish(grown []byte) []byte { return grown[:len(grown)+int(w.at+7)/8] }
+
+// padded copies bits to where readBits cannot run off their end.
+func (c *Coder) padded(packed []byte, numbers int) []byte {
+	c.bits = Resize(c.bits, 8*numbers+16)
+	copy(c.bits, packed)
+	return c.bits
 }
 
-func readBitsAtEdge(packed []byte, at, width uint) uint64 {
-	var window [9]byte
-	copy(window[:], packed[min(at/8, uint(len(packed))):])
-	word := binary.LittleEndian.Uint64(window[:])>>(at%8) | uint64(window[8])<<(64-at%8)
-	return word & (1<<width - 1)
+func readBits(padded []byte, at, width uint) uint64 {
+	return binary.LittleEndian.Uint64(padded[at/8:]) >> (at % 8) & (1<<(width&63) - 1)
+}
+
+func readWide(padded []byte, at, width uint) uint64 {
+	return readBits(padded, at, 32) | readBits(padded, at+32, width-32)<<32
 }

@@ -25,21 +25,21 @@ const classedFrom = 96
 func (c *Coder) appendMisses(b []byte, misses []uint64) []byte {
 	others := 0
 	for _, miss := range misses {
-		if miss != 0 {
-			others++
-		}
+		others += int((miss | -miss) >> 63)
 	}
 	if others == 0 || 2*others > len(misses) {
 		return c.appendDense(b, misses)
 	}
-	c.sparse = Resize(c.sparse, 2*others)
-	runs, values := c.sparse[:0:others], c.sparse[others:others]
-	from := 0
-	for i, miss := range misses {
-		if miss != 0 {
-			runs, values, from = append(runs, uint64(i-from)), append(values, miss-1), i+1
-		}
+	// Every number is stored and only the others are kept, as a branch here would mostly be mispredicted.
+	c.sparse = Resize(c.sparse, 2*others+2)
+	runs, values := c.sparse[:others+1], c.sparse[others+1:]
+	var kept, run uint64
+	for _, miss := range misses {
+		runs[kept], values[kept] = run, miss-1
+		other := (miss | -miss) >> 63
+		kept, run = kept+other, (run+1)&(other-1)
 	}
+	runs, values = runs[:others], values[:others]
 	return c.appendDense(c.appendDense(binary.AppendUvarint(append(b, sparse), uint64(others)), runs), values)
 }
 
@@ -75,11 +75,16 @@ func (c *Coder) appendDense(b []byte, numbers []uint64) []byte {
 			return out
 		}
 	}
-	w := newBitWriter(append(b, byte(width)), len(numbers))
+	b, room := roomFor(append(b, byte(width)), len(numbers))
+	var w bitWriter
 	for _, n := range numbers {
-		w = w.write(n, width)
+		if width <= maxWidth {
+			w = w.write(room, n, width)
+		} else {
+			w = w.writeWide(room, n, width)
+		}
 	}
-	return w.finish()
+	return w.finish(b)
 }
 
 func (c *Coder) readDense(in *segment.Fields, numbers []uint64) {
@@ -93,16 +98,33 @@ func (c *Coder) readDense(in *segment.Fields, numbers []uint64) {
 		in.Fail()
 		return
 	}
+	packed = c.padded(packed, len(numbers))
 	for i := range numbers {
-		numbers[i] = readBits(packed, uint(i)*width, width)
+		if width <= maxWidth {
+			numbers[i] = readBits(packed, uint(i)*width, width)
+		} else {
+			numbers[i] = readWide(packed, uint(i)*width, width)
+		}
 	}
 }
 
 // A class is a number's length in bits and its second bit. Below 4, it is the number.
-func classOf(n uint64) (class byte, lowBits uint) {
-	lowBits = uint(bits.Len64(n >> 2))
-	return byte(2*lowBits + uint(n>>lowBits)), lowBits
+func classOf(n uint64) byte {
+	lowBits := uint(bits.Len64(n >> 2))
+	return byte(2*lowBits + uint(n>>(lowBits&63)))
 }
+
+// classes has the least number of each, and how many low bits its numbers have.
+var classes = func() (table [classCount]struct {
+	least   uint64
+	lowBits uint
+}) {
+	for class := range uint(classCount) {
+		lowBits := max(class/2, 1) - 1
+		table[class].least, table[class].lowBits = uint64(class-2*lowBits)<<lowBits, lowBits
+	}
+	return table
+}()
 
 const (
 	classCount = 128
@@ -113,7 +135,7 @@ const (
 func (c *Coder) appendClassed(b []byte, numbers []uint64) (_ []byte, ok bool) {
 	c.classes = Resize(c.classes, len(numbers))
 	for i, n := range numbers {
-		c.classes[i], _ = classOf(n)
+		c.classes[i] = classOf(n)
 	}
 	b = append(b, classed)
 	for part := range slices.Chunk(c.classes, huff0.BlockSizeMax) {
@@ -124,12 +146,16 @@ func (c *Coder) appendClassed(b []byte, numbers []uint64) (_ []byte, ok bool) {
 		}
 		b = append(binary.AppendUvarint(b, uint64(len(coded))), coded...)
 	}
-	w := newBitWriter(b, len(numbers))
-	for _, n := range numbers {
-		_, lowBits := classOf(n)
-		w = w.write(n&(1<<lowBits-1), lowBits)
+	b, room := roomFor(b, len(numbers))
+	var w bitWriter
+	for i, number := range c.classes[:len(numbers)] {
+		if class := &classes[number%classCount]; class.lowBits <= maxWidth {
+			w = w.write(room, numbers[i]-class.least, class.lowBits)
+		} else {
+			w = w.writeWide(room, numbers[i]-class.least, class.lowBits)
+		}
 	}
-	return w.finish(), true
+	return w.finish(b), true
 }
 
 func (c *Coder) readClassed(in *segment.Fields, numbers []uint64) {
@@ -145,11 +171,15 @@ func (c *Coder) readClassed(in *segment.Fields, numbers []uint64) {
 			return
 		}
 	}
-	packed, at := in.Rest, uint(0)
-	for i, class := range c.classes[:len(numbers)] {
-		lowBits := uint(max(class%classCount/2, 1) - 1)
-		numbers[i] = uint64(uint(class)-2*lowBits)<<(lowBits&63) | readBits(packed, at, lowBits)
-		at += lowBits
+	packed, at := c.padded(in.Rest, len(numbers)), uint(0)
+	for i, number := range c.classes[:len(numbers)] {
+		class := &classes[number%classCount]
+		if class.lowBits <= maxWidth {
+			numbers[i] = class.least | readBits(packed, at, class.lowBits)
+		} else {
+			numbers[i] = class.least | readWide(packed, at, class.lowBits)
+		}
+		at += class.lowBits
 	}
 	in.Take(int(at+7) / 8)
 }

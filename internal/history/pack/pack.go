@@ -7,6 +7,7 @@ package pack
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -30,6 +31,7 @@ type Coder struct {
 	misses  []uint64
 	sparse  []uint64
 	classes []byte
+	bits    []byte
 	sample  []int64
 	huffman huff0.Scratch
 }
@@ -126,24 +128,47 @@ func (c *Coder) median(numbers []int64, at func(int) int64) int64 {
 
 // divide takes the common factor out of zigzagged numbers, such as the page size out of figures of memory.
 func divide(misses []uint64) (factor uint64) {
+	var by divisor
 	for _, miss := range misses {
-		for size := miss>>1 + miss&1; size != 0; {
+		size := miss>>1 + miss&1
+		if size == 0 || factor != 0 && by.quotient(size) <= by.most {
+			continue
+		}
+		for size != 0 {
 			factor, size = size, factor%size
 		}
-		if factor == 1 {
+		if factor == 1 || factor >= 1<<62 {
 			return 1
 		}
+		by = newDivisor(factor)
 	}
-	if factor == 0 || factor >= 1<<62 {
+	if factor == 0 {
 		return 1
 	}
 	for i, miss := range misses {
-		if miss != 0 {
-			misses[i] = zigzag(unzigzag(miss) / int64(factor))
-		}
+		misses[i] = 2*by.quotient(miss>>1+miss&1) - miss&1
 	}
 	return factor
 }
+
+// divisor divides by multiplying, which is several times quicker. A quotient above most
+// means that there was a remainder (Granlund and Montgomery's test).
+type divisor struct {
+	inverse, most uint64
+	twos          int
+}
+
+func newDivisor(n uint64) divisor {
+	twos := bits.TrailingZeros64(n)
+	odd := n >> twos
+	inverse := odd
+	for range 5 { // Each of Newton's steps doubles the bits that are right.
+		inverse *= 2 - odd*inverse
+	}
+	return divisor{inverse, math.MaxUint64 / n, twos}
+}
+
+func (d divisor) quotient(n uint64) uint64 { return bits.RotateLeft64(n*d.inverse, -d.twos) }
 
 // Read fills numbers with what Append wrote, and reports whether they are all one.
 // Bad input fails the fields.
