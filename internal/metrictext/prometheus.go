@@ -47,7 +47,7 @@ func (e *Exposition) ParseLine(line string) (s Sample, found bool, err error) {
 		return s, false, nil
 	}
 	var rest string
-	if s.Name, rest = cutName(line); s.Name == "" || rest != "" && !strings.Contains(blanks+"{", rest[:1]) {
+	if s.Name, rest = cutName(line); s.Name == "" || rest != "" && !strings.ContainsAny(rest[:1], blanks+"{") {
 		return s, false, fmt.Errorf("%.40q does not start with a metric's name", line)
 	}
 	if labels, has := strings.CutPrefix(strings.TrimLeft(rest, blanks), "{"); has {
@@ -153,9 +153,10 @@ func cutLabels(text string) (labels []model.Pair, rest string, _ error) {
 
 func closingQuote(text string) int {
 	for i := 0; i < len(text); i++ {
-		if text[i] == '"' {
+		switch text[i] {
+		case '"':
 			return i
-		} else if text[i] == '\\' {
+		case '\\':
 			i++
 		}
 	}

@@ -50,7 +50,9 @@ export function Search({ text, onText, limit, onPicked }) {
   const choices = /** @type {Found[]} */ (data?.results ?? []).map((found) => ({
     kind: found.kind,
     name: nameOf(found),
-    detail: [found.host, found.cluster, found.detail].filter(Boolean).join(" · "),
+    detail: [found.host, found.cluster, !found.name.startsWith(found.detail ?? "") && found.detail]
+      .filter(Boolean)
+      .join(" · "),
     badge: html`<${Standing} found=${found} />`,
     href: href(pageFor(found)),
   }));
