@@ -2086,9 +2086,10 @@ init_disk();init_tables2()}});function pageFor({kind,name,cluster,host,series}){
 hreg:".",mreg:everyLabelSet(name),split:"host"}:cluster?{c:cluster,h:host,m:name}:{page:"explore",mreg:exactly(name)}}function nameOf2({kind,name,series}){return series?`${decodeURIComponent(name)}{${formatCount(
 series)} series}`:kind==="metric"?displayName(name):name}function Standing({found:{state,metric}}){return state&&state!=="up"&&!(metric&&state==="stale")?html`<${State} state=${state} />`:metric?.stale||
 metric?.stored?html`<${Stopped} metric=${metric} />`:!metric||metric.counter?null:html`<span class="truncate finder-value">${valueText(metric)}</span>`}function Search({text,onText,limit,onPicked}){let q=useDebounced(
-text.trim(),60),{data,error,loading}=useApi(q?"search":null,{q,limit},{keep:!0}),choices=(data?.results??[]).map(found=>({kind:found.kind,name:nameOf2(found),detail:[found.host,found.cluster,found.detail].
-filter(Boolean).join(" \xB7 "),badge:html`<${Standing} found=${found} />`,href:href(pageFor(found))})),note=data?.more&&"There are more. Add a word to narrow it down.";return q?error?note=error.message:
-data&&choices.length===0&&(note=`Nothing matches \u201C${q}\u201D.`):note="Every word must match: \u201Cweb01 load\u201D finds that host\u2019s load metrics.",html`<${Finder}
+text.trim(),60),{data,error,loading}=useApi(q?"search":null,{q,limit},{keep:!0}),choices=(data?.results??[]).map(found=>({kind:found.kind,name:nameOf2(found),detail:[found.host,found.cluster,!found.name.
+startsWith(found.detail??"")&&found.detail].filter(Boolean).join(" \xB7 "),badge:html`<${Standing} found=${found} />`,href:href(pageFor(found))})),note=data?.more&&"There are more. Add a word to narro\
+w it down.";return q?error?note=error.message:data&&choices.length===0&&(note=`Nothing matches \u201C${q}\u201D.`):note="Every word must match: \u201Cweb01 load\u201D finds that host\u2019s load metrics.",
+html`<${Finder}
     label="Search hosts, metrics and views"
     text=${text}
     onText=${onText}
