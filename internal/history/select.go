@@ -14,6 +14,8 @@ import (
 type Selector struct {
 	Cluster func(string) bool
 	Host    func(string) bool // it also sees "" for sums, and row.Own names
+	// Between, if set, is the first and last host that Host may take. It spares asking about the rest.
+	Between *[2]string
 	// Column is asked once for each column of each distinct shape, and not for each host.
 	Column func(row.Column) bool
 }
@@ -144,12 +146,15 @@ func (s *selection) add(hosts []unique.Handle[block.Key], matchAt func(int) *mat
 	old, merged := s.hits, s.spare[:0]
 	var cluster string
 	var wanted bool
-	for i, host := range hosts {
+	for i := 0; i < len(hosts); i++ {
+		host := hosts[i]
 		key := host.Value()
 		if i == 0 || key.Cluster != cluster {
 			cluster, wanted = key.Cluster, s.Cluster == nil || s.Cluster(key.Cluster)
 		}
-		if !wanted {
+		if next, skip := s.skipTo(key, wanted); skip {
+			skipped, _ := block.Find(hosts[i:], next)
+			i += skipped - 1
 			continue
 		}
 		for len(old) > 0 && old[0].host != host && old[0].host.Value().Compare(key) < 0 {
@@ -164,6 +169,17 @@ func (s *selection) add(hosts []unique.Handle[block.Key], matchAt func(int) *mat
 		}
 	}
 	s.hits, s.spare = append(merged, old...), s.hits
+}
+
+// skipTo returns the next key that is worth a look, if this one is not.
+func (s *selection) skipTo(key block.Key, clusterWanted bool) (next block.Key, skip bool) {
+	switch {
+	case !clusterWanted || s.Between != nil && key.Host > s.Between[1]:
+		return block.Key{Cluster: key.Cluster + "\x00"}, true
+	case s.Between != nil && key.Host < s.Between[0]:
+		return block.Key{Cluster: key.Cluster, Host: s.Between[0]}, true
+	}
+	return key, false
 }
 
 func (s *selection) union(x, y *match) *match {

@@ -129,6 +129,7 @@ func (all matchers) keep(facets ...*facet) []*facet {
 // search finds the matching series in one sort of row: hosts', sums, or gmetad's own.
 type search struct {
 	cluster, host func(string) bool
+	between       *[2]string
 	name          func(row.Column) []*facet // those that match
 	worthNaming   func(row.Column) bool     // a quick first test, as there is a column for each host's state
 	facets        map[row.Column][]*facet
@@ -152,23 +153,28 @@ func (q *querier) searches(all matchers) []*search {
 	ofName, _ := all.split(labels.MetricName)
 	family := ofName.only()
 	storedStart, _, _ := strings.Cut(escapeName(family), ":") // a colon is escaped
+	var oneHost *[2]string
+	var storedHost string
+	if host := ofHost.only(); host != "" {
+		oneHost, storedHost = &[2]string{host, host}, model.JoinLabels("", []model.Pair{{Name: export.HostNameLabel, Value: host}})
+	}
 	cluster := func(name string) bool {
 		return ofCluster.accept(name) && (name == "" || q.client.SeesCluster == nil || q.client.SeesCluster(name))
 	}
 	searches := []*search{{
-		cluster: cluster,
-		host:    func(host string) bool { return host != "" && !row.IsOwn(host) && ofHost.accept(host) },
-		name:    func(column row.Column) []*facet { return onHost.keep(hostFacets(column)...) },
+		cluster: cluster, between: oneHost,
+		host: func(host string) bool { return host != "" && !row.IsOwn(host) && ofHost.accept(host) },
+		name: func(column row.Column) []*facet { return onHost.keep(hostFacets(column)...) },
 		worthNaming: func(column row.Column) bool {
 			return family == "" || family == export.RateName && hasRate(column.Kind) || export.CouldBeIn(column.Name, family)
 		},
 	}, {
-		cluster: cluster,
-		host:    row.IsOwn,
-		name:    func(column row.Column) []*facet { return inCluster.keep(ownFacet(column)) },
+		cluster: cluster, between: &[2]string{row.Own(""), row.Own("\xff")},
+		host: row.IsOwn,
+		name: func(column row.Column) []*facet { return inCluster.keep(ownFacet(column)) },
 		worthNaming: func(column row.Column) bool {
 			if family != "" {
-				return strings.HasPrefix(column.Name, storedStart)
+				return strings.HasPrefix(column.Name, storedStart) && strings.Contains(column.Name, storedHost)
 			}
 			stored, _, _ := strings.Cut(column.Name, ";")
 			return strings.Contains(stored, "%") || ofName.accept(unescapeName(stored))
@@ -180,6 +186,7 @@ func (q *querier) searches(all matchers) []*search {
 			// The whole grid's sums would count every cluster twice, and give private ones away.
 			cluster:     func(name string) bool { return name != "" && cluster(name) },
 			host:        func(host string) bool { return host == "" },
+			between:     &[2]string{},
 			worthNaming: func(column row.Column) bool { return column.Kind == row.Sum || column.Kind == row.Average },
 			name: func(column row.Column) []*facet {
 				metric := model.Pair{Name: export.MetricLabel, Value: column.Name}
@@ -237,7 +244,7 @@ func (q *querier) each(all matchers, start, end int64, visit func(found) error) 
 			}
 			return true
 		}
-		selector := history.Selector{Cluster: s.cluster, Host: s.host, Column: func(column row.Column) bool { return len(s.facetsOf(column)) > 0 }}
+		selector := history.Selector{Cluster: s.cluster, Host: s.host, Between: s.between, Column: func(column row.Column) bool { return len(s.facetsOf(column)) > 0 }}
 		if failed := q.view.Select(selector, start, end, take); failed != nil {
 			return failed
 		}
