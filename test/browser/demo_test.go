@@ -29,6 +29,7 @@ func TestDemo(t *testing.T) {
 		{"graph menu", "?c=web&h=web01", graphMenu},
 		{"what changed", "?c=compute&r=2hr", whatChanged},
 		{"explore", "?page=explore", explore},
+		{"expressions", "?page=explore", expressions},
 		{"sums", "?page=explore", sums},
 		{"the past", "", thePast},
 		{"links keep their times", "?c=web", linksKeepTheirTimes},
@@ -42,6 +43,7 @@ func TestDemo(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, chromium.Open(t, site+test.start)) })
 	}
+	t.Run("Grafana's dashboards", func(t *testing.T) { grafanaDashboards(t, site) })
 	t.Run("without site storage", func(t *testing.T) {
 		chromium.BeforeLoad = `Object.defineProperty(window, "localStorage", {get() { throw new DOMException("no", "SecurityError") }})`
 		p := chromium.Open(t, site)
@@ -54,20 +56,21 @@ func TestDemo(t *testing.T) {
 func everyPage(t *testing.T, p *browser.Page) {
 	release := time.Now().Add(-5 * time.Hour).Unix()
 	for address, texts := range map[string][]string{
-		"?":                                {"node058 is down", "Whole grid"},
-		"?c=compute":                       {"160 hosts", "Host map"},
-		"?c=edge":                          {"edge is unreachable", "edge6"},
-		"?G=lab":                           {"Child grid", "its own frontend"},
-		"?c=gpu&h=gpu07&m=gpu0_temp":       {"GPU Temperature", "Constants"},
-		"?page=explore&hreg=oss&mreg=load": {"36 series"},
-		"?page=periods&c=web&g=cpu_report": {"Last 4 weeks", "System"},
-		"?page=views":                      {"GPU temperature"},
-		"?page=wall&vn=On+call":            {"Storage traffic in"},
-		"?page=events":                     {"Release 41 of the shop"},
-		"?page=status":                     {"connection refused", "pending_samples"},
-		"?page=search&q=gpu0":              {"gpu01", "gpu0_temp"},
-		"?page=login":                      {"Password"},
-		"?page=nonsense":                   {"There is no page called"},
+		"?":                                      {"node058 is down", "Whole grid"},
+		"?c=compute":                             {"160 hosts", "Host map"},
+		"?c=edge":                                {"edge is unreachable", "edge6"},
+		"?G=lab":                                 {"Child grid", "its own frontend"},
+		"?c=gpu&h=gpu07&m=gpu0_temp":             {"GPU Temperature", "Constants"},
+		"?page=explore&hreg=oss&mreg=load":       {"36 series"},
+		"?page=explore&expr=ganglion_nodes_down": {"Expression", "compute"},
+		"?page=periods&c=web&g=cpu_report":       {"Last 4 weeks", "System"},
+		"?page=views":                            {"GPU temperature"},
+		"?page=wall&vn=On+call":                  {"Storage traffic in"},
+		"?page=events":                           {"Release 41 of the shop"},
+		"?page=status":                           {"connection refused", "pending_samples"},
+		"?page=search&q=gpu0":                    {"gpu01", "gpu0_temp"},
+		"?page=login":                            {"Password"},
+		"?page=nonsense":                         {"There is no page called"},
 		fmt.Sprintf("?page=changes&c=web&cs=%d&ce=%d", release-600, release+3600): {"Release 41 of the shop", "Rose"},
 	} {
 		p.Resize(1440, 900)
