@@ -169,6 +169,17 @@ func (v *View) Samples(series model.Series, field Field, start, end int64, into 
 	return err
 }
 
+// Times returns, in the memory of into, those of a host's rows. It reads no sample, and so costs far less than Samples.
+func (v *View) Times(cluster, host string, start, end int64, into []int64) ([]int64, error) {
+	sections, err := v.sectionsOf(v.store.keyOf(cluster, host), false, start, end)
+	into = into[:0]
+	for _, section := range sections {
+		from, to := between(section.Axis().Times, start, end)
+		into = append(into, section.Axis().Times[from:to]...)
+	}
+	return into, err
+}
+
 // Last returns the series at its host's newest row in the range. The value may be an end.
 func (v *View) Last(series model.Series, field Field, start, end int64) (time int64, value float64, found bool, err error) {
 	key := v.store.keyOf(series.Cluster, series.Host)

@@ -14,7 +14,7 @@ import (
 
 const (
 	bucketWidth = history.BucketLength
-	// longRange is from where it pays to work a function out here, and not in the engine.
+	// longRange is from where rollups pay.
 	longRange = 6 * 3600_000
 )
 
@@ -127,7 +127,8 @@ func (q *querier) planFor(hints *storage.SelectHints, u use, imported bool) plan
 	p.method = chooseMethod(p, u)
 
 	p.bucketsUntil = min(p.end, q.ages.rawFrom)
-	if imported || p.method == latestAtSteps && p.step >= bucketWidth || p.method == resultAtSteps && p.window >= bucketWidth {
+	spansBuckets := p.method == latestAtSteps && p.step >= bucketWidth || p.method == resultAtSteps && p.window >= bucketWidth
+	if imported || spansBuckets && (p.coarse || p.end-p.start >= longRange) {
 		p.bucketsUntil = p.end
 	}
 	q.estimate(&p, hints)
@@ -153,7 +154,8 @@ func chooseMethod(p plan, u use) method {
 		return latestSample
 	case u.matrix == nil && (coarse || long && p.step >= bucketWidth):
 		return latestAtSteps
-	case p.reducer.reduce != nil && (coarse || long):
+	// The engine adds up with more care for rounding, which is worth its time over a short range.
+	case p.reducer.reduce != nil && (coarse || long || p.reducer.need != needsSum):
 		return resultAtSteps
 	}
 	return allSamples

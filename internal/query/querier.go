@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -26,21 +27,22 @@ type querier struct {
 	ages    ages
 	uses    map[*labels.Matcher]use // by each selector's first matcher
 	caveats caveats
-	scratch scratch
+	scratch *scratch
 
-	claim          *budget.Claim
-	unpaid, toRead int64
+	claim                          *budget.Claim
+	unpaid, toRead, scratchCharged int64
 }
 
 func (e *Engine) newQuerier(ctx context.Context) *querier {
 	q := &querier{Engine: e, ctx: ctx, view: e.options.History.View(), grid: sync.OnceValue(e.options.Grid), claim: e.options.Memory.Claim()}
-	q.ages = agesOf(q.view)
+	q.ages, q.scratch = agesOf(q.view), scratches.Get().(*scratch)
 	return q
 }
 
 func (q *querier) release() {
 	q.view.Close()
 	q.claim.Release()
+	scratches.Put(q.scratch)
 }
 
 func (q *querier) exec(query promql.Query) *promql.Result {
@@ -74,6 +76,9 @@ func (q *querier) Select(_ context.Context, sorted bool, hints *storage.SelectHi
 			twin.kinds |= kindsOf(f.kind)
 			return nil
 		}
+		if len(s.series) == cap(s.series) {
+			s.series = slices.Grow(s.series, len(s.series)+1) // append's smaller steps would copy a long list often
+		}
 		s.series = append(s.series, series{selection: s, source: f.Series, field: f.field, kinds: kindsOf(f.kind), labels: f.labelSet(&builder)})
 		return q.charge(s.bytesEach, s.samplesEach)
 	})
@@ -87,7 +92,24 @@ func (q *querier) Select(_ context.Context, sorted bool, hints *storage.SelectHi
 		slices.SortFunc(s.series, func(x, y series) int { return labels.Compare(x.labels, y.labels) })
 	}
 	s.rewrite(u)
+	s.noteNonCounter(u)
 	return s
+}
+
+// noteNonCounter gives the hint that the engine would have, had it worked the rate out. But a metric's slope says more than its name.
+func (s *selection) noteNonCounter(u use) {
+	if s.method != resultAtSteps || s.reducer.need != needsRise {
+		return
+	}
+	for i := range s.series {
+		if series := &s.series[i]; !series.rowsAreRates() {
+			name := series.labels.Get(labels.MetricName)
+			if name != "" && !slices.ContainsFunc([]string{"_total", "_sum", "_count", "_bucket"}, func(end string) bool { return strings.HasSuffix(name, end) }) {
+				s.notes.Add(annotations.NewPossibleNonCounterInfo(name, u.matrix.PositionRange()))
+			}
+			return
+		}
+	}
 }
 
 type fieldOf struct {
@@ -115,10 +137,12 @@ func (s *selection) twinOf(f found) *series {
 type selection struct {
 	*querier
 	plan
-	series []series
-	places map[fieldOf]int // while series are being found in several sources
-	next   int
-	older  olderPage
+	series   []series
+	places   map[fieldOf]int // while series are being found in several sources
+	next     int
+	older    olderPage
+	timeline timeline // of the series being read
+	notes    annotations.Annotations
 }
 
 func (s *selection) Next() bool {
@@ -131,7 +155,7 @@ func (s *selection) Next() bool {
 
 func (s *selection) At() storage.Series                { return &s.series[s.next-1] }
 func (s *selection) Err() error                        { return nil }
-func (s *selection) Warnings() annotations.Annotations { return nil }
+func (s *selection) Warnings() annotations.Annotations { return s.notes }
 
 // kinds is a set of row.Kind.
 type kinds uint8

@@ -1,6 +1,10 @@
 package query
 
-import "math"
+import (
+	"math"
+
+	"github.com/ganglion/ganglion/internal/history"
+)
 
 // span sums up a run of samples, well enough for the reducers to give what they would give from the samples.
 type span struct {
@@ -16,19 +20,44 @@ func (s *span) add(at int64, value float64) {
 	s.merge(&span{count: 1, firstAt: at, lastAt: at, first: value, last: value, min: value, max: value, sum: value})
 }
 
+// addAll adds later samples, among which may be ends.
+func (s *span) addAll(times []int64, values []float64) {
+	var run span
+	for i, value := range values {
+		switch {
+		case history.IsEnd(value):
+			continue
+		case run.count == 0:
+			run.firstAt, run.first, run.min, run.max = times[i], value, value, value
+		case value < run.last:
+			run.rise += run.last
+		}
+		run.widen(value, value)
+		run.count, run.sum, run.lastAt, run.last = run.count+1, run.sum+value, times[i], value
+	}
+	if run.count > 0 {
+		run.rise += run.last - run.first
+		s.merge(&run)
+	}
+}
+
+// widen takes NaN for an extreme only if there is nothing else, as Prometheus does.
+func (s *span) widen(low, high float64) {
+	if low < s.min || math.IsNaN(s.min) {
+		s.min = low
+	}
+	if high > s.max || math.IsNaN(s.max) {
+		s.max = high
+	}
+}
+
 // merge adds later samples.
 func (s *span) merge(later *span) {
 	if s.count == 0 {
 		*s = *later
 		return
 	}
-	// As in Prometheus, NaN is the extreme only if there is nothing else.
-	if later.min < s.min || math.IsNaN(s.min) {
-		s.min = later.min
-	}
-	if later.max > s.max || math.IsNaN(s.max) {
-		s.max = later.max
-	}
+	s.widen(later.min, later.max)
 	switch {
 	case math.IsNaN(s.last) || math.IsNaN(later.first):
 		s.unmeasured += later.firstAt - s.lastAt

@@ -3,6 +3,7 @@ package query
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/ganglion/ganglion/internal/history"
 )
@@ -31,8 +32,10 @@ type scratch struct {
 	pieces  []piece
 	buckets []history.Bucket
 	pages   [2]page // one for each edge of a window
-	charged int64
+	rows    page    // only the times of the host's rows
 }
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // page is the samples in (from, to].
 type page struct {
@@ -42,13 +45,13 @@ type page struct {
 
 func (s *scratch) bytes() int64 {
 	const pieceBytes, bucketBytes = 96, 88
-	return int64(cap(s.pieces)*pieceBytes + cap(s.buckets)*bucketBytes + (cap(s.pages[0].Times)+cap(s.pages[1].Times))*pointBytes)
+	return int64(cap(s.pieces)*pieceBytes + cap(s.buckets)*bucketBytes + (cap(s.pages[0].Times)+cap(s.pages[1].Times)+cap(s.rows.Times))*pointBytes)
 }
 
 func (s *series) timeline() (*timeline, error) {
-	q, plan := s.selection.querier, &s.selection.plan
-	t := &timeline{series: s, scratch: &q.scratch}
-	t.pieces, t.pages[0].to, t.pages[1].to = t.pieces[:0], MinTime, MinTime
+	q, plan, t := s.selection.querier, &s.selection.plan, &s.selection.timeline
+	*t = timeline{series: s, scratch: q.scratch}
+	t.pieces, t.pages[0].to, t.pages[1].to, t.rows.to = t.pieces[:0], MinTime, MinTime, MinTime
 	if q.reachesOlder(plan.start) {
 		if err := t.addOlder(); err != nil {
 			return nil, err
@@ -64,8 +67,8 @@ func (s *series) timeline() (*timeline, error) {
 	if from = max(from, q.ages.oldest-1); from < plan.end {
 		t.pieces = append(t.pieces, piece{from: from, to: plan.end, hasSamples: true, unread: true})
 	}
-	grown := t.bytes() - t.charged
-	t.charged += grown
+	grown := max(t.bytes()-q.scratchCharged, 0)
+	q.scratchCharged += grown
 	return t, q.charge(grown, 0)
 }
 
@@ -144,13 +147,10 @@ func (t *timeline) fill(w *window) {
 		case !p.unread && (p.count == 0 || p.lastAt <= from || p.firstAt > to):
 		case !p.unread && within && !(p.unfit && p.hasSamples):
 			t.take(w, p)
+		case p.hasSamples && !p.unread && p.lastAt <= to && t.onlyRowAfter(from, p.lastAt):
+			w.add(p.lastAt, p.last)
 		case p.hasSamples:
-			times, values := t.samples(max(from, p.from), min(to, p.to))
-			for i, value := range values {
-				if !history.IsEnd(value) {
-					w.add(times[i], value)
-				}
-			}
+			w.addAll(t.samples(max(from, p.from), min(to, p.to)))
 		default:
 			t.moveEdge(w, p)
 		}
@@ -183,12 +183,28 @@ func (t *timeline) moveEdge(w *window, p *piece) {
 // readAhead is a day, since history packs a day's samples together.
 const readAhead = 24 * 3600_000
 
+// onlyRowAfter reports whether the host has no row between two times. Grafana's windows for rates are one poll
+// longer than its step, so all that they need of their first bucket is its last sample.
+func (t *timeline) onlyRowAfter(from, last int64) bool {
+	const longestPoll = 120_000
+	if last-from > longestPoll || t.pages[0].holds(from, last) {
+		return false
+	}
+	if rows := &t.rows; !rows.holds(from, last) && t.err == nil {
+		rows.from, rows.to = from, roundUp(last, readAhead)
+		rows.Times, t.err = t.selection.view.Times(t.source.Cluster, t.source.Host, from+1, rows.to, rows.Times)
+	}
+	next, _ := slices.BinarySearch(t.rows.Times, from+1)
+	return next < len(t.rows.Times) && t.rows.Times[next] == last
+}
+
+func (p *page) holds(from, to int64) bool { return p.from <= from && to <= p.to }
+
 // samples returns those in (from, to]. They are valid until the next call.
 func (t *timeline) samples(from, to int64) ([]int64, []float64) {
-	holds := func(p *page) bool { return p.from <= from && to <= p.to }
 	p := &t.pages[0]
-	if !holds(p) {
-		if t.pages[0], t.pages[1] = t.pages[1], t.pages[0]; !holds(p) {
+	if !p.holds(from, to) {
+		if t.pages[0], t.pages[1] = t.pages[1], t.pages[0]; !p.holds(from, to) {
 			t.load(p, from, to)
 		}
 	}
