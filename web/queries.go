@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func (s *Server) prometheusRoutes() http.Handler {
 
 func visibleQueries(whole Options) func(context.Context) *query.Engine {
 	return func(ctx context.Context) *query.Engine {
-		client := query.Client{Reserve: func(bytes int64) error { return memory.Reserve(ctx, int(min(bytes, 1<<31-1))) }}
+		client := query.Client{Reserve: func(bytes int64) error { return memory.Reserve(ctx, int(min(bytes, math.MaxInt))) }}
 		if viewer := privacy.From(ctx); viewer.Restricted() {
 			hiddenSystems := sync.OnceValue(func() map[system]bool { return systemsHiddenFrom(viewer, whole.Health) })
 			client.SeesCluster = func(cluster string) bool { return !viewer.Hides(cluster) }

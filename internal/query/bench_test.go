@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql"
+
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/history/row"
 )
@@ -63,6 +66,18 @@ func BenchmarkHourOf2000Hosts(b *testing.B) {
 	}
 	b.Run("head", func(b *testing.B) { benchmarkQueries(b, store, requests) })
 	b.Run("packed", func(b *testing.B) { benchmarkQueries(b, packed(b, store), requests) })
+}
+
+func BenchmarkRecord20000Hosts(b *testing.B) {
+	var samples promql.Vector
+	for host := range 20_000 {
+		samples = append(samples, promql.Sample{Metric: labels.FromStrings("__name__", "ganglion_host_up", "cluster", "c", "host", fmt.Sprintf("node%05d.example.org", host)), F: 1})
+	}
+	recorder := Recorder{Group: "hosts"}
+	b.ReportAllocs()
+	for b.Loop() {
+		recorder.Batches(time.Now(), 15, samples)
+	}
 }
 
 func BenchmarkMonthOf5Hosts(b *testing.B) {

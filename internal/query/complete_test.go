@@ -50,6 +50,16 @@ func TestFaultIn(t *testing.T) {
 	}
 }
 
+func TestAnExpressionIsBoundedInTokensAndNotInText(t *testing.T) {
+	for expr, refused := range map[string]bool{
+		strings.Repeat("a+", 2000) + "a": false, `a{host=~"` + strings.Repeat("n1|", 50_000) + `"}`: false, strings.Repeat("a+", 300_000) + "a": true, strings.Repeat("(", 500_000): true,
+	} {
+		if _, err := Parser().ParseExpr(expr); refused != (err != nil) || refused && !strings.Contains(err.Error(), "over 5000") {
+			t.Errorf("%.20s: %.100v", expr, err)
+		}
+	}
+}
+
 // The module's v0.316.0 is Prometheus 3.16.0.
 func TestVersionIsThatOfTheModule(t *testing.T) {
 	modules, err := os.ReadFile("../../go.mod")

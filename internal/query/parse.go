@@ -2,6 +2,7 @@ package query
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -12,7 +13,25 @@ import (
 const PrometheusVersion = "3.16.0"
 
 // Parser reads the PromQL that gmetad evaluates: Prometheus's, without its experiments.
-func Parser() parser.Parser { return parser.NewParser(parser.Options{}) }
+func Parser() parser.Parser { return boundedParser{parser.NewParser(parser.Options{})} }
+
+// maxTokens is far more than any dashboard's query has. Checking an expression takes time by the square of its depth.
+const maxTokens = 5000
+
+type boundedParser struct{ parser.Parser }
+
+func (p boundedParser) ParseExpr(expr string) (parser.Expr, error) {
+	if len(expr) > maxTokens {
+		lexer, token := parser.Lex(expr), parser.Item{}
+		for count := 0; token.Typ != parser.EOF && token.Typ != parser.ERROR; count++ {
+			if count > maxTokens {
+				return nil, fmt.Errorf("the expression has over %d names, numbers and signs; match many values with one pattern, as in host=~\"a|b\"", maxTokens)
+			}
+			lexer.NextItem(&token)
+		}
+	}
+	return p.Parser.ParseExpr(expr)
+}
 
 // Fault is why an expression cannot be drawn, and the expression cut around the part that is to blame.
 type Fault struct {
