@@ -63,7 +63,7 @@ func TestRecordedSeriesComeBackAndEnd(t *testing.T) {
 		{Metric: labels.FromStrings("__name__", "ganglia_x:sum", "cluster", "c", "host", "h"), F: 2},
 		{Metric: labels.FromStrings("__name__", "ganglia_x:sum", "cluster", "c", "host", "i"), F: 3},
 	}
-	for i, samples := range []promql.Vector{all, all[1:2], nil} {
+	for i, samples := range []promql.Vector{all, all, all[1:2], nil} {
 		at := start.Add(time.Duration(i) * time.Second)
 		store.Append(recorder.Batches(at, 1, samples)...)
 		for _, expr := range []string{"ganglia_x:sum", `{__name__=~"ganglia_x:.+"}`} {

@@ -19,50 +19,56 @@ type Recorder struct {
 	// Group tells this recorder's series from those of others.
 	Group string
 
-	clusters map[string][]recorded // of the last call
+	// The series are nearly always those of the last call, so their names are not worked out again.
+	series  []labels.Labels
+	layouts map[string]layout // by cluster
 }
 
-type recorded struct {
-	row.Column
-	value float64
+// layout is a row's shape, and for each column the index of its sample.
+type layout struct {
+	shape   *row.Shape
+	samples []int
 }
 
 // Batches returns the rows for all of the group's series at one time. Those of the call before that it lacks end there.
-func (r *Recorder) Batches(at time.Time, stepSeconds int64, samples promql.Vector) (batches []*row.Batch) {
-	clusters := map[string][]recorded{}
-	for cluster := range r.clusters {
-		clusters[cluster] = nil
+func (r *Recorder) Batches(at time.Time, stepSeconds int64, samples promql.Vector) []*row.Batch {
+	var builder row.Builder
+	before := r.layouts
+	if !slices.EqualFunc(r.series, samples, func(series labels.Labels, sample promql.Sample) bool { return labels.Equal(series, sample.Metric) }) {
+		r.arrange(samples)
 	}
-	for _, sample := range samples {
-		cluster := sample.Metric.Get(export.ClusterLabel)
-		clusters[cluster] = append(clusters[cluster], recorded{ownColumn(sample.Metric), sample.F})
-	}
-	r.clusters = map[string][]recorded{}
-	for cluster, series := range clusters {
-		var builder row.Builder
-		builder.Begin(cluster, at.UnixMilli(), stepSeconds)
-		if series == nil {
+	for cluster := range before {
+		if _, kept := r.layouts[cluster]; !kept {
+			builder.Begin(cluster, at.UnixMilli(), stepSeconds)
 			builder.End(row.Own(r.Group))
-		} else {
-			r.clusters[cluster] = nil
-			r.addRow(&builder, series)
 		}
-		batches = append(batches, builder.Batches()...)
 	}
-	return batches
+	for cluster, layout := range r.layouts {
+		builder.Begin(cluster, at.UnixMilli(), stepSeconds)
+		builder.Row(row.Own(r.Group), layout.shape)
+		for _, i := range layout.samples {
+			builder.Add(row.Sample{Value: row.FromFloat(samples[i].F)})
+		}
+	}
+	return builder.Batches()
 }
 
-func (r *Recorder) addRow(builder *row.Builder, series []recorded) {
-	// The same series must give the same shape, in whatever order they come.
-	slices.SortFunc(series, func(x, y recorded) int { return strings.Compare(x.Name, y.Name) })
-	series = slices.CompactFunc(series, func(x, y recorded) bool { return x.Name == y.Name })
-	columns := make([]row.Column, len(series))
-	for i, s := range series {
-		columns[i] = s.Column
+func (r *Recorder) arrange(samples promql.Vector) {
+	r.series, r.layouts = make([]labels.Labels, len(samples)), map[string]layout{}
+	columns, clusters := make([]row.Column, len(samples)), map[string][]int{}
+	for i, sample := range samples {
+		cluster := sample.Metric.Get(export.ClusterLabel)
+		r.series[i], columns[i], clusters[cluster] = sample.Metric, ownColumn(sample.Metric), append(clusters[cluster], i)
 	}
-	builder.Row(row.Own(r.Group), row.ShapeOf(columns))
-	for _, s := range series {
-		builder.Add(row.Sample{Value: row.FromFloat(s.value)})
+	for cluster, indexes := range clusters {
+		// The same series must give the same shape, in whatever order they come.
+		slices.SortFunc(indexes, func(x, y int) int { return strings.Compare(columns[x].Name, columns[y].Name) })
+		indexes = slices.CompactFunc(indexes, func(x, y int) bool { return columns[x].Name == columns[y].Name })
+		sorted := make([]row.Column, len(indexes))
+		for place, i := range indexes {
+			sorted[place] = columns[i]
+		}
+		r.layouts[cluster] = layout{row.ShapeOf(sorted), indexes}
 	}
 }
 
