@@ -14,6 +14,7 @@ const (
 	wholeCPU      = "CPU a sample, from start to exit"
 	steadyWritten = "Bytes written a sample, steady state"
 	wholeWritten  = "Bytes written a sample, from start to exit"
+	steadyRead    = "Bytes read a sample, steady state"
 	shutdown      = "Shutdown"
 )
 
@@ -121,7 +122,7 @@ func (k keeper) measure(r *run, l load) {
 	}
 	note(steadyWritten, byteCount, (to.written-from.written)/steady)
 	note(wholeWritten, byteCount, whole.written/whole.samples)
-	note("Bytes read a sample, steady state", byteCount, (to.read-from.read)/steady)
+	note(steadyRead, byteCount, (to.read-from.read)/steady)
 	note(shutdown, seconds, stopping)
 	if daemon.afterwards != nil {
 		daemon.afterwards()

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ganglion/ganglion/internal/testbed"
+	"github.com/ganglion/ganglion/internal/units"
 )
 
 const (
@@ -90,6 +91,12 @@ func (q *questions) askFrontend(r *run, g *testbed.Gmetad) {
 			r.Fatalf("%s has %d series", urls[i], len(graph.Series))
 		}
 		q.monthStep = graph.Step
+		_, factor := units.Parse(units.OfHistory(metrics[i].Descriptor)).Natural()
+		for _, value := range graph.Series[0].Values {
+			if value != nil {
+				*value /= factor // A graph has bytes where the sender has KB.
+			}
+		}
 		r.checkRows(graph.Series[0].Values, graph.Start, graph.Step, 0, i, metrics[i])
 	}
 }

@@ -99,6 +99,7 @@ func (s *section) variant(name, configuration string) *figure {
 	usual, variant := s.row(name), s.row(name+configuration)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	variant.unit = usual.unit
 	for program, value := range usual.values {
 		if program != ours {
 			variant.values[program] = value

@@ -109,7 +109,9 @@ func gmetadTargets(r *run) {
 	for _, name := range []string{steadyWritten, wholeWritten} {
 		r.variant(name, withoutRRDs).want(2, victoriaName)
 	}
-	r.variant(shutdown, withoutRRDs)
+	for _, name := range []string{steadyRead, shutdown, missedPolls, cleanStart, crashStart} {
+		r.variant(name, withoutRRDs)
+	}
 }
 
 func capacityTargets(r *run) {

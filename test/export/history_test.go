@@ -30,8 +30,8 @@ type graph struct {
 	}
 }
 
-// replayed is a gmetad that has been given past polls, and serves its frontend.
-func replayed(t *testing.T, settings string, start int64) (frontend string) {
+// replayed is a gmetad that has been given past polls from the first on, and serves its frontend.
+func replayed(t *testing.T, settings string, start, first int64) (frontend string) {
 	address := testbed.Loopback(testbed.FreePort(t))
 	parsed, _, err := conf.ParseGmetad("test", fmt.Appendf(nil,
 		"rrd_rootdir %q\nbind_address 127.0.0.1\nxml_port %d\ninteractive_port %d\nhttp_listen %s\ndata_source east 15 127.0.0.1:%d\ndata_source west 15 127.0.0.1:%[5]d\n%s",
@@ -44,7 +44,7 @@ func replayed(t *testing.T, settings string, start int64) (frontend string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Close() })
-	for i := range int64(160) {
+	for i := first; i < 160; i++ {
 		for label, document := range poll(i, start+15*i+4) {
 			if err := server.Replay(label, strings.NewReader(document), start+15*i+4); err != nil {
 				t.Fatal(err)
@@ -116,8 +116,9 @@ func TestGraphsAgreeWithRRDFiles(t *testing.T) {
 	eachStore(t, func(t *testing.T, s *store) {
 		s.start(t)
 		start := time.Now().Unix()/120*120 - 2520
-		files := replayed(t, "RRAs \"RRA:AVERAGE:0.5:1:400\"\n", start)
-		remote := replayed(t, s.writeDirective()+s.queryDirective(), start)
+		files := replayed(t, "RRAs \"RRA:AVERAGE:0.5:1:400\"\n", start, 0)
+		writer := replayed(t, s.writeDirective()+"write_rrds off\n", start, 0)
+		remote := replayed(t, s.queryDirective(), start, 159) // Its own history begins after the graphs end.
 
 		compare := func(query url.Values, points string, tolerance float64, edges int) {
 			t.Helper()
@@ -160,6 +161,7 @@ func TestGraphsAgreeWithRRDFiles(t *testing.T) {
 			t.Errorf("stored hosts: %v, %v", listed, err)
 		}
 		awaitPage(t, remote+"/api/host.php?action=get&"+url.Values{"c": {oddCluster}, "h": {oddHost}}.Encode(), `"passing"`, oddMetric)
-		awaitPage(t, remote+"/metrics", "gmetad_remote_write_refused_total 0\n", "gmetad_remote_queries_failed_total 0\n")
+		awaitPage(t, writer+"/metrics", "gmetad_remote_write_refused_total 0\n")
+		awaitPage(t, remote+"/metrics", "gmetad_remote_queries_failed_total 0\n")
 	})
 }

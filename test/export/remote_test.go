@@ -2,6 +2,7 @@ package export_test
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -92,7 +93,8 @@ func TestSharesMakeOneGrid(t *testing.T) {
 		s.start(t)
 		cluster := func(name string, load, perSecond int64) string {
 			return source(t, name, func(now int64) []string {
-				return []string{hostXML(name+"1", 0, gauge("load_one", load), counter("sent", now*perSecond)), hostXML(name+"2", 0, gauge("load_one", load))}
+				return []string{hostXML(name+"1", 0, gauge("load_one", load), counter("sent", now*perSecond)),
+					hostXML(name+"2", 0, gauge("load_one", load), gauge("disk.read;device=sda", 7), gauge("disk.read;device=sdb", 9))}
 			})
 		}
 		start := func(name, settings string) *testbed.Gmetad {
@@ -111,6 +113,8 @@ func TestSharesMakeOneGrid(t *testing.T) {
 			awaitLevel(t, g, "c=east&m=load_one", 2)
 			awaitLevel(t, g, "c=east&h=east1&m=sent", 100)
 		}
+		awaitLevel(t, b, "c=east&h=east2&m="+url.QueryEscape("disk.read;device=sda"), 7)
+		awaitPage(t, s.queryURL(`ganglia_disk_read{host="west2",device="sdb",metric="disk.read"}[1m]`), `"9"`)
 		awaitLevel(t, above, "m=load_one", 22)
 		awaitLevel(t, above, "c=G&m=load_one", 22)
 		if page := awaitPage(t, "http://"+above.HTTP+"/api/v1/grid", `"up":4`); strings.Contains(page, "?c=") {
