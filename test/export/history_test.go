@@ -85,7 +85,7 @@ func poll(i, now int64) map[string]string {
 // be known in only one graph.
 func differences(want, got graph, tolerance float64, edges int) error {
 	if want.Start != got.Start || want.Step != got.Step || len(want.Series) != len(got.Series) || len(want.Series) == 0 {
-		return fmt.Errorf("RRD has %d series from %d by %d, and the store %d from %d by %d", len(want.Series), want.Start, want.Step, len(got.Series), got.Start, got.Step)
+		return fmt.Errorf("history has %d series from %d by %d, and the store %d from %d by %d", len(want.Series), want.Start, want.Step, len(got.Series), got.Start, got.Step)
 	}
 	for i, series := range want.Series {
 		largest, edgesLeft := 0.0, edges
@@ -95,28 +95,28 @@ func differences(want, got graph, tolerance float64, edges int) error {
 			}
 		}
 		if largest == 0 {
-			return fmt.Errorf("RRD has nothing of %s", series.Label)
+			return fmt.Errorf("history has nothing of %s", series.Label)
 		}
 		for row, x := range series.Values {
 			y := got.Series[i].Values[row]
 			if (x == nil) != (y == nil) {
 				if edgesLeft--; edgesLeft < 0 {
-					return fmt.Errorf("%s, row %d: known is %t in RRD and %t in the store", series.Label, row, x != nil, y != nil)
+					return fmt.Errorf("%s, row %d: known is %t in history and %t in the store", series.Label, row, x != nil, y != nil)
 				}
 			} else if x != nil && math.Abs(*x-*y) > tolerance*largest {
-				return fmt.Errorf("%s, row %d: RRD has %v and the store %v", series.Label, row, *x, *y)
+				return fmt.Errorf("%s, row %d: history has %v and the store %v", series.Label, row, *x, *y)
 			}
 		}
 	}
 	return nil
 }
 
-func TestGraphsAgreeWithRRDFiles(t *testing.T) {
+func TestGraphsAgreeWithLocalHistory(t *testing.T) {
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *store) {
 		s.start(t)
 		start := time.Now().Unix()/120*120 - 2520
-		files := replayed(t, "RRAs \"RRA:AVERAGE:0.5:1:400\"\n", start, 0)
+		local := replayed(t, "write_rrds off\n", start, 0)
 		writer := replayed(t, s.writeDirective()+"write_rrds off\n", start, 0)
 		remote := replayed(t, s.queryDirective(), start, 159) // Its own history begins after the graphs end.
 
@@ -125,7 +125,7 @@ func TestGraphsAgreeWithRRDFiles(t *testing.T) {
 			path := fmt.Sprintf("/api/v1/graph?start=%d&end=%d&points=%s&%s", start+120, start+2280, points, query.Encode())
 			testbed.Eventually(t, patience/4, func() error {
 				var want, got graph
-				err := getJSON(files+path, &want)
+				err := getJSON(local+path, &want)
 				if err == nil {
 					err = getJSON(remote+path, &got)
 				}
@@ -147,10 +147,10 @@ func TestGraphsAgreeWithRRDFiles(t *testing.T) {
 		}
 		for _, query := range queries {
 			compare(query, "144", 1e-5, 0) // Rows of 15 s, made from the samples.
-			// Rows of 120 s are plain means, whose edges are within half a poll of the files'.
+			// Rows of 120 s are plain means, whose edges are within half a poll of the local ones.
 			compare(query, "18", 0.03, 3)
 		}
-		// The files' grid total is taken between the two clusters' polls, so it is a poll apart.
+		// The local grid total is taken between the two clusters' polls, so it is a poll apart.
 		compare(url.Values{"m": {"load_one"}}, "144", 0.005, 0)
 		compare(url.Values{"m": {"load_one"}}, "18", 0.005, 0)
 

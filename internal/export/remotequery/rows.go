@@ -41,7 +41,8 @@ func roundUp(n, multiple int64) int64 { return (n + multiple - 1) / multiple * m
 
 func (a axis) end() int64 { return a.start + int64(a.count)*a.step }
 
-// consolidate follows rrdtool: a point holds for the time since the one before,
+// consolidate follows rrdtool, as gmetad's own history does:
+// a point holds for the time since the one before,
 // unless that is longer than the heartbeat, and a row is known if half of it is.
 func (a axis) consolidate(series points, poll int64) []float64 {
 	sums, known := make([]float64, a.count), make([]int64, a.count)
@@ -54,18 +55,15 @@ func (a axis) consolidate(series points, poll int64) []float64 {
 			from = to
 		}
 	}
-	last := remote.Point{Time: math.MinInt32, Value: math.NaN()}
+	last := int64(math.MinInt32)
 	for _, p := range series {
-		switch joined := p.Time-last.Time <= model.HeartbeatSteps*poll; {
+		switch joined := p.Time-last <= model.HeartbeatSteps*poll; {
 		case joined && !math.IsNaN(p.Value):
-			hold(p.Value, last.Time, p.Time)
+			hold(p.Value, last, p.Time)
 		case !a.exact:
 			hold(p.Value, p.Time-a.step, p.Time) // The point is a row already.
-		default: // A gap closes the step in which it begins.
-			hold(last.Value, last.Time, min(roundUp(last.Time, poll), p.Time))
-			p.Value = math.NaN()
 		}
-		last = p
+		last = p.Time
 	}
 	for row, seconds := range known {
 		if sums[row] /= float64(seconds); 2*seconds < a.step {
