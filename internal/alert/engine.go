@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"net/url"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -205,59 +203,3 @@ func (e *Engine) Evaluated() int64 { return min(e.observed.Load(), e.evaluated.L
 
 // Active returns the alerts that are pending or firing, sorted by ID. The list is shared.
 func (e *Engine) Active() []*Alert { return e.published.Load().active }
-
-// Counts are the active alerts by how they stand. Each is counted once.
-type Counts struct {
-	Firing   int `json:"firing"`
-	Pending  int `json:"pending"`
-	Silenced int `json:"silenced"`
-	Muted    int `json:"muted"`
-}
-
-// Count sorts active alerts.
-func Count(alerts []*Alert) (c Counts) {
-	for _, a := range alerts {
-		switch {
-		case a.State == Pending:
-			c.Pending++
-		case len(a.SilencedBy) > 0:
-			c.Silenced++
-		case a.MutedBy != "":
-			c.Muted++
-		default:
-			c.Firing++
-		}
-	}
-	return c
-}
-
-// Stats counts alerts and evaluations.
-func (e *Engine) Stats() []model.Stat {
-	counts := Count(e.Active())
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return []model.Stat{
-		{Name: "alerts_firing", Help: "Alerts that fire, and are neither silenced nor muted", Value: float64(counts.Firing)},
-		{Name: "alerts_pending", Help: "Alerts whose trouble has not lasted long enough to fire", Value: float64(counts.Pending)},
-		{Name: "alerts_quiet", Help: "Alerts that fire, and are silenced or muted", Value: float64(counts.Silenced + counts.Muted)},
-		{Name: "alert_rule_failures", Help: "Evaluations of a rule that failed", Counter: true, Value: float64(e.failures)},
-	}
-}
-
-// Troubles lists the rules that fail and the files that cannot be read or written.
-func (e *Engine) Troubles() []model.Trouble {
-	troubles := e.journal.troubles()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	troubles = slices.Concat(troubles, e.silences.file.troubles(), e.thresholds.file.troubles())
-	for _, g := range e.groups {
-		for i, outcome := range g.outcomes {
-			if outcome.err != nil {
-				troubles = append(troubles, model.Trouble{Part: "alert rules", Since: outcome.failingSince, Message: fmt.Sprintf(
-					"The rule %s in the group %q fails: %s. Its alerts stay as they are until it is mended.",
-					g.Rules[i].Name, g.Name, strings.TrimSuffix(outcome.err.Error(), "."))})
-			}
-		}
-	}
-	return troubles
-}

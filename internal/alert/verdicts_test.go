@@ -1,9 +1,12 @@
 package alert
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/model"
@@ -160,4 +163,27 @@ func TestADeadHostMutesALesserTroubleButNoOutage(t *testing.T) {
 	w.tell(etcd(w.now+minute, health.Unknown, false))
 	w.tell(etcd(w.now+hour, health.Unknown, false))
 	w.expectOf("Raft", "Raft main degraded resolved recovered muted", "Raft main unavailable critical firing unseen", "Raft main unknown pending")
+}
+
+func TestARunningEnginePublishesHealthAtOnce(t *testing.T) {
+	w := newWorld(t, "n1")
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	<-w.Changed()
+	running.Go(func() { w.Run(ctx) })
+	running.Go(func() {
+		for range 20 {
+			_, _, _ = w.History(ctx, Search{To: epoch + day, Limit: 1})
+			_, _, _, _ = w.Rules(all), w.Stats(), w.Troubles(), w.Maintenance(0, epoch+day)
+		}
+	})
+	w.Observe(&model.Grid{}, etcd(w.now, health.Unavailable, false, "n1", "n2"), nil)
+	select {
+	case <-w.Changed():
+		w.expectOf("Raft", "Raft main unavailable critical firing")
+	case <-time.After(time.Minute):
+		t.Error("the change was not published")
+	}
 }
