@@ -12,5 +12,5 @@ COPY --from=build /image /
 ENV PATH=/usr/bin
 USER 65534:65534
 VOLUME /var/lib/ganglia
-EXPOSE 8640 8649 8649/udp 8651 8652
+EXPOSE 8640 8649 8649/udp 8651 8652 8653
 CMD ["gmond", "--foreground"]

@@ -23,7 +23,10 @@ func idleAgents(r *run) {
 		running.Go(func() { r.part(maker.Name, func(r *run) { idleGmond(r, maker) }) })
 	}
 	running.Go(func() { r.part("node_exporter", idleExporter) })
+	running.Go(func() { r.part("link", idleLinkedAgent) })
 	running.Wait()
+	r.variant(idleCPU, whenLinked).want(3, "node_exporter")
+	r.variant(peakMemory, whenLinked).wantAtMost(13e6)
 	r.row(idleCPU).want(1, stock)
 	r.row(peakMemory).wantAtMost(12e6)
 }
@@ -41,7 +44,7 @@ func idleGmond(r *run, maker testbed.Maker) {
 		settings = strings.Replace(settings, "globals {", `globals { module_dir = "`+stockModules()+`"`, 1)
 	}
 	node := testbed.NewNetwork(r).AddNode()
-	r.measureIdle(maker.Name, node.Command(maker.Command(r, "gmond", "-f", "-c", testbed.WriteFile(r, "gmond.conf", settings))), func() {})
+	r.measureIdle(maker.Name, "", node.Command(maker.Command(r, "gmond", "-f", "-c", testbed.WriteFile(r, "gmond.conf", settings))), func() {})
 	document, err := node.Ask("127.0.0.1:8649", "")
 	if r.check(err); bytes.Count(document, []byte("<METRIC ")) < 25 {
 		r.Fatalf("it reports too few metrics: %s", document)
@@ -51,11 +54,11 @@ func idleGmond(r *run, maker testbed.Maker) {
 // idleExporter does nothing unless it is scraped.
 func idleExporter(r *run) {
 	address := testbed.Loopback(testbed.FreePort(r))
-	r.measureIdle("node_exporter", testbed.Peer(r, "prometheus-node-exporter", "--web.listen-address", address),
+	r.measureIdle("node_exporter", "", testbed.Peer(r, "prometheus-node-exporter", "--web.listen-address", address),
 		func() { r.get("http://" + address + "/metrics") })
 }
 
-func (r *run) measureIdle(program string, agent *exec.Cmd, eachStep func()) {
+func (r *run) measureIdle(program, variant string, agent *exec.Cmd, eachStep func()) {
 	process := testbed.Start(r, agent)
 	time.Sleep(2 * pollStep * time.Second)
 	before := r.cpuSeconds(process)
@@ -64,8 +67,8 @@ func (r *run) measureIdle(program string, agent *exec.Cmd, eachStep func()) {
 		eachStep()
 		time.Sleep(pollStep * time.Second)
 	}
-	r.note(idleCPU, program, seconds, (r.cpuSeconds(process)-before)/float64(minutes))
-	r.note(peakMemory, program, byteCount, r.peakBytes(process))
+	r.note(idleCPU+variant, program, seconds, (r.cpuSeconds(process)-before)/float64(minutes))
+	r.note(peakMemory+variant, program, byteCount, r.peakBytes(process))
 }
 
 func stockModules() string {

@@ -46,7 +46,8 @@ func scenarios() []scenario {
 
 	return []scenario{
 		{name: "gmetad", title: "Polling and storing 2,000 hosts × 50 metrics", company: throughout,
-			run: ingest(long(load{shape: medium}), ourGmetad, ourGmetadWithoutRRDs, prometheus, victoriaMetrics).then(gmetadTargets)},
+			run: ingest(long(load{shape: medium}), ourGmetad, ourGmetadWithoutRRDs, prometheus, victoriaMetrics).
+				beside("link", linkedCollector(long(load{shape: medium}))).then(gmetadTargets)},
 		{name: "gmetad", company: atFirst, run: ingest(brief(load{shape: medium}), stockGmetad, stockWithRRDCached)},
 		{name: "disk", title: "Disk space for real values", company: throughout, run: diskSpace},
 		{name: "history", title: "Reading the history of 2,000 hosts × 50 metrics", company: afterLoading, run: readHistory(medium)},
@@ -62,6 +63,7 @@ func scenarios() []scenario {
 		{name: "sources", company: atFirst, run: ingest(brief(manySources), stockGmetad)},
 		{name: "churn", title: "Polling 200 hosts that rename 10 of 50 metrics each minute", company: throughout, run: ingest(long(renaming), ourGmetad)},
 		{name: "churn", company: atFirst, run: ingest(brief(renaming), stockGmetad)},
+		{name: "link", title: "10,000 linked agents, or scraped targets, of 50 metrics", company: atFirst, run: linkedAgents(grid(1, 10_000, 50))},
 		{name: "idle", title: "An idle agent on its default configuration", company: atFirst, run: idleAgents},
 		{name: "gmond", title: "A gmond that hears 2,000 hosts × 50 metrics", company: alone,
 			run: collect(medium, ourMaker, stockMaker).then(gmondTargets)},
@@ -103,6 +105,7 @@ func gmetadTargets(r *run) {
 		r.row(name).want(25, stock)
 		r.variant(name, withoutRRDs).want(3, currentPeers...)
 	}
+	r.variant(steadyCPU, fromCollector).want(5, currentPeers...)
 	r.row(wholeCPU).want(1, currentPeers...)
 	r.row(peakMemory).want(1, stock).want(2, currentPeers...)
 	r.variant(peakMemory, withoutRRDs).want(2, currentPeers...)

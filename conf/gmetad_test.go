@@ -24,17 +24,18 @@ func TestGmetadDefaults(t *testing.T) {
 func TestGmetadWords(t *testing.T) {
 	t.Setenv("SITE", "north pole")
 	for line, want := range map[string]string{
-		`GridName plain`:              "plain",
-		`gridname "a b" # comment`:    "a b",
-		`gridname 'a "b" #1'`:         `a "b" #1`,
-		`gridname a"b c"d`:            "ab cd",
-		`gridname a\ b\\`:             `a b\`,
-		"gridname \\\n  next":         "next",
-		"gridname \\ \t\n  next":      "next",
-		`gridname '${SITE}'`:          "north pole",
-		`gridname ${UNSET:-fallback}`: "fallback",
-		`gridname $SITE`:              "$SITE",
-		`gridname ""`:                 "",
+		`GridName plain`:                    "plain",
+		`gridname "a b" # comment`:          "a b",
+		`gridname 'a "b" #1'`:               `a "b" #1`,
+		`gridname a"b c"d`:                  "ab cd",
+		`gridname a\ b\\`:                   `a b\`,
+		"gridname \\\n  next":               "next",
+		"gridname \\ \t\n  next":            "next",
+		`gridname '${SITE}'`:                "north pole",
+		`gridname ${UNSET:-fallback}`:       "fallback",
+		`gridname "a${SITE:+b}${UNSET:+c}"`: "ab",
+		`gridname $SITE`:                    "$SITE",
+		`gridname ""`:                       "",
 	} {
 		same(t, mustGmetad(t, line).GridName, want)
 	}

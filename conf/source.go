@@ -139,8 +139,8 @@ func matchFiles(pattern string) ([]string, error) {
 	}), err
 }
 
-// cutVariable reads ${NAME} or ${NAME:-fallback} from the start of text. It
-// returns the value and the length of what it read, or 0 if there is neither.
+// cutVariable reads ${NAME}, ${NAME:-fallback} or ${NAME:+text} from the start of text. It
+// returns the value and the length of what it read, or 0 if there is none.
 // Values count toward the size limit, which the caller must check.
 func (l *loader) cutVariable(text string) (value string, length int) {
 	const longest = 1024
@@ -155,6 +155,11 @@ func (l *loader) cutVariable(text string) (value string, length int) {
 	value, isSet := os.LookupEnv(name)
 	if !isSet {
 		value = fallback
+	}
+	if name, text, found := strings.Cut(name, ":+"); found {
+		if value = ""; os.Getenv(name) != "" {
+			value = text
+		}
 	}
 	l.bytes += len(value)
 	return value, len(reference) + len("${}")

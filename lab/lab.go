@@ -36,6 +36,7 @@ type Lab struct {
 	spare     []*Machine
 	collector *Machine
 	truth     truth
+	prompt    promptness
 	episodes  []episode
 
 	mu    sync.Mutex

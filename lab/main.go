@@ -25,6 +25,7 @@ type options struct {
 	keep, bin                       string
 	slack                           int
 	timeline, markdown, list, fetch bool
+	linked                          bool
 }
 
 func main() {
@@ -35,6 +36,7 @@ func main() {
 	pflag.StringVar(&o.keep, "keep", "", "keep logs, settings and data in this `directory`")
 	pflag.StringVar(&o.bin, "bin", "", "take gmond and gmetad from this `directory` instead of building them")
 	pflag.IntVar(&o.slack, "slack", 0, "allow this many `seconds` beyond each target, for a busy machine")
+	pflag.BoolVar(&o.linked, "linked", false, "score the history of the gmetad that the agents link to, and not of the one that polls")
 	pflag.BoolVar(&o.timeline, "timeline", false, "print what the client and Ganglion said, second by second")
 	pflag.BoolVar(&o.markdown, "markdown", false, "also print one row for each system, as the manual has them")
 	pflag.BoolVar(&o.list, "list", false, "list the systems and their faults")

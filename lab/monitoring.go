@@ -52,6 +52,7 @@ http_trusted_proxies 127.0.0.1
 RRAs "RRA:AVERAGE:0.5:1:600"
 `, clusterName, rrds))))
 	l.Eventually(func() error { return getJSON(c.httpClient(), healthAPI, new(health.Report)) })
+	l.startLinked()
 }
 
 func (l *Lab) agentCommand(m *Machine) *exec.Cmd {
@@ -60,7 +61,7 @@ modules {
  module { name = "core_metrics" }
  %s
 }
-collection_group { collect_once = yes time_threshold = 20 metric { name = "heartbeat" } }`, l.collector.IP, l.system.Module(l, m)))))
+collection_group { collect_once = yes time_threshold = 20 metric { name = "heartbeat" } }`, l.collector.IP, l.system.Module(l, m))+"\n"+l.promptSettings())))
 }
 
 func (l *Lab) retire(m *Machine) {
@@ -70,7 +71,14 @@ func (l *Lab) retire(m *Machine) {
 
 // PostHealth does what an operator does on the health page.
 func (l *Lab) PostHealth(action, body string) error {
-	request, err := http.NewRequest(http.MethodPost, healthAPI+"/"+action, strings.NewReader(body))
+	if l.prompt.tokenFile != "" {
+		_ = l.post(linkedAPI, action, body) // The polled gmetad's answer decides.
+	}
+	return l.post(healthAPI, action, body)
+}
+
+func (l *Lab) post(api, action, body string) error {
+	request, err := http.NewRequest(http.MethodPost, api+"/"+action, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -89,9 +97,13 @@ type history []health.Lane
 // history waits until gmetad has judged the whole interval.
 func (l *Lab) history(of interval) history {
 	var lanes health.Lanes
+	api := healthAPI
+	if l.options.linked {
+		api = linkedAPI
+	}
 	l.Eventually(func() error {
 		lanes = health.Lanes{}
-		err := getJSON(l.collector.httpClient(), fmt.Sprintf("%s/lanes?start=%d&end=%d&points=10000", healthAPI, of.from, of.to+1), &lanes)
+		err := getJSON(l.collector.httpClient(), fmt.Sprintf("%s/lanes?start=%d&end=%d&points=10000", api, of.from, of.to+1), &lanes)
 		// With --bin, gmetad may be a release that does not say, since its history is final at once.
 		if settled := cmp.Or(lanes.Settled, lanes.Last); err == nil && settled < of.to {
 			err = fmt.Errorf("history ends %d s too soon", of.to-settled)

@@ -29,6 +29,7 @@ type row struct {
 	fault   string
 	subject Subject
 	score.Score
+	delays
 }
 
 func (l *Lab) score(card *scorecard) {
@@ -56,7 +57,7 @@ func (l *Lab) score(card *scorecard) {
 			if subject.covers(health.Subject{Kind: health.KindPartitions}) && (e.LosesData && !told || told && (e.Routine || e.Calm)) {
 				result.WrongLoss++
 			}
-			card.rows = append(card.rows, row{e.Name, subject, result})
+			card.rows = append(card.rows, row{e.Name, subject, result, l.prompt.in(e)})
 		}
 		if l.options.timeline {
 			l.printTimeline(os.Stdout, e, subjects, history)
@@ -114,15 +115,16 @@ func (c scorecard) met() bool {
 func (c scorecard) print(w io.Writer) {
 	fmt.Fprintf(w, "\n%s, in seconds\n", c.system)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "fault\tsubject\twatched\tfailing\tfalse ok\tfalse unavailable\tfalse split\tfalse alarm\toutages shown\tedge\tunknown\t")
-	fmt.Fprintf(table, "target\t\t\t\t%d\t%d\t0\t%d\tall\t%d\t\t\n", c.targets.FalseOK, c.targets.FalseUnavailable, c.targets.FalseAlarm, c.targets.Edge)
+	fmt.Fprintln(table, "fault\tsubject\twatched\tfailing\tfalse ok\tfalse unavailable\tfalse split\tfalse alarm\toutages shown\tedge\tunknown\tto page\tto notification\t")
+	fmt.Fprintf(table, "target\t\t\t\t%d\t%d\t0\t%d\tall\t%d\t\t%[5]g\t%[5]g\t\n",
+		c.targets.FalseOK, c.targets.FalseUnavailable, c.targets.FalseAlarm, c.targets.Edge, promptTarget.Seconds())
 	for _, r := range c.rows {
 		verdict := "met"
 		if misses := r.Misses(c.targets); len(misses) > 0 {
 			verdict = "MISSED: " + strings.Join(misses, "; ")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d of %d\t%d\t%d\t%s\n", r.fault, r.subject, r.Seconds, r.Failing,
-			r.FalseOK, r.FalseUnavailable, r.FalseSplit, r.FalseAlarm, r.Outages-r.Missed, r.Outages, r.Edge, r.Unknown, verdict)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d of %d\t%d\t%d\t%s\t%s\t%s\n", r.fault, r.subject, r.Seconds, r.Failing,
+			r.FalseOK, r.FalseUnavailable, r.FalseSplit, r.FalseAlarm, r.Outages-r.Missed, r.Outages, r.Edge, r.Unknown, delayText(r.page), delayText(r.notification), verdict)
 	}
 	_ = table.Flush()
 	if !c.finished {
@@ -139,8 +141,8 @@ func (c scorecard) print(w io.Writer) {
 
 // printMarkdown prints the table of docs/lab.md, with misses in bold.
 func printMarkdown(w io.Writer, cards []scorecard) {
-	fmt.Fprint(w, "\n| System | Faults | False `ok` | False `unavailable` | False `split` | False alarms | Outages shown | Worst edge | `unknown` | Cost | Missed in |\n",
-		strings.Repeat("|---", 11), "|\n")
+	fmt.Fprint(w, "\n| System | Faults | False `ok` | False `unavailable` | False `split` | False alarms | Outages shown | Worst edge | `unknown` | Cost | Told after | Missed in |\n",
+		strings.Repeat("|---", 12), "|\n")
 	mark := func(missed bool, format string, args ...any) string {
 		if missed {
 			format = "**" + format + "**"
@@ -150,7 +152,9 @@ func printMarkdown(w io.Writer, cards []scorecard) {
 	seconds := func(got, most int) string { return mark(got > most, "%d s", got) }
 	for _, c := range cards {
 		var faults, missed []string
+		var slowest delays
 		for _, r := range c.rows {
+			slowest = slowest.worst(r.delays)
 			faults = append(faults, r.fault)
 			if len(r.Misses(c.targets)) > 0 {
 				missed = append(missed, r.fault)
@@ -159,7 +163,10 @@ func printMarkdown(w io.Writer, cards []scorecard) {
 		if !c.finished {
 			missed = append(missed, "**the run did not finish**")
 		}
-		total, cost := c.total(), "not measured"
+		total, cost, told := c.total(), "not measured", "not measured"
+		if delay := slowest.notification; delay != nil {
+			told = mark(*delay > promptTarget, "%.1f s", delay.Seconds())
+		}
 		if c.cost != nil {
 			cost = mark(c.costly(), "%.1f%%", *c.cost)
 		}
@@ -168,7 +175,7 @@ func printMarkdown(w io.Writer, cards []scorecard) {
 			seconds(total.FalseOK, c.targets.FalseOK), seconds(total.FalseUnavailable, c.targets.FalseUnavailable),
 			seconds(total.FalseSplit, 0), seconds(total.FalseAlarm, c.targets.FalseAlarm),
 			mark(total.Missed > 0, "%d of %d", total.Outages-total.Missed, total.Outages), seconds(total.Edge, c.targets.Edge),
-			fmt.Sprintf("%d of %d s", total.Unknown, total.Seconds), cost, cmp.Or(strings.Join(slices.Compact(missed), ", "), "none"),
+			fmt.Sprintf("%d of %d s", total.Unknown, total.Seconds), cost, told, cmp.Or(strings.Join(slices.Compact(missed), ", "), "none"),
 		}, " | "))
 	}
 }

@@ -2,6 +2,7 @@ package gmetad
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -18,6 +19,11 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/model/facts"
 	"github.com/ganglion/ganglion/internal/outbound"
+)
+
+var (
+	manyNodes = flag.Int("link-nodes", 300, "how many nodes return at once")
+	manyAway  = flag.Duration("link-away", 5*time.Minute, "after how long")
 )
 
 func withRig(t *testing.T, settings string, test func(r *rig)) {
@@ -134,6 +140,28 @@ func TestANodeThatIsCutOffIsDownAndThenMadeWhole(t *testing.T) {
 		r.expectSums("prod", from, to, 3, 2)
 		r.expectSums("far", from, to, 8, 2)
 		r.expectSums("", from, to, 11, 4)
+		r.expectInOrder(follower)
+	})
+}
+
+func TestManyReturnAtOnce(t *testing.T) {
+	withRig(t, "", func(r *rig) {
+		prod, count := r.token("prod", false), *manyNodes
+		for i := range count {
+			r.join(prod, fmt.Sprint("n", i), 1)
+		}
+		time.Sleep(time.Minute)
+		r.history.Follow("test", 1<<30).Close()
+		from := nextStep()
+		r.halt()
+		time.Sleep(*manyAway)
+		r.start()
+		time.Sleep(time.Minute)
+		to := nextStep()
+		r.expectHost("prod", fmt.Sprint("n", count-1), from, to, 1)
+		r.expectSums("prod", from, to, float64(count), float64(count))
+		follower := r.history.Follow("test", 1<<30)
+		defer follower.Close()
 		r.expectInOrder(follower)
 	})
 }

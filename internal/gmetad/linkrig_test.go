@@ -60,13 +60,13 @@ func newRig(t *testing.T, more string) *rig {
 	r := &rig{T: t, settings: settings, catalog: gxml.NewCatalog(gxml.Gmond)}
 	time.Sleep(time.Until(time.Date(2026, 3, 1, 6, 0, 3, 0, time.UTC)))
 	r.start()
-	t.Cleanup(r.halt)
+	t.Cleanup(func() { r.halt(); time.Sleep(2 * time.Second) }) // for the timers of goodbyes
 	return r
 }
 
 func (r *rig) start() {
 	var err error
-	if r.Server, err = Open(r.settings, slog.New(slog.NewTextHandler(r.Output(), nil))); err != nil {
+	if r.Server, err = Open(r.settings, slog.New(slog.NewTextHandler(r.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))); err != nil {
 		r.Fatal(err)
 	}
 	own, err := r.keys().Certificate()
@@ -188,11 +188,11 @@ func (r *rig) send(n *fakeNode, sender *link.Sender) {
 			return nil, errors.New("refused")
 		}
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(r.Context())
 	var running sync.WaitGroup
 	running.Go(func() { n.Run(ctx) })
 	n.stop = func() { cancel(); running.Wait() }
-	r.Cleanup(func() { n.stop(); time.Sleep(2 * time.Second) })
+	r.Cleanup(n.stop)
 }
 
 func (r *rig) host(cluster, name string) *model.Host {

@@ -95,7 +95,7 @@ func agentsBegan(parts []*systemPart) int64 {
 func evidenceEnds(parts []*systemPart, now int64) (horizon int64, timed bool) {
 	wait := int64(backdating)
 	if pressing(parts, now) {
-		wait = 1
+		wait = 0
 	}
 	horizon = now - wait
 	for _, p := range parts {
@@ -110,7 +110,7 @@ func evidenceEnds(parts []*systemPart, now int64) (horizon int64, timed bool) {
 			// Whether a silence is the member's alone shows with the next heartbeat of another host.
 			undecided := p.hosts > len(p.members) && !p.heardWithout(m.poll) && m.poll.dumped-m.poll.pulse <= heartbeatWait
 			if !m.poll.silent {
-				horizon = min(horizon, m.poll.pulse+1-wait)
+				horizon = min(horizon, m.poll.pulse-max(wait-1, 0))
 			} else if undecided {
 				horizon = min(horizon, m.poll.pulse)
 			}

@@ -37,7 +37,7 @@ const (
 	// yieldFor is how long a step waits for a catch-up.
 	yieldFor = 2 * second
 
-	previewEvery = 250
+	previewEvery = 150
 	// quiet is how long nobody must have come before those who have are taken for all.
 	quiet = second
 	// returnWithin is how long senders take to notice that gmetad is back, and settleWithin how long it waits if they keep coming.
@@ -139,7 +139,7 @@ func (h *Hub) Run(ctx context.Context) {
 			catchingUp.Go(func() { round.run(ctx) })
 		}
 		// However many nodes have news, the loop runs only a few times a second.
-		time.Sleep(min(time.Duration(next-h.clock.Now()), previewEvery/5) * time.Millisecond)
+		time.Sleep(min(time.Duration(next-h.clock.Now()), previewEvery/3) * time.Millisecond)
 		timer.Reset(time.Duration(next-h.clock.Now()) * time.Millisecond)
 	}
 }
