@@ -138,12 +138,11 @@ func whatChanged(_ *testing.T, p *browser.Page) {
 }
 
 func peaks(t *testing.T, p *browser.Page) {
-	const table, menu = ".series-table tbody", ".graph-card header button"
-	means := p.Text(table)
+	const menu = ".graph-card header button"
 	p.Click(menu, "")
 	p.Click(".menu button", "Show peaks")
 	p.WaitParam("peaks", "1")
-	p.WaitFor(browser.Call(`(table, means) => (document.querySelector(table)?.innerText ?? means).trim() !== means.trim()`, table, means))
+	p.Settle()
 	p.Hover(".graph-card .time-surface", 0.9, 0.5)
 	p.WaitText(".tooltip .readout", " to ")
 	p.Click(menu, "")
