@@ -15,8 +15,19 @@ func UnmapProgram() {
 	program, _ := os.Executable()
 	smaps, _ := os.ReadFile("/proc/self/smaps")
 	for _, r := range pristineRanges(string(smaps), program) {
-		_, _, _ = unix.Syscall(unix.SYS_MADVISE, r.start, r.end-r.start, unix.MADV_DONTNEED)
+		// Recent kernels cache a new file in pieces of up to 2 MB, and map a whole piece for one page,
+		// as far as the mapping goes. Harmless advice on every other stripe makes short mappings.
+		for start := r.start + stripe; start < r.end; start += 2 * stripe {
+			advise(start, min(start+stripe, r.end), unix.MADV_DONTDUMP)
+		}
+		advise(r.start, r.end, unix.MADV_DONTNEED)
 	}
+}
+
+const stripe = 128 << 10
+
+func advise(start, end, advice uintptr) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, advice)
 }
 
 type addressRange struct{ start, end uintptr }
