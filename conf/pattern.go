@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/dlclark/regexp2"
+	"github.com/dlclark/regexp2/v2"
 )
 
 // matchLimit bounds one match by a pattern that backtracks.

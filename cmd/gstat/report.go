@@ -119,7 +119,7 @@ func printReport(r report.Report, stdout io.Writer) error {
 		line("  Not watched", health.Duration(s.Unwatched))
 		line("  Incidents", strconv.Itoa(s.IncidentCount))
 		for _, i := range s.Incidents {
-			line("", moment(i.Start), health.Duration(i.End-i.Start), string(i.State)+": "+i.Reason)
+			line("", moment(i.Start), "lasted "+health.Duration(i.End-i.Start), "not serving for "+health.Duration(i.Outage), i.Reason)
 		}
 	}
 	return out.Flush()

@@ -16,7 +16,7 @@ import (
 func (s *Server) openUpkeep(settings *conf.Gmetad) {
 	options := upkeep.Options{
 		StateDir: settings.StateDir, FoldHostCase: !settings.CaseSensitiveHostnames, OtherDirs: s.otherDirs,
-		History: s.history, SettleRRDs: func(context.Context) error { return nil },
+		History: s.history, Unlink: s.unlink, SettleRRDs: func(context.Context) error { return nil },
 		Aggregator: s.aggregator, Tracker: s.tracker, Inventory: s.inventory, CarrySilences: s.carrySilences, Log: s.log,
 	}
 	// With write_rrds off, the tree may be another program's.
@@ -25,6 +25,12 @@ func (s *Server) openUpkeep(settings *conf.Gmetad) {
 	}
 	s.upkeep = upkeep.Open(s.ctx, options, &s.commands)
 	s.reporters = append(s.reporters, s.upkeep)
+}
+
+func (s *Server) unlink(matches func(cluster, host string) bool) {
+	if s.hub != nil {
+		s.hub.Forget(matches)
+	}
 }
 
 func (s *Server) otherDirs() (rrds, web string) {

@@ -54,7 +54,9 @@ func (k *Keeper) retire(changes []change) error {
 	for _, name := range k.expected(cluster) {
 		spellings[k.key(name)] = append(spellings[k.key(name)], name)
 	}
+	gone := map[string]bool{}
 	for _, c := range changes {
+		gone[k.key(c.From.Host)] = true
 		for _, name := range spellings[k.key(c.From.Host)] {
 			k.Tracker.Retire(health.Retirement{Cluster: cluster, Host: name})
 		}
@@ -68,6 +70,7 @@ func (k *Keeper) retire(changes []change) error {
 			}
 		}
 	}
+	k.Unlink(func(of, host string) bool { return of == cluster && gone[k.key(host)] })
 	return k.Tracker.Sync()
 }
 

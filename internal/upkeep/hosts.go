@@ -151,7 +151,7 @@ func (k *Keeper) transfer(ctx context.Context, call *control.Call, job HostJob, 
 		return err
 	}
 	if held.series == 0 {
-		call.Say("Done: no history is left to %s %s.", verb, what)
+		call.Say("%s%sd %s; no history is left under the old name.", strings.ToUpper(verb[:1]), verb[1:], what)
 		return nil
 	}
 	call.Say("%s%sd %s, with %s.", strings.ToUpper(verb[:1]), verb[1:], what, held)

@@ -36,6 +36,8 @@ type Options struct {
 	Aggregator *aggregate.Aggregator
 	Tracker    *timeline.Tracker
 	Inventory  *inventory.Inventory
+	// Unlink stops the link from listing hosts that are down.
+	Unlink func(matches func(cluster, host string) bool)
 	// CarrySilences extends an old name's silences to the new.
 	CarrySilences func(health.Rename) error
 	Log           *slog.Logger

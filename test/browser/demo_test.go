@@ -40,6 +40,8 @@ func TestDemo(t *testing.T) {
 		{"wall", "?page=wall&timeout=1", wall},
 		{"views", "?page=views&vn=GPUs", views},
 		{"events", "?page=events", events},
+		{"report", "?page=report", report},
+		{"host lists", "?c=compute", hostLists},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, chromium.Open(t, site+test.start)) })
 	}
@@ -69,6 +71,7 @@ func everyPage(t *testing.T, p *browser.Page) {
 		"?page=events":                           {"Release 41 of the shop"},
 		"?page=status":                           {"connection refused", "pending_samples"},
 		"?page=search&q=gpu0":                    {"gpu01", "gpu0_temp"},
+		"?page=report":                           {"Idlest hosts"},
 		"?page=login":                            {"Password"},
 		"?page=nonsense":                         {"There is no page called"},
 		fmt.Sprintf("?page=changes&c=web&cs=%d&ce=%d", release-600, release+3600): {"Release 41 of the shop", "Rose"},

@@ -4,7 +4,6 @@ package browser
 import (
 	"fmt"
 	"html"
-	"net"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -20,24 +19,32 @@ const htpasswd = "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n"
 // startDemo serves the simulated site, which has history and incidents, under a path prefix. It returns its URL.
 func startDemo(t *testing.T) string {
 	t.Helper()
+	address := testbed.Loopback(testbed.FreePort(t))
+	awaitDemo(t, testbed.Start(t, demoCommand(t, address, "11h")))
+	return "http://" + address + "/ganglia/"
+}
+
+func demoCommand(t *testing.T, address, history string) *exec.Cmd {
+	t.Helper()
 	program := filepath.Join(t.TempDir(), "demo")
 	build := exec.Command("go", "build", "-o", program, "./tools/demo")
 	build.Dir = testbed.Root()
 	testbed.Run(t, build)
 
-	address := testbed.Loopback(testbed.FreePort(t))
 	settings := fmt.Sprintf("http_prefix /ganglia\nhttp_htpasswd %q\n", testbed.WriteFile(t, "htpasswd", htpasswd))
-	cmd := exec.Command(program, "-listen", address, "-history", "11h", "-conf", settings)
+	cmd := exec.Command(program, "-listen", address, "-history", history, "-conf", settings)
 	cmd.Env = append(cmd.Environ(), "TMPDIR="+t.TempDir(), "TZ=UTC")
-	demo := testbed.Start(t, cmd)
+	return cmd
+}
+
+func awaitDemo(t *testing.T, demo *testbed.Process) {
+	t.Helper()
 	testbed.Eventually(t, 5*time.Minute, func() error {
-		conn, err := net.Dial("tcp", address)
-		if err != nil {
-			return fmt.Errorf("%w; the demo wrote: %s", err, demo.Output())
+		if !strings.Contains(demo.Output(), "Ready after") {
+			return fmt.Errorf("the demo is not ready, and wrote: %s", demo.Output())
 		}
-		return conn.Close()
+		return nil
 	})
-	return "http://" + address + "/ganglia/"
 }
 
 // startGmetad polls each document every two seconds, into tiny archives.

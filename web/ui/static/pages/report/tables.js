@@ -13,7 +13,7 @@ import { href } from "../../lib/router.js";
  *   host_hours: {up: number, down: number, maintenance: number, unwatched: number}}} ClusterReport
  * @typedef {{cluster: string, instance: string, availability: number | null, degraded_seconds: number, outage_seconds: number,
  *   unwatched_seconds: number, incident_count: number,
- *   incidents: {start: number, end: number, state: string, reason: string}[]}} SystemReport
+ *   incidents: {start: number, end: number, state: string, reason: string, outage_seconds: number}[]}} SystemReport
  * @typedef {{from: number, to: number, clusters: ClusterReport[], systems: SystemReport[]}} Report
  */
 
@@ -103,16 +103,16 @@ export function IncidentTable({ report: { systems } }) {
   const incidents = systems
     .flatMap(({ cluster, instance, incidents }) => incidents.map((incident) => ({ cluster, instance, ...incident })))
     .sort((a, b) => a.start - b.start);
-  return html`<${Table} label="Incidents" columns=${["Began", "System", "At worst", "Why", "Lasted"]} numbersFrom=${4}>
+  return html`<${Table} label="Incidents" columns=${["Began", "System", "At worst", "Why", "Lasted", "Not serving"]} numbersFrom=${4}>
     ${incidents.map(
-      ({ cluster, instance, start, end, state, reason }) => html`<tr>
+      ({ cluster, instance, start, end, state, reason, outage_seconds: outage }) => html`<tr>
         <th scope="row">
           <a href=${href({ page: "health", c: cluster, ...spanParams(start - marginSeconds, end + marginSeconds) })}>${formatTime(start)}</a>
         </th>
         <td>${instance} <span class="muted">in ${cluster}</span></td>
         <td><${State} state=${state} /></td>
         <td>${reason}</td>
-        ${numbers([duration(end - start)])}
+        ${numbers([end - start, outage].map(duration))}
       </tr>`,
     )}
   <//>`;
