@@ -1977,15 +1977,15 @@ ed"]} numbersFrom=${2}>
         ${numbers([html`<b>${availability(s3.availability)}</b>`,...[s3.outage_seconds,s3.degraded_seconds].map(duration),formatCount(s3.incident_count),duration(s3.unwatched_seconds)])}
       </tr>`)}
   <//>`}function IncidentTable({report:{systems}}){let incidents=systems.flatMap(({cluster,instance,incidents:incidents2})=>incidents2.map(incident=>({cluster,instance,...incident}))).sort((a3,b2)=>a3.
-start-b2.start);return html`<${Table} label="Incidents" columns=${["Began","System","At worst","Why","Lasted"]} numbersFrom=${4}>
-    ${incidents.map(({cluster,instance,start,end,state,reason})=>html`<tr>
+start-b2.start);return html`<${Table} label="Incidents" columns=${["Began","System","At worst","Why","Lasted","Not serving"]} numbersFrom=${4}>
+    ${incidents.map(({cluster,instance,start,end,state,reason,outage_seconds:outage})=>html`<tr>
         <th scope="row">
           <a href=${href({page:"health",c:cluster,...spanParams(start-marginSeconds,end+marginSeconds)})}>${formatTime(start)}</a>
         </th>
         <td>${instance} <span class="muted">in ${cluster}</span></td>
         <td><${State} state=${state} /></td>
         <td>${reason}</td>
-        ${numbers([duration(end-start)])}
+        ${numbers([end-start,outage].map(duration))}
       </tr>`)}
   <//>`}function IdleTable({report:{clusters,from,to}}){return html`<${Table} label="Idlest hosts" columns=${["Cluster","Hosts"]} numbersFrom=${2}>
     ${clusters.map(({cluster:c3,idlest})=>html`<tr>
