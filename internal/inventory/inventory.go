@@ -38,7 +38,9 @@ type Inventory struct {
 	unsaved  bool
 	jobs     chan func() // for Run to do
 	surveyAt time.Time
-	children int // of the grid, when it was last observed
+	// idleUntil spares going through every host each second. No host is due sooner than listSoon from a poll.
+	idleUntil time.Time
+	children  int // of the grid, when it was last observed
 
 	stored      atomic.Pointer[[]*model.StoredCluster]
 	full, stuck atomic.Pointer[model.Trouble]
@@ -91,6 +93,7 @@ func (inv *Inventory) Run(ctx context.Context) {
 			return
 		case job := <-inv.jobs:
 			job()
+			inv.idleUntil = time.Time{}
 		case <-tick.C:
 		}
 	}

@@ -32,14 +32,20 @@ func (inv *Inventory) list(ctx context.Context, now time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	if !now.Before(inv.surveyAt) {
-		if inv.surveyAt = now.Add(surveyEvery); inv.survey(ctx) != nil {
+		if inv.surveyAt, inv.idleUntil = now.Add(surveyEvery), now; inv.survey(ctx) != nil {
 			inv.surveyAt = now.Add(listSoon)
 		}
 	}
-	began := time.Now()
+	if now.Before(inv.idleUntil) {
+		return
+	}
+	began, soonest := time.Now(), now.Add(listSoon)
 	for name, c := range inv.clusters {
 		for _, h := range c.hosts {
 			if now.Before(h.listAt) {
+				if h.listAt.Before(soonest) {
+					soonest = h.listAt
+				}
 				continue
 			}
 			if inv.listHost(ctx, name, h, now) != nil {
@@ -50,6 +56,7 @@ func (inv *Inventory) list(ctx context.Context, now time.Time) {
 			}
 		}
 	}
+	inv.idleUntil = soonest
 }
 
 // survey adds the hosts that the store has, and drops the retired ones that it lacks.
