@@ -68,8 +68,16 @@ func askDashboards(s shape, span, step int64, factor float64, panels []panel) st
 				totals[p.name] = total
 			}
 		}
-		r.part(ours, func(r *run) { ask(r, ours, "http://"+disks.gmetad(r, s, "").HTTP+"/prometheus") })
-		r.part(prometheusName, func(r *run) { ask(r, prometheusName, disks.peer(r, prometheusName, "").url) })
+		r.part(ours, func(r *run) {
+			g := disks.gmetad(r, s, "")
+			ask(r, ours, "http://"+g.HTTP+"/prometheus")
+			r.note(peakMemory, ours, byteCount, r.peakBytes(g.Process))
+		})
+		r.part(prometheusName, func(r *run) {
+			peer := disks.peer(r, prometheusName, "")
+			ask(r, prometheusName, peer.url)
+			r.note(peakMemory, prometheusName, byteCount, r.peakBytes(peer.Process))
+		})
 		for _, p := range panels {
 			r.row(p.name).want(factor, prometheusName)
 		}
