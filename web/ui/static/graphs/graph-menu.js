@@ -40,7 +40,7 @@ export function GraphMenu({ graph, id, points, actions = [] }) {
   const query = useQuery();
   const peaks = query.get("peaks") === "1" && 1;
   const params = { ...paramsOf(graph.query), ...selectionOf(query, id), peaks };
-  const { c, h, m, hreg } = paramsOf(graph.query);
+  const { c, h, m, hreg, expr } = paramsOf(graph.query);
   /** @param {string} format @param {string} label @param {import("../lib/query.js").Params} [more] */
   const download = (format, label, more) => {
     const address = apiUrl("graph", { ...params, start, end, points, format, tz: zoneName(), ...more });
@@ -53,11 +53,11 @@ export function GraphMenu({ graph, id, points, actions = [] }) {
           <a href=${href({ page: "periods", ...params })}>Enlarge, with all periods</a>
           <a href=${href({ page: "periods", ...params, ts: 1 })}>Compare with previous period</a>
           ${
-            !params.expr &&
+            !expr &&
             (peaks || graph.series.some(({ style }) => style !== "stack")) &&
             html`<button type="button" onClick=${() => setQuery({ peaks: !peaks && 1 })}>${peaks ? "Hide" : "Show"} peaks</button>`
           }
-          ${params.expr && html`<a href=${href({ page: "explore", ...params })}>Open in Explore</a>`}
+          ${expr && html`<a href=${href({ page: "explore", ...params })}>Open in Explore</a>`}
           <a href=${changesHref(start, end, { c, h, m, hreg })}>What changed?</a>
           <button type="button" onClick=${() => setSaving(true)}>Save to a view…</button>
           ${watchable && html`<button type="button" onClick=${() => setAlerting(true)}>Alert on this…</button>`}

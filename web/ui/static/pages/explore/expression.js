@@ -36,7 +36,7 @@ export function ExploreByExpression() {
   const look = String(new URLSearchParams([...query].filter(([name]) => graphParams.includes(name))));
   /** @param {Record<string, string>} fields */
   const draw = (fields) => setQuery({ input: "expression", expr: fields.expr.trim(), hide: null, only: null });
-  const links = examples.map(([words, expr]) => html`<a href=${hrefWith({ expr })}>${words}</a>`);
+  const links = examples.map(([words, example]) => html`<a href=${hrefWith({ expr: example })}>${words}</a>`);
 
   return html`<form class="card explore-form by-expression" onSubmit=${onSubmit(draw)}>
       <${ExpressionField} name="expr" label="Expression" value=${expr} />

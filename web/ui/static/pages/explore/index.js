@@ -86,7 +86,7 @@ const inputs = [
 export default function ExplorePage() {
   const query = useQuery();
   const input = query.get("input") ?? (query.has("expr") ? "expression" : "patterns");
-  const choice = html`<${Segmented} label="Explore by" options=${inputs} value=${input} onChange=${(/** @type {string} */ input) => setQuery({ input, hide: null, only: null })} />`;
+  const choice = html`<${Segmented} label="Explore by" options=${inputs} value=${input} onChange=${(/** @type {string} */ chosen) => setQuery({ input: chosen, hide: null, only: null })} />`;
   return html`<${Page} title="Explore" badge=${choice}>
     <${input === "expression" ? ExploreByExpression : ExploreByPatterns} />
   <//>`;
