@@ -1000,13 +1000,13 @@ init_format();init_range();init_router();init_use_action();init_use_api();init_u
 seconds):`${seconds} s`}});function watchableIn({query:query2,series,units}){let asked=new URLSearchParams(query2),own=asked.get("m"),metrics=own?[own]:[...new Set(series.flatMap(({metric})=>metric||[]))];if(metrics.length===0)
 return null;let start={cluster:asked.get("c")??void 0,host:asked.get("h")??void 0,units:own?units:""};return{metrics,start}}function GraphMenu({graph,id,points:points3,actions=[]}){let[saving,setSaving]=s2(
 !1),[alerting,setAlerting]=s2(!1),watchable=watchableIn(graph),{from:start,to:end}=graph,query2=useQuery(),peaks=query2.get("peaks")==="1"&&1,params={...paramsOf(graph.query),...selectionOf(query2,id),
-peaks},{c:c3,h:h3,m:m3,hreg}=paramsOf(graph.query),download=(format,label,more)=>{let address2=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address2} download="${`${graph.
+peaks},{c:c3,h:h3,m:m3,hreg,expr}=paramsOf(graph.query),download=(format,label,more)=>{let address2=apiUrl("graph",{...params,start,end,points:points3,format,tz:zoneName(),...more});return html`<a href=${address2} download="${`${graph.
 subtitle} ${graph.title}`.trim()}.${format}">Download ${label}</a>`};return html`<${Popover} button=${html`<${Icon} name="more" />`} label="More for ${graph.title}" buttonClass="quiet square small">
       ${close=>html`<div class="menu" onClick=${close}>
           <a href=${href({page:"periods",...params})}>Enlarge, with all periods</a>
           <a href=${href({page:"periods",...params,ts:1})}>Compare with previous period</a>
-          ${!params.expr&&(peaks||graph.series.some(({style})=>style!=="stack"))&&html`<button type="button" onClick=${()=>setQuery({peaks:!peaks&&1})}>${peaks?"Hide":"Show"} peaks</button>`}
-          ${params.expr&&html`<a href=${href({page:"explore",...params})}>Open in Explore</a>`}
+          ${!expr&&(peaks||graph.series.some(({style})=>style!=="stack"))&&html`<button type="button" onClick=${()=>setQuery({peaks:!peaks&&1})}>${peaks?"Hide":"Show"} peaks</button>`}
+          ${expr&&html`<a href=${href({page:"explore",...params})}>Open in Explore</a>`}
           <a href=${changesHref(start,end,{c:c3,h:h3,m:m3,hreg})}>What changed?</a>
           <button type="button" onClick=${()=>setSaving(!0)}>Save to a view…</button>
           ${watchable&&html`<button type="button" onClick=${()=>setAlerting(!0)}>Alert on this…</button>`}
@@ -1760,8 +1760,8 @@ setMetrics(mreg)},[hreg,mreg]);let c3=query2.get("c"),preview=useApi("match",{c:
 init_use_debounced();init_split();styles=[{value:"line",label:"Lines"},{value:"stack",label:"Stack"},{value:"percent",label:"Percent"}],namedMatches=5}});function Drawing({expr,query:query2}){let[graph,setGraph]=s2(null),{data,loading}=useApi("expression",{after:expr},{once:!0});return data?.fault||loading&&!data?null:html`<${ExpressionGraph} id="" expr=${expr} params=${paramsOf(
 query2)} href="" height=${320} points=${600} onGraph=${setGraph} />
     ${graph&&html`<${SeriesTable} graph=${graph} />`}`}function ExploreByExpression(){let query2=useQuery(),expr=query2.get("expr")??"",look=String(new URLSearchParams([...query2].filter(([name])=>graphParams.
-includes(name)))),draw=fields=>setQuery({input:"expression",expr:fields.expr.trim(),hide:null,only:null}),links=examples.map(([words,expr2])=>html`<a href=${hrefWith({expr:expr2})}>${words}</a>`);return html`<form class="card explore-form by-expression" onSubmit=${onSubmit(
-draw)}>
+includes(name)))),draw=fields=>setQuery({input:"expression",expr:fields.expr.trim(),hide:null,only:null}),links=examples.map(([words,example])=>html`<a href=${hrefWith({expr:example})}>${words}</a>`);
+return html`<form class="card explore-form by-expression" onSubmit=${onSubmit(draw)}>
       <${ExpressionField} name="expr" label="Expression" value=${expr} />
       <button class="button primary">Draw</button>
       <${DrawingTools} />
@@ -1790,8 +1790,8 @@ hreg,mreg:params.mreg}),events=useEvents();function graphs(match){return match.s
           Type a pattern above, or start from the <a href=${hrefWith({mreg:"^load_one$"})}>load of these hosts</a> or their${" "}
           <a href=${hrefWith({mreg:"^bytes_in$",gtype:"stack"})}>incoming traffic, stacked</a>. To compare a few hosts on
           every metric, name them and choose “Per metric”.
-        <//>`}`}function ExplorePage(){let query2=useQuery(),input=query2.get("input")??(query2.has("expr")?"expression":"patterns"),choice2=html`<${Segmented} label="Explore by" options=${inputs} value=${input} onChange=${input2=>setQuery(
-{input:input2,hide:null,only:null})} />`;return html`<${Page} title="Explore" badge=${choice2}>
+        <//>`}`}function ExplorePage(){let query2=useQuery(),input=query2.get("input")??(query2.has("expr")?"expression":"patterns"),choice2=html`<${Segmented} label="Explore by" options=${inputs} value=${input} onChange=${chosen=>setQuery(
+{input:chosen,hide:null,only:null})} />`;return html`<${Page} title="Explore" badge=${choice2}>
     <${input==="expression"?ExploreByExpression:ExploreByPatterns} />
   <//>`}var graphParams2,inputs,init_explore=__esm({"pages/explore/index.js"(){"use strict";init_controls();init_feedback();init_page();init_virtual_grid();init_graph_card();init_plot();init_use_events();
 init_dom();init_format();init_router();init_use_api();init_expression();init_form();init_series_table();init_split();graphParams2=["c","hreg","mreg","gtype","ts","gs","show_total","title","vl","x","n",
