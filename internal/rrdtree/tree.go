@@ -53,12 +53,6 @@ func (t *Tree) dirElements(series model.Series) []string {
 	return elements
 }
 
-// Has reports whether a series has a file.
-func (t *Tree) Has(series model.Series) bool {
-	dir, name := t.Locate(series)
-	return t.exists(dir.Path(name))
-}
-
 func (t *Tree) elements(cluster, host string) []string {
 	elements := make([]string, 0, 3)
 	for _, name := range []string{cluster, t.folded(host)} {

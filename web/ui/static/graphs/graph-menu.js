@@ -39,6 +39,7 @@ export function GraphMenu({ graph, id, points, actions = [] }) {
   const { from: start, to: end } = graph;
   const query = useQuery();
   const peaks = query.get("peaks") === "1" && 1;
+  /** @type {import("../lib/query.js").Params} */
   const params = { ...paramsOf(graph.query), ...selectionOf(query, id), peaks };
   const { c, h, m, hreg, expr } = paramsOf(graph.query);
   /** @param {string} format @param {string} label @param {import("../lib/query.js").Params} [more] */
