@@ -28,9 +28,9 @@ func (s Settings) template() []string {
 	}
 	pieces := strings.Split(cmp.Or(path, defaultPath), "%m")
 	for i, piece := range pieces {
-		pieces[i] = string(appendWord(nil, piece, unicode.IsSpace))
+		pieces[i] = string(word(piece, unicode.IsSpace))
 	}
-	return append([]string{string(appendWord(nil, prefix, unicode.IsSpace))}, pieces...)
+	return append([]string{string(word(prefix, unicode.IsSpace))}, pieces...)
 }
 
 // lines writes the lines of the log's batches.
@@ -52,7 +52,7 @@ func newLines(settings Settings) *lines { return &lines{template: settings.templ
 // of lists a line for each number of each host. A line is valid until the next.
 func (l *lines) of(batch *row.Batch) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		cluster := string(appendWord(nil, batch.Cluster, breaksName))
+		cluster := string(word(batch.Cluster, breaksName))
 		ending := fmt.Appendf(nil, " %d\n", batch.Time/1000)
 		for r := range batch.Rows() {
 			if r.Shape == nil || r.Host == "" || row.IsOwn(r.Host) {
@@ -71,7 +71,7 @@ func (l *lines) of(batch *row.Batch) iter.Seq[[]byte] {
 
 // setHost fills in the template. Names are never searched for macros themselves.
 func (l *lines) setHost(cluster, name string) {
-	host := string(appendWord(nil, name, func(r rune) bool { return r == '.' || breaksName(r) }))
+	host := string(word(name, func(r rune) bool { return r == '.' || breaksName(r) }))
 	l.pieces = l.pieces[:0]
 	for _, piece := range l.template[1:] {
 		around := strings.Split(piece, "%s")
@@ -92,12 +92,13 @@ func (l *lines) setShape(shape *row.Shape) {
 		// Labels are written as tags already. Graphite keeps the tag "name" for the path, and refuses a leading "~".
 		base := model.BaseName(column.Name)
 		tags := strings.ReplaceAll(strings.ReplaceAll(column.Name[len(base):], ";name=", ";exported_name="), "=~", "=%7E")
-		l.names = append(l.names, metricName{appendWord(nil, base, breaksName), []byte(tags)})
+		l.names = append(l.names, metricName{word(base, breaksName), []byte(tags)})
 	}
 }
 
 func (l *lines) format(name metricName, value row.Value, ending []byte) []byte {
-	line := append(l.line[:0], l.pieces[0]...)
+	line := l.line[:0]
+	line = append(line, l.pieces[0]...)
 	for _, piece := range l.pieces[1:] {
 		line = append(append(line, name.word...), piece...)
 	}
@@ -115,7 +116,7 @@ func breaksName(r rune) bool {
 	return r <= ' ' || r == ';' || r >= 0x7f && (unicode.IsSpace(r) || unicode.IsControl(r))
 }
 
-func appendWord(out []byte, text string, replace func(rune) bool) []byte {
+func word(text string, replace func(rune) bool) (out []byte) {
 	for _, r := range text {
 		if replace(r) {
 			r = '_'

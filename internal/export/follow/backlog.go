@@ -15,6 +15,7 @@ type Backlog struct {
 	*history.Follower
 	output, remedy string
 	log            *slog.Logger
+	closing        bool
 
 	mu              sync.Mutex
 	reported        history.FollowerStats
@@ -26,13 +27,15 @@ func NewBacklog(follower *history.Follower, output, remedy string, log *slog.Log
 	return &Backlog{Follower: follower, output: output, remedy: remedy, log: log}
 }
 
-// Await waits for the log to grow. It reports false if the output is closing and has read everything.
+// Await waits for the log to grow. Once the output is closing, it allows one last look and then reports false.
 func (b *Backlog) Await(closing <-chan struct{}) bool {
 	select {
 	case <-b.Wake():
 		return true
 	case <-closing:
-		return b.Stats().Waiting > 0
+		first := !b.closing
+		b.closing = true
+		return first
 	}
 }
 
