@@ -69,6 +69,8 @@ func everyPage(t *testing.T, p *browser.Page) {
 		"?page=views":                            {"GPU temperature"},
 		"?page=wall&vn=On+call":                  {"Storage traffic in"},
 		"?page=events":                           {"Release 41 of the shop"},
+		"?page=alerts":                           {"node058 is down", "Nobody is told of alerts"},
+		"?page=alerts&show=history":              {"40 hosts down"},
 		"?page=status":                           {"connection refused", "pending_samples"},
 		"?page=search&q=gpu0":                    {"gpu01", "gpu0_temp"},
 		"?page=report":                           {"Idlest hosts"},

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http/httptest"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/ganglion/ganglion/internal/health/timeline"
 	"github.com/ganglion/ganglion/internal/model"
-	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/internal/testbed"
 	"github.com/ganglion/ganglion/internal/testbed/browser"
 	"github.com/ganglion/ganglion/web"
@@ -121,7 +121,7 @@ func serveHour(t *testing.T, settings web.Settings, now int64, gridAt func(int64
 		tracker.Observe(gridAt(second), second)
 	}
 	frontend, err := web.New(web.Options{
-		Grid: func() *model.Grid { return gridAt(now) }, History: rrdtree.None{}, Hosts: tracker, Health: tracker,
+		Grid: func() *model.Grid { return gridAt(now) }, History: noHistory{}, Hosts: tracker, Health: tracker,
 		Status: func() model.Status { return model.Status{Ready: true} }, Pages: ui.Files, Settings: settings,
 	})
 	if err != nil {
@@ -240,3 +240,11 @@ func TestRetiringOnThePage(t *testing.T) {
 	tracker.Observe(largeGrid(now, died), now)
 	page.WaitCount(`article[aria-label="prod nodes"]`, 0)
 }
+
+type noHistory struct{}
+
+func (noHistory) Fetch(context.Context, []model.Series, model.Window, func(int, model.Rows)) error {
+	return nil
+}
+
+func (noHistory) Stored(context.Context, string, string) ([]string, error) { return nil, nil }

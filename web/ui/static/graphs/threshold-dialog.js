@@ -76,7 +76,7 @@ function Firings({ preview: { total, hosts, firings, start, end: now, first }, u
     <ul class="threshold-firings">
       ${latest.map(
         ({ host, fired, end, peak }) => html`<li>
-          <span class="truncate">${host}</span><span class="muted">${formatSpan(fired, end || now)}</span><b>${formatValue(peak, units)}</b>
+          <span class="truncate">${host}</span><span class="muted">${end && end < now ? formatSpan(fired, end) : `since ${formatTime(fired)}`}</span><b>${formatValue(peak, units)}</b>
         </li>`,
       )}
     </ul>`;

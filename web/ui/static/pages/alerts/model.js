@@ -49,7 +49,10 @@ export function standingOf({ state, silenced_by: silences, muted_by: cause }) {
 }
 
 /** @param {Alert} alert */
-export const summaryOf = ({ labels, annotations }) => annotations.summary || labels.alertname || "";
+export function summaryOf({ labels: { alertname = "", host = "" }, annotations }) {
+  const summary = annotations?.summary || alertname;
+  return summary.includes(host) ? summary : `${summary} on ${host}`;
+}
 
 /**
  * "GanglionFilesystemFull" as "Filesystem full". A name that someone has written as words stays as it is.
