@@ -13,6 +13,8 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/ganglion/ganglion/internal/alert"
+	"github.com/ganglion/ganglion/internal/alert/rule"
 	"github.com/ganglion/ganglion/internal/health/timeline"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/testbed"
@@ -120,8 +122,18 @@ func serveHour(t *testing.T, settings web.Settings, now int64, gridAt func(int64
 	for second := now - 3600; second <= now; second += 40 {
 		tracker.Observe(gridAt(second), second)
 	}
+	// The pages ask for alerts too. This engine is told of nothing, and so has none.
+	rules, err := rule.Load(nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	alerts, err := alert.Open(alert.Options{StateDir: t.TempDir(), Retention: 3600, Log: slog.New(slog.DiscardHandler)}, rules, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = alerts.Close() })
 	frontend, err := web.New(web.Options{
-		Grid: func() *model.Grid { return gridAt(now) }, History: noHistory{}, Hosts: tracker, Health: tracker,
+		Grid: func() *model.Grid { return gridAt(now) }, History: noHistory{}, Hosts: tracker, Health: tracker, Alerts: alerts,
 		Status: func() model.Status { return model.Status{Ready: true} }, Pages: ui.Files, Settings: settings,
 	})
 	if err != nil {

@@ -35,14 +35,22 @@ test("names read as words", () => {
   assert.deepEqual(names.map(nameInWords), ["GPU too hot", "InfiniBand link down", "OOM kill", "load_one high"]);
 });
 
-test("only a plain comparison is split into a graph and a limit", () => {
+test("a condition is split into a graph and a limit", () => {
   assert.deepEqual(splitCondition('a{b="x or y"} / (c > 0) >= 0.9\n'), {
     watched: 'a{b="x or y"} / (c > 0)',
     limit: 0.9,
     below: false,
   });
   assert.deepEqual(splitCondition("a < 1e+06"), { watched: "a", limit: 1e6, below: true });
-  for (const expr of ["a > 1 and b > 2", "a == 0", "a > b", "a > 1 > 0", "(a > 1)"])
+  assert.deepEqual(splitCondition("a == 0"), { watched: "a", limit: 0, below: true });
+  for (const [expr, watched] of Object.entries({
+    "(a > 1)": "a",
+    "a > 1 and b > 2": "a",
+    "a > 1 or b > 2": "a",
+    "a >= 1 or (b >= 1 unless on (host) a)": "a or b",
+  }))
+    assert.deepEqual(splitCondition(expr), { watched, limit: 1, below: false });
+  for (const expr of ["a > b", "a > 1 > 0", "a != 0", "absent(a) or b > 1", "a > bool 1"])
     assert.deepEqual(splitCondition(expr), { watched: expr });
 });
 

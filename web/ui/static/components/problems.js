@@ -53,14 +53,18 @@ export const useAlerts = (cluster) => useApi("alerts", { c: cluster }).data;
  */
 function alertEntries({ alerts, counts }, listed) {
   const firing = alerts.filter((alert) => standingOf(alert) === "firing" && (alert.cause.kind === "rule" || !listed));
-  const entries = groupAlerts(firing).map(({ alerts: [first, second], hosts, severity, title, cluster, since }) => ({
-    state: severity,
-    title,
-    since,
-    href: second ? href({ page: "alerts", c: cluster }) : alertHref(first),
-    reason: [hosts.length > 1 && foldHosts(hosts), cluster && `in ${cluster}`].filter(Boolean).join(" "),
-    consequences: [],
-  }));
+  const entries = groupAlerts(firing).map(
+    ({ alerts: [first, second], hosts, severity, title, cluster, since, ended }) => ({
+      state: severity,
+      title,
+      since,
+      href: second ? href({ page: "alerts", c: cluster }) : alertHref(first),
+      reason: [hosts.length > 1 && foldHosts(hosts), cluster && `in ${cluster}`, ended && "(clearing)"]
+        .filter(Boolean)
+        .join(" "),
+      consequences: [],
+    }),
+  );
   const quiet = counts.silenced + (listed || entries.length > 0 ? 0 : counts.muted);
   const title = `${plural(quiet, "alert")} that nobody is told of`;
   return quiet

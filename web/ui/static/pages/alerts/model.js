@@ -134,22 +134,43 @@ export function groupAlerts(alerts, { outages = false } = {}) {
   return parts.map(groupOf).sort((a, b) => rank(b) - rank(a) || b.since - a.since);
 }
 
-/** @param {string} text */
-function withoutNesting(text) {
-  let bare = text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`]*`/g, "s");
-  for (let before = ""; before !== bare;) [before, bare] = [bare, bare.replace(/\([^()]*\)|\{[^{}]*\}/g, "_")];
+/**
+ * Blanks out strings and whatever is in brackets, and keeps every position.
+ * @param {string} text
+ */
+function topLevel(text) {
+  const blank = (/** @type {string} */ part) => "_".repeat(part.length);
+  let bare = text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`]*`/g, blank);
+  for (let before = ""; before !== bare;) [before, bare] = [bare, bare.replace(/\([^()]*\)|\{[^{}]*\}/g, blank)];
   return bare;
 }
 
+/** @typedef {{watched: string, limit?: number, below?: boolean}} Condition */
+
 /**
- * Splits "x > 0.9" into what is watched and its limit. The whole would have no values until it fires.
+ * Splits "x > 0.9" into what is watched and its limit, as the whole has no values until it fires. Of a compound
+ * condition it takes the first part, and any alternative with the same limit.
  * @param {string} expr
- * @returns {{watched: string, limit?: number, below?: boolean}}
+ * @returns {Condition}
  */
 export function splitCondition(expr) {
-  const [, watched, op, number] = /^(.*\S)\s*([<>])=?\s*(-?[\d.]+(?:e[+-]?\d+)?)\s*$/s.exec(expr) ?? [];
-  const compound = !watched || /\b(and|or|unless)\b|[<>#]|[=!]=/i.test(withoutNesting(watched));
-  return compound ? { watched: expr } : { watched, limit: Number(number), below: op === "<" };
+  const text = expr.trim();
+  const bare = topLevel(text);
+  if (bare.includes("#")) return { watched: text };
+  if (/^\(.*\)$/s.test(text) && /^_+$/.test(bare)) return splitCondition(text.slice(1, -1));
+  const joint = /\sor\s/i.exec(bare) ?? /\s(and|unless)\s/i.exec(bare);
+  if (joint) {
+    const first = splitCondition(text.slice(0, joint.index));
+    if (first.limit === undefined) return { watched: text };
+    const rest = text.slice(joint.index + joint[0].length);
+    const other = joint[1] || /^\s*(on|ignoring)\b/i.test(rest) ? null : splitCondition(rest);
+    const alike = other?.limit === first.limit && other.below === first.below;
+    return alike ? { ...first, watched: `${first.watched} or ${other.watched}` } : first;
+  }
+  const [, left, op, number] = /^([^<>=]*[^<>=!\s])\s*([<>]=?|==)\s*(-?[\d.]+(?:e[+-]?\d+)?)$/.exec(bare) ?? [];
+  if (!left) return { watched: text };
+  const limit = Number(number);
+  return { watched: text.slice(0, left.length), limit, below: op[0] === "<" || (op === "==" && limit === 0) };
 }
 
 /**

@@ -44,7 +44,7 @@ function RuleGraph({ rule }) {
   const subtitle =
     limit === undefined
       ? !rule.record && "only while its condition holds"
-      : `the ${below ? "lowest" : "highest"} ${mostSeries}`;
+      : `the ${below ? "lowest" : "highest"} ${mostSeries} of ${watched}`;
   const expr = `${below ? "bottomk" : "topk"}(${mostSeries}, ${watched}\n)`;
   return html`<${ExpressionGraph} expr=${expr} params=${params} id="rule" title="What it watches" subtitle=${subtitle} height=${150} />`;
 }
