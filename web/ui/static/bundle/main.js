@@ -956,7 +956,7 @@ ek";if(total===0)return html`<p><b>It would not have fired</b> ${period}.</p>`;l
 1?"once":plural(total,"time")}</b> ${period}${hosts>1&&`, on ${formatCount(hosts)} hosts`}.</p>
     <ul class="threshold-firings">
       ${latest.map(({host,fired,end,peak})=>html`<li>
-          <span class="truncate">${host}</span><span class="muted">${formatSpan(fired,end||now)}</span><b>${formatValue(peak,units)}</b>
+          <span class="truncate">${host}</span><span class="muted">${end&&end<now?formatSpan(fired,end):`since ${formatTime(fired)}`}</span><b>${formatValue(peak,units)}</b>
         </li>`)}
     </ul>`}function Week({graph,range:range2,limit,firings}){let plot=A2(()=>({...plotOf(graph),levels:limit===void 0?[]:[{value:limit,color:"--bad"}]}),[graph,limit]),marks=firings.map(({fired,end})=>({
 start:fired,end:end||1/0,summary:"Firing",color:"--bad"}));return html`<figure inert>
@@ -1041,23 +1041,27 @@ result.error.status)?body=html`<${Failure} what="the graph" error=${result.error
       ${names.map(g3=>html`<${GraphCard} key=${g3} params=${{...scope,g:g3}} events=${events} />`)}
     </div>`}var belowDrawing,init_graph_card=__esm({"graphs/graph-card.js"(){"use strict";init_chart();init_layers();init_time_surface();init_feedback();init_name();init_dom();init_format();init_router();
 init_store();init_units2();init_use_api();init_use_layout();init_events();init_graph_menu();init_plot();init_use_events();belowDrawing=44}});function severityOf(severity=""){return/^(critical|page|error|fatal|emergency)$/i.test(severity)?"critical":/^(info|none)$/i.test(severity)?"info":"warning"}function standingOf({state,silenced_by:silences,
-muted_by:cause}){return state!=="firing"?state:silences?.length?"silenced":cause?"muted":"firing"}function nameInWords(name){return/^[A-Z][A-Za-z0-9]*$/.test(name)?(name.replace(/^Ganglion(?=[A-Z])/,"").
-match(/InfiniBand|[A-Z]+(?![a-z])\d*|[A-Z][a-z0-9]*/g)??[name]).map((word,i3)=>i3>0&&/^[A-Z][a-z0-9]+$/.test(word)?word.toLowerCase():word).join(" "):name}function foldHosts(names){let parsed=[...new Set(
-names)].sort(byName).map(name=>{let[,prefix=name,digits="",suffix=""]=/^([^.]*?)(\d{1,15})([^.\d]*(?:\.\D.*)?)$/.exec(name)??[];return{name,prefix,digits,suffix}});return[...Map.groupBy(parsed,({prefix,
-digits,suffix})=>JSON.stringify([prefix,!digits,suffix])).values()].map(family=>{if(family.length===1)return family[0].name;let runs2=[];for(let{digits}of family){let run=runs2.at(-1);run&&digits===String(
-Number(run[1])+1).padStart(run[0].length,"0")?run[1]=digits:runs2.push([digits,digits])}let ranges=runs2.map(([first,last])=>first===last?first:`${first}-${last}`);return`${family[0].prefix}[${ranges.
-join(",")}]${family[0].suffix}`}).join(",")}function groupOf(members){let alerts=members.toSorted((a3,b2)=>byName(a3.labels.host??"",b2.labels.host??"")),[first]=alerts,hosts=[...new Set(alerts.flatMap(
-({labels})=>labels.host??[]))],more=alerts.length>1?`, and ${alerts.length-1} more like it`:"",name=nameInWords(first.labels.alertname??""),many=first.cause.kind==="host"?name.replace("Host","hosts"):
-`hosts: ${name}`;return{key:`${members[0].id} ${members[0].since}`,alerts,hosts,title:hosts.length>1?`${hosts.length} ${many}`:summaryOf(first)+more,severity:severityOf(first.labels.severity),cluster:first.
-labels.cluster??"",since:members[0].since,ended:alerts.every(({ended})=>ended)?Math.max(...alerts.map(({ended=0})=>ended)):void 0}}function groupAlerts(alerts,{outages=!1}={}){let kinds2=Map.groupBy(alerts.
-toSorted((a3,b2)=>a3.since-b2.since),({labels:{alertname,cluster,severity,instance,state,part},cause})=>JSON.stringify([alertname,cluster,severity,cause.kind==="rule"||[instance,state,part]])),parts2=[];
-for(let kind of kinds2.values())kind.forEach((alert,i3)=>{let last=parts2[parts2.length-1];i3>0&&(!outages||alert.since-last[0].since<=sameOutage)?last.push(alert):parts2.push([alert])});let rank=({severity})=>outages?
-0:severities.indexOf(severity);return parts2.map(groupOf).sort((a3,b2)=>rank(b2)-rank(a3)||b2.since-a3.since)}function withoutNesting(text){let bare=text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`]*`/g,
-"s");for(let before="";before!==bare;)[before,bare]=[bare,bare.replace(/\([^()]*\)|\{[^{}]*\}/g,"_")];return bare}function splitCondition(expr){let[,watched,op,number]=/^(.*\S)\s*([<>])=?\s*(-?[\d.]+(?:e[+-]?\d+)?)\s*$/s.
-exec(expr)??[];return!watched||/\b(and|or|unless)\b|[<>#]|[=!]=/i.test(withoutNesting(watched))?{watched:expr}:{watched,limit:Number(number),below:op==="<"}}function maintenanceIn(windows,cluster){let own=windows.
-filter(window2=>!window2.cluster||window2.cluster.toLowerCase()===cluster.toLowerCase()).map(window2=>({window:window2,hosts:window2.hosts&&new Set(window2.hosts.map(name=>name.toLowerCase()))}));return host=>{
-let name=host.toLowerCase();return own.flatMap(({window:window2,hosts})=>!hosts||hosts.has(name)||hosts.has(name.split(".")[0])?window2:[])}}var sameOutage,severities,summaryOf,init_model=__esm({"page\
-s/alerts/model.js"(){"use strict";init_pattern();sameOutage=300,severities=["info","warning","critical"];summaryOf=({labels,annotations})=>annotations.summary||labels.alertname||""}});function readLabels(text){let pairs=text.split(/,(?=\s*\w+\s*=)/).filter(pair=>pair.trim());return Object.fromEntries(pairs.map(pair=>{let[,name,value]=/^\s*(\w+)\s*=\s*"?([^~].*?)"?\s*$/.exec(pair)??
+muted_by:cause}){return state!=="firing"?state:silences?.length?"silenced":cause?"muted":"firing"}function summaryOf({labels:{alertname="",host=""},annotations}){let summary=annotations?.summary||alertname;
+return summary.includes(host)?summary:`${summary} on ${host}`}function nameInWords(name){return/^[A-Z][A-Za-z0-9]*$/.test(name)?(name.replace(/^Ganglion(?=[A-Z])/,"").match(/InfiniBand|[A-Z]+(?![a-z])\d*|[A-Z][a-z0-9]*/g)??
+[name]).map((word,i3)=>i3>0&&/^[A-Z][a-z0-9]+$/.test(word)?word.toLowerCase():word).join(" "):name}function foldHosts(names){let parsed=[...new Set(names)].sort(byName).map(name=>{let[,prefix=name,digits="",
+suffix=""]=/^([^.]*?)(\d{1,15})([^.\d]*(?:\.\D.*)?)$/.exec(name)??[];return{name,prefix,digits,suffix}});return[...Map.groupBy(parsed,({prefix,digits,suffix})=>JSON.stringify([prefix,!digits,suffix])).
+values()].map(family=>{if(family.length===1)return family[0].name;let runs2=[];for(let{digits}of family){let run=runs2.at(-1);run&&digits===String(Number(run[1])+1).padStart(run[0].length,"0")?run[1]=
+digits:runs2.push([digits,digits])}let ranges=runs2.map(([first,last])=>first===last?first:`${first}-${last}`);return`${family[0].prefix}[${ranges.join(",")}]${family[0].suffix}`}).join(",")}function groupOf(members){
+let alerts=members.toSorted((a3,b2)=>byName(a3.labels.host??"",b2.labels.host??"")),[first]=alerts,hosts=[...new Set(alerts.flatMap(({labels})=>labels.host??[]))],more=alerts.length>1?`, and ${alerts.
+length-1} more like it`:"",name=nameInWords(first.labels.alertname??""),many=first.cause.kind==="host"?name.replace("Host","hosts"):`hosts: ${name}`;return{key:`${members[0].id} ${members[0].since}`,alerts,
+hosts,title:hosts.length>1?`${hosts.length} ${many}`:summaryOf(first)+more,severity:severityOf(first.labels.severity),cluster:first.labels.cluster??"",since:members[0].since,ended:alerts.every(({ended})=>ended)?
+Math.max(...alerts.map(({ended=0})=>ended)):void 0}}function groupAlerts(alerts,{outages=!1}={}){let kinds2=Map.groupBy(alerts.toSorted((a3,b2)=>a3.since-b2.since),({labels:{alertname,cluster,severity,
+instance,state,part},cause})=>JSON.stringify([alertname,cluster,severity,cause.kind==="rule"||[instance,state,part]])),parts2=[];for(let kind of kinds2.values())kind.forEach((alert,i3)=>{let last=parts2[parts2.
+length-1];i3>0&&(!outages||alert.since-last[0].since<=sameOutage)?last.push(alert):parts2.push([alert])});let rank=({severity})=>outages?0:severities.indexOf(severity);return parts2.map(groupOf).sort(
+(a3,b2)=>rank(b2)-rank(a3)||b2.since-a3.since)}function topLevel(text){let blank=part=>"_".repeat(part.length),bare=text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`]*`/g,blank);for(let before="";before!==
+bare;)[before,bare]=[bare,bare.replace(/\([^()]*\)|\{[^{}]*\}/g,blank)];return bare}function splitCondition(expr){let text=expr.trim(),bare=topLevel(text);if(bare.includes("#"))return{watched:text};if(/^\(.*\)$/s.
+test(text)&&/^_+$/.test(bare))return splitCondition(text.slice(1,-1));let joint=/\sor\s/i.exec(bare)??/\s(and|unless)\s/i.exec(bare);if(joint){let first=splitCondition(text.slice(0,joint.index));if(first.
+limit===void 0)return{watched:text};let rest=text.slice(joint.index+joint[0].length),other=joint[1]||/^\s*(on|ignoring)\b/i.test(rest)?null:splitCondition(rest);return other?.limit===first.limit&&other.
+below===first.below?{...first,watched:`${first.watched} or ${other.watched}`}:first}let[,left,op,number]=/^([^<>=]*[^<>=!\s])\s*([<>]=?|==)\s*(-?[\d.]+(?:e[+-]?\d+)?)$/.exec(bare)??[];if(!left)return{
+watched:text};let limit=Number(number);return{watched:text.slice(0,left.length),limit,below:op[0]==="<"||op==="=="&&limit===0}}function maintenanceIn(windows,cluster){let own=windows.filter(window2=>!window2.
+cluster||window2.cluster.toLowerCase()===cluster.toLowerCase()).map(window2=>({window:window2,hosts:window2.hosts&&new Set(window2.hosts.map(name=>name.toLowerCase()))}));return host=>{let name=host.toLowerCase();
+return own.flatMap(({window:window2,hosts})=>!hosts||hosts.has(name)||hosts.has(name.split(".")[0])?window2:[])}}var sameOutage,severities,init_model=__esm({"pages/alerts/model.js"(){"use strict";init_pattern();
+sameOutage=300,severities=["info","warning","critical"]}});function readLabels(text){let pairs=text.split(/,(?=\s*\w+\s*=)/).filter(pair=>pair.trim());return Object.fromEntries(pairs.map(pair=>{let[,name,value]=/^\s*(\w+)\s*=\s*"?([^~].*?)"?\s*$/.exec(pair)??
 [];if(!name)throw new FieldError("labels","Write each as name=value, with commas between them.");return[name,value]}))}function readTimes(fields){let now=currentTime(),typed=fields.start.trim(),start=/^\d{1,8}$/.
 test(typed)?null:parseTime(typed,now,zone());if(start===null)throw new FieldError("start",`\u201C${typed}\u201D is not a time. Write \u201Cnow\u201D, \u201C22:00\u201D, \u201C+2 h\u201D or \u201C2027-01-31 14:05\u201D.`);
 let length=parseLength(fields.for);if(!length)throw new FieldError("for",`\u201C${fields.for.trim()}\u201D is not a length. Write \u201C30 min\u201D, \u201C4 h\u201D or \u201C2 days\u201D.`);if(start+
@@ -1118,12 +1122,13 @@ gravities={ok:0,up:0,unknown:1,degraded:2,warning:2,down:3,critical:3.5,split:4,
 worst,gravity(item)),0),hasCause=({causes=[]},kind)=>causes.some(cause=>cause.kind===kind),ofSystem=a3=>b2=>a3.cluster===b2.cluster&&a3.instance===b2.instance,marginOf=({state,can_lose:spare2})=>state===
 "ok"||state==="degraded"?spare2??void 0:void 0;leastLag=100,shortName2=name=>name.replace(/^([^.]*[a-z][^.]*)\.[^@]*/i,"$1"),byGroup=({group:a3=""},{group:b2=""})=>+(b2==="METADATA")-+(a3==="METADATA")||
 byName(a3,b2);pauseSeconds=600}});function alertEntries({alerts,counts},listed){let firing=alerts.filter(alert=>standingOf(alert)==="firing"&&(alert.cause.kind==="rule"||!listed)),entries=groupAlerts(firing).map(({alerts:[first,second],
-hosts,severity,title:title2,cluster,since})=>({state:severity,title:title2,since,href:second?href({page:"alerts",c:cluster}):alertHref(first),reason:[hosts.length>1&&foldHosts(hosts),cluster&&`in ${cluster}`].
-filter(Boolean).join(" "),consequences:[]})),quiet=counts.silenced+(listed||entries.length>0?0:counts.muted),title=`${plural(quiet,"alert")} that nobody is told of`;return quiet?[...entries,{state:"si\
-lenced",title,since:null,href:href({page:"alerts"}),consequences:[]}]:entries}function healthHref({cluster,since},at){if(at)return href({page:"health",c:cluster,at});let preset=presets.find(({seconds})=>clock.
-value-since<seconds*.9)??presets[presets.length-1];return href({page:"health",c:cluster,...presetParams(preset.name)})}function entryOf({kind,message,title=message,detail,since,cluster,grid:grid2,count=0,
-hosts=[]}){let hostHref=name=>href({c:cluster,h:name}),entry={state:states[kind]??"warning",title,reason:detail,since,href:href({page:"status"})};if(kind==="source_unreachable")return entry;if(grid2)return{
-...entry,href:href({G:grid2})};if(!cluster)return entry;if(hosts.length===1)return{...entry,href:hostHref(hosts[0].name)};let names=hosts.map(({name})=>name).sort(byName),reason=html`<span class="problem-hosts">
+hosts,severity,title:title2,cluster,since,ended})=>({state:severity,title:title2,since,href:second?href({page:"alerts",c:cluster}):alertHref(first),reason:[hosts.length>1&&foldHosts(hosts),cluster&&`i\
+n ${cluster}`,ended&&"(clearing)"].filter(Boolean).join(" "),consequences:[]})),quiet=counts.silenced+(listed||entries.length>0?0:counts.muted),title=`${plural(quiet,"alert")} that nobody is told of`;
+return quiet?[...entries,{state:"silenced",title,since:null,href:href({page:"alerts"}),consequences:[]}]:entries}function healthHref({cluster,since},at){if(at)return href({page:"health",c:cluster,at});
+let preset=presets.find(({seconds})=>clock.value-since<seconds*.9)??presets[presets.length-1];return href({page:"health",c:cluster,...presetParams(preset.name)})}function entryOf({kind,message,title=message,
+detail,since,cluster,grid:grid2,count=0,hosts=[]}){let hostHref=name=>href({c:cluster,h:name}),entry={state:states[kind]??"warning",title,reason:detail,since,href:href({page:"status"})};if(kind==="sou\
+rce_unreachable")return entry;if(grid2)return{...entry,href:href({G:grid2})};if(!cluster)return entry;if(hosts.length===1)return{...entry,href:hostHref(hosts[0].name)};let names=hosts.map(({name})=>name).
+sort(byName),reason=html`<span class="problem-hosts">
     ${names.slice(0,namedHosts).map(name=>html`<a href=${hostHref(name)}>${name}</a>`)}
     ${count>namedHosts&&html`<span>and ${formatCount(count-namedHosts)} more</span>`}
   </span>`;return{...entry,href:href({c:cluster}),reason}}function systemEntry(problem){let{state,title,reason,since,consequences=[]}=problem;return{state,title,reason,since,href:healthHref(problem),consequences:consequences.
@@ -2617,7 +2622,7 @@ init_sent();init_silences();sections2=[{standing:"firing",title:"Firing"},{stand
 ody is told of, as the cause has its own"},{standing:"silenced",title:"Silenced",note:"that nobody is told of until the silence ends"}]}});function Standing2({rule:{off:off2,error,record,firing,pending,labels}}){return off2?html`<span class="muted">Off</span>`:error?html`<${State} state="unknown">Failing<//>`:record?html`<span class="muted">Records</span>`:
 firing?html`<${State} state=${severityOf(labels?.severity)}>${formatCount(firing)} firing<//>`:pending?html`<${State} state="pending">${formatCount(pending)} pending<//>`:html`<${State} state="ok">Quiet<//>`}
 function RuleGraph({rule}){let{watched,limit,below}=splitCondition(rule.expr),params={[severityOf(rule.labels?.severity)==="critical"?"crit":"warn"]:limit},subtitle=limit===void 0?!rule.record&&"only \
-while its condition holds":`the ${below?"lowest":"highest"} ${mostSeries}`,expr=`${below?"bottomk":"topk"}(${mostSeries}, ${watched}
+while its condition holds":`the ${below?"lowest":"highest"} ${mostSeries} of ${watched}`,expr=`${below?"bottomk":"topk"}(${mostSeries}, ${watched}
 )`;return html`<${ExpressionGraph} expr=${expr} params=${params} id="rule" title="What it watches" subtitle=${subtitle} height=${150} />`}function Details2({rule}){let{name,expr,error,threshold,annotations}=rule,
 [editing,setEditing]=s2(""),{can_edit:canEdit}=useSession(),close=()=>setEditing(""),remove=()=>change("DELETE",`alerts/rules/${encodeURIComponent(name)}`,{revision:threshold?.revision}),facts={Name:html`<code>${name}</code>`,
 [rule.record?"Records":"Fires when"]:expr?html`<code class="expression">${expr.trim()}</code>`:"gmetad\u2019s own judgement calls for it",For:rule.for>0&&formatDuration(rule.for),"Look at":!annotations?.
