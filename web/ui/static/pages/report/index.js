@@ -33,7 +33,7 @@ function sections(report) {
   if (clusters.length === 0) {
     return html`<div class="card"><${Empty} title="Nothing was watched in this time">Choose another month or range.<//></div>`;
   }
-  const step = formatDuration(Math.max(...clusters.map(({ step }) => step)));
+  const step = formatDuration(Math.max(...clusters.map((cluster) => cluster.step)));
   const incidents = systems.reduce((sum, { incident_count: count }) => sum + count, 0);
   const listed = systems.flatMap((system) => system.incidents).length;
   return html`<${Section} title="Use" note="Mean · 95th percentile of averages over ${step}"><${UseTable} report=${report} /><//>

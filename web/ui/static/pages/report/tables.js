@@ -101,7 +101,7 @@ export function SystemTable({ report: { systems } }) {
 /** @param {{report: Report}} props */
 export function IncidentTable({ report: { systems } }) {
   const incidents = systems
-    .flatMap(({ cluster, instance, incidents }) => incidents.map((incident) => ({ cluster, instance, ...incident })))
+    .flatMap(({ cluster, instance, incidents: own }) => own.map((incident) => ({ cluster, instance, ...incident })))
     .sort((a, b) => a.start - b.start);
   return html`<${Table} label="Incidents" columns=${["Began", "System", "At worst", "Why", "Lasted", "Not serving"]} numbersFrom=${4}>
     ${incidents.map(
