@@ -1981,8 +1981,8 @@ ed"]} numbersFrom=${2}>
         <td>${s3.cluster}</td>
         ${numbers([html`<b>${availability(s3.availability)}</b>`,...[s3.outage_seconds,s3.degraded_seconds].map(duration),formatCount(s3.incident_count),duration(s3.unwatched_seconds)])}
       </tr>`)}
-  <//>`}function IncidentTable({report:{systems}}){let incidents=systems.flatMap(({cluster,instance,incidents:incidents2})=>incidents2.map(incident=>({cluster,instance,...incident}))).sort((a3,b2)=>a3.
-start-b2.start);return html`<${Table} label="Incidents" columns=${["Began","System","At worst","Why","Lasted","Not serving"]} numbersFrom=${4}>
+  <//>`}function IncidentTable({report:{systems}}){let incidents=systems.flatMap(({cluster,instance,incidents:own})=>own.map(incident=>({cluster,instance,...incident}))).sort((a3,b2)=>a3.start-b2.start);
+return html`<${Table} label="Incidents" columns=${["Began","System","At worst","Why","Lasted","Not serving"]} numbersFrom=${4}>
     ${incidents.map(({cluster,instance,start,end,state,reason,outage_seconds:outage})=>html`<tr>
         <th scope="row">
           <a href=${href({page:"health",c:cluster,...spanParams(start-marginSeconds,end+marginSeconds)})}>${formatTime(start)}</a>
@@ -2008,7 +2008,7 @@ null?unknown:html`${hours(used)} <span class="muted">of ${hours(all)}</span>`,me
 cells=>cells.map(cell=>html`<td class="number">${cell}</td>`)}});var report_exports={};__export(report_exports,{default:()=>ReportPage});function months2(){let today=wallClock(currentTime(),zone());return Array.from({length:monthsOffered},(_4,back)=>{let first=new Date(
 Date.UTC(today.getUTCFullYear(),today.getUTCMonth()-back)),name=`${monthNames[first.getUTCMonth()]} ${first.getUTCFullYear()}`;return{value:first.toISOString().slice(0,7),label:back?name:`${name}, so \
 far`}})}function sections(report2){let{clusters,systems}=report2;if(clusters.length===0)return html`<div class="card"><${Empty} title="Nothing was watched in this time">Choose another month or range.<//></div>`;
-let step=formatDuration(Math.max(...clusters.map(({step:step2})=>step2))),incidents=systems.reduce((sum,{incident_count:count})=>sum+count,0),listed=systems.flatMap(system=>system.incidents).length;return html`<${Section} title="Use" note="Mean · 95th percentile of averages over ${step}"><${UseTable} report=${report2} /><//>
+let step=formatDuration(Math.max(...clusters.map(cluster=>cluster.step))),incidents=systems.reduce((sum,{incident_count:count})=>sum+count,0),listed=systems.flatMap(system=>system.incidents).length;return html`<${Section} title="Use" note="Mean · 95th percentile of averages over ${step}"><${UseTable} report=${report2} /><//>
     <${Section} title="Availability of hosts" note="Maintenance and time that was not watched count neither as up nor as down">
       <${AvailabilityTable} report=${report2} />
     <//>
