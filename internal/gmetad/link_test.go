@@ -285,7 +285,14 @@ func TestGoodbyesAndNodesThatComeAndGo(t *testing.T) {
 		}
 		r.expectSums("prod", from+15, from+285, 3, 2)
 		n2.stop()
-		r.await(time.Second, "n2 has said so", func() bool { return r.nodes("prod").Reason == "n2 is silent since gmond was stopped" })
+		time.Sleep(5 * time.Second)
+		n2 = r.join(prod, "n2", 2)
+		time.Sleep(time.Minute)
+		if states := r.states(health.KindNodes, "prod", from+300, from+360); !slices.Equal(states, []string{"ok 60"}) {
+			r.Errorf("a restart was a failure: %q", states)
+		}
+		n2.stop()
+		r.await(15*time.Second, "n2 has said so", func() bool { return r.nodes("prod").Reason == "n2 is silent since gmond was stopped" })
 	})
 }
 

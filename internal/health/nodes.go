@@ -71,7 +71,7 @@ func (r *hostRoster) update(snapshot *model.Cluster, unwatched []string, now int
 }
 
 func (h *expectedHost) hear(cluster *model.Cluster, host *model.Host, now int64) {
-	h.heard, h.missing, h.transient, h.Stopped = host.Heard, timer{}, host.Transient, host.Stopped
+	h.heard, h.missing, h.transient, h.Stopped = host.Heard, timer{}, host.Transient, host.Stopped && !host.Up
 	if h.retiredAt != 0 {
 		h.retired = !host.Up || host.Heard <= h.retiredAt+jitter
 		if !h.retired && (h.known != Up || host.Heard > h.retiredAt+retireWindow) {

@@ -297,7 +297,7 @@ func (l *Lister) List(d *Decoder, offset, now int64, visit func(part string, hos
 			continue
 		}
 		host, told := new(h.host), max(h.told, d.whole)
-		host.Up, host.Poll.Waited = !host.Stopped && model.Alive(told-host.Heard, host.TMax), max(now-told-offset, 0)
+		host.Up, host.Poll.Waited = model.Alive(told-host.Heard, host.TMax), max(now-told-offset, 0)
 		host.Heard = min(host.Heard+offset, now)
 		l.values, l.ends = l.values[:0], l.ends[:0]
 		for i, c := range h.cells {

@@ -53,7 +53,7 @@ type Host struct {
 	Up bool
 	// Transient means that it comes and goes, so it leaves the grid when it would go down.
 	Transient bool
-	// Stopped means that it is down because its gmond said goodbye.
+	// Stopped means that its gmond has said goodbye. It is down unless that soon returns.
 	Stopped bool
 	// Metrics have distinct names and no particular order. Those of a host that
 	// is down are its last ones.

@@ -220,8 +220,10 @@ func (c *conn) take(kind link.Type, payload []byte, now int64) error {
 		}
 		return c.replay.take(kind, payload, c)
 	case link.TypeGoodbye:
-		n.stopped, n.conn = true, nil
-		n.up.Store(false)
+		// Any other may only be restarting, and gets as long to return as one that is silent.
+		if n.stopped, n.conn = true, nil; n.transient {
+			n.up.Store(false)
+		}
 		c.show()
 		return errGoodbye
 	}

@@ -15,7 +15,7 @@ type node struct {
 	key   string
 	claim *budget.Claim
 	heard atomic.Int64
-	// up means that it has sent its state, and has neither gone silent nor said goodbye since.
+	// up means that it has sent its state, and has not been silent for long since.
 	up atomic.Bool
 
 	mu sync.Mutex
