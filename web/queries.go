@@ -48,7 +48,7 @@ func visibleQueries(whole Options) func(context.Context) *query.Engine {
 
 // seesOwn holds gmetad's own series to the rules of /metrics. What a rule has recorded outside any cluster may be a sum over all.
 func seesOwn(viewer *privacy.Viewer, hiddenSystems func() map[system]bool, series labels.Labels) bool {
-	name, cluster := series.Get(labels.MetricName), series.Get(export.ClusterLabel)
+	name, cluster := series.Get(export.NameLabel), series.Get(export.ClusterLabel)
 	switch {
 	case cluster == "" && name == "ganglion_source_up":
 		return slices.ContainsFunc(viewer.Grid().Sources, func(source model.Source) bool { return source.Label == series.Get("source") })

@@ -9,6 +9,7 @@ import (
 
 // The labels that gmetad gives a series.
 const (
+	NameLabel     = "__name__"
 	ClusterLabel  = "cluster"
 	HostNameLabel = "host"
 	GridLabel     = "grid"

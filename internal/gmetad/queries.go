@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/prometheus/promql"
 
 	"github.com/ganglion/ganglion/conf"
+	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/export/scrape"
 	"github.com/ganglion/ganglion/internal/model"
 	"github.com/ganglion/ganglion/internal/query"
@@ -44,7 +45,7 @@ func (s *Server) recordOwn(at time.Time, status func() model.Status) {
 	var builder labels.ScratchBuilder
 	own.Each(func(family scrape.Family, value float64, pairs []string) {
 		builder.Reset()
-		builder.Add(labels.MetricName, family.Name)
+		builder.Add(export.NameLabel, family.Name)
 		for i := 0; i < len(pairs); i += 2 {
 			builder.Add(pairs[i], pairs[i+1])
 		}

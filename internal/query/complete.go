@@ -11,6 +11,8 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/ganglion/ganglion/internal/export"
 )
 
 // Completion is what may stand in place of the end of an unfinished expression.
@@ -51,13 +53,13 @@ func (e *Engine) Complete(ctx context.Context, text string, now time.Time) (Comp
 	of := func(family string) Match {
 		match := Match{Start: now.Add(-completeFrom).UnixMilli(), End: now.UnixMilli()}
 		if family != "" {
-			match.Selectors = [][]*labels.Matcher{{labels.MustNewMatcher(labels.MatchEqual, labels.MetricName, family)}}
+			match.Selectors = [][]*labels.Matcher{{labels.MustNewMatcher(labels.MatchEqual, export.NameLabel, family)}}
 		}
 		return match
 	}
 	labelNames := func(family, typed string) (Completion, error) {
 		names, err := e.LabelNames(ctx, of(family))
-		return best(typed, choicesOf("label", slices.DeleteFunc(names, func(name string) bool { return name == labels.MetricName }))), err
+		return best(typed, choicesOf("label", slices.DeleteFunc(names, func(name string) bool { return name == export.NameLabel }))), err
 	}
 	if parts := inValue.FindStringSubmatch(text); parts != nil {
 		values, err := e.LabelValues(ctx, parts[2], of(parts[1]))
@@ -74,7 +76,7 @@ func (e *Engine) Complete(ctx context.Context, text string, now time.Time) (Comp
 		return labelNames("", parts[1])
 	}
 	if parts := inName.FindStringSubmatch(text); parts != nil {
-		families, err := e.LabelValues(ctx, labels.MetricName, of(""))
+		families, err := e.LabelValues(ctx, export.NameLabel, of(""))
 		return best(parts[1], slices.Concat(choicesOf("metric", families), choicesOf("function", functions()))), err
 	}
 	return best("", nil), nil

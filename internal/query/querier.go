@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/util/annotations"
 
 	"github.com/ganglion/ganglion/internal/budget"
+	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/model"
@@ -103,7 +104,7 @@ func (s *selection) noteNonCounter(u use) {
 	}
 	for i := range s.series {
 		if series := &s.series[i]; !series.rowsAreRates() {
-			name := series.labels.Get(labels.MetricName)
+			name := series.labels.Get(export.NameLabel)
 			if name != "" && !slices.ContainsFunc([]string{"_total", "_sum", "_count", "_bucket"}, func(end string) bool { return strings.HasSuffix(name, end) }) {
 				s.notes.Add(annotations.NewPossibleNonCounterInfo(name, u.matrix.PositionRange()))
 			}

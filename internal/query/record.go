@@ -74,9 +74,9 @@ func (r *Recorder) arrange(samples promql.Vector) {
 
 // ownColumn leaves out the cluster, under which the row is stored.
 func ownColumn(series labels.Labels) row.Column {
-	family, pairs := series.Get(labels.MetricName), make([]model.Pair, 0, series.Len())
+	family, pairs := series.Get(export.NameLabel), make([]model.Pair, 0, series.Len())
 	series.Range(func(label labels.Label) {
-		if label.Name != labels.MetricName && label.Name != export.ClusterLabel {
+		if label.Name != export.NameLabel && label.Name != export.ClusterLabel {
 			pairs = append(pairs, model.Pair{Name: escapeName(label.Name), Value: label.Value})
 		}
 	})

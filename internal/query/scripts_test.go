@@ -130,7 +130,7 @@ func prepare(ctx context.Context, from storage.Queryable, create func(storage.Qu
 		if s.Storage == nil {
 			return ours, nil
 		}
-		theirs, err := s.Storage.Querier(start, end)
+		theirs, err := s.Querier(start, end)
 		return storage.NewMergeQuerier([]storage.Querier{ours, theirs}, nil, storage.ChainedSeriesMerge), err
 	}))
 	if err != nil {

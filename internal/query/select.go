@@ -21,7 +21,7 @@ type facet struct {
 }
 
 func newFacet(field history.Field, family string, pairs ...model.Pair) *facet {
-	f := &facet{field: field, labels: append(make([]labels.Label, 0, len(pairs)+1), labels.Label{Name: labels.MetricName, Value: family})}
+	f := &facet{field: field, labels: append(make([]labels.Label, 0, len(pairs)+1), labels.Label{Name: export.NameLabel, Value: family})}
 	for _, pair := range pairs {
 		f.labels = append(f.labels, labels.Label{Name: pair.Name, Value: pair.Value})
 	}
@@ -70,7 +70,7 @@ func (f found) labelSet(builder *labels.ScratchBuilder) labels.Labels {
 			builder.Add(name, value)
 		}
 	}
-	add(labels.MetricName, f.labels[0].Value)
+	add(export.NameLabel, f.labels[0].Value)
 	add(export.ClusterLabel, f.Cluster)
 	add(export.HostNameLabel, f.hostLabel())
 	for _, label := range f.labels[1:] {
@@ -150,7 +150,7 @@ func (s *search) facetsOf(column row.Column) []*facet {
 func (q *querier) searches(all matchers) []*search {
 	ofCluster, inCluster := all.split(export.ClusterLabel)
 	ofHost, onHost := inCluster.split(export.HostNameLabel)
-	ofName, _ := all.split(labels.MetricName)
+	ofName, _ := all.split(export.NameLabel)
 	family := ofName.only()
 	storedStart, _, _ := strings.Cut(escapeName(family), ":") // a colon is escaped
 	var oneHost *[2]string

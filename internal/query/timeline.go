@@ -110,7 +110,7 @@ func (t *timeline) overlapping(from, to int64) []piece {
 // latest returns the newest sample in (from, to], which may be an end.
 func (t *timeline) latest(from, to int64) (at int64, value float64, ok bool) {
 	pieces := t.overlapping(from, to)
-	for i := len(pieces) - 1; i >= 0; i-- {
+	for i := range slices.Backward(pieces) {
 		switch p := &pieces[i]; {
 		case !p.unread && p.ended && p.to <= to:
 			return p.to, endMarker, true
@@ -145,7 +145,7 @@ func (t *timeline) fill(w *window) {
 		within := p.firstAt > from && p.lastAt <= to
 		switch {
 		case !p.unread && (p.count == 0 || p.lastAt <= from || p.firstAt > to):
-		case !p.unread && within && !(p.unfit && p.hasSamples):
+		case !p.unread && within && (!p.unfit || !p.hasSamples):
 			t.take(w, p)
 		case p.hasSamples && !p.unread && p.lastAt <= to && t.onlyRowAfter(from, p.lastAt):
 			w.add(p.lastAt, p.last)

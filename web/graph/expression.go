@@ -126,7 +126,7 @@ func (e *Expression) draw(matrix promql.Matrix, axis Axis) []Series {
 
 // legendOf names each series by the values of as few labels as tell it from the others. A lone series gets all of them.
 func legendOf(matrix promql.Matrix) []string {
-	names := []string{export.HostNameLabel, labels.MetricName}
+	names := []string{export.HostNameLabel, export.NameLabel}
 	for _, series := range matrix {
 		series.Metric.Range(func(label labels.Label) {
 			if !slices.Contains(names, label.Name) {
