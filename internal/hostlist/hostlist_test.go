@@ -63,7 +63,7 @@ func TestMatches(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		" ,": "empty", "n[1-3": "not closed", "n1]": "no [", "n[3-1]": "backwards", "n[a-c]": "neither", "n[]": "neither",
+		", ,": "empty", "n[1-3": "not closed", "n1]": "no [", "n[3-1]": "backwards", "n[a-c]": "neither", "n[]": "neither",
 		"n[1-]": "neither", "n[1-2-3]": "neither", "n[[1]]": "neither", "n[1234567890123456789]": "neither",
 		"[1][1][1][1][1]": "more than 4", strings.Repeat("n,", MaxBytes): "longer",
 	} {

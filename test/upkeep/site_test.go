@@ -64,7 +64,7 @@ func (s *site) xml(cluster string) string {
 			silence = now - h.died + 100
 		}
 		text += fmt.Sprintf(`<HOST NAME="%s" IP="192.0.2.1" REPORTED="%d" TN="%d" TMAX="20" DMAX="0" GMOND_STARTED="1">`, name, now-silence, silence)
-		for _, metric := range strings.Fields("load_one " + h.extra) {
+		for metric := range strings.FieldsSeq("load_one " + h.extra) {
 			text += fmt.Sprintf(`<METRIC NAME="%s" VAL="%v" TYPE="float" UNITS="things" TN="%d" TMAX="70" DMAX="0" SLOPE="both"/>`, metric, h.load, silence)
 		}
 		text += "</HOST>\n"
