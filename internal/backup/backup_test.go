@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -140,4 +141,22 @@ func TestARestoreRefusesDataInTheWayAndDamage(t *testing.T) {
 	expectError(t, restore(dir, nil), "checksum")
 	write(t, dir, map[string]string{m.Folder + "/state/key": "short"})
 	expectError(t, restore(dir, nil), "right size")
+}
+
+func TestEverythingRestoredBelongsToGmetadsUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give files away")
+	}
+	dir, snapshot := t.TempDir(), write(t, t.TempDir(), map[string]string{"log/1": "rows"})
+	_, err := Store(dir, func(w io.Writer) error { return Send(t.Context(), w, Source{Dir: snapshot, As: State + "/history"}) }, quietly)
+	machine, target := emptyMachine(t)
+	target.UID, target.GID = 1234, 1234
+	if _, failure := Restore(t.Context(), dir, target, quietly); err != nil || failure != nil {
+		t.Fatal(err, failure)
+	}
+	for _, name := range []string{"r", "s", "s/history", "s/history/log", "s/history/log/1"} {
+		if info, err := os.Stat(filepath.Join(machine, name)); err != nil || info.Sys().(*syscall.Stat_t).Uid != 1234 {
+			t.Errorf("%s is not the user's: %v", name, err)
+		}
+	}
 }

@@ -58,7 +58,13 @@ func Send(ctx context.Context, w io.Writer, sources ...Source) error {
 			s.roots, present = append(s.roots, info), append(present, source)
 		}
 	}
-	for _, source := range present {
+	for i, source := range present {
+		// A restore makes each part's directory. One within a part needs an entry, to get its owner.
+		if path.Dir(source.As) != "." {
+			if err := s.out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: source.As, Mode: int64(s.roots[i].Mode().Perm())}); err != nil {
+				return err
+			}
+		}
 		if err := s.sendDir(ctx, source, ".", s.roots); err != nil {
 			return err
 		}
