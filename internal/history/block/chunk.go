@@ -129,8 +129,8 @@ func (c *Chunk) read(packed []byte, coder *pack.Coder, kind row.Kind, rollup boo
 	return !in.Failed && c.Len() > 0
 }
 
-// even makes the digits move smoothly, which packs best: all get one scale if they
-// fit it, and a row that needs no digits repeats those before it.
+// even makes the digits move smoothly, which packs best: nearly all get one
+// scale, and a row that needs no digits repeats those before it.
 func (n *Numbers) even() {
 	form := n.Forms[0]
 	if !slices.ContainsFunc(n.Forms, func(other int64) bool { return other != form }) {
@@ -152,27 +152,30 @@ func (n *Numbers) even() {
 	}
 }
 
+// rescale brings numbers to the exponent that costs least. A decimal more costs every
+// number some bits, so the odd one with many decimals keeps its own.
 func (n *Numbers) rescale() {
-	least := math.MaxInt
+	const finest, bitsADecimal, bitsAnException = 20, 3, 80
+	var counts [finest + 1]int // by decimals
 	for _, form := range n.Forms {
 		if row.Form(form) >= row.Whole {
-			least = min(least, row.Form(form).Exponent())
+			counts[min(max(-row.Form(form).Exponent(), 0), finest)]++
 		}
 	}
-	factor := func(form int64) float64 {
-		if row.Form(form) < row.Whole {
-			return 1
+	best, least, finer := 0, math.MaxInt, 0
+	for decimals := finest; decimals >= 0; decimals-- {
+		if cost := bitsADecimal*decimals*len(n.Forms) + bitsAnException*finer; cost < least {
+			best, least = decimals, cost
 		}
-		return math.Pow10(row.Form(form).Exponent() - least)
+		finer += counts[decimals]
 	}
+	common := int64(row.Scaled(-best))
 	for i, form := range n.Forms {
-		if f := factor(form); f > 1 && max(math.Abs(float64(n.Digits[i])), 1)*f >= 1<<53 {
-			return
+		if form == common || row.Form(form) < row.Whole {
+			continue
 		}
-	}
-	for i, form := range n.Forms {
-		if row.Form(form) >= row.Whole {
-			n.Digits[i], n.Forms[i] = n.Digits[i]*int64(factor(form)), int64(row.Scaled(least))
+		if factor := math.Pow10(row.Form(form).Exponent() + best); factor > 1 && max(math.Abs(float64(n.Digits[i])), 1)*factor < 1<<53 {
+			n.Digits[i], n.Forms[i] = n.Digits[i]*int64(factor), common
 		}
 	}
 }

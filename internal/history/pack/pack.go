@@ -18,22 +18,24 @@ import (
 
 // The predictions. The values are on disk.
 const (
-	constant = iota // all numbers are one
-	linear          // they rise by one amount, as the times of polls do
-	level           // each is near a given number
-	walk            // each is near the one before
-	climb           // each is near the one before and a given rise, as a counter's is
-	trend           // each rises by about as much as the one before did
+	constant   = iota // all numbers are one
+	linear            // they rise by one amount, as the times of polls do
+	level             // each is near a given number
+	walk              // each is near the one before
+	climb             // each is near the one before and a given rise, as a counter's is
+	trend             // each rises by about as much as the one before did
+	dictionary        // they take few values
 )
 
 // Coder holds the buffers for packing and unpacking. It serves one goroutine.
 type Coder struct {
-	misses  []uint64
-	sparse  []uint64
-	classes []byte
-	bits    []byte
-	sample  []int64
-	huffman huff0.Scratch
+	misses          []uint64
+	sparse          []uint64
+	classes         []byte
+	bits            []byte
+	sample          []int64
+	entries, places []int64
+	huffman         huff0.Scratch
 }
 
 func zigzag(n int64) uint64   { return uint64(n<<1 ^ n>>63) }
@@ -44,6 +46,18 @@ func Resize[T any](s []T, length int) []T { return slices.Grow(s[:0], length)[:l
 
 // Append appends the numbers, of which there must be at least one. Their count is not stored.
 func (c *Coder) Append(b []byte, numbers []int64) []byte {
+	start := len(b)
+	b = c.appendPredicted(b, numbers)
+	if end := len(b); len(numbers) >= classedFrom && 8*(end-start) > dictionaryFrom*len(numbers) && c.recurs(numbers) {
+		if b = c.appendDictionary(b, numbers); len(b)-end < end-start {
+			return slices.Delete(b, start, end)
+		}
+		return b[:end]
+	}
+	return b
+}
+
+func (c *Coder) appendPredicted(b []byte, numbers []int64) []byte {
 	first := numbers[0]
 	if rise, even := evenRise(numbers); even && rise == 0 {
 		return binary.AppendVarint(append(b, constant), first)
@@ -170,9 +184,17 @@ func newDivisor(n uint64) divisor {
 
 func (d divisor) quotient(n uint64) uint64 { return bits.RotateLeft64(n*d.inverse, -d.twos) }
 
-// Read fills numbers with what Append wrote, and reports whether they are all one.
-// Bad input fails the fields.
-func (c *Coder) Read(in *segment.Fields, numbers []int64) (same bool) {
+// Read fills numbers with what Append wrote. Bad input fails the fields.
+func (c *Coder) Read(in *segment.Fields, numbers []int64) {
+	if len(in.Rest) > 0 && in.Rest[0] == dictionary {
+		in.Byte()
+		c.readDictionary(in, numbers)
+	} else {
+		c.readPredicted(in, numbers)
+	}
+}
+
+func (c *Coder) readPredicted(in *segment.Fields, numbers []int64) {
 	prediction, last := in.Byte(), in.Int()
 	var given int64
 	if prediction != constant && prediction != walk {
@@ -182,7 +204,7 @@ func (c *Coder) Read(in *segment.Fields, numbers []int64) (same bool) {
 		for i := range numbers {
 			numbers[i], last = last, last+given
 		}
-		return given == 0
+		return
 	}
 	factor := int64(in.Uint())
 	c.misses = Resize(c.misses, len(numbers)-1)
@@ -207,5 +229,4 @@ func (c *Coder) Read(in *segment.Fields, numbers []int64) (same bool) {
 	default:
 		in.Fail()
 	}
-	return false
 }

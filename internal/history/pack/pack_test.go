@@ -24,6 +24,7 @@ var runs = []struct {
 	{"accelerating", 0, func(_ *rand.Rand, i int, last int64) int64 { return last + int64(i/100)*1e6 }},
 	{"sent every sixth poll", 2, func(r *rand.Rand, i int, last int64) int64 { return last + (r.Int64N(4096)-2048)*int64(i%6/5) }},
 	{"spikes", 4.3, func(r *rand.Rand, _ int, _ int64) int64 { return r.Int64N(16) + r.Int64N(100)/99*r.Int64N(1e7) }},
+	{"ratios", 6, func(r *rand.Rand, _ int, _ int64) int64 { return 1e16 / (40 + r.Int64N(64)) }},
 	{"anything", 64, func(r *rand.Rand, _ int, _ int64) int64 { return int64(r.Uint64()) }},
 	{"any size", 37, func(r *rand.Rand, _ int, _ int64) int64 { return int64(r.Uint64()) >> r.IntN(64) }},
 	{"extremes", 64, func(r *rand.Rand, _ int, _ int64) int64 { return []int64{math.MinInt64, 0, math.MaxInt64}[r.IntN(3)] }},
@@ -44,8 +45,8 @@ func roundTrip(t *testing.T, c *Coder, numbers []int64) (size int) {
 	t.Helper()
 	packed := c.Append([]byte("x"), numbers)
 	in, got := segment.Fields{Rest: append(packed[1:], "rest"...)}, make([]int64, len(numbers))
-	same := c.Read(&in, got)
-	if in.Failed || string(in.Rest) != "rest" || !slices.Equal(got, numbers) || same != (slices.Min(numbers) == slices.Max(numbers)) {
+	c.Read(&in, got)
+	if in.Failed || string(in.Rest) != "rest" || !slices.Equal(got, numbers) {
 		t.Fatalf("%d numbers did not come back: failed %v, %d bytes left", len(numbers), in.Failed, len(in.Rest))
 	}
 	return len(packed) - 1
