@@ -76,7 +76,7 @@ func (b *Bucket) add(time int64, value float64) {
 }
 
 // Buckets returns, in the memory of into, the whole buckets that hold any time from start to
-// end. They come from rollups, and from the samples of days that are not yet rolled up.
+// end. They come from rollups, and from the samples that are not yet rolled up.
 func (v *View) Buckets(series model.Series, field Field, start, end int64, into []Bucket) ([]Bucket, error) {
 	start, end = bucketEnd(max(start, minTime)), bucketEnd(min(end, maxTime))
 	sections, err := v.sectionsOf(v.store.keyOf(series.Cluster, series.Host), true, start, end)
@@ -86,13 +86,17 @@ func (v *View) Buckets(series model.Series, field Field, start, end int64, into 
 			into, err = v.appendStored(into, section, series.Metric, field, start, end)
 		}
 	}
-	for _, days := range v.unrolledDays() {
-		from, to := max(start-BucketLength, dayEnd(days[0]-1))+1, min(end, dayEnd(days[1]))
-		if from <= to && err == nil {
-			var t *track
-			t, err = v.readTrack(series, field, from, to)
-			into = appendBuckets(into, t)
+	for _, span := range v.unrolledSpans() {
+		from, to := max(start, span.first), min(end, span.last)
+		if from > to || err != nil {
+			continue
 		}
+		if from > v.rawFrom { // The samples have all that a rollup of them has.
+			into = slices.DeleteFunc(into, func(b Bucket) bool { return b.End >= from && b.End <= to })
+		}
+		var t *track
+		t, err = v.readTrack(series, field, from-BucketLength+1, to)
+		into = appendBuckets(into, t)
 	}
 	return distinct(into), err
 }
@@ -111,30 +115,37 @@ func distinct(buckets []Bucket) []Bucket {
 	return slices.CompactFunc(buckets, func(x, y Bucket) bool { return x.End == y.End })
 }
 
-// unrolledDays returns the first and last of each run of days with samples that no rollup has.
-func (v *View) unrolledDays() [][2]int64 {
-	if v.unrolled != nil {
-		return v.unrolled
+// bucketSpan is the ends of a first and a last bucket.
+type bucketSpan struct{ first, last int64 }
+
+// unrolledSpans returns, in order, the buckets with samples that no rollup has.
+func (v *View) unrolledSpans() []bucketSpan {
+	if v.unrolledAt != nil {
+		return v.unrolledAt
 	}
-	var days []int64
+	var spans []bucketSpan
 	for _, h := range v.heads {
-		days = append(days, h.allDays()...)
+		days := h.allDays()
+		first, last := h.span()
+		for _, day := range days {
+			spans = append(spans, bucketSpan{bucketEnd(max(first, dayEnd(day-1)+1)), bucketEnd(min(last, dayEnd(day)))})
+		}
 	}
 	for _, b := range v.blocks {
-		if !b.rollup && v.rolled[b.day] < b.newest {
-			days = append(days, b.day)
+		if v.isUnrolled(b) && b.First <= b.Last {
+			spans = append(spans, bucketSpan{bucketEnd(b.First), bucketEnd(b.Last)})
 		}
 	}
-	slices.Sort(days)
-	v.unrolled = [][2]int64{}
-	for _, day := range days {
-		if last := len(v.unrolled) - 1; last >= 0 && day <= v.unrolled[last][1]+1 {
-			v.unrolled[last][1] = day
+	slices.SortFunc(spans, func(x, y bucketSpan) int { return cmp.Compare(x.first, y.first) })
+	v.unrolledAt = []bucketSpan{}
+	for _, span := range spans {
+		if last := len(v.unrolledAt) - 1; last >= 0 && span.first <= v.unrolledAt[last].last+BucketLength {
+			v.unrolledAt[last].last = max(v.unrolledAt[last].last, span.last)
 		} else {
-			v.unrolled = append(v.unrolled, [2]int64{day, day})
+			v.unrolledAt = append(v.unrolledAt, span)
 		}
 	}
-	return v.unrolled
+	return v.unrolledAt
 }
 
 func (v *View) appendStored(buckets []Bucket, section block.Section, name string, field Field, start, end int64) ([]Bucket, error) {

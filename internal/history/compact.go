@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// fanIn is how many blocks of a level make one of the next.
-	fanIn = 12
+	// So many blocks of a level make one of the next. Rollups are small, and long graphs read all of them.
+	fanIn, rollupFanIn = 12, 4
 	// settleFor is how long a past day must have had no new block before it is closed.
 	// An import or a backlog would otherwise have it rewritten over and over.
 	settleFor = 10 * time.Minute
@@ -43,11 +43,13 @@ func (s *Store) compactOnce(ctx context.Context, eager bool) (more bool, err err
 	var failure error
 	for _, blocks := range slices.Concat(c.partitions(false), c.partitions(true)) {
 		over := s.isOver(c, blocks, eager)
-		switch run := fullLevel(blocks); {
-		case over && len(blocks) > 1:
-			err = s.merge(ctx, blocks, nil)
-		case over && !blocks[0].rollup && !c.isRolledUp(blocks) && s.needsRollup(blocks[0]):
-			err = s.rollUp(ctx, blocks[0])
+		run := fullLevel(blocks)
+		if over && len(blocks) > 1 {
+			run = blocks
+		}
+		switch unrolled := c.unrolled(blocks); {
+		case s.needsRollup(unrolled, run, over):
+			err = s.rollUp(ctx, unrolled)
 		case run != nil:
 			err = s.merge(ctx, run, nil)
 		default:
@@ -68,20 +70,46 @@ func (s *Store) isOver(c contents, blocks []*shelved, eager bool) bool {
 	}
 	within := func(day int64) bool { return day >= last.day && day <= last.lastDay() }
 	return !slices.ContainsFunc(s.heads.all(), func(h *head) bool { return slices.ContainsFunc(h.allDays(), within) }) &&
-		(!last.rollup || !slices.ContainsFunc(c.blocks, func(b *shelved) bool { return !b.rollup && within(b.day) && c.rolled[b.day] < b.newest }))
+		(!last.rollup || !slices.ContainsFunc(c.blocks, func(b *shelved) bool { return within(b.day) && c.isUnrolled(b) }))
 }
 
-// needsRollup puts off that of a day with few samples to a bucket until they are about to go.
-// It would take half as much room again, and be no quicker to read.
-func (s *Store) needsRollup(day *shelved) bool {
-	const worthwhileStep = 30
-	return day.Step <= worthwhileStep || day.day < dayOf(s.options.Now().UnixMilli())-int64(s.options.RawDays) || s.ShortOfDisk()
+// needsRollup decides for the blocks of a day that no rollup has, given those that are due to be merged.
+func (s *Store) needsRollup(unrolled, merging []*shelved, over bool) bool {
+	const worthwhileStep, worthwhileSpan = 30, 3 * 3600_000
+	if len(unrolled) == 0 {
+		return false
+	}
+	day, today := unrolled[0].day, dayOf(s.options.Now().UnixMilli())
+	// With few samples to a bucket, a rollup takes half as much room again and is no quicker to read.
+	if unrolled[0].Step > worthwhileStep {
+		return over && merging == nil && (day < today-int64(s.options.RawDays) || s.ShortOfDisk())
+	}
+	if !over && day != today {
+		return false
+	}
+	if merging != nil { // Were rolled and unrolled samples merged, all would have to be rolled up again.
+		return merging[0] != unrolled[0] && slices.Contains(merging, unrolled[0])
+	}
+	first, last := spanOf(unrolled)
+	return over || unrolled[0].Level > 0 || last-first >= worthwhileSpan
+}
+
+func spanOf(blocks []*shelved) (first, last int64) {
+	first, last = maxTime, minTime
+	for _, b := range blocks {
+		first, last = min(first, b.First), max(last, b.Last)
+	}
+	return first, last
 }
 
 // fullLevel returns the oldest run of blocks that is ready to become one of the next level.
 func fullLevel(blocks []*shelved) []*shelved {
-	for from := 0; from+fanIn <= len(blocks); from++ {
-		if run := blocks[from : from+fanIn]; !slices.ContainsFunc(run, func(b *shelved) bool { return b.Level != run[0].Level }) {
+	count := fanIn
+	if blocks[0].rollup {
+		count = rollupFanIn
+	}
+	for from := 0; from+count <= len(blocks); from++ {
+		if run := blocks[from : from+count]; !slices.ContainsFunc(run, func(b *shelved) bool { return b.Level != run[0].Level }) {
 			return run
 		}
 	}

@@ -59,7 +59,7 @@ func TestAPowerCutInAnyPhaseLosesNothing(t *testing.T) {
 		b.must(b.log.Tend())
 		b.must(b.Compact(t.Context()))
 	}
-	if names := fmt.Sprint(b.shelf.all()); cuts < 70 || strings.Count(names, "rollups") != 1 || len(b.shelf.contents.rolled) != 2 {
+	if names := fmt.Sprint(b.shelf.all()); cuts < 70 || len(b.shelf.contents.rolled) != 2 {
 		t.Errorf("%d cuts on the way to %s", cuts, names)
 	}
 }

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"slices"
+	"unique"
 
 	"github.com/ganglion/ganglion/internal/history/block"
 	"github.com/ganglion/ganglion/internal/history/row"
@@ -14,17 +15,27 @@ const (
 	sumDigits  = 15
 )
 
-// rollUp makes the rollup of a day that is in one block.
-func (s *Store) rollUp(ctx context.Context, day *shelved) error {
-	meta := block.Meta{Covers: map[int64]uint64{day.day: day.newest}}
-	rollup, err := s.writeBlock(s.shelf.newName(periodOf(day.day)), meta, func(w *block.Writer) error {
-		var samples block.Stored
-		var section rollupSection
-		reader := s.newReader()
-		for i, host := range day.Hosts {
-			found, err := samples.Open(reader, day.Block, i)
-			if found {
-				section.open(&samples)
+// rollUp makes every bucket that some blocks of one day have samples in, from all of that day's blocks.
+func (s *Store) rollUp(ctx context.Context, unrolled []*shelved) error {
+	newest := unrolled[len(unrolled)-1]
+	first, last := spanOf(unrolled)
+	start, end := bucketEnd(first)-BucketLength+1, bucketEnd(last)
+	var hosts []unique.Handle[Key]
+	for i, b := range unrolled {
+		if i == 0 || !slices.Equal(b.Hosts, unrolled[i-1].Hosts) {
+			hosts = append(hosts, b.Hosts...)
+		}
+	}
+	slices.SortFunc(hosts, func(x, y unique.Handle[Key]) int { return x.Value().Compare(y.Value()) })
+	v := &View{store: s, contents: s.shelf.hold(), reader: s.newReader()}
+	defer v.Close()
+	meta := block.Meta{Covers: map[int64]uint64{newest.day: newest.newest}}
+	rollup, err := s.writeBlock(s.shelf.newName(periodOf(newest.day)), meta, func(w *block.Writer) error {
+		// The bucket before tells which series were running, and so end with the first row.
+		section := rollupSection{since: max(start-BucketLength, dayEnd(newest.day-1)+1), start: start, end: end}
+		for _, host := range slices.Compact(hosts) {
+			parts, err := v.sectionsOf(host.Value(), false, section.since, end)
+			if err == nil && section.open(parts) {
 				err = w.Add(host, &section, nil)
 			}
 			if err != nil {
@@ -38,31 +49,37 @@ func (s *Store) rollUp(ctx context.Context, day *shelved) error {
 	if err != nil {
 		return err
 	}
-	s.noteDamage([]*shelved{day})
 	return s.swap(nil, rollup)
 }
 
-// rollupSection shows a section of samples as one of buckets.
+// rollupSection shows a host's samples from start to end as a section of buckets.
 type rollupSection struct {
-	block.Section
+	since, start, end int64
+
+	parts   []block.Section
 	axis    block.Axis
 	tracker tracker
 	track   track
 	buckets []Bucket
 }
 
-func (s *rollupSection) open(samples block.Section) {
-	s.Section, s.axis.Times, s.axis.Steps = samples, s.axis.Times[:0], s.axis.Steps[:0]
-	rows := samples.Axis()
-	for i, time := range rows.Times {
-		if len(s.axis.Times) == 0 || time > s.axis.Last() {
-			s.axis.Times, s.axis.Steps = append(s.axis.Times, bucketEnd(time)), append(s.axis.Steps, 0)
-		}
-		if rows.Steps[i] != 0 {
-			s.axis.Steps[len(s.axis.Steps)-1] = rows.Steps[i]
+func (s *rollupSection) open(parts []block.Section) (found bool) {
+	s.parts, s.axis.Times, s.axis.Steps = parts, s.axis.Times[:0], s.axis.Steps[:0]
+	for _, part := range parts {
+		rows := part.Axis()
+		for i, to := between(rows.Times, s.start, s.end); i < to; i++ {
+			if len(s.axis.Times) == 0 || rows.Times[i] > s.axis.Last() {
+				s.axis.Times, s.axis.Steps = append(s.axis.Times, bucketEnd(rows.Times[i])), append(s.axis.Steps, 0)
+			}
+			if rows.Steps[i] != 0 {
+				s.axis.Steps[len(s.axis.Steps)-1] = rows.Steps[i]
+			}
 		}
 	}
+	return len(s.axis.Times) > 0
 }
+
+func (s *rollupSection) Shape() *row.Shape { return block.UnionOf(s.parts) }
 
 func (s *rollupSection) Axis() block.Axis { return s.axis }
 
@@ -77,16 +94,19 @@ func (s *rollupSection) Read(column row.Column, fields int, into *block.Chunk) (
 	into.Reset(0, len(s.axis.Times), fields)
 	for i, field := range wanted {
 		s.track.reset()
-		if err := s.tracker.append(&s.track, s.Section, column.Name, field, block.KindSet(column.Kind), minTime, maxTime); err != nil {
-			return false, err
+		for _, part := range s.parts {
+			if err := s.tracker.append(&s.track, part, column.Name, field, block.KindSet(column.Kind), s.since, s.end); err != nil {
+				return false, err
+			}
 		}
 		s.buckets = appendBuckets(s.buckets[:0], &s.track)
 		writer := bucketWriter{fields: into.Fields[i*block.BucketFields:], form: row.Whole, rates: field == Rate}
+		begun := false // Before the first sample there is nothing to end.
 		for _, b := range s.buckets {
-			// Before the first sample there is nothing to end.
-			if found = found || b.Count > 0; b.Count > 0 || writer.begun {
+			if begun = begun || b.Count > 0; begun && b.End >= s.start {
 				place, _ := slices.BinarySearch(s.axis.Times, b.End)
 				writer.store(place, b)
+				found = true
 			}
 		}
 	}
@@ -98,7 +118,6 @@ type bucketWriter struct {
 	fields []block.Numbers
 	form   row.Form // of the most decimals so far, which nearly always suits the next number too
 	rates  bool
-	begun  bool
 }
 
 func (w *bucketWriter) store(place int, b Bucket) {
@@ -107,7 +126,6 @@ func (w *bucketWriter) store(place int, b Bucket) {
 	if whole(block.BucketEnded, int64(oneIf(b.Ended))); b.Count == 0 {
 		return
 	}
-	w.begun = true
 	whole(block.BucketFirstAt, b.End-b.FirstAt)
 	whole(block.BucketLastAt, b.End-b.LastAt)
 	w.fields[block.BucketMin].Set(place, w.number(b.Min, false))

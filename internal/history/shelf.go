@@ -185,10 +185,17 @@ func (c contents) partitions(rollup bool) (groups [][]*shelved) {
 	return groups
 }
 
-func (c contents) isRolledUp(day []*shelved) bool {
-	last := day[len(day)-1]
-	return c.rolled[last.day] >= last.newest
+// unrolled returns those of a partition's blocks whose samples no rollup has.
+func (c contents) unrolled(blocks []*shelved) []*shelved {
+	if at := slices.IndexFunc(blocks, c.isUnrolled); at >= 0 {
+		return blocks[at:]
+	}
+	return nil
 }
+
+func (c contents) isUnrolled(b *shelved) bool { return !b.rollup && c.rolled[b.day] < b.newest }
+
+func (c contents) isRolledUp(day []*shelved) bool { return c.unrolled(day) == nil }
 
 func (c contents) oldest() int64 {
 	oldest := int64(math.MaxInt64)

@@ -43,7 +43,7 @@ func (s *Store) watchDisk() {
 		if len(day) > 1 {
 			toMerge = max(toMerge, sizeOf(day))
 		}
-		if spare == nil && c.isRolledUp(day) {
+		if spare == nil && c.isRolledUp(day) && s.isOver(c, day, true) {
 			spare = day
 		}
 	}

@@ -1,8 +1,8 @@
 // Package history keeps every sample exactly for some weeks, and ten-minute rollups for years.
 //
 // A batch of rows is appended to the log, and then held in the head until that is packed
-// into a block. A day's blocks are merged as they gather, and once the day is over they
-// are rolled up. Readers see the heads and blocks as one, through a View.
+// into a block. A day's blocks are merged and rolled up as they gather.
+// Readers see the heads and blocks as one, through a View.
 // docs/history.md is for operators, and docs/contributing/history-format.md has the bytes.
 package history
 

@@ -22,7 +22,7 @@ type View struct {
 	samples, rollups hostSections
 	tracker          tracker
 	track            track
-	unrolled         [][2]int64
+	unrolledAt       []bucketSpan
 }
 
 // View returns one that the caller must Close.

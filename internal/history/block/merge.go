@@ -54,13 +54,7 @@ func (m *Merged) interleave() {
 
 func (m *Merged) Axis() Axis { return m.axis }
 
-func (m *Merged) Shape() *row.Shape {
-	shapes := make([]*row.Shape, len(m.parts))
-	for i, part := range m.parts {
-		shapes[i] = part.Shape()
-	}
-	return Union(shapes)
-}
+func (m *Merged) Shape() *row.Shape { return UnionOf(m.parts) }
 
 func (m *Merged) Kinds(name string) (kinds Kinds) {
 	for _, part := range m.parts {

@@ -44,15 +44,29 @@ func KindSet(kinds ...row.Kind) (set Kinds) {
 	return set
 }
 
-// Section is a stretch of one host's history, wherever it is held.
-type Section interface {
+// Source is what a section of a block is written from.
+type Source interface {
 	Axis() Axis
 	// Shape has every column, sorted.
 	Shape() *row.Shape
-	// Kinds returns those under which the name may have samples.
-	Kinds(name string) Kinds
 	// Read gives the first so many fields of a column, if it has samples.
 	Read(column row.Column, fields int, into *Chunk) (found bool, err error)
+}
+
+// Section is a stretch of one host's history, wherever it is held.
+type Section interface {
+	Source
+	// Kinds returns those under which the name may have samples.
+	Kinds(name string) Kinds
+}
+
+// UnionOf returns the sorted shape that has the columns of all the sections.
+func UnionOf(sections []Section) *row.Shape {
+	shapes := make([]*row.Shape, len(sections))
+	for i, section := range sections {
+		shapes[i] = section.Shape()
+	}
+	return Union(shapes)
 }
 
 // Union returns the sorted shape that has the columns of all.

@@ -72,7 +72,7 @@ func (w *Writer) writeRecord(framed []byte) extent {
 }
 
 // Add packs a host's section. Hosts must come in order. If keep is not nil, it chooses the columns.
-func (w *Writer) Add(host unique.Handle[Key], section Section, keep func(row.Column) bool) error {
+func (w *Writer) Add(host unique.Handle[Key], section Source, keep func(row.Column) bool) error {
 	shape, start := section.Shape(), w.offset
 	w.page, w.kept, w.sizes = segment.Begin(w.page[:0]), w.kept[:0], w.sizes[:0]
 	for _, column := range shape.Columns {
@@ -104,7 +104,7 @@ func (w *Writer) Add(host unique.Handle[Key], section Section, keep func(row.Col
 	return err
 }
 
-func (w *Writer) addColumn(section Section, column row.Column) error {
+func (w *Writer) addColumn(section Source, column row.Column) error {
 	if found, err := section.Read(column, Fields(column.Kind, w.Rollup), &w.chunk); !found {
 		return err
 	}
