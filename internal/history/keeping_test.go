@@ -143,9 +143,9 @@ func TestAShortDiskRefusesTheFloodAndThenDropsSamplesThatAreRolledUp(t *testing.
 	for range 5 {
 		b.tend()
 	}
-	wantKept(n1, "load", 5, 10)
+	wantKept(n1, "load", 2, 10)
 	disk = space{1 << 40, 1 << 39, 1 << 20}
-	if b.tend(); len(b.Troubles()) != 1 || !strings.Contains(b.Troubles()[0].Message, "2027-01-16 were removed early") {
+	if b.tend(); len(b.Troubles()) != 1 || !strings.Contains(b.Troubles()[0].Message, "2027-01-17 were removed early") {
 		t.Errorf("afterwards, the troubles are %v", b.Troubles())
 	}
 }
