@@ -48,11 +48,12 @@ var loopback = netip.MustParseAddr(cluster.Loopback)
 func (a *Agent) link(settings *conf.Gmond) {
 	former := cmp.Or(a.links.Load(), &links{})
 	next := &links{settings: settings, own: former.own, hearsItself: len(settings.SendChannels) == 0, override: []byte(channel.Override(settings))}
-	if !slices.ContainsFunc(settings.Links, func(l conf.Link) bool { return !l.Collector }) {
+	switch {
+	case !slices.ContainsFunc(settings.Links, func(l conf.Link) bool { return !l.Collector }):
 		next.own = nil
-	} else if next.own == nil {
+	case next.own == nil:
 		next.own = cluster.New(settings, nil)
-	} else {
+	default:
 		next.own.Configure(settings)
 	}
 	unwanted := slices.Clone(former.senders)

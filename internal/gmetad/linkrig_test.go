@@ -84,7 +84,7 @@ func (r *rig) start() {
 }
 
 func (r *rig) halt() {
-	if err := r.Server.Close(); err != nil {
+	if err := r.Close(); err != nil {
 		r.Error(err)
 	}
 }
@@ -126,7 +126,7 @@ func (c *lossyConn) Write(p []byte) (int, error) {
 	}
 	if c.left -= int64(len(p)); c.left < 0 {
 		_, _ = c.Conn.Write(p[:max(int64(len(p))+c.left, 0)])
-		return 0, errors.Join(net.ErrClosed, c.Conn.Close())
+		return 0, errors.Join(net.ErrClosed, c.Close())
 	}
 	return c.Conn.Write(p)
 }

@@ -47,7 +47,10 @@ func (s *Server) linkParents(settings *conf.Gmetad) {
 		p.running = append(p.running, parent{sender, cancel})
 		s.running.Go(func() {
 			// A grid that is still finding its sources would pass for a smaller one.
-			for !s.aggregator.Asked() && outbound.Pause(ctx, 100*time.Millisecond) {
+			for !s.aggregator.Asked() {
+				if !outbound.Pause(ctx, 100*time.Millisecond) {
+					return
+				}
 			}
 			sender.Run(ctx)
 		})
@@ -116,7 +119,7 @@ func gridState(grid *model.Grid, now, skew int64) link.State {
 			for _, host := range cluster.Hosts {
 				sent := host
 				if skew != 0 {
-					metrics := append(moved.Metrics[:0], host.Metrics...)
+					metrics := slices.Clone(host.Metrics)
 					moved, sent = *host, &moved
 					moved.Heard, moved.Metrics = host.Heard-skew, metrics
 					for i := range metrics {
