@@ -70,7 +70,7 @@ func TestAFlippedBitInTheJournalCostsAtMostOnePoll(t *testing.T) {
 func TestJournalOfALaterReleaseIsKept(t *testing.T) {
 	f := newFixture(t)
 	f.die()
-	later := []byte(logFormat.Magic + "\x03 and so on")
+	later := []byte(logFormat.Magic + "\x04 and so on")
 	must(t, os.WriteFile(f.logs()[0], later, 0o600))
 	if _, err := Open(f.tree.root, Options{}); !errors.Is(err, ErrVersion) || !bytes.Equal(read(t, f.logs()[0]), later) {
 		t.Errorf("got %v", err)

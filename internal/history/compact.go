@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,9 +24,11 @@ const (
 func (s *Store) Compact(ctx context.Context) error { return s.compact(ctx, true) }
 
 func (s *Store) compact(ctx context.Context, eager bool) (err error) {
+	restoring := s.restoreBlocks(ctx)
 	for more := true; more && err == nil; {
 		more, err = s.compactOnce(ctx, eager)
 	}
+	err = cmp.Or(restoring, err)
 	if ctx.Err() == nil {
 		s.troubles.check(troubleCompaction, err, "History cannot be compacted (%v), so it takes more room and is slower; check the disk that holds state_dir.")
 	}

@@ -81,9 +81,7 @@ func TestAFlippedBitAtAnyOffsetCostsOnlyItsOwnRecord(t *testing.T) {
 	harmless, oneSeries := 0, 0
 	for offset := range sound {
 		damaged := slices.Clone(sound)
-		if damaged[offset] ^= 1 << (offset % 8); offset == segment.HeaderSize-1 {
-			damaged[offset] = 0
-		}
+		damaged[offset] ^= 1 << (offset % 8)
 		b.must(os.WriteFile(path, damaged, 0o644))
 		store, err := Open(b.dir, b.options)
 		b.must(err)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unique"
 
@@ -32,7 +33,8 @@ type head struct {
 	days        map[int64]bool // false once it is in a block
 	begun       time.Time
 
-	end Position // of the log, once it is frozen
+	end      Position    // of the log, once it is frozen
+	unlogged atomic.Bool // the log on disk may lack some of its rows
 }
 
 type headHost struct {

@@ -25,6 +25,7 @@ func (s *Store) packFrozen(ctx context.Context) (err error) {
 		if err = s.packHead(ctx, heads[0]); err == nil {
 			s.heads.dropOldest()
 			s.cursor.Commit(heads[0].end)
+			s.log.RetryDisk()
 			s.options.afterStep()
 			signal(s.wantMerging)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -250,7 +251,7 @@ func (s *Store) pathOf(name blockName) string { return filepath.Join(s.dir, name
 
 // writeBlock makes a block durable. It is not yet on the shelf.
 func (s *Store) writeBlock(name blockName, meta block.Meta, fill func(*block.Writer) error) (*shelved, error) {
-	if err := os.MkdirAll(s.dir, 0o755); err != nil {
+	if err := s.home.claim(s.dir); err != nil {
 		return nil, err
 	}
 	meta.Rollup = name.rollup
@@ -277,7 +278,9 @@ func (s *Store) swap(old []*shelved, added ...*shelved) (err error) {
 	s.shelf.replace(old, added)
 	for _, b := range old {
 		if !slices.ContainsFunc(added, func(other *shelved) bool { return other.blockName == b.blockName }) {
-			err = errors.Join(err, os.Remove(s.pathOf(b.blockName)))
+			if removal := os.Remove(s.pathOf(b.blockName)); !errors.Is(removal, fs.ErrNotExist) {
+				err = errors.Join(err, removal)
+			}
 			s.options.afterStep()
 		}
 	}

@@ -18,6 +18,7 @@ const (
 	troubleShort
 	troubleDropped
 	troubleShortened
+	troubleReplaced
 	troubleLogDamaged
 	troubleBlockDamaged
 	troubleBlockLost

@@ -12,13 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/ganglion/ganglion/internal/disk"
 	"github.com/ganglion/ganglion/internal/history/block"
 	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/history/wal"
@@ -72,10 +71,10 @@ func (o Options) withDefaults(dir string) Options {
 type Store struct {
 	options Options
 	dir     string
-	lock    *os.File
 	log     *wal.Log
 	cursor  *wal.Follower // how far the log is in blocks
 
+	home     home
 	heads    heads
 	shelf    shelf
 	floods   floods
@@ -99,10 +98,8 @@ func Open(dir string, options Options) (_ *Store, err error) {
 	s := &Store{options: options.withDefaults(dir), dir: dir, wantPacking: make(chan struct{}, 1), wantMerging: make(chan struct{}, 1)}
 	s.troubles.options = &s.options
 	s.heads.init()
-	_ = os.MkdirAll(dir, 0o755) // The log reports a failure, and tries again.
-	if s.lock, _ = os.Open(dir); s.lock != nil && errors.Is(disk.Lock(s.lock), disk.ErrLocked) {
-		_ = s.lock.Close()
-		return nil, fmt.Errorf("%s is %w", dir, ErrInUse)
+	if err = s.home.claim(dir); errors.Is(err, ErrInUse) { // Any other failure is reported by tend, which tries again.
+		return nil, err
 	}
 	if err = s.loadBlocks(); err == nil {
 		s.log, err = wal.Open(filepath.Join(dir, "log"))
@@ -120,9 +117,6 @@ func Open(dir string, options Options) (_ *Store, err error) {
 	}
 	return s, nil
 }
-
-// ErrInUse means that another process has the directory open.
-var ErrInUse = errors.New("in use by another process; stop it, or choose another state_dir")
 
 func every(ctx context.Context, interval time.Duration, wanted <-chan struct{}, work func()) {
 	for ticks := time.Tick(interval); ; work() {
@@ -206,7 +200,23 @@ func (s *Store) freeze() {
 }
 
 func (s *Store) tend() {
-	s.troubles.check(troubleLog, s.log.Tend(), "The log cannot be written (%v), so a crash would lose recent samples; check the disk that holds state_dir.")
+	err := s.home.claim(s.dir)
+	lost := s.log.Lost()
+	if err = cmp.Or(err, s.log.Tend()); lost || err != nil {
+		for _, h := range s.heads.all() {
+			h.unlogged.Store(true)
+		}
+	}
+	s.troubles.check(troubleLog, err, "The log cannot be written (%v), so a crash would lose recent samples; check the disk that holds state_dir.")
+	if lost {
+		s.noteReplaced()
+		signal(s.wantMerging)
+	}
+	// What the log lacks is safe only once it is in a block.
+	if (lost || err == nil) && s.heads.current().unlogged.Load() {
+		s.freeze()
+		signal(s.wantPacking)
+	}
 	s.watchDisk()
 }
 
@@ -224,7 +234,9 @@ func (s *Store) Close() error {
 	s.running.Wait()
 	s.heads.setStuck(true)
 	defer s.release()
-	if s.log.Close() == nil || s.options.Days == KeepNone {
+	_ = s.restoreBlocks(context.Background()) // Failing that, they stay where they were moved to.
+	unlogged := s.log.Lost() || slices.ContainsFunc(s.heads.all(), func(h *head) bool { return h.unlogged.Load() })
+	if s.log.Close() == nil && !unlogged || s.options.Days == KeepNone {
 		return nil
 	}
 	err := s.Flush()
@@ -234,9 +246,7 @@ func (s *Store) Close() error {
 
 func (s *Store) release() {
 	s.shelf.replace(s.shelf.all(), nil)
-	if s.lock != nil {
-		_ = disk.Release(s.lock)
-	}
+	s.home.release()
 }
 
 func (s *Store) newReader() *block.Reader { return &block.Reader{Shapes: &s.shelf.shapes} }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"math/bits"
 	"slices"
 )
 
@@ -23,7 +24,9 @@ var ErrVersion = errors.New("written by a later release")
 
 // Format is one kind of file.
 type Format struct {
-	Magic   string // seven bytes
+	Magic string // seven bytes
+	// Version has an odd number of bits set (1, 2, 4, 7, 8 and so on), so that
+	// a flipped bit does not pass for a later release and stop gmetad.
 	Version byte
 }
 
@@ -34,7 +37,8 @@ func (f Format) Header() []byte { return append([]byte(f.Magic), f.Version) }
 func (f Format) Check(file io.ReaderAt) error {
 	var header [HeaderSize]byte
 	_, _ = file.ReadAt(header[:], 0)
-	if string(header[:len(f.Magic)]) == f.Magic && header[len(f.Magic)] > f.Version {
+	version := header[len(f.Magic)]
+	if string(header[:len(f.Magic)]) == f.Magic && version > f.Version && bits.OnesCount8(version)%2 == 1 {
 		return ErrVersion
 	}
 	return nil

@@ -68,7 +68,7 @@ func (l *Log) saveCursors(durably bool) error {
 	content := l.changedCursors()
 	var err error
 	if content != nil && l.saved == nil {
-		if err = os.MkdirAll(l.dir, 0o755); err == nil {
+		if err = l.makeDir(); err == nil {
 			l.saved, err = os.OpenFile(l.cursorsPath(), os.O_WRONLY|os.O_CREATE, 0o644)
 		}
 	}

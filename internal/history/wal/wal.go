@@ -85,6 +85,7 @@ type file struct {
 	number uint64
 	size   int64
 	memory []byte // its content, if it is not on disk
+	lost   bool   // someone has removed or replaced it
 }
 
 // Open takes up what an earlier run left. A directory that cannot be written is not an
@@ -196,7 +197,7 @@ func (l *Log) createFile() {
 	var created *os.File
 	var err error
 	if time.Since(l.failedAt) > retryDiskAfter {
-		if err = os.MkdirAll(l.dir, 0o755); err == nil {
+		if err = l.makeDir(); err == nil {
 			created, err = os.OpenFile(l.path(l.next), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
 		}
 	}
@@ -208,8 +209,27 @@ func (l *Log) createFile() {
 	l.files, l.next = append(l.files, file{number: l.next}), l.next+1
 	l.mu.Unlock()
 	if !l.write(format.Header()) {
+		_ = os.Remove(created.Name()) // Or a full disk would lose an inode to each try.
+		l.mu.Lock()
+		l.files = slices.DeleteFunc(l.files, func(f file) bool { return f.number == l.next-1 })
+		l.mu.Unlock()
 		l.createFile()
 	}
+}
+
+// RetryDisk has the next append try a disk that has failed, without the usual pause.
+func (l *Log) RetryDisk() {
+	l.writeMu.Lock()
+	defer l.writeMu.Unlock()
+	l.failedAt = time.Time{}
+}
+
+// makeDir leaves the directory's parents alone, as someone may be about to put a copy in their place.
+func (l *Log) makeDir() error {
+	if err := os.Mkdir(l.dir, 0o755); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 func (l *Log) closeFile() {
@@ -314,6 +334,34 @@ func (l *Log) Tend() error {
 		}
 	}
 	return cmp.Or(failure, err)
+}
+
+// Lost reports, once for each, whether a file has been removed, cut short or replaced by a
+// copy. Until the next Cut, appends may then go where no later run will find them.
+func (l *Log) Lost() (lost bool) {
+	l.tendMu.Lock()
+	defer l.tendMu.Unlock()
+	l.mu.Lock()
+	files, writing := slices.Clone(l.files), l.writing
+	l.mu.Unlock()
+	for i, f := range files {
+		if f.memory != nil || f.lost || f.size == 0 {
+			continue
+		}
+		found, err := os.Stat(l.path(f.number))
+		gone := errors.Is(err, fs.ErrNotExist) || err == nil && found.Size() < f.size
+		if err == nil && writing != nil && i == len(files)-1 {
+			held, err := writing.Stat()
+			gone = gone || err == nil && !os.SameFile(held, found)
+		}
+		if gone {
+			l.mu.Lock()
+			l.files[slices.IndexFunc(l.files, func(each file) bool { return each.number == f.number })].lost = true
+			lost, l.unsaved = true, true
+			l.mu.Unlock()
+		}
+	}
+	return lost
 }
 
 func (l *Log) takePassed() []file {

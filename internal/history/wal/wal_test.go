@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/segment"
@@ -125,9 +124,7 @@ func TestAFlippedBitCostsOneBatchAndIsCounted(t *testing.T) {
 		sound, _ := os.ReadFile(path)
 		for offset := range sound {
 			damaged := slices.Clone(sound)
-			if damaged[offset] ^= 1 << (offset % 8); offset == segment.HeaderSize-1 {
-				damaged[offset] = 0 // A higher version is refused.
-			}
+			damaged[offset] ^= 1 << (offset % 8)
 			dir := copyOf(t, l.dir)
 			if err := os.WriteFile(filepath.Join(dir, filepath.Base(path)), damaged, 0o644); err != nil {
 				t.Fatal(err)
@@ -177,8 +174,8 @@ func TestWithoutADiskFollowersAreServedFromBoundedMemory(t *testing.T) {
 		t.Errorf("the absent one read %v, with %+v", got, absent.Stats())
 	}
 
-	_ = os.Remove(blocked)
-	l.failedAt = time.Time{}
+	_ = errors.Join(os.Remove(blocked), os.Mkdir(blocked, 0o755))
+	l.RetryDisk()
 	appendPolls(l, 50, 51, 1)
 	if err := l.Tend(); err != nil {
 		t.Errorf("the disk is back, but: %v", err)

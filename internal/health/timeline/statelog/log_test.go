@@ -120,7 +120,7 @@ func TestDamageBecomesAGap(t *testing.T) {
 		"never synced":  {func([]byte) []byte { return nil }, "gap:100-140", 0},
 		"flipped bit":   {func(b []byte) []byte { b[len(b)-1]++; return b }, "100~a 110=b gap:111-140", 1},
 		"cut short":     {func(b []byte) []byte { return b[:len(b)-3] }, "100~a 110=b gap:111-140", 1},
-		"later release": {func(b []byte) []byte { b[len(format.Magic)]++; return b }, "gap:100-140", 1},
+		"later release": {func(b []byte) []byte { b[len(format.Magic)] *= 2; return b }, "gap:100-140", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
