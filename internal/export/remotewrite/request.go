@@ -38,7 +38,8 @@ type request struct {
 // placement is where a sample and the end of its labels lie in the body.
 type placement struct {
 	start, labelsEnd int
-	host             int // tells it from its neighbours' hosts
+	host             int  // tells it from its neighbours' hosts
+	fresh            bool // its series had no value at the poll before
 }
 
 // part is a run of samples of one moment, in which no series occurs twice.
@@ -62,17 +63,17 @@ func (r *request) slice(from, to int) []byte {
 
 func (r *request) labelsOf(i int) []byte { return r.body[r.samples[i].start:r.samples[i].labelsEnd] }
 
-// split copies the samples into two requests, of those that are not chosen and those that are.
-func (r *request) split(chosen func(i int) bool) (rest, apart *request) {
+// split copies the samples of some parts into two requests, of those that are not chosen and those that are.
+func (r *request) split(parts []part, chosen func(i int) bool) (rest, apart *request) {
 	rest, apart = new(request), new(request)
-	for _, p := range r.parts {
+	for _, p := range parts {
 		starts := map[*request]int{rest: rest.len(), apart: apart.len()}
 		for i := p.from; i < p.to; i++ {
 			to, at := rest, r.samples[i]
 			if chosen(i) {
 				to = apart
 			}
-			to.samples = append(to.samples, placement{len(to.body), len(to.body) + at.labelsEnd - at.start, at.host})
+			to.samples = append(to.samples, placement{len(to.body), len(to.body) + at.labelsEnd - at.start, at.host, at.fresh})
 			to.body = append(to.body, r.slice(i, i+1)...)
 		}
 		for to, from := range starts {
@@ -94,6 +95,7 @@ type encoder struct {
 	cluster, place []byte // encoded labels
 	placeName      string
 	hosts          int
+	fresh          bool // of the next value
 }
 
 // begin says when and where the next samples are from. The place is the label host or grid.
@@ -133,6 +135,6 @@ func (e *encoder) addBits(l *labels, bits uint64) {
 	body := binary.AppendUvarint(append(e.body, firstMessage), uint64(size))
 	body = append(append(append(body, l.head...), e.cluster...), l.middle...)
 	e.body = append(append(append(body, e.place...), tail...), e.sample...)
-	e.samples = append(e.samples, placement{start, len(e.body) - len(e.sample), e.hosts})
+	e.samples = append(e.samples, placement{start, len(e.body) - len(e.sample), e.hosts, e.fresh && bits != staleMarker})
 	e.parts[len(e.parts)-1].to = e.len()
 }

@@ -17,6 +17,9 @@ type series struct {
 	encoder
 	namer namer
 	sent  map[rowKey]*sentRow
+	// begun has the time of each cluster's first poll, at which no series can be told to be new.
+	begun map[string]int64
+	later bool // than that, is the batch in hand
 	// namesake says that the cluster with our grid's name is a child grid. Its summary has no cluster label: see shares.Namesake.
 	namesake bool
 
@@ -45,9 +48,15 @@ const (
 	companionLive
 )
 
-func newSeries() *series { return &series{namer: namer{}, sent: map[rowKey]*sentRow{}} }
+func newSeries() *series {
+	return &series{namer: namer{}, sent: map[rowKey]*sentRow{}, begun: map[string]int64{}}
+}
 
 func (s *series) addBatch(batch *row.Batch, grid string) {
+	if s.begun[batch.Cluster] == 0 {
+		s.begun[strings.Clone(batch.Cluster)] = batch.Time
+	}
+	s.later = batch.Time != s.begun[batch.Cluster]
 	for r := range batch.Rows() {
 		key := rowKey{batch.Cluster, r.Host}
 		before := s.sent[key]
@@ -108,6 +117,7 @@ func (s *series) addRow(sent *sentRow, r row.Row, time int64) {
 	columns := s.labelsOf(sent)
 	for i, sample := range r.Samples() {
 		var live liveness
+		s.fresh = s.later && sent.live[i] == 0
 		if sample.Value.Known() && r.Shape.Columns[i].Kind != row.Guess { // A metric without metadata may yet prove to be a counter.
 			s.add(columns[i].value, sample.Value.Float())
 			live = valueLive

@@ -175,6 +175,33 @@ func TestRefusedSeriesCostTheirNeighboursNothing(t *testing.T) {
 	awaitStat(t, w, "samples", 2*polls+1+names)
 }
 
+func TestAFloodOfNewNamesCostsFewRequestsAndNoOtherSample(t *testing.T) {
+	const polls, names = 4, 900
+	store := newFakeStore(t, func(_ *http.Request, samples []string) int {
+		if slices.ContainsFunc(samples, func(sample string) bool { return strings.Contains(sample, "job_") }) {
+			return http.StatusBadRequest
+		}
+		return http.StatusOK
+	})
+	store.Start()
+	w := startWriter(t, store.URL, remote.Access{})
+	for poll := range polls + 1 {
+		flood, growing := []string{"job", "1", "load", "1"}, []string{}
+		for i := range names * min(poll, 1) {
+			flood = append(flood, fmt.Sprint("job_", poll, "_", i), "1")
+		}
+		for i := range poll + 1 {
+			growing = append(growing, fmt.Sprint("m", i), "1")
+		}
+		w.poll(time.Now().Unix()+int64(poll), exporttest.Host("a", flood...), exporttest.Host("healthy", growing...), exporttest.Host("z", flood...))
+	}
+	awaitStat(t, w, "refused", 2*names*(2*polls-1)) // with the markers that end them
+	awaitStat(t, w, "samples", 4*(polls+1)+(polls+1)*(polls+2)/2)
+	if requests := exporttest.Stat(w.Stats(), "remote_write_requests"); requests > polls*names/2 {
+		t.Errorf("%v requests for %d polls", requests, polls)
+	}
+}
+
 func TestOutagesAreRetriedInOrder(t *testing.T) {
 	answers := []int{500, 429, 302, 401, 404}
 	store := newFakeStore(t, func(*http.Request, []string) (status int) {
