@@ -115,10 +115,6 @@ func run(chosen options) (err error) {
 		}
 	}
 
-	// Most of the heap lasts for good, so Go's default of doubling it would be idle memory.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
-	}
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), gmetad.HeapLimit()))
 	stopAnswering := gmetad.AnswerProbes(settings.HTTP)
 	server, err := gmetad.Open(settings, process.Log, process)
@@ -126,6 +122,7 @@ func run(chosen options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
+	server.PaceCollector()
 	if err := server.Start(); err != nil {
 		return err
 	}

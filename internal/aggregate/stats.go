@@ -44,3 +44,6 @@ func (a *Aggregator) Stats() []model.Stat {
 		count("refused_over_limit", "New hosts and metrics refused because of max_hosts or max_series.", "", &c.refused),
 	}
 }
+
+// Series returns how many host metrics are held.
+func (a *Aggregator) Series() int64 { return a.counters.series.Load() }

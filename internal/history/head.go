@@ -18,8 +18,8 @@ import (
 // A head is packed once it has both this size and this many rows a host. A shorter
 // block would cost more to write and to read than its samples do.
 const (
-	headBytes = 16 << 20
-	headRows  = 48
+	headBytes = 14 << 20
+	headRows  = 40
 )
 
 // head is recent rows, as they were logged, by host. It is safe for concurrent use.

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/segment"
 )
@@ -27,6 +29,7 @@ type Follower struct {
 	shapes  map[uint64]*row.Shape
 	opened  *os.File
 	reader  segment.Reader
+	plain   []byte
 }
 
 // FollowerStats are bytes of the log.
@@ -131,7 +134,7 @@ func (f *Follower) Next() (*row.Batch, bool) {
 		f.position = f.scanned
 		var batch *row.Batch
 		if len(record) > 0 && record[0] == recordBatch {
-			if batch, err = row.DecodeBatch(record[1:], func(number uint64) *row.Shape { return f.shapes[number] }); err != nil {
+			if batch, err = f.decode(record[1:]); err != nil {
 				skipped += int64(len(record))
 			}
 		}
@@ -145,6 +148,13 @@ func (f *Follower) Next() (*row.Batch, bool) {
 			return batch, true
 		}
 	}
+}
+
+func (f *Follower) decode(packed []byte) (_ *row.Batch, err error) {
+	if f.plain, err = s2.Decode(f.plain[:cap(f.plain)], packed); err != nil {
+		return nil, err
+	}
+	return row.DecodeBatch(f.plain, func(number uint64) *row.Shape { return f.shapes[number] })
 }
 
 // locate returns the file with the next record, and moves to it.

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/ganglion/ganglion/internal/disk"
 	"github.com/ganglion/ganglion/internal/history/row"
 	"github.com/ganglion/ganglion/internal/segment"
@@ -55,12 +57,12 @@ type Log struct {
 	dir string
 
 	// writeMu orders appends, and is held while they go to the disk.
-	writeMu  sync.Mutex
-	writing  *os.File // nil if the last file is closed, or is in memory
-	open     bool     // the last file takes appends
-	shapes   map[row.ShapeID]uint64
-	buffer   []byte
-	failedAt time.Time
+	writeMu       sync.Mutex
+	writing       *os.File // nil if the last file is closed, or is in memory
+	open          bool     // the last file takes appends
+	shapes        map[row.ShapeID]uint64
+	buffer, plain []byte
+	failedAt      time.Time
 
 	// tendMu is held while files are synced and removed.
 	tendMu sync.Mutex
@@ -163,7 +165,9 @@ func (l *Log) encode(batches []*row.Batch) (count int) {
 			}
 		}
 		start := len(b)
-		b = batches[count].Append(append(segment.Begin(b), recordBatch), func(shape *row.Shape) uint64 { return l.shapes[shape.ID] })
+		l.plain = batches[count].Append(l.plain[:0], func(shape *row.Shape) uint64 { return l.shapes[shape.ID] })
+		b = slices.Grow(append(segment.Begin(b), recordBatch), s2.MaxEncodedLen(len(l.plain)))
+		b = b[:len(b)+len(s2.Encode(b[len(b):cap(b)], l.plain))]
 		segment.Seal(b[start:])
 	}
 	l.buffer = b

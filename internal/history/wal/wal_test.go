@@ -3,10 +3,10 @@ package wal
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/ganglion/ganglion/internal/history/row"
@@ -28,7 +28,9 @@ func appendPolls(l *Log, from, to int64, bytes int) {
 	var b row.Builder
 	for time := from; time < to; time++ {
 		b.Begin("c", time, 15)
-		b.Row(strings.Repeat("n", bytes), row.ShapeOf([]row.Column{{Name: fmt.Sprint("m", time/3)}}))
+		host := make([]byte, bytes)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(host) // so that it does not shrink
+		b.Row(string(host), row.ShapeOf([]row.Column{{Name: fmt.Sprint("m", time/3)}}))
 		b.Add(row.Sample{Value: row.Plain(time, 0)})
 		l.Append(b.Batches())
 	}
