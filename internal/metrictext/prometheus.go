@@ -19,7 +19,7 @@ const blanks = " \t"
 // Sample is a line of Prometheus's text format that has a value.
 type Sample struct {
 	Name   string
-	Labels []model.Pair // as they came
+	Labels []model.Pair // in the order in which they came
 	Value  float64
 	// Family is the name under which TYPE and HELP describe it, such as a histogram's without _bucket.
 	Family  string
@@ -93,6 +93,25 @@ func (e *Exposition) describe(s *Sample) {
 	// Many exporters leave their counters untyped, and name them by the convention.
 	untyped := e.kind == "" || e.kind == "untyped" || e.kind == "unknown"
 	s.Counter = e.counts(s.Name[len(e.family):]) || untyped && strings.HasSuffix(s.Name, "_total")
+	for i, label := range s.Labels {
+		if e.kind == "histogram" && label.Name == "le" || e.kind == "summary" && label.Name == "quantile" {
+			s.Labels[i].Value = normalizeBound(label.Value)
+		}
+	}
+}
+
+// normalizeBound spells a bucket's bound or a quantile as Prometheus 3 stores it, since queries match it as text.
+func normalizeBound(text string) string {
+	bound, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return text
+	} else if bound == 0 {
+		return "0.0" // never with a sign
+	}
+	if text = strconv.FormatFloat(bound, 'g', -1, 64); !strings.ContainsAny(text, ".eNI") {
+		text += ".0"
+	}
+	return text
 }
 
 // counts reports whether the family has a running total with this suffix.

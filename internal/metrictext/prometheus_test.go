@@ -9,6 +9,8 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	commonmodel "github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/textparse"
 
 	"github.com/ganglion/ganglion/internal/model"
 )
@@ -72,6 +74,29 @@ func TestExposition(t *testing.T) {
 		}
 		if help := samples[2].Help; help != "How long \\ it took,\nin all." {
 			t.Errorf("the help is %q", help)
+		}
+	}
+}
+
+func TestBoundsAreSpeltAsPrometheus3StoresThem(t *testing.T) {
+	for _, bound := range []string{"1", "1.0", "0", "-0", "-1", "0.50", "100000", "1000000", "2.5e3", "1e-5", "+Inf", "inf", "-Inf", "NaN", "many"} {
+		for _, kind := range []string{"histogram", "summary", "gauge"} {
+			text := fmt.Sprintf("# TYPE a %s\na{le=%q,quantile=%[2]q} 1", kind, bound)
+			ours, err := parsePage(text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			parser := textparse.NewPromParser([]byte(text), labels.NewSymbolTable(), false)
+			for range 2 {
+				if _, err := parser.Next(); err != nil {
+					t.Fatal(err)
+				}
+			}
+			var theirs labels.Labels
+			parser.Labels(&theirs)
+			if want := []model.Pair{{Name: "le", Value: theirs.Get("le")}, {Name: "quantile", Value: theirs.Get("quantile")}}; !slices.Equal(ours[0].Labels, want) {
+				t.Errorf("%s in a %s became %v; want %v", bound, kind, ours[0].Labels, want)
+			}
 		}
 	}
 }
