@@ -53,6 +53,25 @@ func TestRefusalsExitWithOne(t *testing.T) {
 	}
 }
 
+func TestCheckReadsAnExportersFiles(t *testing.T) {
+	t.Parallel()
+	bad := testbed.WriteFile(t, "bad", "two\nlines\n")
+	for _, c := range []struct {
+		param, file, want string
+		status            int
+	}{
+		{"ca_file", bad, "holds no certificate", 1},
+		{"token_file", bad, "must hold one line", 1},
+		{"token_file", bad + ".absent", "bad.absent", 0},
+	} {
+		block := fmt.Sprintf(`modules { module { name = prometheus_module param url { value = "https://localhost:1" } param %s { value = %q } } }`, c.param, c.file)
+		cmd := testbed.Ours(t, "gmond", "--check", "-c", testbed.WriteFile(t, "gmond.conf", basics+block))
+		if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != c.status || !strings.Contains(string(output), c.want) {
+			t.Errorf("%s %s: %s: %s", c.param, c.file, cmd.ProcessState, output)
+		}
+	}
+}
+
 func TestDaemonizesAndDropsPrivileges(t *testing.T) {
 	t.Parallel()
 	port, pidFile := testbed.FreePort(t), filepath.Join(t.TempDir(), "pid")

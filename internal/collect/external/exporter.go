@@ -151,6 +151,14 @@ func (e *Exporter) authorize(request *http.Request) error {
 	return err
 }
 
+// CheckFiles reads the certificates, keys and secrets that the params name.
+func (e *Exporter) CheckFiles() error {
+	_, tlsErr := e.TLS.Config()
+	_, passwordErr := e.Password.Reveal()
+	_, tokenErr := e.Token.Reveal()
+	return cmp.Or(tlsErr, passwordErr, tokenErr)
+}
+
 // Close ends the connection to the exporter.
 func (e *Exporter) Close() error {
 	if e.client != nil {

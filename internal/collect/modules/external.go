@@ -12,6 +12,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/collect"
 	"github.com/ganglion/ganglion/internal/collect/external"
+	"github.com/ganglion/ganglion/internal/collect/grid"
 	"github.com/ganglion/ganglion/internal/outbound"
 )
 
@@ -57,6 +58,18 @@ func newExternal(block collect.Settings) (collect.Module, error) {
 		return collect.Module{}, err
 	}
 	return collect.Module{Name: prometheusName + "/" + exporter.Job + "@" + exporter.Instance, Poller: exporter}, nil
+}
+
+// FileCheck returns what reads the keys and secrets that a valid block names, or nil if its module has none.
+func FileCheck(block collect.Settings) func() error {
+	if block.Name == prometheusName {
+		if exporter, err := newExporter(block); err == nil {
+			return exporter.CheckFiles
+		}
+	} else if poller, _ := grid.New(block); poller != nil {
+		return poller.CheckFiles
+	}
+	return nil
 }
 
 // sourceDefaults are in seconds, but for the series.
