@@ -33,7 +33,7 @@ const (
 type Options struct {
 	History *history.Store
 	// Older has the averages from before History began, of the series that Grid knows.
-	Older        model.History
+	Older        Older
 	Grid         func() *model.Grid
 	FoldHostCase bool
 	Memory       *budget.Budget

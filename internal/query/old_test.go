@@ -108,6 +108,11 @@ func (f steadyFiles) Fetch(_ context.Context, series []model.Series, w model.Win
 	return nil
 }
 
+func (steadyFiles) HoldsRates(series model.Series) (rates, found bool) {
+	found = series.Host != "lost"
+	return found && series.Metric == "bytes", found
+}
+
 // steadyRows are of a host whose gauge is 3 and whose counter rises by as much each second.
 func steadyRows(gauge, counter row.Kind, from, to, step int64) []*row.Batch {
 	var builder row.Builder
@@ -168,5 +173,26 @@ func TestRRDFilesReachFurtherBack(t *testing.T) {
 	sums, _ := over(t, files, "ganglion_summary_sum / ganglion_summary_num", start, start, hour)
 	if diff := differ(map[string][]float64{`{cluster="c", grid="g", metric="load"}`: {1.5}}, sums, 0); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAFileSaysWhetherARetiredMetricWasACounter(t *testing.T) {
+	began := time.Now().Truncate(time.Hour).UnixMilli() - hour
+	names := []*model.Descriptor{model.NameOnly("bytes"), model.NameOnly("load")}
+	grid := &model.Grid{Stored: []*model.StoredCluster{{Name: "c", Hosts: []*model.StoredHost{{Name: "lost", Metrics: names}, {Name: "old", Metrics: names}}}}}
+	store := OpenStore(t, 35)
+	store.Append(steadyRows(row.Gauge, row.Counter, began, began+minute, 15_000)...)
+	engine := New(Options{History: store, Older: steadyFiles{}, Grid: func() *model.Grid { return grid }})
+	for expr, want := range map[string][]float64{
+		`rate(ganglia_bytes{host="old"}[1h])`: {3},
+		`rate(ganglia_bytes{host!="h"}[1h])`:  {3},
+		`ganglion_rate{host="old"}`:           {3},
+		`ganglia_bytes{host="old"}`:           nil,
+		`ganglia_load{host="old"}`:            {3},
+	} {
+		got, _ := over(t, engine, "sum("+expr+")", began-hour, began-hour, hour)
+		if diff := differ(want, got["{}"], 1e-3); diff != "" {
+			t.Errorf("%s differs:\n%s", expr, diff)
+		}
 	}
 }

@@ -11,6 +11,13 @@ import (
 	"github.com/ganglion/ganglion/internal/model"
 )
 
+// Older is the RRD files.
+type Older interface {
+	model.History
+	// HoldsRates reports whether a series' file was made for a counter. Found is false if it cannot be read.
+	HoldsRates(series model.Series) (rates, found bool)
+}
+
 // selectOlder is View.Select for what may have RRD files: all that the grid reports or remembers.
 func (q *querier) selectOlder(selector history.Selector, visit func(history.Series) bool) {
 	grid, more := q.grid(), true
@@ -31,12 +38,32 @@ func (q *querier) selectOlder(selector history.Selector, visit func(history.Seri
 				continue
 			}
 			for metric := range host.Metrics() {
+				column := row.Column{Name: metric.Name, Kind: kindOf(metric.Descriptor)}
+				// A counter gives every series that a gauge does, so no file is opened for a name that cannot match.
+				if metric.Provisional && selector.Column(row.Column{Name: metric.Name, Kind: row.Counter}) {
+					column.Kind = q.kindOfFile(model.Series{Cluster: cluster, Host: name, Metric: metric.Name})
+				}
 				if metric.Numeric() {
-					offer(cluster, name, row.Column{Name: metric.Name, Kind: kindOf(metric.Descriptor)})
+					offer(cluster, name, column)
 				}
 			}
 		}
 	}
+}
+
+// kindOfFile is for a metric that nobody has described. One file answers for all of a cluster's hosts.
+func (q *querier) kindOfFile(series model.Series) row.Kind {
+	key := model.Series{Cluster: series.Cluster, Metric: series.Metric}
+	rates, found := q.fileRates[key]
+	if !found {
+		if rates, found = q.options.Older.HoldsRates(series); found {
+			q.fileRates[key] = rates
+		}
+	}
+	if rates {
+		return row.Counter
+	}
+	return row.Gauge
 }
 
 func kindOf(d *model.Descriptor) row.Kind {

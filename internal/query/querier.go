@@ -30,13 +30,15 @@ type querier struct {
 	caveats caveats
 	scratch *scratch
 
+	fileRates map[model.Series]bool // see kindOfFile
+
 	claim                          *budget.Claim
 	unpaid, toRead, scratchCharged int64
 }
 
 func (e *Engine) newQuerier(ctx context.Context) *querier {
 	q := &querier{Engine: e, ctx: ctx, view: e.options.History.View(), grid: sync.OnceValue(e.options.Grid), claim: e.options.Memory.Claim()}
-	q.ages, q.scratch = agesOf(q.view), scratches.Get().(*scratch)
+	q.ages, q.scratch, q.fileRates = agesOf(q.view), scratches.Get().(*scratch), map[model.Series]bool{}
 	return q
 }
 

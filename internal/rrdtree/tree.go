@@ -139,6 +139,16 @@ func (t *Tree) Fetch(ctx context.Context, series []model.Series, window model.Wi
 	return ctx.Err()
 }
 
+// HoldsRates reports whether a series' file was made for a counter. Found is false if it cannot be read.
+func (t *Tree) HoldsRates(series model.Series) (rates, found bool) {
+	dir, name := t.Locate(series)
+	err := dir.Peek(name, func(f *rrd.File) error {
+		rates = f.Sources[0].Type != rrd.Gauge
+		return nil
+	})
+	return rates, err == nil
+}
+
 // Stored lists the clusters, a cluster's hosts, or a host's metrics.
 func (t *Tree) Stored(_ context.Context, cluster, host string) ([]string, error) {
 	dirs, series, err := t.Store.Dir(t.elements(cluster, host)...).List()

@@ -2,6 +2,8 @@ package rrdtree
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/ganglion/ganglion/internal/model"
@@ -51,5 +53,22 @@ func TestFetchVisitsEachOfManySeriesOnce(t *testing.T) {
 	})
 	if err != nil || len(visits) != hosts {
 		t.Errorf("visited %d of %d series: %v", len(visits), hosts, err)
+	}
+}
+
+func TestHoldsRatesReadsAFilesType(t *testing.T) {
+	root := t.TempDir()
+	must(t, os.MkdirAll(filepath.Join(root, "c", "h"), 0o755))
+	for _, kind := range []string{"GAUGE", "COUNTER", "DERIVE"} {
+		rrdtool(t, "create", filepath.Join(root, "c", "h", kind+".rrd"), "DS:sum:"+kind+":120:U:U", "RRA:AVERAGE:0.5:1:10")
+	}
+	store, err := rrdstore.Open(root, rrdstore.Options{})
+	must(t, err)
+	defer store.Close()
+	tree := &Tree{Store: store}
+	for metric, want := range map[string][2]bool{"GAUGE": {false, true}, "COUNTER": {true, true}, "DERIVE": {true, true}, "absent": {false, false}} {
+		if rates, found := tree.HoldsRates(model.Series{Cluster: "c", Host: "h", Metric: metric}); [2]bool{rates, found} != want {
+			t.Errorf("%s gives %v, %v", metric, rates, found)
+		}
 	}
 }
