@@ -2,6 +2,7 @@ package notify
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,9 +10,9 @@ import (
 )
 
 // An incident's key depends on nothing but the alerts, so that redundant gmetads agree on it.
-// A group's first outage has the group's own key, however each gmetad came to see it. While
-// that is open, a later outage adds the least of its alerts' IDs: under the same key it would
-// wake nobody, and one host that stays dead would hide every later death.
+// They find an outage in different parts, so its key comes not from its own alerts, but from
+// its group and those of the group that were firing before it. Under the group's key alone
+// it would wake nobody, and one host that stays dead would hide every later death.
 
 // sameOutage is the most seconds between the beginnings of alerts that share an incident.
 const sameOutage = 120
@@ -60,15 +61,19 @@ func (l *ledger) joinIncidents() {
 }
 
 func (l *ledger) openIncident(group string, entries []*entry) {
-	key, least := incidentOf(group, entries[0].alert), entries[0].alert.ID
-	for _, e := range entries {
-		least = min(least, e.alert.ID)
-	}
-	for other := range l.openIncidents() {
-		if strings.HasPrefix(other, key) {
-			key += "-" + least
-			break
+	base := incidentOf(group, entries[0].alert)
+	var earlier []string
+	for id, e := range l.entries {
+		if e.Incident != "" && e.alert.State == alert.Firing && (e.group == group || strings.HasPrefix(e.Incident, base)) {
+			earlier = append(earlier, id)
 		}
+	}
+	key := base
+	if slices.Sort(earlier); earlier != nil {
+		key += "-" + digest(strings.Join(earlier, ""))
+	}
+	for open := l.openIncidents(); open[key] != 0; {
+		key = base + "-" + digest(key)
 	}
 	for _, e := range entries {
 		e.Incident, l.changed = key, true

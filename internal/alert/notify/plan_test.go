@@ -216,6 +216,39 @@ func TestRedundantGmetadsOpenOneIncident(t *testing.T) {
 	})
 }
 
+func TestRedundantGmetadsThatSplitALaterOutageOpenOneIncident(t *testing.T) {
+	play(t, pagerLine, func(first *rig) {
+		old := down(98, 98)
+		first.tell(old, 600)
+		newer := down(99, 99)
+		first.tell(newer, 600)
+		// The second starts late, and so finds both at once.
+		second := newRig(first.t, pagerLine)
+		second.tell(slices.Concat(old, newer), 600)
+		rack := down(1, 40)
+		first.tell(rack[25:], 7)
+		second.tell(rack[:25], 8)
+		first.tell(rack, 7)
+		second.tell(rack, 60)
+		first.with(func() { first.requests = append(first.requests, second.accepted("pager")...) })
+		first.expect("pager", "0 trigger #1 n98 is down in prod", "600 trigger #2 n99 is down in prod",
+			"1800 trigger #3 15 hosts down in prod: n[26-40]", "1815 trigger #3 40 hosts down in prod: n[01-40]",
+			"0 trigger #1 2 hosts down in prod: n[98-99]", "607 trigger #3 25 hosts down in prod: n[01-25]", "622 trigger #3 40 hosts down in prod: n[01-40]")
+	})
+}
+
+func TestAHostThatDiesAgainWakesSomebodyAgain(t *testing.T) {
+	for _, again := range []int{2, 3} {
+		play(t, pagerLine, func(r *rig) {
+			r.tell(down(1, 1), 600)
+			r.tell(down(2, 3), 600)
+			r.tell(recovered(down(again, again)), 600)
+			r.tell(down(again, again), 60)
+			r.expect("pager", "0 trigger #1 n01 is down in prod", "600 trigger #2 2 hosts down in prod: n[02-03]", fmt.Sprintf("1800 trigger #3 n0%d is down in prod", again))
+		})
+	}
+}
+
 func TestAnIncidentThatMayHaveOpenedIsResolved(t *testing.T) {
 	play(t, pagerLine, func(r *rig) {
 		r.answers(always(http.StatusGatewayTimeout))
