@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,7 @@ type ruledState struct {
 	// blinded is set when sight of it is lost, and back is when that returned.
 	blinded bool
 	back    int64
+	partial bool // it is out of sight for lack of some of what it adds up
 }
 
 // evaluation is one run of one rule. Its queries and templates run without the engine's lock.
@@ -118,6 +120,9 @@ func (v evaluation) alert(ctx context.Context, vector promql.Vector) (refused in
 	if err := v.gather(ctx, wanted); err != nil {
 		return 0, err
 	}
+	if err := v.gatherLost(ctx, missed); err != nil {
+		return 0, err
+	}
 	v.whileInForce(func() {
 		for id, f := range found {
 			v.find(id, f)
@@ -157,6 +162,9 @@ func (v evaluation) compare(found map[string]*finding, missed map[string]*eviden
 	for id, r := range known {
 		if found[id] == nil {
 			missed[id] = v.evidenceFor(r.Labels)
+			if r.Host() == "" && r.State == Firing && r.Ended == 0 {
+				missed[id].lastFound = r.Found
+			}
 		}
 	}
 	return refused
@@ -190,7 +198,11 @@ func (v evaluation) find(id string, f *finding) {
 		}
 		r.ruled.worded = v.now
 	}
-	r.Hold, r.ruled = v.rule.KeepFiringFor, ruledState{worded: r.ruled.worded}
+	// A sum that one dead host keeps firing must not hide its next rise.
+	if r.ruled.partial && r.Unseen != 0 && v.now-r.Unseen >= vanishAfter {
+		r.Revision++
+	}
+	r.Found, r.Hold, r.ruled = v.now, v.rule.KeepFiringFor, ruledState{worded: r.ruled.worded}
 	l.persist(r, v.now-r.Since >= v.rule.For, v.now)
 }
 
@@ -208,7 +220,9 @@ func (v evaluation) miss(r *record, present *evidence) {
 		v.hide(r)
 	case !seen:
 		v.missSeries(r)
-	case r.ruled.blinded && v.rule.WarmUp > 0:
+	case v.missParts(r, present):
+	// Series that have only just returned may have done so after the rule's own query.
+	case r.ruled.blinded && (v.rule.WarmUp > 0 || r.Unseen != 0):
 		r.ruled = ruledState{back: v.now}
 	case v.now-r.ruled.back >= v.rule.WarmUp:
 		v.ledger.lapse(r, Recovered, v.now)
@@ -226,20 +240,28 @@ func (v evaluation) lostCluster(r *record) bool {
 func (v evaluation) missSeries(r *record) {
 	cluster, name := r.place()
 	nodes, host := v.sight.nodes(cluster), v.sight.host(cluster, name)
+	if host == nil && r.Host() == "" && !r.Sender.Sole {
+		name = "" // it was only one of several
+	}
 	unknown := cluster != "" && nodes == nil || nodes != nil && name != "" && host == nil
 	switch {
 	case unknown && !v.sight.mayBeHidden(r):
 		v.ledger.end(r, HostGone, v.now)
-		return
 	case unknown || nodes != nil && blind(nodes) || host != nil && (host.State != health.Up || host.Stale) || v.stillListed(r):
 		r.ruled.missing = 0
-	case r.ruled.missing == 0:
-		r.ruled.missing = v.now
-	case v.now-r.ruled.missing >= vanishAfter:
-		v.ledger.end(r, SeriesGone, v.now)
-		return
+		v.hide(r)
+	default:
+		v.awaitSeries(r)
 	}
-	v.hide(r)
+}
+
+// awaitSeries gives series that are missing with nothing to explain it some time to return.
+func (v evaluation) awaitSeries(r *record) {
+	if r.ruled.missing = cmp.Or(r.ruled.missing, v.now); v.now-r.ruled.missing >= vanishAfter {
+		v.ledger.end(r, SeriesGone, v.now)
+	} else {
+		v.hide(r)
+	}
 }
 
 // stillListed reports whether the host's gmond still has the metric, whose sender has then stopped without withdrawing it.

@@ -165,7 +165,7 @@ func TestRulesThatAreNotAboutOneSeries(t *testing.T) {
 	w.expectOf("Busy", "Busy firing unseen muted")
 	w.unreachable = false
 	w.set("n1", "load_one", 0)
-	w.run(step)
+	w.run(2 * step)
 	w.expectOf("Busy", "Busy resolved recovered")
 }
 

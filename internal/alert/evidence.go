@@ -20,6 +20,9 @@ type evidence struct {
 	selectors []string
 	metric    string // behind the first
 	sender    sender
+	// An alert that names no host, and is no longer found, has these.
+	lastFound int64
+	lost      *lostParts
 }
 
 func (v evaluation) evidenceFor(alert map[string]string) *evidence {

@@ -30,6 +30,8 @@ type record struct {
 	Evidence []string `json:"evidence,omitempty"`
 	// Sender is a host that those came from, if the labels name none.
 	Sender sender `json:"sender,omitzero"`
+	// Found is when its rule last gave it. That is logged only with other changes.
+	Found int64 `json:"found,omitempty"`
 
 	shown     *Alert // nil once it is out of date
 	explained bool

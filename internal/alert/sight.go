@@ -78,6 +78,11 @@ func (s *sight) source(label string) *model.Source {
 	return nil
 }
 
+// lacksSource reports whether some source does not answer.
+func (s *sight) lacksSource() bool {
+	return slices.ContainsFunc(s.grid.Sources, func(source model.Source) bool { return !source.Reachable })
+}
+
 // mayBeHidden reports whether something that health no longer speaks of may only be
 // out of sight. If not, it has been retired or forgotten, or its source has been removed.
 func (s *sight) mayBeHidden(r *record) bool {

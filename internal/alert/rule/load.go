@@ -99,12 +99,13 @@ func (s *Set) Has(name string) bool {
 
 func (s *Set) add(groups []*Group) {
 	var recorded []string
+	recorders := map[string][]*Rule{}
 	for _, g := range groups {
 		on, off := *g, *g
 		on.Rules, off.Rules = nil, nil
 		for _, r := range g.Rules {
 			if r.Record {
-				recorded = append(recorded, r.Name)
+				recorded, recorders[r.Name] = append(recorded, r.Name), append(recorders[r.Name], r)
 			}
 			if !r.Record && s.IsOff(r.Name) {
 				off.Rules = append(off.Rules, r)
@@ -125,6 +126,7 @@ func (s *Set) add(groups []*Group) {
 			if alike[r.Key]++; alike[r.Key] > 1 {
 				r.Key += strconv.Itoa(alike[r.Key])
 			}
+			r.traceParts(recorders)
 			if r.screen != nil && slices.ContainsFunc(recorded, r.screen.reads) {
 				r.screen = nil // no snapshot holds recorded series
 			}

@@ -67,8 +67,12 @@ type Rule struct {
 	Selectors []string
 	// WarmUp is how long those must have been back before an empty result means anything.
 	WarmUp int64
+	// Parts are the selectors with the hosts' series that are behind them, and Reach is how far back those count.
+	Parts []string
+	Reach int64
 
-	screen *screen // nil if every host must be asked
+	reach, interval int64   // of its own expression, and of its group
+	screen          *screen // nil if every host must be asked
 }
 
 func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
@@ -86,7 +90,7 @@ func newGroup(written rulefmt.RuleGroup, origin Origin, file string) (*Group, er
 		if err != nil {
 			return nil, fmt.Errorf("group %q, %q: %w", g.Name, cmp.Or(w.Alert, w.Record), err)
 		}
-		if g.Offset != 0 {
+		if r.interval = g.Interval; g.Offset != 0 {
 			r.screen = nil // the snapshot is of the present
 		}
 		g.Rules = append(g.Rules, r)
@@ -124,9 +128,10 @@ func newRule(written rulefmt.Rule, groupLabels map[string]string) (*Rule, error)
 		case *parser.SubqueryExpr:
 			reach = node.Range
 		}
-		r.WarmUp = max(r.WarmUp, seconds(min(reach, longestWarmUp)))
+		r.reach = max(r.reach, seconds(reach))
 		return nil
 	})
+	r.WarmUp = min(r.reach, seconds(longestWarmUp))
 	return r, nil
 }
 
