@@ -47,7 +47,7 @@ func (s *Store) compactOnce(ctx context.Context, eager bool) (more bool, err err
 	for _, blocks := range slices.Concat(c.partitions(false), c.partitions(true)) {
 		over := s.isOver(c, blocks, eager)
 		run := fullLevel(blocks)
-		if over && len(blocks) > 1 {
+		if over && len(blocks) > 1 && !tooManyNames(blocks) {
 			run = blocks
 		}
 		switch unrolled := c.unrolled(blocks); {
@@ -112,11 +112,22 @@ func fullLevel(blocks []*shelved) []*shelved {
 		count = rollupFanIn
 	}
 	for from := 0; from+count <= len(blocks); from++ {
-		if run := blocks[from : from+count]; !slices.ContainsFunc(run, func(b *shelved) bool { return b.Level != run[0].Level }) {
+		if run := blocks[from : from+count]; !slices.ContainsFunc(run, func(b *shelved) bool { return b.Level != run[0].Level }) && !tooManyNames(run) {
 			return run
 		}
 	}
 	return nil
+}
+
+// tooManyNames keeps rollups apart under a flood of names. Merging them, and then reading
+// any series of that host, would take all of a period's names into memory at once.
+func tooManyNames(blocks []*shelved) bool {
+	const maxShapeBytes = 4 << 20 // about a million names
+	var bytes int64
+	for _, b := range blocks {
+		bytes += b.LargestShape()
+	}
+	return blocks[0].rollup && bytes > maxShapeBytes
 }
 
 // sectionPlace is a host's section in one of the blocks being merged, and the host that it goes to.

@@ -11,13 +11,18 @@ import (
 	"github.com/ganglion/ganglion/internal/history/row"
 )
 
-// floodNames is how many new names a host may bring in about a day before it counts as flooding.
-const floodNames = 1000
+const (
+	// floodNames is how many new names a host may bring in about a day before it counts as flooding.
+	floodNames = 1000
+	// maxNewNames is how many it may bring whatever room there is. All of a day's must fit in memory to be merged or read.
+	maxNewNames = 1_000_000
+)
 
 // floods knows which hosts keep making up names. While the disk is short, they keep only those that they had before.
 type floods struct {
 	refusing atomic.Bool
 	refused  atomic.Int64
+	runaway  atomic.Pointer[Key] // a host that has passed maxNewNames since this was last cleared
 
 	mu      sync.Mutex
 	hosts   map[Key]*sender
@@ -33,13 +38,17 @@ type sender struct {
 
 func (s *sender) flooding() bool { return s.shape != s.usual }
 
+func (f *floods) refuses(s *sender) bool {
+	return s.flooding() && (s.novelty > maxNewNames || f.refusing.Load())
+}
+
 // admit returns the batches without what is refused.
 func (f *floods) admit(batches []*row.Batch) []*row.Batch {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	admitted := make([]*row.Batch, 0, len(batches))
 	for _, batch := range batches {
-		if f.observe(batch) && f.refusing.Load() {
+		if f.observe(batch) {
 			admitted = append(admitted, f.trim(batch)...)
 		} else {
 			admitted = append(admitted, batch)
@@ -49,7 +58,7 @@ func (f *floods) admit(batches []*row.Batch) []*row.Batch {
 	return admitted
 }
 
-func (f *floods) observe(batch *row.Batch) (flooded bool) {
+func (f *floods) observe(batch *row.Batch) (refuses bool) {
 	for r := range batch.Rows() {
 		if r.Shape == nil || row.IsOwn(r.Host) {
 			continue
@@ -64,9 +73,11 @@ func (f *floods) observe(batch *row.Batch) (flooded bool) {
 		if s.seen = true; s.shape != r.Shape || s.flooding() {
 			s.change(r.Shape, batch.Time)
 		}
-		flooded = flooded || s.flooding()
+		if refuses = refuses || f.refuses(s); s.novelty > maxNewNames && (r.Host != "" || f.runaway.Load() == nil) {
+			f.runaway.Store(&Key{Cluster: batch.Cluster, Host: r.Host})
+		}
 	}
-	return flooded
+	return refuses
 }
 
 func (s *sender) change(shape *row.Shape, time int64) {
@@ -88,7 +99,7 @@ func (f *floods) trim(batch *row.Batch) []*row.Batch {
 			continue
 		}
 		kept := r.Shape
-		if s := f.hosts[Key{Cluster: batch.Cluster, Host: r.Host}]; s != nil && s.flooding() {
+		if s := f.hosts[Key{Cluster: batch.Cluster, Host: r.Host}]; s != nil && f.refuses(s) {
 			kept = row.ShapeOf(slices.DeleteFunc(slices.Clone(r.Shape.Columns), func(c row.Column) bool { return s.usual.Index(c.Name) < 0 }))
 			f.refused.Add(int64(len(r.Shape.Columns) - len(kept.Columns)))
 		}
@@ -130,4 +141,14 @@ func (f *floods) describe() string {
 	}
 	slices.Sort(names)
 	return fmt.Sprintf("New names are refused from the %d hosts that flood it, such as %s.", len(names), names[0])
+}
+
+func (s *Store) watchFloods() {
+	if key := s.floods.runaway.Swap(nil); key != nil {
+		who := fmt.Sprintf("%.100q in %.100q", key.Host, key.Cluster)
+		if key.Host == "" {
+			who = "the sums over hosts"
+		}
+		s.troubles.raise(troubleRunaway, fmt.Sprintf("New names were refused from %s, after %d of them in about a day; find what invents them.", who, maxNewNames))
+	}
 }

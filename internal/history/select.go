@@ -130,15 +130,27 @@ func (s *selection) addHead(listing *headListing) {
 	}
 	var lastShape *row.Shape
 	var lastMatch *match
-	s.add(listing.hosts, func(host int) (found *match) {
-		for _, shape := range listing.shapesOf[host] {
-			if shape != lastShape {
-				lastShape, lastMatch = shape, s.matchOf(shape)
-			}
-			found = s.union(found, lastMatch)
+	s.add(listing.hosts, func(host int) *match {
+		shapes := listing.shapesOf[host]
+		if len(shapes) != 1 {
+			return s.matchOfAll(shapes)
 		}
-		return found
+		if shapes[0] != lastShape {
+			lastShape, lastMatch = shapes[0], s.matchOf(shapes[0])
+		}
+		return lastMatch
 	})
+}
+
+// matchOfAll joins halves, as adding one shape at a time would take quadratic time under a flood of names.
+func (s *selection) matchOfAll(shapes []*row.Shape) *match {
+	switch len(shapes) {
+	case 0:
+		return nil
+	case 1:
+		return s.matchOf(shapes[0])
+	}
+	return s.union(s.matchOfAll(shapes[:len(shapes)/2]), s.matchOfAll(shapes[len(shapes)/2:]))
 }
 
 // add merges a sorted list of hosts into the hits.

@@ -19,6 +19,7 @@ const (
 	troubleDropped
 	troubleShortened
 	troubleReplaced
+	troubleRunaway
 	troubleLogDamaged
 	troubleBlockDamaged
 	troubleBlockLost
@@ -92,7 +93,7 @@ func (s *Store) Stats() []model.Stat {
 	}
 	return []model.Stat{
 		{Name: "history_samples", Help: "Samples appended to history, with sums and gmetad's own.", Counter: true, Value: float64(s.appended.Load())},
-		{Name: "history_samples_refused", Help: "Samples of flooding hosts refused for want of disk.", Counter: true, Value: float64(s.floods.refused.Load())},
+		{Name: "history_samples_refused", Help: "Samples of flooding hosts that were refused.", Counter: true, Value: float64(s.floods.refused.Load())},
 		{Name: "history_memory_bytes", Help: "Recent samples held in memory.", Units: "bytes", Value: float64(s.frozenBytes() + s.heads.current().size())},
 		{Name: "history_log_bytes", Help: "The log on disk.", Units: "bytes", Value: float64(s.log.Bytes())},
 		{Name: "history_sample_bytes", Help: "Packed samples on disk.", Units: "bytes", Value: float64(bytes[0])},

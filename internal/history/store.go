@@ -218,6 +218,7 @@ func (s *Store) tend() {
 		signal(s.wantPacking)
 	}
 	s.watchDisk()
+	s.watchFloods()
 }
 
 // Follow resumes the named reader of the log, or begins a new one at its end. The log

@@ -131,6 +131,14 @@ func (b *Block) HostBytes(host int) int64 {
 // Shapes returns how many distinct shapes the hosts have.
 func (b *Block) Shapes() int { return len(b.shapes) }
 
+// LargestShape returns the bytes that the longest list of names takes on disk.
+func (b *Block) LargestShape() (bytes int64) {
+	for _, shape := range b.shapes {
+		bytes = max(bytes, int64(shape.copies[0].size))
+	}
+	return bytes
+}
+
 // ShapeNumber returns which of them a host has.
 func (b *Block) ShapeNumber(host int) int { return int(b.sections[host].shape) }
 
