@@ -95,6 +95,9 @@ const maxAnnotations = 10
 func (e *Engine) Run(ctx context.Context, request Request, use func(Answer) error) (err error) {
 	q := e.newQuerier(ctx)
 	defer q.release()
+	if err := q.charge(int64(len(request.Expr))*exprBytes, 0); err != nil {
+		return err
+	}
 	var query promql.Query
 	if options := promql.NewPrometheusQueryOpts(false, request.Lookback, nil); request.Step == 0 {
 		query, err = e.prometheus.NewInstantQuery(ctx, q, options, request.Expr, request.End)

@@ -3,10 +3,15 @@ package query
 import (
 	"errors"
 	"fmt"
+	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/util/strutil"
+
+	"github.com/ganglion/ganglion/internal/pattern"
 )
 
 // PrometheusVersion is the release that the engine is from.
@@ -21,16 +26,51 @@ const maxTokens = 5000
 type boundedParser struct{ parser.Parser }
 
 func (p boundedParser) ParseExpr(expr string) (parser.Expr, error) {
-	if len(expr) > maxTokens {
-		lexer, token := parser.Lex(expr), parser.Item{}
-		for count := 0; token.Typ != parser.EOF && token.Typ != parser.ERROR; count++ {
-			if count > maxTokens {
-				return nil, fmt.Errorf("the expression has over %d names, numbers and signs; match many values with one pattern, as in host=~\"a|b\"", maxTokens)
-			}
-			lexer.NextItem(&token)
-		}
+	if err := checkSize(expr); err != nil {
+		return nil, err
 	}
 	return p.Parser.ParseExpr(expr)
+}
+
+func (p boundedParser) ParseMetricSelector(selector string) ([]*labels.Matcher, error) {
+	if err := checkSize(selector); err != nil {
+		return nil, err
+	}
+	return p.Parser.ParseMetricSelector(selector)
+}
+
+var errPattern = errors.New("a pattern repeats too much; simplify it")
+
+// checkSize comes before parsing, which compiles the selectors' patterns. A long list of values is fine.
+func checkSize(expr string) error {
+	lexer, token, repeated := parser.Lex(expr), parser.Item{}, 0
+	for count := 0; token.Typ != parser.EOF && token.Typ != parser.ERROR; count++ {
+		if count > maxTokens {
+			return fmt.Errorf("the expression has over %d names, numbers and signs; match many values with one pattern, as in host=~\"a|b\"", maxTokens)
+		}
+		before := token
+		if lexer.NextItem(&token); token.Typ == parser.COMMENT {
+			token = before
+		} else if token.Typ == parser.STRING && (before.Typ == parser.EQL_REGEX || before.Typ == parser.NEQ_REGEX) && strings.ContainsAny(token.Val, `{?*+\`) {
+			text, _ := strutil.Unquote(token.Val)
+			size, err := patternSize(text)
+			if repeated += max(size-len(text), 0); err != nil || repeated > pattern.MaxSize {
+				return errPattern
+			}
+		}
+	}
+	return nil
+}
+
+// patternSize leaves faults of syntax for the parser or the engine to report.
+func patternSize(text string) (size int, err error) {
+	if parsed, _ := syntax.Parse(text, syntax.Perl); parsed != nil {
+		if inARow, _ := pattern.OptionalParts(parsed); inARow > pattern.MaxOptionsInARow {
+			return 0, errPattern
+		}
+		size = pattern.ExpandedSize(parsed)
+	}
+	return size, nil
 }
 
 // Fault is why an expression cannot be drawn, and the expression cut around the part that is to blame.

@@ -33,30 +33,39 @@ func agesOf(view *history.View) ages {
 
 // use is what an expression does with a selector.
 type use struct {
-	selector   *parser.VectorSelector
-	matrix     *parser.MatrixSelector // or nil
-	call       *parser.Call           // of which the matrix is an argument, or nil
-	inSubquery bool
-	lookback   int64
+	selector *parser.VectorSelector
+	matrix   *parser.MatrixSelector // or nil
+	call     *parser.Call           // of which the matrix is an argument, or nil
+	level
+	lookback int64
 }
 
-// study notes how each selector is used. It charges for subqueries, which take memory even without one.
+// study notes how each selector is used. It charges for what takes memory or time even without a series.
 func (q *querier) study(statement parser.Statement) (err error) {
 	eval, _ := statement.(*parser.EvalStmt)
 	q.uses = map[*labels.Matcher]use{}
+	var relabels []*parser.Call
 	parser.Inspect(eval.Expr, func(node parser.Node, path []parser.Node) error {
-		span, inSubquery := eval.End.Sub(eval.Start).Milliseconds(), false
-		for _, outer := range path {
-			if subquery, ok := outer.(*parser.SubqueryExpr); ok {
-				span, inSubquery = span+subquery.Range.Milliseconds(), true
-			}
-		}
+		level := levelOf(eval, path)
 		switch node := node.(type) {
 		case *parser.SubqueryExpr:
-			steps := (span + node.Range.Milliseconds()) / max(cmp.Or(node.Step, defaultSubqueryStep).Milliseconds(), 1)
-			err = q.charge(steps*2*stepBytes, 0)
+			if err = q.charge(level.within(node).steps*2*stepBytes, 0); err == nil {
+				err = checkWindows(ancestor[*parser.Call](path, 1), level.steps, node.Range.Milliseconds()/stepOf(node))
+			}
+		case *parser.NumberLiteral:
+			err = q.charge(level.steps*pointBytes, 0)
+		case *parser.Call:
+			if len(node.Args) == 0 {
+				err = q.charge(level.steps*pointBytes, 0)
+			} else if node.Func.Name == "label_replace" || node.Func.Name == "label_join" {
+				relabels = append(relabels, node)
+			}
+		case *parser.AggregateExpr:
+			if node.Op == parser.COUNT_VALUES && level.steps > 1 {
+				q.tallies = append(q.tallies, &tally{querier: q, aggregate: node, steps: level.steps})
+			}
 		case *parser.VectorSelector:
-			u := use{selector: node, inSubquery: inSubquery, lookback: eval.LookbackDelta.Milliseconds()}
+			u := use{selector: node, level: level, lookback: eval.LookbackDelta.Milliseconds()}
 			if u.matrix = ancestor[*parser.MatrixSelector](path, 1); u.matrix != nil {
 				u.call = ancestor[*parser.Call](path, 2)
 			}
@@ -66,7 +75,40 @@ func (q *querier) study(statement parser.Statement) (err error) {
 		}
 		return err
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return q.chargeRelabels(relabels)
+}
+
+// level is how often a part of an expression is evaluated.
+type level struct {
+	span, steps int64
+	// mostSteps is the most of this level and those around it, any of which may have a point for each series and step.
+	mostSteps  int64
+	inSubquery bool
+}
+
+func levelOf(eval *parser.EvalStmt, path []parser.Node) level {
+	span := eval.End.Sub(eval.Start).Milliseconds()
+	steps := 1 + span/max(eval.Interval.Milliseconds(), 1)
+	l := level{span: span, steps: steps, mostSteps: steps}
+	for _, outer := range path {
+		if subquery, ok := outer.(*parser.SubqueryExpr); ok {
+			l = l.within(subquery)
+		}
+	}
+	return l
+}
+
+func (l level) within(subquery *parser.SubqueryExpr) level {
+	span := l.span + subquery.Range.Milliseconds()
+	steps := 1 + span/stepOf(subquery)
+	return level{span, steps, max(l.mostSteps, steps), true}
+}
+
+func stepOf(subquery *parser.SubqueryExpr) int64 {
+	return max(cmp.Or(subquery.Step, defaultSubqueryStep).Milliseconds(), 1)
 }
 
 func ancestor[T parser.Node](path []parser.Node, generations int) (node T) {
@@ -100,6 +142,7 @@ type plan struct {
 
 	keepsSamples           bool // all of them are in the answer
 	bytesEach, samplesEach int64
+	tooLong                error
 }
 
 func (q *querier) useOf(all []*labels.Matcher) (u use) {
@@ -131,7 +174,7 @@ func (q *querier) planFor(hints *storage.SelectHints, u use, imported bool) plan
 	if imported || spansBuckets && (p.coarse || p.end-p.start >= longRange) {
 		p.bucketsUntil = p.end
 	}
-	q.estimate(&p, hints)
+	q.estimate(&p, hints, u)
 	return p
 }
 
@@ -165,12 +208,12 @@ func (q *querier) reachesOlder(start int64) bool {
 	return q.options.Older != nil && start < q.ages.oldest
 }
 
-func (q *querier) estimate(p *plan, hints *storage.SelectHints) {
+func (q *querier) estimate(p *plan, hints *storage.SelectHints, u use) {
 	steps := int64(1)
 	if hints.Step > 0 {
 		steps += max(p.end-p.first, 0) / p.step
 	}
-	p.bytesEach = seriesBytes + steps*stepBytes
+	p.bytesEach = seriesBytes + q.relabelBytes + max(steps, u.mostSteps)*stepBytes
 	held := func(from int64) int64 {
 		return max(min(p.end, time.Now().UnixMilli())-max(p.start, min(from, p.end)), 0)
 	}
@@ -180,6 +223,10 @@ func (q *querier) estimate(p *plan, hints *storage.SelectHints) {
 		samples = 0
 	}
 	p.samplesEach = samples + held(q.ages.oldest)/bucketWidth
+	if p.method == allSamples && u.matrix != nil {
+		p.tooLong = checkWindows(u.call, steps, min(p.samplesEach, p.window/usualPoll))
+	}
+	p.samplesEach += q.relabelWork
 }
 
 // roundUp returns the least multiple of unit that is not below n.

@@ -34,6 +34,8 @@ type querier struct {
 
 	claim                          *budget.Claim
 	unpaid, toRead, scratchCharged int64
+	relabelBytes, relabelWork      int64 // for each series
+	tallies                        []*tally
 }
 
 func (e *Engine) newQuerier(ctx context.Context) *querier {
@@ -52,6 +54,9 @@ func (q *querier) exec(query promql.Query) *promql.Result {
 	if err := q.study(query.Statement()); err != nil {
 		return &promql.Result{Err: err}
 	}
+	for _, t := range q.tallies {
+		defer t.attach()()
+	}
 	result := query.Exec(q.ctx)
 	if q.view.Lost() {
 		q.caveats |= unreadable
@@ -68,6 +73,9 @@ func (q *querier) Close() error { return nil }
 func (q *querier) Select(_ context.Context, sorted bool, hints *storage.SelectHints, all ...*labels.Matcher) storage.SeriesSet {
 	u := q.useOf(all)
 	s := &selection{querier: q, plan: q.planFor(hints, u, false)}
+	if s.tooLong != nil {
+		return storage.ErrSeriesSet(s.tooLong)
+	}
 	if q.reachesOlder(s.start) {
 		s.places = map[fieldOf]int{}
 	}

@@ -244,7 +244,12 @@ func (q *querier) each(all matchers, start, end int64, visit func(found) error) 
 			}
 			return true
 		}
-		selector := history.Selector{Cluster: s.cluster, Host: s.host, Between: s.between, Column: func(column row.Column) bool { return len(s.facetsOf(column)) > 0 }}
+		// A long pattern may take its time over each name.
+		selector := history.Selector{
+			Cluster: s.cluster, Between: s.between,
+			Host:   func(host string) bool { return q.ctx.Err() == nil && s.host(host) },
+			Column: func(column row.Column) bool { return q.ctx.Err() == nil && len(s.facetsOf(column)) > 0 },
+		}
 		if failed := q.view.Select(selector, start, end, take); failed != nil {
 			return failed
 		}

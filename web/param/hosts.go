@@ -6,6 +6,7 @@ import (
 
 	"github.com/ganglion/ganglion/internal/hostlist"
 	"github.com/ganglion/ganglion/internal/model"
+	"github.com/ganglion/ganglion/internal/pattern"
 )
 
 // These tell host lists from patterns, as lib/hosts.js does for the pages.
@@ -38,14 +39,14 @@ func CompileHosts(texts ...string) (Hosts, error) {
 		if !patternOnly.MatchString(text) && (listOnly.MatchString(text) || digitRange.MatchString(text)) {
 			list, _ = hostlist.Parse(text)
 		}
-		if listBytes += len(text); !list.IsZero() && listOnly.MatchString(text) && listBytes <= maxPatternSize {
+		if listBytes += len(text); !list.IsZero() && listOnly.MatchString(text) && listBytes <= pattern.MaxSize {
 			hosts.choices = append(hosts.choices, hostChoice{list: list})
 		} else {
 			patternTexts, lists = append(patternTexts, text), append(lists, list)
 		}
 	}
 	patterns, err := Compile(patternTexts...)
-	if err == nil && listBytes > maxPatternSize {
+	if err == nil && listBytes > pattern.MaxSize {
 		err = errTooLong
 	}
 	if err != nil {
