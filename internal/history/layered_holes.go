@@ -67,13 +67,14 @@ func knowsAnyOf(rows model.Rows, holes []hole) bool {
 // worthAsking returns the indexes of the series to read from beneath. A cluster's sum of a
 // metric shows when a layer was recording that cluster. If the top one was, a host's hole is
 // the host's own, and no layer can fill it. If the one beneath was not, it cannot either.
+// That holds only for series that the top one has: another program may keep files in the tree.
 func (l Layered) worthAsking(ctx context.Context, series []model.Series, window model.Window, now int64, whole []bool, held map[int]model.Rows) (indexes []int) {
 	var sums []model.Series
 	members := map[model.Series][]int{}
 	for i, s := range series {
-		switch sum := (model.Series{Cluster: s.Cluster, Metric: s.Metric}); {
+		switch sum := sumOf(s); {
 		case whole[i] || window.Start >= now:
-		case s.IsSummary():
+		case s.IsSummary() || held[i].Step == 0:
 			indexes = append(indexes, i)
 		default:
 			if members[sum] == nil {
@@ -92,26 +93,32 @@ func (l Layered) worthAsking(ctx context.Context, series []model.Series, window 
 	if len(sums) > 0 {
 		_ = l.Top.Fetch(ctx, sums, window, func(j int, rows model.Rows) { unheard[sums[j]] = holesIn(rows, window, now) })
 	}
-	var large []model.Series
+	// Sites remove the files of sums, so one host is a second witness.
+	var witnesses []model.Series
 	for _, sum := range sums {
-		few := len(members[sum]) <= fewSeries
-		members[sum] = slices.DeleteFunc(members[sum], func(i int) bool {
-			// Another program may keep a file of its own in the tree.
-			_, onTop := held[i]
-			return (onTop || !few) && holesOf(i, sum) == nil
-		})
-		if len(members[sum]) > fewSeries {
-			large = append(large, sum)
+		if members[sum] = slices.DeleteFunc(members[sum], func(i int) bool { return holesOf(i, sum) == nil }); len(members[sum]) > fewSeries {
+			witnesses = append(witnesses, sum, series[members[sum][0]])
 		}
 	}
-	if len(large) > 0 {
-		_ = l.Beneath.Fetch(ctx, large, window, func(j int, rows model.Rows) {
-			sum := large[j]
-			members[sum] = slices.DeleteFunc(members[sum], func(i int) bool { return !knowsAnyOf(rows, holesOf(i, sum)) })
+	sumsBeneath, doubted := map[model.Series]model.Rows{}, map[model.Series]bool{}
+	if len(witnesses) > 0 {
+		_ = l.Beneath.Fetch(ctx, witnesses, window, func(j int, rows model.Rows) {
+			if sum := sumOf(witnesses[j]); witnesses[j] == sum {
+				sumsBeneath[sum] = cloneRows(rows)
+			} else {
+				doubted[sum] = knowsAnyOf(rows, holesOf(members[sum][0], sum))
+			}
 		})
 	}
 	for _, sum := range sums {
-		indexes = append(indexes, members[sum]...)
+		rows, found := sumsBeneath[sum]
+		for _, i := range members[sum] {
+			if !found || doubted[sum] || knowsAnyOf(rows, holesOf(i, sum)) {
+				indexes = append(indexes, i)
+			}
+		}
 	}
 	return indexes
 }
+
+func sumOf(s model.Series) model.Series { return model.Series{Cluster: s.Cluster, Metric: s.Metric} }

@@ -102,28 +102,43 @@ func TestTheLayerBeneathIsAskedOnlyAboutHolesThatItMayFill(t *testing.T) {
 	}{
 		"the newest rows have yet to come": {"1111..", "1111..", "222222", 60, 0},
 		"the hosts were down":              {"1...11", "111111", "222222", longAfter, 0},
-		"neither had begun":                {"...111", "...111", "...222", longAfter, 1},
-		"neither ran for a while":          {"11..11", "11..11", "22..22", longAfter, 1},
-		"only the one beneath had begun":   {"...111", "...111", "222222", longAfter, 1 + count},
-		"it ran while the top one did not": {"11..11", "11..11", "..22..", longAfter, 1 + count},
-		"the metric has no sums":           {"...111", "", "", longAfter, 1 + count},
+		"neither had begun":                {"...111", "...111", "...222", longAfter, 2},
+		"neither ran for a while":          {"11..11", "11..11", "22..22", longAfter, 2},
+		"only the one beneath had begun":   {"...111", "...111", "222222", longAfter, 2 + count},
+		"it ran while the top one did not": {"11..11", "11..11", "..22..", longAfter, 2 + count},
+		"the sum's file was made anew":     {"...111", "...111", "...222", longAfter, 2 + count},
+		"the metric has no sums":           {"...111", "", "", longAfter, 2 + count},
 	} {
-		ours, theirs := map[string]string{}, map[string]string{}
+		ours, theirs, hostBeneath := map[string]string{}, map[string]string{}, "222222"
+		if c.asked == 2 {
+			hostBeneath = c.sumBeneath
+		}
 		for i := range count {
-			ours[fmt.Sprint("n", i)], theirs[fmt.Sprint("n", i)] = c.host, "222222"
+			ours[fmt.Sprint("n", i)], theirs[fmt.Sprint("n", i)] = c.host, hostBeneath
 		}
 		hosts := slices.Collect(maps.Keys(ours))
 		if c.sum != "" {
 			ours[""], theirs[""] = c.sum, c.sumBeneath
 		}
 		beneath, want := layerOf(theirs), c.host
-		if c.asked > 1 {
+		if c.asked > 2 {
 			want = strings.ReplaceAll(want, ".", "2")
 		}
 		got, err := readLayers(t, layerOf(ours), beneath, c.now, hosts...)
 		if len(beneath.asked) != c.asked || got+" " != strings.Repeat(want+" ", count) || err != nil {
 			t.Errorf("%s: asked about %d series, want %d; got %.20s, %v", name, len(beneath.asked), c.asked, got, err)
 		}
+	}
+}
+
+func TestHostsThatOnlyTheLayerBeneathHasAreShownHoweverMany(t *testing.T) {
+	hosts, theirs := []string{"a", "b", "c", "d", "e", "f"}, map[string]string{"": "......"}
+	for _, host := range hosts {
+		theirs[host] = "222222"
+	}
+	got, err := readLayers(t, layerOf(map[string]string{"": "111111"}), layerOf(theirs), longAfter, hosts...)
+	if got+" " != strings.Repeat("222222 ", len(hosts)) || err != nil {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
