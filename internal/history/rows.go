@@ -242,9 +242,11 @@ func (c *consolidator) cover(row int, from, to int64, value, least, greatest flo
 func (c *consolidator) finish(until int64) {
 	for i, known := range c.known {
 		if c.means[i] /= known; 2*known < float64(c.step) || c.start+int64(i+1)*c.step > until {
-			if c.means[i] = math.NaN(); len(c.least) > 0 {
-				c.least[i], c.greatest[i] = math.NaN(), math.NaN()
-			}
+			c.means[i] = math.NaN()
+		}
+		// A row too short for a mean keeps its peaks, which may be what brought the host down.
+		if known == 0 && len(c.least) > 0 {
+			c.least[i], c.greatest[i] = math.NaN(), math.NaN()
 		}
 	}
 }

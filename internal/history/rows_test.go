@@ -81,14 +81,14 @@ func TestLongRangesKeepTheirPeaksAfterTheSamplesHaveGone(t *testing.T) {
 	b, sums := newBench(t, Options{RawDays: 1}), Key{Cluster: "c"}
 	for poll := range int64(130) {
 		b.now += 15_000
-		b.append(n1, b.now, gauges("m", 10+400*oneIf(poll == 50)))
+		b.append(n1, b.now, gauges("m", 10+400*oneIf(poll == 50)+900*oneIf(poll == 129)))
 		b.append(sums, b.now, plainRow{"m": {kind: row.Sum, value: []string{"12", ""}[oneIf(poll < 30)], count: 3}})
 	}
 	for _, step := range []int64{600, 15} {
 		rows := b.fetch(seriesOf(n1, "m"), 0, 2400, step)
 		wantRows(t, rows.Values, "10 20 10 ?")
-		wantRows(t, rows.Min, "10 10 10 ?")
-		wantRows(t, rows.Max, "10 410 10 ?")
+		wantRows(t, rows.Min, "10 10 10 10")
+		wantRows(t, rows.Max, "10 410 10 910")
 		rows = b.fetch(seriesOf(sums, "m"), 0, 2400, step)
 		wantRows(t, rows.Values, "? 12 12 ?")
 		wantRows(t, rows.Counts, "? 3 3 ?")

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/model"
@@ -33,7 +34,9 @@ func peaksOf(rows model.Rows, axis Axis, means []float64) *Peaks {
 		low, _ := Extent(rows.Min[first:end])
 		_, high := Extent(rows.Max[first:end])
 		// A sample counts toward the mean of the row before its own, too.
-		peaks.Low[i], peaks.High[i] = min(low, mean), max(high, mean)
+		if peaks.Low[i], peaks.High[i] = low, high; !math.IsNaN(mean) {
+			peaks.Low[i], peaks.High[i] = min(low, mean), max(high, mean)
+		}
 	}
 	return peaks
 }

@@ -18,3 +18,10 @@ func TestARowsPeaksAreThoseOfAllTheStoredRowsInIt(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestARowWithoutAMeanKeepsItsPeaks(t *testing.T) {
+	rows := model.Rows{Step: 600, Values: []float64{2, gap}, Min: []float64{1, 2}, Max: []float64{3, 900}}
+	if got := fmt.Sprint(*peaksOf(rows, Axis{0, 600, 2}, rows.Values)); got != "{[1 2] [3 900]}" {
+		t.Errorf("got %s", got)
+	}
+}
