@@ -41,8 +41,11 @@ func (s *Server) importRRDs(ctx context.Context, console Console) error {
 		return errors.New("history_days is 0, so there is no history to import into; raise it first")
 	case s.tree == nil:
 		return fmt.Errorf("rrd_rootdir %s could not be opened when gmetad started; mend that, and restart it", settings.RRDRootDir)
-	case !s.importing.TryLock():
-		return errors.New("an import is already running")
+	}
+	// One that was just interrupted is still saving what it has read.
+	if !s.importing.TryLock() {
+		console.Progress("Waiting for an earlier import to end")
+		s.importing.Lock()
 	}
 	defer s.importing.Unlock()
 	console.Progress("Looking through %s", settings.RRDRootDir)
