@@ -17,10 +17,6 @@ type Recorder interface {
 	Append(batches ...*row.Batch)
 }
 
-// endDelay is the milliseconds from a host's last row to the one that ends it.
-// No later poll, timed in whole seconds, can come before that.
-const endDelay = 500
-
 // recorder turns one cluster's poll at a time into rows.
 type recorder struct {
 	to       Recorder
@@ -64,7 +60,7 @@ func (r *recorder) begin(cluster string, taken sampling) {
 func (r *recorder) commit() {
 	for i, end := range r.ends {
 		if i == 0 || end.cluster != r.ends[i-1].cluster || end.after != r.ends[i-1].after {
-			r.rows.Begin(end.cluster, end.after*1000+endDelay, 0)
+			r.rows.Begin(end.cluster, end.after*1000+row.EndDelay, 0)
 		}
 		r.rows.End(end.host)
 	}

@@ -88,7 +88,7 @@ func (s *Server) configureExports(settings *conf.Gmetad, other func(*conf.Gmetad
 	if writeClient != nil {
 		wanted := remotewrite.Settings{Client: writeClient, MaxBytes: settings.Remote.WriteMaxBytes, GridName: asUTF8(settings.GridName)}
 		if next.writer = running.writer; next.writer == nil {
-			next.writer = remotewrite.Start(s.history.Follow(remoteWriteCursor, wanted.MaxBytes), filepath.Join(settings.StateDir, "remote-write"), wanted, s.log)
+			next.writer = remotewrite.Start(s.history.Follow(remoteWriteCursor, wanted.MaxBytes), s.history, filepath.Join(settings.StateDir, "remote-write"), wanted, s.log)
 		} else {
 			next.writer.Configure(wanted)
 		}

@@ -2,10 +2,14 @@ package gmetad
 
 import (
 	"path/filepath"
+	"time"
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/control"
+	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/history/row"
+	"github.com/ganglion/ganglion/internal/outbound"
 )
 
 // openHistory comes before all that follows its log, which is therefore closed first.
@@ -22,6 +26,37 @@ func (s *Server) openHistory(settings *conf.Gmetad) (err error) {
 		control.Handle(&s.commands, "pack", s.pack)
 	}
 	return err
+}
+
+// poll first lets the second of the last run's last poll pass. Polls are timed in whole
+// seconds, and a remote store refuses another value for a time that it has.
+func (s *Server) poll() {
+	view := s.history.View()
+	next := time.Unix(view.Newest()/1000+1, 0)
+	view.Close()
+	outbound.Pause(s.ctx, min(time.Until(next), time.Second))
+	s.aggregator.Run(s.ctx)
+}
+
+// returnWithin is how long after a start slow sources and linked hosts are waited for.
+const returnWithin = time.Minute
+
+// awaitHosts returns work that ends the series of the hosts and clusters that went while gmetad was stopped.
+func (s *Server) awaitHosts() func() {
+	// The grid's sums and the series of rules and health keep their own time.
+	endAbsent := s.history.AwaitHosts(func(cluster, host string) bool {
+		return cluster != "" && (!row.IsOwn(host) || host == row.Own(export.SummaryGroup) || host == row.Own(export.NamesakeGroup))
+	})
+	return func() {
+		for began := time.Now(); (s.hub != nil || !s.aggregator.Asked()) && time.Since(began) < returnWithin; {
+			if !outbound.Pause(s.ctx, 250*time.Millisecond) {
+				return
+			}
+		}
+		if s.ctx.Err() == nil {
+			endAbsent()
+		}
+	}
 }
 
 // closeHistory never fails a stop: with write_rrds off, a site may have no writable directory at all.

@@ -124,7 +124,8 @@ func (s *Server) Start() error {
 		return err
 	}
 	s.trust.changed = make(chan struct{}, 1)
-	s.running.Go(func() { s.aggregator.Run(s.ctx) })
+	s.running.Go(s.awaitHosts())
+	s.running.Go(s.poll)
 	s.notifier.Configure(NotifySettings(s.settings.Load()))
 	if s.hub != nil {
 		s.running.Go(func() { s.hub.Run(s.ctx) })

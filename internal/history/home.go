@@ -14,7 +14,7 @@ import (
 )
 
 // ErrInUse means that another process has the directory open.
-var ErrInUse = errors.New("in use by another process; stop it, or choose another state_dir")
+var ErrInUse = errors.New("in use by another process; stop it, or give each gmetad its own state_dir")
 
 // home is the lock on the store's directory. It follows the path, as the directory may be
 // removed or swapped for a copy while the store is open. It is safe for concurrent use.

@@ -82,6 +82,7 @@ type Store struct {
 
 	// appendMu keeps the head in the log's order.
 	appendMu sync.Mutex
+	returned map[block.Key]bool // the hosts that have had a row, during AwaitHosts
 	// packMu is held while heads are packed, and compactMu while blocks are replaced.
 	packMu, compactMu sync.Mutex
 
@@ -164,6 +165,13 @@ func (s *Store) Append(batches ...*row.Batch) {
 	s.heads.awaitRoom()
 	s.appendMu.Lock()
 	defer s.appendMu.Unlock()
+	s.appendLocked(batches)
+}
+
+func (s *Store) appendLocked(batches []*row.Batch) {
+	if s.returned != nil {
+		s.noteReturned(batches)
+	}
 	batches = s.floods.admit(batches)
 	s.log.Append(batches)
 	s.appended.Add(s.heads.add(s.options.Now(), batches...))

@@ -58,6 +58,20 @@ func (v *View) Oldest() int64 {
 	return oldest
 }
 
+// Newest returns the time of the latest row, or 0 without any.
+func (v *View) Newest() (newest int64) {
+	for _, h := range v.heads {
+		_, last := h.span()
+		newest = max(newest, last)
+	}
+	for _, b := range v.blocks {
+		if !b.rollup {
+			newest = max(newest, b.Last)
+		}
+	}
+	return newest
+}
+
 // hostSections is what one host has within a range of time.
 type hostSections struct {
 	valid      bool

@@ -87,6 +87,30 @@ func TestSeriesThatStopAreMarkedStale(t *testing.T) {
 	}
 }
 
+func TestSeriesThatStopAcrossARestartEndHereAndInTheStore(t *testing.T) {
+	t.Parallel()
+	s := newPrometheus(t, "")
+	s.start(t)
+	var restarted atomic.Bool
+	sources := source(t, "c", func(int64) []string {
+		if restarted.Load() {
+			return []string{hostXML("a", 0, gauge("m", 1))}
+		}
+		return []string{hostXML("a", 0, gauge("m", 1), counter("passing", 1)), hostXML("b", 0, gauge("m", 1))}
+	})
+	g := testbed.StartGmetad(t, testbed.Ganglion(), "", "write_rrds off\n"+sources+s.writeDirective())
+	const query = `count({__name__=~"ganglia_.*|ganglion_rate"})`
+	await := func(series string) {
+		awaitPage(t, s.queryURL(query), series)
+		awaitPage(t, "http://"+g.HTTP+"/prometheus/api/v1/query?query="+url.QueryEscape(query), series)
+	}
+	await(`,"4"]`)
+	g.Kill()
+	restarted.Store(true)
+	g.Restart(t)
+	await(`,"1"]`)
+}
+
 func TestSharesMakeOneGrid(t *testing.T) {
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *store) {

@@ -8,10 +8,6 @@ import (
 	"github.com/ganglion/ganglion/internal/history/row"
 )
 
-// markerDelay is the milliseconds from a series' last sample to the marker that ends it
-// without a poll. No later poll, timed in whole seconds, can precede that, nor can samples that arrive late.
-const markerDelay = 500
-
 // series turns the log's rows into samples. It remembers what it last sent of each row, to end series that stop.
 type series struct {
 	encoder
@@ -20,6 +16,8 @@ type series struct {
 	// begun has the time of each cluster's first poll, at which no series can be told to be new.
 	begun map[string]int64
 	later bool // than that, is the batch in hand
+	// past has what an earlier run sent. It is nil if none did.
+	past Past
 	// namesake says that the cluster with our grid's name is a child grid. Its summary has no cluster label: see shares.Namesake.
 	namesake bool
 
@@ -27,6 +25,11 @@ type series struct {
 	named   *row.Shape
 	subject subject
 	columns []metricLabels
+}
+
+// Past gives a host's last row before a time, as history.Store does.
+type Past interface {
+	RowBefore(cluster, host string, before int64) (_ row.Row, time int64, err error)
 }
 
 type rowKey struct{ cluster, host string }
@@ -60,6 +63,9 @@ func (s *series) addBatch(batch *row.Batch, grid string) {
 	for r := range batch.Rows() {
 		key := rowKey{batch.Cluster, r.Host}
 		before := s.sent[key]
+		if before == nil && s.past != nil {
+			before = s.recall(key, batch.Time, grid)
+		}
 		if r.Shape == nil {
 			s.endRow(key, batch.Time)
 			continue
@@ -73,13 +79,48 @@ func (s *series) addBatch(batch *row.Batch, grid string) {
 		}
 		if before == nil || before.cluster != next.cluster || before.place != next.place {
 			s.endRow(key, batch.Time)
-			// A row's strings are part of its batch, which they would keep in memory.
-			key.host, next.place = strings.Clone(key.host), strings.Clone(next.place)
-			before = new(next)
-			s.sent[key] = before
+			before = s.keep(key, next)
 		}
 		s.addRow(before, r, batch.Time)
 	}
+}
+
+func (s *series) keep(key rowKey, sent sentRow) *sentRow {
+	// A row's strings are part of its batch, which they would keep in memory.
+	key.host, sent.place = strings.Clone(key.host), strings.Clone(sent.place)
+	s.sent[key] = &sent
+	return &sent
+}
+
+// recall finds what was last sent of a row before a restart, so that what has stopped since gets its marker.
+func (s *series) recall(key rowKey, now int64, grid string) *sentRow {
+	sent, wanted := s.place(key, grid)
+	if !wanted {
+		return nil
+	}
+	r, time, err := s.past.RowBefore(key.cluster, key.host, now)
+	if r.Shape == nil || err != nil {
+		return nil
+	}
+	sent.time, sent.shape, sent.live = time, r.Shape, make([]liveness, len(r.Shape.Columns))
+	for i, sample := range r.Samples() {
+		sent.live[i], _ = livenessOf(sent.subject, r.Shape.Columns[i].Kind, sample)
+	}
+	return s.keep(key, sent)
+}
+
+// livenessOf also returns the companion's value.
+func livenessOf(about subject, kind row.Kind, sample *row.Sample) (live liveness, companion float64) {
+	if sample.Value.Known() && kind != row.Guess { // A metric without metadata may yet prove to be a counter.
+		live = valueLive
+	}
+	if about == ofSums { // A count without its sum tells readers not to bridge that poll.
+		return live | companionLive, float64(sample.Hosts)
+	}
+	if rate, known := sample.Rate(); known && live != 0 {
+		return live | companionLive, rate
+	}
+	return live, 0
 }
 
 // place says where a row's series belong, if they are sent at all. The whole grid's sums
@@ -116,18 +157,13 @@ func (s *series) addRow(sent *sentRow, r row.Row, time int64) {
 	}
 	columns := s.labelsOf(sent)
 	for i, sample := range r.Samples() {
-		var live liveness
 		s.fresh = s.later && sent.live[i] == 0
-		if sample.Value.Known() && r.Shape.Columns[i].Kind != row.Guess { // A metric without metadata may yet prove to be a counter.
+		live, companion := livenessOf(sent.subject, r.Shape.Columns[i].Kind, sample)
+		if live&valueLive != 0 {
 			s.add(columns[i].value, sample.Value.Float())
-			live = valueLive
 		}
-		if sent.subject == ofSums { // A count without its sum tells readers not to bridge that poll.
-			s.add(columns[i].companion, float64(sample.Hosts))
-			live |= companionLive
-		} else if rate, known := sample.Rate(); known && live != 0 {
-			s.add(columns[i].companion, rate)
-			live |= companionLive
+		if live&companionLive != 0 {
+			s.add(columns[i].companion, companion)
 		}
 		if live != sent.live[i] {
 			s.endMetric(columns[i], sent.live[i]&^live)
@@ -171,7 +207,7 @@ func (s *series) endRow(key rowKey, now int64) {
 		return
 	}
 	delete(s.sent, key)
-	time := sent.time + markerDelay
+	time := sent.time + row.EndDelay
 	if now > sent.time {
 		time = min(time, now)
 	}

@@ -34,6 +34,7 @@ type Settings struct {
 // Writer is remote write in operation. It is safe for concurrent use.
 type Writer struct {
 	backlog *follow.Backlog
+	past    Past
 	old     *oldQueue
 	sender  *sender
 	grid    atomic.Pointer[string]
@@ -43,8 +44,11 @@ type Writer struct {
 }
 
 // Start sends what the first release left in the given queue, if anything, and then follows the log until Close.
-func Start(follower *history.Follower, oldQueueDir string, settings Settings, log *slog.Logger) *Writer {
+func Start(follower *history.Follower, past Past, oldQueueDir string, settings Settings, log *slog.Logger) *Writer {
 	w := &Writer{old: openOldQueue(oldQueueDir), sender: newSender(log)}
+	if follower.Resumed() {
+		w.past = past
+	}
 	w.backlog = follow.NewBacklog(follower, "remote write", "mend the store, or raise remote_write_max_mb", log)
 	w.Configure(settings)
 	w.task = follow.Go(w.run)
@@ -60,6 +64,7 @@ func (w *Writer) Configure(settings Settings) {
 
 func (w *Writer) run(ctx context.Context, closing <-chan struct{}) {
 	s := newSeries()
+	s.past = w.past
 	w.sendOldQueue(ctx, s)
 
 	// A request may end within a batch, so the cursor moves only past those that are wholly encoded.

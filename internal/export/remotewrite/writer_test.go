@@ -118,7 +118,7 @@ func follows(t testing.TB, log *history.Store, oldQueue, address string, access 
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := Start(log.Follow("remote-write", 1<<30), oldQueue, Settings{Client: client, MaxBytes: 1 << 30, GridName: "G"}, slog.New(slog.DiscardHandler))
+	w := Start(log.Follow("remote-write", 1<<30), log, oldQueue, Settings{Client: client, MaxBytes: 1 << 30, GridName: "G"}, slog.New(slog.DiscardHandler))
 	t.Cleanup(func() { _ = w.Close() })
 	return running{w, log}
 }

@@ -78,6 +78,10 @@ func (b *Builder) put(field int32, value Value) {
 	}
 }
 
+// EndDelay is the milliseconds from a host's last row to the one that ends it.
+// No later poll, timed in whole seconds, can come before that.
+const EndDelay = 500
+
 // End adds a row that ends all of a host's series.
 func (b *Builder) End(host string) {
 	if b.closeRow(); len(b.rows) >= batchBytes {
