@@ -139,18 +139,22 @@ func (p *poller) keepPolling(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(untilNextPoll(p.status.Label, step, time.Now())):
+		case <-time.After(untilNextPoll(p.status.Label, step, began, time.Now())):
 		}
 	}
 }
 
 // untilNextPoll gives each source a fixed second of its step, which levels the load.
 // Those of one second go together, since waking costs more than a small poll does.
-func untilNextPoll(label string, step time.Duration, now time.Time) time.Duration {
+func untilNextPoll(label string, step time.Duration, began, now time.Time) time.Duration {
 	// Mid-second, so that a little delay never changes the source's LOCALTIME.
 	hash := time.Duration(crc32.ChecksumIEEE([]byte(label)))
 	phase := hash%(step/time.Second)*time.Second + 300*time.Millisecond
-	return step - (time.Duration(now.UnixNano())-phase)%step
+	wait := step - (time.Duration(now.UnixNano())-phase)%step
+	if now.Add(wait).Unix() == began.Unix() { // History has one poll a second, so this one would be shown and not kept.
+		wait += step
+	}
+	return wait
 }
 
 func preferFirst(addresses []string, preferred string) []string {

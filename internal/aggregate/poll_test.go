@@ -122,9 +122,12 @@ func TestAPollOutlastsReloads(t *testing.T) {
 func TestPollsKeepTheirPhase(t *testing.T) {
 	const step = 15 * time.Second
 	now := time.Unix(t0, 0)
-	now = now.Add(untilNextPoll("a", step, now))
+	now = now.Add(untilNextPoll("a", step, now, now))
+	if early := now.Add(-100 * time.Millisecond); early.Add(untilNextPoll("a", step, early, early)).Sub(now) != step {
+		t.Error("the first two polls fall in one second")
+	}
 	for _, took := range []time.Duration{time.Millisecond, 14 * time.Second} {
-		if wait := untilNextPoll("a", step, now.Add(took)); took+wait != step {
+		if wait := untilNextPoll("a", step, now, now.Add(took)); took+wait != step {
 			t.Errorf("after a poll of %v it waits %v", took, wait)
 		}
 	}

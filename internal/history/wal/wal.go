@@ -60,7 +60,7 @@ type Log struct {
 	writeMu       sync.Mutex
 	writing       *os.File // nil if the last file is closed, or is in memory
 	open          bool     // the last file takes appends
-	shapes        map[row.ShapeID]uint64
+	shapes        map[row.ShapeID]definition
 	buffer, plain []byte
 	failedAt      time.Time
 
@@ -80,6 +80,12 @@ type Log struct {
 	cursors   map[string]*cursor
 	unsaved   bool // a cursor has moved
 	fromStart bool // the cursors were lost, so no follower is new
+}
+
+// definition is a shape's number within a file, and the offset from which it is written again.
+type definition struct {
+	number uint64
+	repeat int64
 }
 
 // file is a numbered part of the log.
@@ -153,25 +159,36 @@ func (l *Log) Append(batches []*row.Batch) Position {
 // encode fills the buffer for one write, and returns how many batches it took.
 func (l *Log) encode(batches []*row.Batch) (count int) {
 	const writeBytes = 256 << 10
-	b := l.buffer[:0]
+	b, offset := l.buffer[:0], l.end().Offset
 	for ; count < len(batches) && len(b) < min(writeBytes, int(l.fileBytes())); count++ {
 		for _, shape := range batches[count].Shapes() {
-			if _, defined := l.shapes[shape.ID]; !defined {
-				l.shapes[shape.ID] = uint64(len(l.shapes))
-				start := len(b)
-				b = shape.Append(binary.AppendUvarint(append(segment.Begin(b), recordShape), l.shapes[shape.ID]))
-				segment.Seal(b[start:])
-				b = append(b, b[start:]...) // Twice, as later batches depend on it.
-			}
+			b = l.define(b, shape, offset)
 		}
 		start := len(b)
-		l.plain = batches[count].Append(l.plain[:0], func(shape *row.Shape) uint64 { return l.shapes[shape.ID] })
+		l.plain = batches[count].Append(l.plain[:0], func(shape *row.Shape) uint64 { return l.shapes[shape.ID].number })
 		b = slices.Grow(append(segment.Begin(b), recordBatch), s2.MaxEncodedLen(len(l.plain)))
 		b = b[:len(b)+len(s2.Encode(b[len(b):cap(b)], l.plain))]
 		segment.Seal(b[start:])
 	}
 	l.buffer = b
 	return count
+}
+
+// define appends a shape twice, as later batches depend on it. It does so again now and
+// then, or one bad sector would cost the rest of the file. The buffer begins at the offset.
+func (l *Log) define(b []byte, shape *row.Shape, offset int64) []byte {
+	const repeatAfter = 400 // times its size
+	start := len(b)
+	known, defined := l.shapes[shape.ID]
+	if !defined {
+		known.number = uint64(len(l.shapes))
+	} else if offset+int64(start) < known.repeat {
+		return b
+	}
+	b = shape.Append(binary.AppendUvarint(append(segment.Begin(b), recordShape), known.number))
+	segment.Seal(b[start:])
+	l.shapes[shape.ID] = definition{known.number, offset + int64(start+repeatAfter*(len(b)-start))}
+	return append(b, b[start:]...)
 }
 
 // write closes the file if it fails, and the next is then in memory.
@@ -209,7 +226,7 @@ func (l *Log) createFile() {
 	if err != nil {
 		l.failure, l.failedAt = err, time.Now()
 	}
-	l.writing, l.open, l.shapes, l.created = created, true, map[row.ShapeID]uint64{}, l.created || created != nil
+	l.writing, l.open, l.shapes, l.created = created, true, map[row.ShapeID]definition{}, l.created || created != nil
 	l.files, l.next = append(l.files, file{number: l.next}), l.next+1
 	l.mu.Unlock()
 	if !l.write(format.Header()) {

@@ -140,6 +140,24 @@ func TestAFlippedBitCostsOneBatchAndIsCounted(t *testing.T) {
 	}
 }
 
+func TestABadSectorOverAShapeDoesNotCostTheRestOfTheFile(t *testing.T) {
+	l, polls := open(t, t.TempDir()), 0
+	l.Follow("f", Unlimited)
+	for ; l.Bytes() < 100_000; polls++ {
+		appendPolls(l, 0, 1, 500)
+	}
+	dir := copyOf(t, l.dir)
+	content, _ := os.ReadFile(l.path(1))
+	clear(content[:4096])
+	if err := os.WriteFile(filepath.Join(dir, filepath.Base(l.path(1))), content, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	f := open(t, dir).Follow("f", Unlimited)
+	if got := readAll(t, f); len(got) < polls*9/10 || f.Stats().Damaged == 0 {
+		t.Errorf("it read %d batches of %d, with %+v", len(got), polls, f.Stats())
+	}
+}
+
 func TestAWriteThatWasCutShortIsNoDamage(t *testing.T) {
 	l := open(t, t.TempDir())
 	l.Follow("f", Unlimited)
