@@ -11,6 +11,7 @@ import (
 
 	"github.com/ganglion/ganglion/conf"
 	"github.com/ganglion/ganglion/internal/control"
+	"github.com/ganglion/ganglion/internal/disk"
 	"github.com/ganglion/ganglion/internal/rrdcached"
 	"github.com/ganglion/ganglion/internal/rrdtree"
 	"github.com/ganglion/ganglion/rrdstore"
@@ -45,6 +46,7 @@ func (s *Server) openTree(settings *conf.Gmetad) (err error) {
 		}
 		return nil
 	}
+	disk.NeverMake(settings.RRDRootDir)
 	options := rrdtree.Options{
 		Root: settings.RRDRootDir, LowercaseHosts: !settings.CaseSensitiveHostnames, History: s.history, LogOnly: settings.HistoryDays == 0,
 		Store: rrdstore.Options{

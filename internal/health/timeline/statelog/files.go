@@ -142,7 +142,7 @@ func (l *Log) flushSegment(s *segment, final bool) error {
 }
 
 func (l *Log) write(s *segment, final bool) error {
-	if err := os.MkdirAll(l.dir, 0o755); err != nil {
+	if err := disk.MakeDir(l.dir); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(l.path(s), os.O_WRONLY|os.O_CREATE, 0o644)
