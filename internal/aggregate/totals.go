@@ -55,7 +55,8 @@ func (t *total) add(metric *model.Metric, value row.Value, c *counter) {
 	if t.use(metric); metric.Stale {
 		return
 	}
-	if digits, decimals, plain := value.Plain(); !(plain && t.AddPlain(digits, decimals) || t.Add(metric.Value)) || c == nil {
+	digits, decimals, plain := value.Plain()
+	if added := plain && t.AddPlain(digits, decimals) || t.Add(metric.Value); !added || c == nil {
 		return
 	}
 	if metric.Rated {

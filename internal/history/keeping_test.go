@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -204,9 +205,7 @@ func TestRewriteRenamesMergesAndDeletesEverywhere(t *testing.T) {
 	for range 2 {
 		b.must(b.Rewrite(t.Context(), edit, nil))
 	}
-	for time, samples := range b.plain[old] {
-		b.plain[n1][time] = samples
-	}
+	maps.Copy(b.plain[n1], b.plain[old])
 	for _, samples := range b.plain[n1] {
 		samples["idle"] = plainSample{}
 	}

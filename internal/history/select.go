@@ -180,7 +180,8 @@ func (s *selection) add(hosts []unique.Handle[block.Key], matchAt func(int) *mat
 			}
 		}
 	}
-	s.hits, s.spare = append(merged, old...), s.hits
+	merged = append(merged, old...)
+	s.hits, s.spare = merged, s.hits
 }
 
 // skipTo returns the next key that is worth a look, if this one is not.

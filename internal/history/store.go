@@ -23,12 +23,14 @@ import (
 	"github.com/ganglion/ganglion/internal/history/wal"
 )
 
-// Followers of the log.
-type (
-	Follower      = wal.Follower
-	FollowerStats = wal.FollowerStats
-	Position      = wal.Position
-)
+// Follower reads the log at its own pace.
+type Follower = wal.Follower
+
+// FollowerStats says how far behind one is.
+type FollowerStats = wal.FollowerStats
+
+// Position is a place in the log.
+type Position = wal.Position
 
 // Options are fixed for a Store's life. Every zero field has a default.
 type Options struct {

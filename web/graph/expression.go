@@ -39,7 +39,7 @@ func parseExpression(q *param.Reader) *Expression {
 // No row ends after the window, as each is the expression's value at its end.
 func expressionAxis(window param.Window, points int) Axis {
 	const poll, rollup, mostRows = 15, 600, 11_000
-	step, unit := max(window.Seconds()/int64(min(points, mostRows)), 1), int64(min(poll, max(window.Seconds(), 1)))
+	step, unit := max(window.Seconds()/int64(min(points, mostRows)), 1), min(poll, max(window.Seconds(), 1))
 	if step > rollup/2 {
 		unit = rollup
 	}

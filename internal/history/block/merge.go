@@ -67,13 +67,14 @@ func (m *Merged) Read(column row.Column, fields int, into *Chunk) (found bool, e
 	from, to := len(m.axis.Times), 0
 	for i, part := range m.parts {
 		piece := &m.pieces[i]
-		if found, err := part.Read(column, fields, piece); err != nil {
+		switch found, err := part.Read(column, fields, piece); {
+		case err != nil:
 			return false, err
-		} else if !found {
+		case !found:
 			piece.Resize(0, 0, fields)
-		} else if m.places == nil {
+		case m.places == nil:
 			from, to = min(from, m.starts[i]+piece.First), m.starts[i]+piece.First+piece.Len()
-		} else {
+		default:
 			from, to = 0, len(m.axis.Times)
 		}
 	}

@@ -95,7 +95,8 @@ func Union(shapes []*row.Shape) *row.Shape {
 // All lists the kinds in the set.
 func (k Kinds) All() iter.Seq[row.Kind] {
 	return func(yield func(row.Kind) bool) {
-		for ; k != 0 && yield(row.Kind(bits.TrailingZeros16(uint16(k)))); k &= k - 1 {
+		for k != 0 && yield(row.Kind(bits.TrailingZeros16(uint16(k)))) {
+			k &= k - 1
 		}
 	}
 }

@@ -95,7 +95,8 @@ func (w *Writer) Add(host unique.Handle[Key], section Source, keep func(row.Colu
 	if b = w.coder.Append(w.coder.Append(b, axis.Times), axis.Steps); len(w.sizes) > 0 {
 		b = w.coder.Append(b, w.sizes)
 	}
-	w.record = append(b, w.page[segment.FrameSize:]...)
+	b = append(b, w.page[segment.FrameSize:]...)
+	w.record = b
 	header := w.writeRecord(w.record)
 	w.Hosts, w.sections = append(w.Hosts, host), append(w.sections, sectionEntry{header.offset, header.size, w.numberOf(shape)})
 	w.First, w.Last = min(w.First, axis.First()), max(w.Last, axis.Last())

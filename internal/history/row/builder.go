@@ -121,7 +121,8 @@ func (b *Builder) closeRow() {
 		binary.LittleEndian.PutUint64(out[at:], word)
 		at += size
 	}
-	b.rows, b.shape = append(out[:end], b.texts...), nil
+	out = append(out[:end], b.texts...)
+	b.rows, b.shape = out, nil
 }
 
 func (b *Builder) numberOf(shape *Shape) int {
