@@ -196,3 +196,24 @@ func TestAFileSaysWhetherARetiredMetricWasACounter(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFileOfACounterThatWasSentAsAGaugeGivesNoRates(t *testing.T) {
+	began := time.Now().Truncate(time.Hour).UnixMilli() - hour
+	store := OpenStore(t, 35)
+	store.Append(steadyRows(row.Counter, row.Counter, began, began+minute, 15_000)...)
+	engine := New(Options{History: store, Older: steadyFiles{}, Grid: func() *model.Grid { return &model.Grid{} }})
+	for expr, want := range map[string]float64{
+		`ganglion_rate{metric="bytes"}`: 3,
+		`ganglion_rate{metric="load"}`:  math.NaN(),
+		`rate(ganglia_load[5m])`:        math.NaN(),
+	} {
+		got, _ := over(t, engine, "sum("+expr+") or vector(NaN)", began-hour+minute, began+minute, hour)
+		if len(got["{}"]) != 2 || differ([]float64{want}, got["{}"][:1], 1e-3) != "" {
+			t.Errorf("%s is %v, want it to begin with %v", expr, got, want)
+		}
+	}
+	_, warnings := over(t, engine, `changes(ganglion_rate{metric="bytes"}[1h])`, began+minute, began+minute, hour)
+	if !strings.Contains(warnings, "RRD files") || strings.Contains(warnings, "rollups") {
+		t.Errorf("the rows of a file warn %q", warnings)
+	}
+}

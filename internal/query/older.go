@@ -94,7 +94,7 @@ func (s *selection) olderRows(index int) (model.Rows, error) {
 	var places []int
 	series := s.series[index:min(index+olderPageSeries, len(s.series))]
 	for i := range series {
-		if !row.IsOwn(series[i].source.Host) {
+		if !row.IsOwn(series[i].source.Host) && !s.wasSentAsGauge(&series[i]) {
 			wanted, places = append(wanted, series[i].source), append(places, i)
 		}
 	}
@@ -118,6 +118,15 @@ func (s *selection) olderRows(index int) (model.Rows, error) {
 		err, page.charged = s.charge(bytes-page.charged, 0), bytes
 	}
 	return page.rows[0], err
+}
+
+// wasSentAsGauge reports whether a counter's file dates from before its slope was corrected. Its rows are then no rates.
+func (s *selection) wasSentAsGauge(of *series) bool {
+	if of.field != history.Rate && !of.rowsAreRates() {
+		return false
+	}
+	rates, found := s.options.Older.HoldsRates(of.source)
+	return found && !rates
 }
 
 // addOlder adds the rows that end before history begins.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/prometheus/prometheus/model/value"
@@ -82,7 +83,7 @@ func (t *timeline) allSamples(into *history.Points) {
 			times, values := t.samples(max(p.from, plan.start-1), min(p.to, plan.end))
 			into.Times, into.Values = append(into.Times, times...), append(into.Values, values...)
 		case p.count > 0:
-			t.selection.caveats |= thinned | p.caveats
+			t.selection.caveats |= cmp.Or(p.caveats, thinned)
 			add(into, p.lastAt, p.last)
 		}
 	}
