@@ -2,7 +2,7 @@
 
 // Command lab starts real grid systems in network namespaces, causes faults, and
 // compares each second of Ganglion's history with what a real client found. It
-// needs root and `make peers`. docs/lab.md has the method.
+// needs root and `make peers`. docs/contributing/lab.md has the method.
 package main
 
 import (

@@ -139,7 +139,7 @@ func (c scorecard) print(w io.Writer) {
 	}
 }
 
-// printMarkdown prints the table of docs/lab.md, with misses in bold.
+// printMarkdown prints the table of docs/contributing/lab.md, with misses in bold.
 func printMarkdown(w io.Writer, cards []scorecard) {
 	fmt.Fprint(w, "\n| System | Faults | False `ok` | False `unavailable` | False `split` | False alarms | Outages shown | Worst edge | `unknown` | Cost | Told after | Missed in |\n",
 		strings.Repeat("|---", 12), "|\n")

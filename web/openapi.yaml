@@ -764,7 +764,7 @@ components:
     HealthState: {type: string, enum: [ok, degraded, unavailable, split, unknown, data_loss]}
     Causes:
       type: array
-      description: Why a verdict is as it is. Its reason is their texts, joined. docs/grid-health.md lists the kinds.
+      description: Why a verdict is as it is. Its reason is their texts, joined. docs/contributing/judging.md lists the kinds.
       items:
         type: object
         required: [kind, text]

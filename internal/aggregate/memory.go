@@ -50,7 +50,7 @@ type hostCount struct {
 	Seen  int64 `json:"seen"`
 }
 
-// memoryFile is described in docs/gmetad.md.
+// memoryFile is described in docs/contributing/polling.md.
 type memoryFile struct {
 	Version  int                  `json:"version"`
 	Answered map[string]int64     `json:"answered"`

@@ -1,6 +1,6 @@
 // Package facts names the metrics in which a node describes a grid system that
 // runs on it. Modules and gmetric scripts send them, and package health judges
-// them. docs/grid-health.md is the reference.
+// them. docs/contributing/facts.md is the reference.
 //
 // A name is grid.<instance>.<fact> or grid.<instance>.raft.<group>.<fact>. A
 // host with several members of one system writes <instance>@<member>. Whole

@@ -12,7 +12,7 @@ import (
 	framing "github.com/ganglion/ganglion/internal/segment"
 )
 
-// The bytes of a segment file are described in docs/health-history.md.
+// The bytes of a segment file are described in docs/contributing/health-log.md.
 var format = framing.Format{Magic: "GNGLHLG", Version: 2}
 
 const (
