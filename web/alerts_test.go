@@ -99,7 +99,7 @@ func TestThresholdsThroughTheAPI(t *testing.T) {
 	s.do(save+"}", annLogin).status(http.StatusConflict).says("choose another name")
 	s.do(save+`, "revision": 2, "for": 300}`, annLogin).has("revision", `3`)
 	s.do(save+`, "revision": 2, "for": 600}`, bobLogin).status(http.StatusConflict)
-	s.get("/api/v1/alerts/rules").says(`ganglia_load_one{cluster=\"web\"} \u003e 0`, `"for":300`)
+	s.get("/api/v1/alerts/rules").says(`ganglia_load_one{cluster=\"web\",metric=\"\"} \u003e 0`, `"for":300`)
 	s.do("DELETE /api/v1/alerts/rules/Too%20busy?revision=2", bobLogin).status(http.StatusConflict)
 	s.do("DELETE /api/v1/alerts/rules/Too%20busy?revision=3", bobLogin).status(http.StatusNoContent)
 

@@ -115,3 +115,20 @@ func TestAThresholdOnAnExportersSeries(t *testing.T) {
 		t.Errorf("got %+v", w.only("Hot"))
 	}
 }
+
+func TestAThresholdWatchesNoMetricThatIsSpelledAlike(t *testing.T) {
+	for metric, want := range map[string]string{"a_b": "Hot n1 firing", "a.b": "Hot n2 firing", "a-b": "Hot n3 firing"} {
+		w := newWorld(t, "n1", "n2", "n3")
+		threshold := hot()
+		threshold.Metric, threshold.For = metric, 0
+		w.set("n1", "a_b", 11)
+		w.set("n2", "a.b", 11)
+		w.set("n3", "a-b", 11)
+		must(w.SaveThreshold(threshold, all, w.now))
+		w.run(2 * minute)
+		w.expect(want)
+		if p := must(w.Preview(t.Context(), threshold, w, 3, w.now)); p.Hosts != 1 {
+			t.Errorf("the preview of %s is %+v", metric, p)
+		}
+	}
+}

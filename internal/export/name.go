@@ -85,6 +85,12 @@ func CouldBeIn(metric, family string) bool {
 	return len(metric) == len(family)
 }
 
+// IsShared reports whether other metrics may have this name too, with a MetricLabel added, as a.b has that of a_b.
+func (n Name) IsShared() bool {
+	base, prefixed := strings.CutPrefix(n.Family, Prefix)
+	return prefixed && strings.Contains(base, "_") && valueOf(n.Labels, MetricLabel) == ""
+}
+
 // NeedsHost reports whether the name is a local exporter's, whose instance lacks the host until On adds it.
 func (n Name) NeedsHost() bool { return n.localInstance() >= 0 }
 

@@ -147,7 +147,7 @@ func TestAlertPages(t *testing.T) {
 	p.WaitText("dialog", "6 times", "on 6 hosts")
 	checkBothSizes(t, p)
 	p.Click("dialog button", "Save the rule")
-	p.WaitText("[aria-label='Saved from graphs']", "load_one high", `{cluster="compute"} > 10.5`)
+	p.WaitText("[aria-label='Saved from graphs']", "load_one high", `{cluster="compute",metric=""} > 10.5`)
 	p.Click("button", "Edit")
 	p.Fill("[name=value]", "30"+kb.Enter)
 	p.WaitText("[aria-label='Saved from graphs']", "> 30")

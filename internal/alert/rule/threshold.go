@@ -91,6 +91,9 @@ func (t Threshold) Selector(foldHostCase bool) string {
 			selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchEqual, label.Name, label.Value))
 		}
 	}
+	if name.IsShared() {
+		selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchEqual, export.MetricLabel, ""))
+	}
 	return selector.String()
 }
 
