@@ -7,11 +7,13 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/ganglion/ganglion/internal/alert"
 	"github.com/ganglion/ganglion/internal/alert/severity"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/hostlist"
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 // Limits in bytes or lines, which keep a message readable whatever it is about.
@@ -112,13 +114,35 @@ func byGroup(alerts []*alert.Alert) (groups [][]*alert.Alert) {
 
 func summaryOf(a *alert.Alert) string {
 	summary := cmp.Or(a.Annotations[alert.Summary], a.Name())
-	if !strings.Contains(summary, a.Host()) {
+	if a.Host() != "" && !mentions(summary, a.Host()) {
 		summary += " on " + a.Host()
 	}
-	if !strings.Contains(summary, a.Cluster()) {
-		summary += " in " + a.Cluster()
+	if !mentions(summary, a.Cluster()) {
+		summary += inCluster(a)
 	}
 	return oneLine(summary)
+}
+
+// inCluster says nothing of a cluster that was never given a name.
+func inCluster(a *alert.Alert) string {
+	if a.Cluster() == "" || a.Cluster() == model.Unspecified {
+		return ""
+	}
+	return " in " + a.Cluster()
+}
+
+// mentions reports whether a name stands in a text by itself, and not as db does in mongodb or db1.
+func mentions(text, name string) bool {
+	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' || r == '_' }
+	parts := strings.Split(text, name)
+	for i := 1; i < len(parts); i++ {
+		before, _ := utf8.DecodeLastRuneInString(parts[i-1])
+		after, _ := utf8.DecodeRuneInString(parts[i])
+		if !inName(before) && !inName(after) {
+			return true
+		}
+	}
+	return false
 }
 
 func groupTitle(group []*alert.Alert) string {
@@ -133,10 +157,7 @@ func groupTitle(group []*alert.Alert) string {
 	if condition, ok := strings.CutPrefix(first.Name(), "GanglionHost"); ok && first.Cause.Kind == alert.ByHost {
 		what = fmt.Sprintf("%d hosts %s", hosts, strings.ToLower(condition))
 	}
-	if first.Cluster() != "" {
-		what += " in " + first.Cluster()
-	}
-	return oneLine(what + ": " + hostsOf(group, maxLine/2))
+	return oneLine(what + inCluster(first) + ": " + hostsOf(group, maxLine/2))
 }
 
 // groupText gives the cause, since when, what changed before and what to look at.

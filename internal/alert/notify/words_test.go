@@ -35,6 +35,23 @@ Still firing: n77 is down in prod`
 	}
 }
 
+func TestATitleSaysWhere(t *testing.T) {
+	for _, test := range []struct{ summary, host, cluster, want string }{
+		{"mongodb is slow", "db", "prod", "mongodb is slow on db in prod"},
+		{"n1 cannot reach n10", "n1", "prod", "n1 cannot reach n10 in prod"},
+		{"No route to n10", "n1", "prod", "No route to n10 on n1 in prod"},
+		{"gpu1 is down", "gpu1", "gpu", "gpu1 is down in gpu"},
+		{"prod/etcd: split", "", "prod", "prod/etcd: split"},
+		{"/ on n1 is full", "n1", "unspecified", "/ on n1 is full"},
+		{"Too few orders", "", "", "Too few orders"},
+	} {
+		a := newAlert(alert.ByRule, test.summary, "alertname", "A", "host", test.host, "cluster", test.cluster)
+		if got := (message{news: []*alert.Alert{a}}).title(); got != test.want {
+			t.Errorf("got %q, want %q", got, test.want)
+		}
+	}
+}
+
 func TestLinks(t *testing.T) {
 	disk := changed(down(1, 1, "cluster", "a&b c"), func(a *alert.Alert) { a.Cause = alert.Cause{Kind: alert.ByRule, Metric: "fs_used;mount=/"} })
 	for want, alerts := range map[string][]*alert.Alert{
