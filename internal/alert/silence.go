@@ -186,6 +186,9 @@ func (e *Engine) place(s *silence, sees func(cluster string) bool) error {
 	if s.Cluster != "" && (e.sight.nodes(s.Cluster) == nil || !sees(s.Cluster)) {
 		return rule.Invalid{Field: "cluster", Reason: fmt.Sprintf("there is no cluster %q", s.Cluster)}
 	}
+	if name, given := s.Labels[NameLabel]; given && !e.knows(name) {
+		return rule.Invalid{Field: "labels", Reason: fmt.Sprintf("no alert is named %.200q; the Alerts page lists the rules", name)}
+	}
 	var clusters []string
 	for _, nodes := range e.sight.report.Nodes {
 		if s.Hosts != "" && sees(nodes.Cluster) && slices.ContainsFunc(nodes.Hosts, func(h health.Host) bool { return s.covers(nodes.Cluster, h.Name) }) {
@@ -201,6 +204,12 @@ func (e *Engine) place(s *silence, sees func(cluster string) bool) error {
 		return rule.Invalid{Field: "cluster", Reason: "name one, as some clusters are private"}
 	}
 	return nil
+}
+
+// knows reports whether an alert of a name can fire, or still does.
+func (e *Engine) knows(name string) bool {
+	return e.rules.Has(name) || e.ledger.byOwner[rule.SavedKey(name)] != nil ||
+		slices.ContainsFunc(e.thresholds.saved.Thresholds, func(t rule.Threshold) bool { return t.Name == name })
 }
 
 // EndSilence ends a silence that may accepts. One that has not begun is removed.

@@ -101,6 +101,7 @@ func TestSilencesThatAreRefused(t *testing.T) {
 		"in the future":         {Hosts: "n1", Start: epoch - day, End: epoch - hour, Why: "x"},
 		"within a year":         {Hosts: "n1", End: end + 400*day, Why: "x"},
 		"name and a value":      {Labels: map[string]string{"a": ""}, End: end, Why: "x"},
+		"no alert is named":     {Labels: map[string]string{NameLabel: "GanglionDiskFul"}, End: end, Why: "x"},
 		"KiB":                   {Hosts: "n1", End: end, Why: strings.Repeat("x", 20_000)},
 	} {
 		_, err := w.Silence(s, all, w.now)
@@ -111,6 +112,15 @@ func TestSilencesThatAreRefused(t *testing.T) {
 	if len(w.Silences()) != 0 {
 		t.Errorf("kept %+v", w.Silences())
 	}
+}
+
+func TestASavedRuleCanBeSilencedBeforeItFires(t *testing.T) {
+	w := newWorld(t, "n1")
+	must(w.SaveThreshold(hot(), all, w.now))
+	w.silence(Silence{Labels: map[string]string{NameLabel: "Hot"}}, hour)
+	w.set("n1", "x", 11)
+	w.run(2 * minute)
+	w.expect("Hot n1 firing silenced")
 }
 
 func TestAlertsAndSilencesWorkWithoutADisk(t *testing.T) {
