@@ -29,7 +29,7 @@ func (e *Engine) explain() {
 		var changes []Change
 		hosts := e.suspects(r)
 		for _, host := range hosts {
-			changes = append(changes, e.changesOn(r.Cluster(), host, byHost)...)
+			changes = append(changes, e.changesOn(r, host, byHost)...)
 		}
 		if hosts == nil && e.events != nil && r.Cluster() != "" {
 			changes = e.events(r.Cluster(), "")
@@ -60,13 +60,17 @@ func (e *Engine) suspects(r *record) []string {
 	return hosts
 }
 
-func (e *Engine) changesOn(cluster, name string, byHost map[string][]*record) (changes []Change) {
+func (e *Engine) changesOn(r *record, name string, byHost map[string][]*record) (changes []Change) {
+	cluster := r.Cluster()
 	if host := e.sight.polled(cluster, name); host != nil {
 		if boot, known := host.Number("boottime"); known {
 			changes = append(changes, Change{Time: int64(boot), Kind: "reboot", Host: name, Text: name + " booted"})
 		}
 	}
 	for _, other := range byHost[hostKey(cluster, strings.ToLower(name))] {
+		if graver := e.graver(other); graver != nil && graver != r && other.State == Firing {
+			continue // That one says it.
+		}
 		changes = append(changes, Change{Time: other.Since, Kind: "alert", Host: name, Text: cmp.Or(other.Annotations[Summary], other.Name())})
 	}
 	if e.events != nil {

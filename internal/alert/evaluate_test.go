@@ -415,6 +415,30 @@ func TestWhatChangedJustBefore(t *testing.T) {
 	}
 }
 
+func TestWhatChangedJustBeforeIsSaidOnce(t *testing.T) {
+	w := newWorld(t, "n1", "n2")
+	before := func(a *Alert) (texts []string) {
+		for _, change := range a.Before {
+			texts = append(texts, change.Text)
+		}
+		return texts
+	}
+	w.set("n1", "fs_used_pct;mount=/", 96)
+	w.run(7 * minute)
+	w.set("n1", "fs_used_pct;mount=/", 100)
+	w.run(3 * minute)
+	full := w.named("DiskFull")
+	critical := full[slices.IndexFunc(full, func(a *Alert) bool { return a.Severity() == Critical })]
+	if got := before(critical); !slices.Equal(got, []string{"/ on n1 is nearly full"}) {
+		t.Errorf("before it was full: %q", got)
+	}
+	w.kill("n1")
+	w.run(2 * minute)
+	if got := before(w.only("HostDown")); !slices.Equal(got, []string{"/ on n1 is full"}) {
+		t.Errorf("before it died: %q", got)
+	}
+}
+
 func TestHistory(t *testing.T) {
 	w := outOfInodes(t)
 	first := w.only("InodesFull").Since
