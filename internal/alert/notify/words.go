@@ -145,13 +145,21 @@ func mentions(text, name string) bool {
 	return false
 }
 
+// headline gives a verdict its reason too, since a state such as unknown says little by itself.
+func headline(a *alert.Alert) string {
+	if reason := a.Annotations[alert.Description]; a.Cause.Kind == alert.ByVerdict && reason != "" {
+		return oneLine(summaryOf(a) + "; " + reason)
+	}
+	return summaryOf(a)
+}
+
 func groupTitle(group []*alert.Alert) string {
 	first, hosts := group[0], len(labelValues(group, alert.HostLabel))
 	switch {
 	case len(group) == 1:
-		return summaryOf(first)
+		return headline(first)
 	case hosts == 1:
-		return fmt.Sprintf("%s (and %d more like it)", summaryOf(first), len(group)-1)
+		return fmt.Sprintf("%s (and %d more like it)", headline(first), len(group)-1)
 	}
 	what := fmt.Sprintf("%s on %d hosts", first.Name(), hosts)
 	if condition, ok := strings.CutPrefix(first.Name(), "GanglionHost"); ok && first.Cause.Kind == alert.ByHost {
@@ -175,6 +183,8 @@ func groupText(group []*alert.Alert) []string {
 		description := oneLine(a.Annotations[alert.Description])
 		if len(group) > 1 {
 			lines = append(lines, "  - "+strings.TrimSuffix(summaryOf(a)+": "+description, ": "))
+		} else if description != "" && a.State == alert.Resolved {
+			lines = append(lines, "While it lasted: "+description)
 		} else if description != "" {
 			lines = append(lines, "Cause: "+description)
 		}

@@ -35,6 +35,23 @@ Still firing: n77 is down in prod`
 	}
 }
 
+func TestGoodNewsDoesNotReadAsBad(t *testing.T) {
+	disk := changed(recovered(down(1, 1)), func(a *alert.Alert) {
+		a.Cause.Kind, a.Annotations[alert.Description] = alert.ByRule, "100% is used."
+	})
+	if got := (message{news: disk}).body(); !strings.Contains(got, "\nWhile it lasted: 100% is used.\n") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAVerdictsTitleGivesItsReason(t *testing.T) {
+	a := newAlert(alert.ByVerdict, "prod nodes: unknown", "alertname", "GanglionNodes", "cluster", "prod")
+	a.Annotations[alert.Description] = "its data source does not answer"
+	if got := (message{news: []*alert.Alert{a}}).title(); got != "prod nodes: unknown; its data source does not answer" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestATitleSaysWhere(t *testing.T) {
 	for _, test := range []struct{ summary, host, cluster, want string }{
 		{"mongodb is slow", "db", "prod", "mongodb is slow on db in prod"},
