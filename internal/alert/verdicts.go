@@ -118,7 +118,8 @@ func (e *Engine) applyVerdict(subject health.Subject, verdict health.Verdict, no
 		switch r.pass = pass; {
 		case starting || verdict.State == health.Unknown && state != health.Unknown:
 			e.ledger.loseSight(r, now)
-		case verdict.State == health.OK:
+		// A source that answers again has recovered, though its cluster may have a dead host.
+		case verdict.State == health.OK, subject.Kind == health.KindNodes && state == health.Unknown && verdict.State == health.Degraded:
 			e.ledger.lapse(r, Recovered, now)
 		case verdict.State != state:
 			e.ledger.lapse(r, Superseded, now)

@@ -34,7 +34,7 @@ func TestEachDeadHostIsAnAlert(t *testing.T) {
 	w.expect("HostDown n1 firing unseen muted", "HostDown n2 firing unseen muted", "Nodes degraded firing unseen muted", "Nodes unknown firing")
 	w.unreachable, w.hosts["n1"].died = false, 0
 	w.run(minute)
-	w.expect("HostDown n1 resolved recovered muted", "HostDown n2 firing", "Nodes degraded firing muted", "Nodes unknown resolved superseded")
+	w.expect("HostDown n1 resolved recovered muted", "HostDown n2 firing", "Nodes degraded firing muted", "Nodes unknown resolved recovered")
 }
 
 func TestAStaleHostThatDies(t *testing.T) {
