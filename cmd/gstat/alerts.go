@@ -17,6 +17,7 @@ type activeAlert struct {
 	Cause       struct{ Kind string }
 	State       string
 	Since       int64
+	Ended       int64
 	SilencedBy  []string `json:"silenced_by"`
 	MutedBy     string   `json:"muted_by"`
 }
@@ -28,6 +29,7 @@ type alertLine struct {
 	since         int64
 	hosts         []string
 	several       bool // of them
+	lasting       bool // some trouble is still there, and not only held in case it returns
 }
 
 // alertLines returns the worst first. It leaves out what the verdicts say already.
@@ -43,6 +45,7 @@ func alertLines(alerts []activeAlert) (lines []alertLine) {
 			lines = append(lines, alertLine{standing: key[0], name: key[1], summary: cmp.Or(a.Annotations.Summary, a.Labels.AlertName), since: a.Since})
 		}
 		line := &lines[index[key]]
+		line.lasting = line.lasting || a.Ended == 0
 		if line.since = min(line.since, a.Since); a.Labels.Host == "" {
 			continue
 		}
@@ -53,6 +56,9 @@ func alertLines(alerts []activeAlert) (lines []alertLine) {
 	for i, line := range lines {
 		if line.several {
 			lines[i].summary += " on " + hostlist.Fold(line.hosts)
+		}
+		if !line.lasting {
+			lines[i].summary += " (clearing)"
 		}
 	}
 	order := []string{"critical", "warning", "info", "muted", "silenced"}

@@ -101,6 +101,19 @@ ok        prod nodes            for 10 min
 	}
 }
 
+func TestAnAlertWhoseTroubleIsOverSaysSo(t *testing.T) {
+	t.Setenv("GANGLION_LOGIN", "nagios:s3cret")
+	over := diskAlert("n1", "warning", `, "ended": 1`)
+	for want, alerts := range map[string][]string{
+		"/ is full on n1 (clearing)\n": {over},
+		"DiskFull on n[1-2]\n":         {diskAlert("n2", "warning", ""), over},
+	} {
+		if _, got := check("--health=" + frontend(t, "ok", "ok", alerts...)); !strings.Contains(got, want) {
+			t.Errorf("got\n%swant %s", got, want)
+		}
+	}
+}
+
 func TestAlertsCountInTheExitCode(t *testing.T) {
 	t.Setenv("GANGLION_LOGIN", "nagios:s3cret")
 	for _, test := range []struct {
