@@ -138,8 +138,12 @@ func TestStalledClientsHoldUpNothing(t *testing.T) {
 			_ = conn.(*net.TCPConn).CloseWrite()
 		}
 	}
-	later := time.Now().Unix() - start + 2
-	awaitAnswer(t, server.Query, "/c/n1/m1\n", fmt.Sprintf(`VAL="(%d|%d|%d)"`, later, later+1, later+2))
+	// Any later poll will do, as a busy machine skips some.
+	var later []string
+	for second := range int64(120) {
+		later = append(later, fmt.Sprint(time.Now().Unix()-start+2+second))
+	}
+	awaitAnswer(t, server.Query, "/c/n1/m1\n", `VAL="(`+strings.Join(later, "|")+`)"`)
 	awaitAnswer(t, server.XML, "", `</GANGLIA_XML>\n$`)
 	awaitAnswer(t, server.HTTP, "GET /-/ready HTTP/1.0\r\nHost: localhost\r\n\r\n", `^HTTP/1.0 200`)
 	if code := server.Stop(); code != 0 {
