@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // work does once all that the store does by itself.
@@ -94,4 +95,17 @@ func TestABlockThatIsRemovedFromAShortDiskGivesItsRoom(t *testing.T) {
 	if b.work(); len(b.shelf.all()) != 0 || len(b.Troubles()) != 2 {
 		t.Errorf("%v are held, with the troubles %v", b.shelf.all(), b.Troubles())
 	}
+}
+
+func TestAQuickRestartOutwaitsTheSecondOfTheLastPoll(t *testing.T) {
+	b := newBench(t, Options{})
+	b.now = time.Now().Unix() * 1000
+	b.append(n1, b.now, gauges("m", 1))
+	b.must(b.Close())
+	store, err := Open(b.dir, Options{})
+	b.must(err)
+	if time.Now().Unix() == b.now/1000 {
+		t.Error("the next poll would replace it")
+	}
+	b.must(store.Close())
 }

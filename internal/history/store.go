@@ -114,6 +114,7 @@ func Open(dir string, options Options) (_ *Store, err error) {
 	s.replay()
 	ctx, stop := context.WithCancel(context.Background())
 	if s.stop = stop; !options.manual {
+		s.outwaitLastPoll()
 		s.running.Go(func() { every(ctx, time.Second, nil, s.tend) })
 		s.running.Go(func() { every(ctx, 10*time.Second, s.wantPacking, func() { s.packDue(ctx) }) })
 		s.running.Go(func() { every(ctx, time.Minute, s.wantMerging, func() { _ = s.compact(ctx, false) }) })
@@ -151,6 +152,15 @@ func (s *Store) replay() {
 	}
 	if bytes := s.cursor.Stats().Damaged; bytes > 0 {
 		s.troubles.raise(troubleLogDamaged, fmt.Sprintf("%d bytes of the log were damaged, and their samples are lost; check the disk that holds state_dir.", bytes))
+	}
+}
+
+// outwaitLastPoll keeps the first poll after a quick restart from replacing the last one before it.
+// Polls are timed in whole seconds.
+func (s *Store) outwaitLastPoll() {
+	_, last := s.heads.current().span()
+	if now := s.options.Now().UnixMilli(); last/1000 == now/1000 {
+		time.Sleep(time.Duration(1000-now%1000) * time.Millisecond)
 	}
 }
 
