@@ -16,8 +16,8 @@ type Past interface {
 	Sampled(series model.Series, from, to int64) []int64
 	// Sums returns what is kept of the sums of a cluster, or with no name of the grid, by metric.
 	Sums(cluster string, from, to int64) map[string][]StoredSum
-	// Replace records rows in the place of some that the log's followers have had, and hides them from those.
-	Replace(batches ...*row.Batch)
+	// Amend records rows in the place of some that the log's followers have had, and hides them from those.
+	Amend(batches ...*row.Batch)
 }
 
 // StoredSum is a sum as history has it.
@@ -61,7 +61,7 @@ func (a *Aggregator) Backfill(past Past) *Backfill {
 // Add takes the polls of one step, and returns their sources' hosts as they then stood. Steps come in order.
 func (b *Backfill) Add(polls []fetch.Linked) *model.Grid {
 	now := polls[0].Time
-	if now > b.until {
+	if b.live.releaseUntil(now) || now > b.until {
 		b.until, b.sampled, b.sums = now+lookAhead, map[[2]string][]int64{}, map[string]map[string][]StoredSum{}
 	}
 	owed := map[*source]bool{}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/gxml"
+	"github.com/ganglion/ganglion/internal/history/row"
 	fetch "github.com/ganglion/ganglion/internal/source"
 )
 
@@ -109,6 +110,29 @@ func (a *Aggregator) release(s *source) {
 		a.recorder.append(a.heldGrid)
 		a.heldGrid = nil
 	}
+}
+
+// releaseUntil records the waiting rows up to a step that a backlog has reached, and reports whether there were any.
+// That backlog's sums are added to theirs, and must not be replaced by them later.
+func (a *Aggregator) releaseUntil(step int64) (released bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	release := func(held *[]*row.Batch) {
+		var due []*row.Batch
+		*held = slices.DeleteFunc(*held, func(batch *row.Batch) bool {
+			if batch.Time > step*1000 {
+				return false
+			}
+			due, released = append(due, batch), true
+			return true
+		})
+		a.recorder.append(due)
+	}
+	for _, s := range a.linked {
+		release(&s.held)
+	}
+	release(&a.heldGrid)
+	return released
 }
 
 // lastCovered returns until when a part's last row stands. A linked one's stands until just

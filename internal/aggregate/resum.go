@@ -145,7 +145,7 @@ func (b *Backfill) record(cluster string, at int64, sums, stored model.Summary) 
 	r.begin(cluster, sampling{moment: moment{now: at, time: at}, step: linkStep, isNew: true})
 	r.summary(&summaryHistory{}, sums.Metrics)
 	if len(stored.Metrics) > 0 {
-		b.past.Replace(r.rows.Batches()...)
+		b.past.Amend(r.rows.Batches()...)
 	} else {
 		r.commit()
 	}

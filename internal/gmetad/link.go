@@ -26,11 +26,10 @@ func (s *Server) openHub(settings *conf.Gmetad) {
 	keys := keyring.In(settings.StateDir)
 	users, revoke := func() map[string]int { return nil }, keys.Revoke
 	if settings.Links.Listen != "" {
-		s.past = &linkedPast{store: s.history, log: s.log}
 		s.hub = hub.New(hub.Options{
 			Keyring: keys, Intake: linkIntake{s.aggregator, s}, Catalog: s.aggregator.Catalog(), Limits: s.aggregator.PollLimits, Budget: s.memory, Log: s.log,
 		})
-		s.reporters, s.closers = append(s.reporters, s.hub), append(s.closers, s.past)
+		s.reporters = append(s.reporters, s.hub)
 		users, revoke = s.hub.Users, s.hub.Revoke
 	}
 	control.Handle(&s.commands, "list-tokens", func(_ context.Context, call *control.Call, _ any) error {
@@ -117,7 +116,7 @@ type linkIntake struct {
 
 func (in linkIntake) Backfill(next func() []source.Linked) {
 	s := in.server
-	samples, verdicts := in.Aggregator.Backfill(s.past), s.tracker.Backfill()
+	samples, verdicts := in.Aggregator.Backfill(linkedPast{s.history}), s.tracker.Backfill()
 	for polls := next(); polls != nil; polls = next() {
 		owed := false
 		for _, poll := range polls {
@@ -134,6 +133,5 @@ func (in linkIntake) Backfill(next func() []source.Linked) {
 		if err := verdicts.Finish(context.WithoutCancel(s.ctx)); err != nil {
 			s.log.Warn("cannot amend the health history", "error", err)
 		}
-		s.past.flushSoon(s.ctx)
 	})
 }

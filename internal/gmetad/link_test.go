@@ -144,6 +144,46 @@ func TestANodeThatIsCutOffIsDownAndThenMadeWhole(t *testing.T) {
 	})
 }
 
+func TestOnlyTheHostsThatWereReallyDownStaySoInTheTimeline(t *testing.T) {
+	for _, apart := range []time.Duration{0, 6 * time.Second, 2 * time.Minute} {
+		t.Run(apart.String(), func(t *testing.T) {
+			withRig(t, "", func(r *rig) {
+				prod := r.token("prod", false)
+				r.join(prod, "n1", 1)
+				n2, n3, dies := r.join(prod, "n2", 2), r.join(prod, "n3", 3), r.join(prod, "n4", 4)
+				time.Sleep(5 * time.Minute)
+				from := nextStep()
+				time.Sleep(time.Minute)
+				n2.cut.Store(true)
+				n3.cut.Store(true)
+				time.Sleep(4 * time.Minute)
+				dies.stop()
+				time.Sleep(2 * time.Minute)
+				r.join(prod, "n4", 4)
+				time.Sleep(4 * time.Minute)
+				n2.cut.Store(false)
+				time.Sleep(apart)
+				n3.cut.Store(false)
+				time.Sleep(time.Minute)
+				to := nextStep()
+				for host, want := range map[string]int{"n1": 1, "n2": 1, "n3": 1, "n4": 3} {
+					if spans, err := r.tracker.HostSpans(r.Context(), "prod", host, from, to); err != nil || len(spans) != want || spans[0].State != health.Up {
+						r.Errorf("%s has the spans %v (%v), want %d", host, spans, err, want)
+					}
+				}
+				var lasted int64
+				states := r.states(health.KindNodes, "prod", from, to)
+				if len(states) == 3 {
+					_, _ = fmt.Sscanf(states[1], "degraded %d", &lasted)
+				}
+				if lasted < 90 || lasted > 135 {
+					r.Errorf("the timeline has %q, want only the two minutes without n4", states)
+				}
+			})
+		})
+	}
+}
+
 func TestManyReturnAtOnce(t *testing.T) {
 	withRig(t, "", func(r *rig) {
 		prod, count := r.token("prod", false), *manyNodes
@@ -224,6 +264,31 @@ func TestNewSamplesWaitForASlowBacklogButNewsDoesNot(t *testing.T) {
 	})
 }
 
+func TestANodeThatReturnsDuringAnothersSlowBacklog(t *testing.T) {
+	withRig(t, "", func(r *rig) {
+		prod := r.token("prod", false)
+		r.join(prod, "n1", 1)
+		n2, n3 := r.join(prod, "n2", 2), r.join(prod, "n3", 4)
+		time.Sleep(time.Minute)
+		follower := r.history.Follow("test", 1<<30)
+		defer follower.Close()
+		from := nextStep()
+		n2.cut.Store(true)
+		n3.cut.Store(true)
+		time.Sleep(3 * time.Hour)
+		n2.cut.Store(false)
+		r.await(6*time.Second, "n2 is up", func() bool { return r.host("prod", "n2").Up })
+		n2.delay.Store(int64(2 * time.Second))
+		time.Sleep(20 * time.Second)
+		n3.cut.Store(false)
+		time.Sleep(3 * time.Minute)
+		to := nextStep()
+		r.expectWhole(model.Series{Cluster: "prod", Metric: "load"}, history.Value, from, to, 7)
+		r.expectWhole(model.Series{Metric: "load"}, history.Value, from, to, 7)
+		r.expectInOrder(follower)
+	})
+}
+
 func TestPolledAndLinkedHostsShareACluster(t *testing.T) {
 	withRig(t, `data_source "old" 192.0.2.9`, func(r *rig) {
 		n2 := r.join(r.token("prod", false), "n2", 2)
@@ -255,7 +320,7 @@ func TestPolledAndLinkedHostsShareACluster(t *testing.T) {
 		pollFor(time.Minute)
 		r.expectHost("prod", "n2", from, to+660, 2)
 		for _, cluster := range []string{"prod", ""} {
-			for _, sum := range r.past.Sums(cluster, to+60, to+580)["load"] {
+			for _, sum := range (linkedPast{r.history}).Sums(cluster, to+60, to+580)["load"] {
 				if sum.Whole {
 					r.Errorf("the sums of %q lack n1, but pass for whole: %+v", cluster, sum)
 				}

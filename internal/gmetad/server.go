@@ -61,7 +61,6 @@ type Server struct {
 	queries    *query.Engine
 	own        ownSeries
 	hub        *hub.Hub // nil without link_listen
-	past       *linkedPast
 	parents    parents
 	upkeep     *upkeep.Keeper
 	ports      *ports.Server

@@ -109,3 +109,20 @@ func TestAQuickRestartOutwaitsTheSecondOfTheLastPoll(t *testing.T) {
 	}
 	b.must(store.Close())
 }
+
+func TestAnAmendmentOutlivesAKillAndReachesNoFollower(t *testing.T) {
+	b := newBench(t, Options{})
+	follower := b.Follow("test", 1<<20)
+	defer follower.Close()
+	b.pollOnce()
+	b.Amend(b.batches(n1, b.now, 15, gauges("m", 7, "other", 8))...)
+	b.pollOnce()
+	b.reopened(b.copy()).check("after a kill", minTime, maxTime)
+	count := 0
+	for _, more := follower.Next(); more; _, more = follower.Next() {
+		count++
+	}
+	if count != 2 || follower.Stats().Damaged != 0 {
+		t.Errorf("a follower got %d batches of two polls, with %+v", count, follower.Stats())
+	}
+}

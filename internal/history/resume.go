@@ -120,7 +120,7 @@ func (s *Store) AwaitHosts(wanted func(cluster, host string) bool) (endAbsent fu
 		}
 		s.returned = nil
 		if batches := ends.Batches(); batches != nil {
-			s.appendLocked(batches)
+			s.appendLocked(s.log.Append, batches)
 		}
 	}
 }

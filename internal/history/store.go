@@ -143,6 +143,7 @@ func signal(to chan<- struct{}) {
 // replay brings back the rows that were in the log but not yet in a block.
 func (s *Store) replay() {
 	s.cursor = s.log.Follow("history", maxLogBytes)
+	s.cursor.WithAmendments = true
 	defer s.cursor.Close()
 	for batch, ok := s.cursor.Next(); ok; batch, ok = s.cursor.Next() {
 		if s.heads.add(s.options.Now(), batch); s.heads.current().full(&s.options) {
@@ -170,22 +171,27 @@ const maxLogBytes = 4 << 30
 // Append logs batches and then shows them. They outlive the process at once, and a
 // power cut after about a second. They may be of any time, and a row replaces an
 // earlier one of the same host and time.
-func (s *Store) Append(batches ...*row.Batch) {
+func (s *Store) Append(batches ...*row.Batch) { s.add(s.log.Append, batches) }
+
+// Amend is Append for rows that replace some which the followers have had. No follower sees them.
+func (s *Store) Amend(batches ...*row.Batch) { s.add(s.log.Amend, batches) }
+
+func (s *Store) add(log func([]*row.Batch) wal.Position, batches []*row.Batch) {
 	if len(batches) == 0 {
 		return
 	}
 	s.heads.awaitRoom()
 	s.appendMu.Lock()
 	defer s.appendMu.Unlock()
-	s.appendLocked(batches)
+	s.appendLocked(log, batches)
 }
 
-func (s *Store) appendLocked(batches []*row.Batch) {
+func (s *Store) appendLocked(log func([]*row.Batch) wal.Position, batches []*row.Batch) {
 	if s.returned != nil {
 		s.noteReturned(batches)
 	}
 	batches = s.floods.admit(batches)
-	s.log.Append(batches)
+	log(batches)
 	s.appended.Add(s.heads.add(s.options.Now(), batches...))
 	if s.heads.current().full(&s.options) {
 		s.heads.freeze(s.log.Cut())

@@ -30,6 +30,9 @@ type Backfill struct {
 	returned map[health.HostName]bool
 	// lacking is the last second at which nothing was known of a member, or with no Host, of some host of a cluster.
 	lacking map[health.HostName]int64
+	// told is the first second at which a backlog has a host up.
+	told   map[health.HostName]int64
+	recall *recall
 }
 
 // Backfill begins one. It is not safe for concurrent use.
@@ -39,7 +42,7 @@ func (t *Tracker) Backfill() *Backfill {
 	return &Backfill{
 		tracker: t, judge: t.judge.Hindsight(), verdicts: newVerdictLog(t.verdicts.Draft()), hosts: newHostLog(t.hosts.Draft()),
 		present: cmp.Or(t.grid.Load(), &model.Grid{}), members: membersOf(t.Current()),
-		returned: map[health.HostName]bool{}, lacking: map[health.HostName]int64{},
+		returned: map[health.HostName]bool{}, lacking: map[health.HostName]int64{}, told: map[health.HostName]int64{},
 	}
 }
 
@@ -52,11 +55,18 @@ func (b *Backfill) Observe(past *model.Grid, now int64, missed bool) {
 		b.returned[health.HostName{Cluster: part.Name}] = true
 	}
 	t := b.tracker
+	if b.recall == nil {
+		b.recall = newRecall(t.hosts.Log, now)
+	}
 	t.mu.Lock()
+	b.hear(past, now)
 	seen, _ := t.evidence.at(now)
 	grid := withEvidence(past, seen.clusters)
 	now = max(now, seen.time)
 	t.evidence.keep(now, grid, b.members) // for those who return later still
+	if b.recall.advance(now) {
+		grid = withEvidence(grid, b.standIns(grid, now))
+	}
 	t.mu.Unlock()
 
 	for _, cluster := range b.present.Clusters {
@@ -74,6 +84,30 @@ func (b *Backfill) Observe(past *model.Grid, now int64, missed bool) {
 	}
 	b.record(grid, now)
 	b.lastStep = now
+}
+
+// hear notes the hosts that a step has up. It needs the tracker's mutex.
+func (b *Backfill) hear(past *model.Grid, now int64) {
+	b.recall.advance(now)
+	for _, cluster := range past.Clusters {
+		for _, host := range cluster.Hosts {
+			name := health.HostName{Cluster: cluster.Name, Host: host.Name}
+			if !host.Up || !cluster.Reachable {
+				continue
+			}
+			logged := b.recall.record(name)
+			if logged.state == health.Down {
+				b.tracker.evidence.vouch(name, now)
+			}
+			if b.told[name] != 0 {
+				continue
+			}
+			// The account carries on from the log, or its last reboot would be news again where they join.
+			if b.told[name] = now; logged.state != "" {
+				b.hosts.Set(hostKey(name.Cluster, name.Host), logged.encode())
+			}
+		}
+	}
 }
 
 func lists(grid *model.Grid, name health.HostName) bool {
@@ -143,7 +177,13 @@ func (b *Backfill) Finish(ctx context.Context) error {
 				return cmp.Or(systems[[2]string{s.Cluster, s.Instance}], statelog.Never)
 			}
 		}}),
-		t.hosts.Amend(ctx, statelog.Amendment{Account: b.hosts.Log, From: b.from, To: b.last + 1, Replaces: func(key string) int64 { return clusterFrom(hostOf(key).Cluster) }}),
+		t.hosts.Amend(ctx, statelog.Amendment{Account: b.hosts.Log, From: b.from, To: b.last + 1, Replaces: func(key string) int64 {
+			name := hostOf(key)
+			if name.Host == "" {
+				return clusterFrom(name.Cluster)
+			}
+			return max(b.from, cmp.Or(b.told[name], statelog.Never))
+		}}),
 	)
 }
 

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,20 @@ type evidence struct {
 	steps       []evidenceStep // in order
 	bytes       int64
 	neededUntil int64
+	// vouched is when backlogs have had hosts up that were logged as down. The next backlog may be read before the log is amended.
+	vouched map[health.HostName]period
+}
+
+func (e *evidence) vouch(name health.HostName, step int64) {
+	if e.vouched == nil {
+		e.vouched = map[health.HostName]period{}
+	}
+	// It stays logged as down for a part of one more step.
+	up := period{step, step + 2*evidenceEvery}
+	if before := e.vouched[name]; before.has(step) {
+		up = period{before.from, max(before.to, up.to)}
+	}
+	e.vouched[name] = up
 }
 
 type evidenceStep struct {
@@ -58,6 +73,7 @@ func (e *evidence) observe(grid *model.Grid, report health.Report) {
 	if _, kept := e.at(now); kept || !slices.ContainsFunc(grid.Sources, func(s model.Source) bool { return s.Linked != "" }) {
 		return
 	}
+	maps.DeleteFunc(e.vouched, func(_ health.HostName, up period) bool { return now > up.to+backlogWithin })
 	members := membersOf(report)
 	for name, hosts := range members {
 		cluster := grid.Cluster(name)

@@ -19,6 +19,9 @@ const Unlimited = math.MaxInt64
 // Follower reads the log in order. Next, Position, Rewind and Close serve one
 // goroutine at a time, and the rest are safe for concurrent use.
 type Follower struct {
+	// WithAmendments may be set before the first Next.
+	WithAmendments bool
+
 	log     *Log
 	cursor  *cursor
 	resumed bool
@@ -133,7 +136,7 @@ func (f *Follower) Next() (*row.Batch, bool) {
 		}
 		f.position = f.scanned
 		var batch *row.Batch
-		if len(record) > 0 && record[0] == recordBatch {
+		if len(record) > 0 && (record[0] == recordBatch || record[0] == recordAmendment && f.WithAmendments) {
 			if batch, err = f.decode(record[1:]); err != nil {
 				skipped += int64(len(record))
 			}

@@ -29,6 +29,8 @@ var format = segment.Format{Magic: "GNGLWAL", Version: 1}
 const (
 	recordShape = 'S'
 	recordBatch = 'B'
+	// recordAmendment is a batch that takes the place of rows which followers have had.
+	recordAmendment = 'A'
 	// recordEnd closes a file, so that damage to its last batch is not taken for a torn write.
 	recordEnd = 'E'
 )
@@ -134,7 +136,12 @@ func checkFile(path string) (size int64, err error) {
 }
 
 // Append adds batches, which then outlive the process, and returns the position after them.
-func (l *Log) Append(batches []*row.Batch) Position {
+func (l *Log) Append(batches []*row.Batch) Position { return l.add(recordBatch, batches) }
+
+// Amend is Append for batches that only a follower WithAmendments is given.
+func (l *Log) Amend(batches []*row.Batch) Position { return l.add(recordAmendment, batches) }
+
+func (l *Log) add(kind byte, batches []*row.Batch) Position {
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
 	for len(batches) > 0 {
@@ -144,7 +151,7 @@ func (l *Log) Append(batches []*row.Batch) Position {
 		if !l.open {
 			l.createFile()
 		}
-		if count := l.encode(batches); l.write(l.buffer) {
+		if count := l.encode(kind, batches); l.write(l.buffer) {
 			batches = batches[count:]
 		}
 	}
@@ -157,7 +164,7 @@ func (l *Log) Append(batches []*row.Batch) Position {
 }
 
 // encode fills the buffer for one write, and returns how many batches it took.
-func (l *Log) encode(batches []*row.Batch) (count int) {
+func (l *Log) encode(kind byte, batches []*row.Batch) (count int) {
 	const writeBytes = 256 << 10
 	b, offset := l.buffer[:0], l.end().Offset
 	for ; count < len(batches) && len(b) < min(writeBytes, int(l.fileBytes())); count++ {
@@ -166,7 +173,7 @@ func (l *Log) encode(batches []*row.Batch) (count int) {
 		}
 		start := len(b)
 		l.plain = batches[count].Append(l.plain[:0], func(shape *row.Shape) uint64 { return l.shapes[shape.ID].number })
-		b = slices.Grow(append(segment.Begin(b), recordBatch), s2.MaxEncodedLen(len(l.plain)))
+		b = slices.Grow(append(segment.Begin(b), kind), s2.MaxEncodedLen(len(l.plain)))
 		b = b[:len(b)+len(s2.Encode(b[len(b):cap(b)], l.plain))]
 		segment.Seal(b[start:])
 	}
