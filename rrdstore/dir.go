@@ -100,9 +100,17 @@ func (d *Dir) listPending(dirs, series map[string]bool) {
 	d.store.pending.mu.Lock()
 	defer d.store.pending.mu.Unlock()
 	table := &d.store.pending.table
-	for prefix := range table.folders {
-		if rest, ok := strings.CutPrefix(prefix, d.prefix); ok && rest != "" {
-			dirs[rest[:strings.IndexByte(rest, '/')]] = true
+	for prefix, f := range table.folders {
+		rest, ok := strings.CutPrefix(prefix, d.prefix)
+		if !ok || rest == "" {
+			continue
+		}
+		// A handle may outlast its file, so only a sample that waits shows that a directory is to come.
+		element := rest[:strings.IndexByte(rest, '/')]
+		for i := 0; i < len(f.slots) && !dirs[element]; i++ {
+			if table.entries.at(f.slots[i]).pending.size > 0 {
+				dirs[element] = true
+			}
 		}
 	}
 	if f := table.folders[d.prefix]; f != nil {

@@ -353,3 +353,17 @@ func TestSweepLengthBySize(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeldSeriesDoesNotListItsRemovedDirectory(t *testing.T) {
+	root := t.TempDir()
+	f := openFixture(t, root, Options{}, nil)
+	batch := f.NewBatch()
+	batch.Reset(at(0))
+	batch.Add(f.Dir("c", "gone").Series("m", gauge), "1")
+	must(t, f.Commit(batch))
+	f.flush()
+	must(t, os.RemoveAll(filepath.Join(root, "c", "gone")))
+	if hosts, _, err := f.Dir("c").List(); len(hosts) > 0 || err != nil {
+		t.Errorf("List gives %q, %v", hosts, err)
+	}
+}
