@@ -127,6 +127,15 @@ func TestCoreHoursStopAtTheRangeAndWhenAHostDies(t *testing.T) {
 	expect(t, []any{got.Hosts, *got.CoreHoursUsed, got.Memory}, []any{1, 70.0, Use{}})
 }
 
+func TestCoreHoursBeginWithTheHostUnlessGangliaHadIt(t *testing.T) {
+	uptime := health.Uptime{Hosts: map[health.HostName][]health.HostSpan{{Cluster: "c", Host: "n1"}: {{Start: at(10.5), End: at(20), State: health.Up}}}}
+	for firstRow, want := range map[float64]float64{10: 95, 2: 180} { // the rows are an hour wide
+		history := formulas{hour, map[string]func(float64) float64{"n1 cpu_num": steady(10), "n1 cpu_idle": until(firstRow, math.NaN(), 0)}}
+		got := makeReport(t, Sources{History: history, Uptime: uptime}, health.Range{From: t0, To: at(20)}).Clusters[0]
+		expect(t, *got.CoreHours, want)
+	}
+}
+
 func TestAvailabilityLeavesOutMaintenanceAndWhatWasNotWatched(t *testing.T) {
 	uptime := health.Uptime{Hosts: map[health.HostName][]health.HostSpan{
 		{Cluster: "c"}:             spans(health.Up, 80.0, health.Unseen, 90.0), // the log ends there

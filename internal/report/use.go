@@ -115,8 +115,12 @@ func (m *meter) addHost(ctx context.Context, host string, spans []health.HostSpa
 	idle, cores, total, free := values[0], fillGaps(values[1]), fillGaps(values[2]), values[3]
 	reclaimable, gpuBusy := values[4:4+len(m.Reclaimable)], values[4+len(m.Reclaimable):]
 
+	counted, err := m.withAbsence(ctx, series[0], spans)
+	if err != nil {
+		return false, err
+	}
 	var busySeconds, measuredSeconds float64
-	for slot, seconds := range m.reader.slots.upSeconds(spans) {
+	for slot, seconds := range m.reader.slots.upSeconds(counted) {
 		if busy := 1 - idle[slot]/100; !math.IsNaN(busy) {
 			m.cpu.add(slot, seconds, busy*cores[slot], cores[slot])
 			busySeconds, measuredSeconds = busySeconds+seconds*min(max(busy, 0), 1), measuredSeconds+seconds
@@ -136,6 +140,26 @@ func (m *meter) addHost(ctx context.Context, host string, spans []health.HostSpa
 		m.hosts = append(m.hosts, IdleHost{host, 100 * busySeconds / measuredSeconds, measuredSeconds / hour})
 	}
 	return true, nil
+}
+
+// withAbsence adds to a host's spans the hour before them, unless it has history from earlier still.
+// The coarse RRD row in which a new host began reaches back to a time when it was not there.
+func (m *meter) withAbsence(ctx context.Context, series model.Series, spans []health.HostSpan) ([]health.HostSpan, error) {
+	if len(spans) == 0 || spans[0].Start <= m.reader.slots.from {
+		return spans, nil
+	}
+	absent, older := health.HostSpan{Start: spans[0].Start - hour, End: spans[0].Start, State: health.Unseen}, false
+	window := model.Window{Start: absent.Start - hour, End: absent.Start, Step: m.reader.slots.step}
+	err := m.History.Fetch(ctx, []model.Series{series}, window, func(_ int, rows model.Rows) {
+		for row, value := range rows.Values {
+			start := rows.Start + int64(row)*rows.Step
+			older = older || !math.IsNaN(value) && start+rows.Step > window.Start && start+rows.Step <= spans[0].Start && start < window.End
+		}
+	})
+	if older {
+		return spans, err
+	}
+	return append([]health.HostSpan{absent}, spans...), err
 }
 
 // fillGaps carries a constant over the slots that lack it, as it is sent far more rarely than the readings.
