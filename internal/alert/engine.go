@@ -164,6 +164,18 @@ func (e *Engine) Publish() {
 	}
 }
 
+// PublishAfter waits for a report of health from after a second, and then writes and shows what follows from it.
+func (e *Engine) PublishAfter(ctx context.Context, second int64) {
+	for e.observed.Load() <= second {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	e.Publish()
+}
+
 // Close writes what is pending. Run must have returned.
 func (e *Engine) Close() error {
 	e.retrySilences()

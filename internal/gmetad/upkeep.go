@@ -17,7 +17,8 @@ func (s *Server) openUpkeep(settings *conf.Gmetad) {
 	options := upkeep.Options{
 		StateDir: settings.StateDir, FoldHostCase: !settings.CaseSensitiveHostnames, OtherDirs: s.otherDirs,
 		History: s.history, Unlink: s.unlink, SettleRRDs: func(context.Context) error { return nil },
-		Aggregator: s.aggregator, Tracker: s.tracker, Inventory: s.inventory, CarrySilences: s.carrySilences, Log: s.log,
+		Aggregator: s.aggregator, Tracker: s.tracker, Inventory: s.inventory, Log: s.log,
+		CarrySilences: s.carrySilences, SettleAlerts: s.alerts.PublishAfter,
 	}
 	// With write_rrds off, the tree may be another program's.
 	if s.rrds != nil {

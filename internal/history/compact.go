@@ -134,21 +134,30 @@ func tooManyNames(blocks []*shelved) bool {
 type sectionPlace struct {
 	to          unique.Handle[block.Key]
 	block, host int32
+	names       map[string]string // if not nil, the only columns to take: their old names by their new ones
 }
 
 // merge replaces consecutive blocks of a partition with one, and makes an edit on the way, if there is one.
 func (s *Store) merge(ctx context.Context, blocks []*shelved, edit *Edit) error {
 	name, meta := blockName{blocks[0].partition, blocks[0].oldest, blocks[len(blocks)-1].newest}, block.Meta{Covers: map[int64]uint64{}}
-	var places []sectionPlace
+	var places, arrivals []sectionPlace
 	for i, b := range blocks {
 		meta.Level = max(meta.Level, b.Level+oneIf(len(blocks) > 1))
 		maps.Copy(meta.Covers, b.Covers)
 		for j, host := range b.Hosts {
+			stay, moves, err := s.splitOwn(edit, b, j)
+			if err != nil {
+				return err
+			}
+			for to, names := range moves {
+				arrivals = append(arrivals, sectionPlace{unique.Make(to), int32(i), int32(j), names})
+			}
 			if to, kept := edit.destination(host); kept {
-				places = append(places, sectionPlace{to, int32(i), int32(j)})
+				places = append(places, sectionPlace{to, int32(i), int32(j), stay})
 			}
 		}
 	}
+	places = append(arrivals, places...) // What comes later stands.
 	slices.SortStableFunc(places, func(x, y sectionPlace) int {
 		if x.to == y.to {
 			return 0
@@ -191,6 +200,8 @@ func (m *merger) copyHost(places []sectionPlace, keep func(row.Column) bool) err
 		section := m.stored.take()
 		if found, err := section.Open(m.reader, m.blocks[place.block].Block, int(place.host)); err != nil {
 			return err
+		} else if found && place.names != nil {
+			m.parts = append(m.parts, block.Rename(section, place.names))
 		} else if found {
 			m.parts = append(m.parts, section)
 		}
@@ -201,7 +212,11 @@ func (m *merger) copyHost(places []sectionPlace, keep func(row.Column) bool) err
 	case 1:
 		return m.writer.Add(places[0].to, m.parts[0], keep)
 	}
-	m.merged.Join(m.parts)
+	if slices.ContainsFunc(places, func(place sectionPlace) bool { return place.names != nil }) {
+		m.merged.Overlay(m.parts)
+	} else {
+		m.merged.Join(m.parts)
+	}
 	return m.writer.Add(places[0].to, &m.merged, keep)
 }
 

@@ -20,6 +20,46 @@ type Edit struct {
 	Host func(Key) (to Key, keep bool)
 	// Column returns false to delete a series. It is given the host that the series goes to.
 	Column func(Key, row.Column) (keep bool)
+	// Own returns the cluster and name that one of gmetad's own series goes to. It stays in its
+	// group. Where the series that it joins has a sample too, that one stands.
+	Own func(cluster, name string) (toCluster, toName string)
+}
+
+// ownMoves divides a group's columns into those that stay and those that go to each group, as old names by new ones.
+func (e *Edit) ownMoves(group Key, shape *row.Shape) (stay map[string]string, moves map[Key]map[string]string) {
+	stay = map[string]string{}
+	for _, column := range shape.Columns {
+		cluster, name := e.Own(group.Cluster, column.Name)
+		if cluster == group.Cluster && name == column.Name {
+			stay[name] = name
+			continue
+		}
+		if moves == nil {
+			moves = map[Key]map[string]string{}
+		}
+		to := Key{Cluster: cluster, Host: group.Host}
+		if moves[to] == nil {
+			moves[to] = map[string]string{}
+		}
+		moves[to][name] = column.Name
+	}
+	return stay, moves
+}
+
+// splitOwn is ownMoves for a section of a block, which may be anyone's.
+func (s *Store) splitOwn(edit *Edit, b *shelved, host int) (stay map[string]string, moves map[Key]map[string]string, err error) {
+	group := b.Hosts[host].Value()
+	if edit == nil || edit.Own == nil || !row.IsOwn(group.Host) {
+		return nil, nil, nil
+	}
+	shape, err := b.Shape(b.ShapeNumber(host), &s.shelf.shapes)
+	if err != nil || shape == nil {
+		return nil, nil, err
+	}
+	if stay, moves = edit.ownMoves(group, shape); moves == nil {
+		return nil, nil, nil
+	}
+	return stay, moves, nil
 }
 
 func (e *Edit) destination(host unique.Handle[Key]) (_ unique.Handle[Key], keep bool) {
@@ -72,6 +112,9 @@ func (s *Store) changes(edit *Edit, b *shelved) (bool, error) {
 	for i, host := range b.Hosts {
 		if to, keep := edit.destination(host); to != host || !keep {
 			return true, nil
+		}
+		if _, moves, err := s.splitOwn(edit, b, i); err != nil || moves != nil {
+			return true, err
 		}
 		if keep := edit.keeper(host.Value()); keep != nil {
 			shape, err := b.Shape(b.ShapeNumber(i), &s.shelf.shapes)

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -274,4 +275,31 @@ func TestBucketsOfOddNumbersAreTheSameOnceStored(t *testing.T) {
 		}
 		b.passDays(2, func(int64) {})
 	}
+}
+
+func TestRewriteMovesOwnSeriesAmongOthersOfTheSameTimes(t *testing.T) {
+	b := newBench(t, Options{})
+	here, there := Key{Cluster: "b", Host: row.Own("hosts")}, Key{Cluster: "c", Host: row.Own("hosts")}
+	b.passDays(2, func(day int64) {
+		b.append(here, b.now, gauges("old", day, "leaves", 7, "stays", 3))
+		b.append(there, b.now, gauges("resident", 4))
+	})
+	b.passDays(2, func(day int64) {
+		b.append(here, b.now, gauges("old", 0, "new", 10+day, "leaves", 8, "stays", 3))
+		b.append(there, b.now, gauges("resident", 5))
+	})
+	edit := Edit{Own: func(cluster, name string) (string, string) {
+		return cmp.Or(map[string]string{"leaves": "c"}[name], cluster), cmp.Or(map[string]string{"old": "new"}[name], name)
+	}}
+	for range 2 {
+		b.must(b.Rewrite(t.Context(), edit, nil))
+	}
+	for time, samples := range b.plain[here] {
+		if _, both := samples["new"]; !both {
+			samples["new"] = samples["old"]
+		}
+		b.plain[there][time]["leaves"] = samples["leaves"]
+		samples["old"], samples["leaves"] = plainSample{}, plainSample{}
+	}
+	b.check("after the edit", minTime, maxTime)
 }

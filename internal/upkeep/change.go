@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/ganglion/ganglion/internal/control"
+	"github.com/ganglion/ganglion/internal/export"
 	"github.com/ganglion/ganglion/internal/health"
 	"github.com/ganglion/ganglion/internal/history"
+	"github.com/ganglion/ganglion/internal/model"
 )
 
 // carryOut makes changes to hosts. Once they are written down, it goes on even if the operator leaves.
@@ -37,6 +39,7 @@ func (k *Keeper) finish(progress func(string, ...any)) error {
 	}
 	err := k.retire(changes)
 	if err == nil {
+		k.awaitJudgement()
 		err = k.changeHistory(k.lifetime, changes, progress)
 	}
 	if err == nil {
@@ -74,6 +77,29 @@ func (k *Keeper) retire(changes []change) error {
 	return k.Tracker.Sync()
 }
 
+// awaitJudgement lets a retirement take effect. Otherwise a crash would bring the old names' alerts
+// back, and gmetad would record its own series under them once more after history was rewritten.
+func (k *Keeper) awaitJudgement() {
+	ctx, cancel := context.WithTimeout(k.lifetime, time.Minute) // The clock may be put back.
+	defer cancel()
+	k.SettleAlerts(ctx, time.Now().Unix())
+}
+
+// followHost returns where one of gmetad's own series goes, if its labels name a host that has a new name or cluster.
+func (k *Keeper) followHost(changes map[history.Key]change, cluster, name string) (toCluster, toName string) {
+	base, labels := model.SplitLabels(name)
+	for i, label := range labels {
+		if label.Name != export.HostNameLabel {
+			continue
+		}
+		if c, changed := changes[history.Key{Cluster: cluster, Host: k.key(label.Value)}]; changed && !c.forgets() {
+			labels[i].Value = k.key(c.To.Host)
+			return c.To.Cluster, model.JoinLabels(base, labels)
+		}
+	}
+	return cluster, name
+}
+
 func (k *Keeper) changeHistory(ctx context.Context, changes []change, progress func(string, ...any)) error {
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.forgets() && !c.Delete })
 	if len(changes) == 0 {
@@ -88,7 +114,8 @@ func (k *Keeper) changeHistory(ctx context.Context, changes []change, progress f
 			return err
 		}
 	}
-	err := k.rewrite(ctx, history.Edit{Host: func(key history.Key) (history.Key, bool) {
+	own := func(cluster, name string) (string, string) { return k.followHost(byKey, cluster, name) }
+	err := k.rewrite(ctx, history.Edit{Own: own, Host: func(key history.Key) (history.Key, bool) {
 		c, changed := byKey[key]
 		if !changed {
 			return key, true

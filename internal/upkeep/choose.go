@@ -147,12 +147,13 @@ const heardAgain = 2
 // awaitSilence waits for hosts that have just stopped to count as down, as until then
 // their last values are recorded at each poll. It refuses hosts that are still heard.
 func (k *Keeper) awaitSilence(ctx context.Context, call *control.Call, cluster string, hosts []string, advice string) error {
-	first := k.reporting(cluster, hosts)
+	began, first := time.Now().Unix(), k.reporting(cluster, hosts)
 	if len(first) > 0 {
 		call.Progress("Waiting to see that %s has fallen silent, which can take 80 seconds.", hostlist.Fold(slices.Collect(maps.Keys(first))))
 	}
 	for up := first; len(up) > 0; up = k.reporting(cluster, hosts) {
-		maps.DeleteFunc(up, func(host string, heard int64) bool { return heard <= first[host]+heardAgain })
+		// The next poll may bring a last heartbeat from before the command, which is no sign of life.
+		maps.DeleteFunc(up, func(host string, heard int64) bool { return heard <= max(first[host], began)+heardAgain })
 		if len(up) > 0 {
 			return fmt.Errorf("%s is still reporting in %s, so nothing was changed; %s", hostlist.Fold(slices.Collect(maps.Keys(up))), cluster, advice)
 		}

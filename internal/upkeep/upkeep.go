@@ -40,7 +40,9 @@ type Options struct {
 	Unlink func(matches func(cluster, host string) bool)
 	// CarrySilences extends an old name's silences to the new.
 	CarrySilences func(health.Rename) error
-	Log           *slog.Logger
+	// SettleAlerts waits until the alerts have followed a judgement from after a second, for good.
+	SettleAlerts func(ctx context.Context, after int64)
+	Log          *slog.Logger
 }
 
 // Keeper runs the jobs.

@@ -26,6 +26,7 @@ func TestABackupRestoresOntoAnEmptyMachine(t *testing.T) {
 	s.run("--silence n2 --for 1h --why repair", "Silenced")
 	s.set("a/n1", host{load: 10})
 	s.awaitHistory("a/n1", 1, 10)
+	time.Sleep(time.Second) // The first poll after the restore would replace a sample of its own second.
 
 	dir := filepath.Join(t.TempDir(), "backup")
 	s.run("--backup "+filepath.Join(s.RRDs, "copy"), "!is within")

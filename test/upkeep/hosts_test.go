@@ -28,6 +28,7 @@ func TestRenameAndMove(t *testing.T) {
 	s.run("--silence old --cluster a --for 1h --why rename", "Silenced")
 	s.kill("a/Old.example", "a/r1", "a/r2")
 	s.await("api/v1/alerts", "r2")
+	s.await("prometheus/api/v1/query?query=ganglion_host_up==0", "old.example", "r2")
 	s.set("a/new", host{load: 20})
 	s.set("b/r1", host{load: 30})
 	s.awaitFile("a/new", 20)
@@ -40,6 +41,9 @@ func TestRenameAndMove(t *testing.T) {
 	s.run("--move r[1-3] --to b --cluster a", "Moved r[1-2] from a to b")
 	s.run("--silences", "new")
 	for range 2 {
+		// They were down under their old names. r2 has never reported under its new one.
+		s.await("prometheus/api/v1/query?query=min_over_time(ganglion_host_up[1h])==0", `"a","host":"new"`, `"b","host":"r2"`, "!old.example", `!"a","host":"r`)
+		s.await("prometheus/api/v1/query?query=max_over_time(ganglion_host_up[1h])==1", `"a","host":"head"`, `"b","host":"head"`)
 		s.awaitHistory("a/new", 2, 20)
 		s.awaitHistory("b/r1", 3, 30)
 		s.awaitHistory("b/r2", 4)
@@ -62,10 +66,14 @@ func TestForgetDeletesOnlyWhenToldTo(t *testing.T) {
 	s := newSite(t, "", map[string]host{"a/n1": {load: 1}, "a/n1.example": {load: 2}, "a/n12": {load: 3}, "b/head": {load: 1}})
 	s.awaitFile("a/n1", 1)
 	s.kill("a/n1")
+	s.await("api/v1/alerts", "GanglionHostDown")
 	s.run("--forget n7 --cluster a", "!has no host n7")
 	s.run("--forget n1 --cluster a", "history is kept")
 	s.run("--forget n1 --cluster a --delete-history --dry-run", "1 series and 1 RRD file")
 	s.crash()
+	if alerts := s.get("api/v1/alerts"); strings.Contains(alerts, "GanglionHostDown") {
+		t.Errorf("the crash brought an alert back: %s", alerts)
+	}
 	s.expectNoGhost(`"n1"`)
 	s.awaitHistory("a/n1", 1)
 

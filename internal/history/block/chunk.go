@@ -82,15 +82,17 @@ func (c *Chunk) Reset(first, rows, fields int) {
 	}
 }
 
+// blank reports whether no field of a row is known.
+func (c *Chunk) blank(i int) bool {
+	return !slices.ContainsFunc(c.Fields, func(field Numbers) bool { return field.Forms[i] != int64(row.Unknown) })
+}
+
 // known returns the stretch of rows outside which no field is known.
 func (c *Chunk) known() (from, to int) {
-	blank := func(i int) bool {
-		return !slices.ContainsFunc(c.Fields, func(field Numbers) bool { return field.Forms[i] != int64(row.Unknown) })
-	}
-	for to = c.Len(); to > 0 && blank(to-1); {
+	for to = c.Len(); to > 0 && c.blank(to-1); {
 		to--
 	}
-	for from < to && blank(from) {
+	for from < to && c.blank(from) {
 		from++
 	}
 	return from, to

@@ -14,10 +14,18 @@ type Merged struct {
 	starts []int     // each part's first row, if they follow one another
 	places [][]int32 // otherwise, where each of its rows goes; -1 if a later part replaces it
 	pieces []Chunk
+	// overlaid means that a later part replaces only the samples that it has, and not whole rows.
+	overlaid bool
 }
 
 // Join takes the parts, oldest writing first. Of two rows at one time, the later part's stands.
-func (m *Merged) Join(parts []Section) {
+func (m *Merged) Join(parts []Section) { m.join(parts, false) }
+
+// Overlay is Join for parts that have different series at the same times. Of two samples, the later part's stands.
+func (m *Merged) Overlay(parts []Section) { m.join(parts, true) }
+
+func (m *Merged) join(parts []Section, overlaid bool) {
+	m.overlaid = overlaid
 	m.parts, m.starts, m.places = append(m.parts[:0], parts...), m.starts[:0], nil
 	m.axis.Times, m.axis.Steps = m.axis.Times[:0], m.axis.Steps[:0]
 	m.pieces = pack.Resize(m.pieces, len(parts))
@@ -47,6 +55,8 @@ func (m *Merged) interleave() {
 			}
 			if m.places[i][j] = -1; !taken[place] {
 				m.places[i][j], m.axis.Steps[place], taken[place] = int32(place), axis.Steps[j], true
+			} else if m.overlaid {
+				m.places[i][j], m.axis.Steps[place] = int32(place), max(m.axis.Steps[place], axis.Steps[j])
 			}
 		}
 	}
@@ -99,7 +109,7 @@ func (m *Merged) place(part int, piece, into *Chunk) {
 			continue
 		}
 		for j, place := range m.places[part][piece.First:][:piece.Len()] {
-			if place >= 0 {
+			if place >= 0 && (!m.overlaid || !piece.blank(j)) {
 				into.Fields[f].Set(int(place), field.At(j))
 			}
 		}
