@@ -27,7 +27,7 @@ func (s *Store) rollUp(ctx context.Context, unrolled []*shelved) error {
 		}
 	}
 	slices.SortFunc(hosts, func(x, y unique.Handle[Key]) int { return x.Value().Compare(y.Value()) })
-	v := &View{store: s, contents: s.shelf.hold(), reader: s.newReader()}
+	v := &View{store: s, contents: s.shelf.hold(), reader: s.newReader(), viewBuffers: new(viewBuffers)}
 	defer v.Close()
 	meta := block.Meta{Covers: map[int64]uint64{newest.day: newest.newest}}
 	rollup, err := s.writeBlock(s.shelf.newName(periodOf(newest.day)), meta, func(w *block.Writer) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/ganglion/ganglion/internal/history/block"
 	"github.com/ganglion/ganglion/internal/history/row"
@@ -19,16 +20,23 @@ type View struct {
 	contents
 	reader *block.Reader
 
+	*viewBuffers
+	unrolledAt []bucketSpan
+}
+
+// viewBuffers pass from one view to the next, as growing them would be much of a short query's work.
+type viewBuffers struct {
 	samples, rollups hostSections
 	tracker          tracker
 	track            track
-	unrolledAt       []bucketSpan
 }
+
+var spareBuffers = sync.Pool{New: func() any { return new(viewBuffers) }}
 
 // View returns one that the caller must Close.
 func (s *Store) View() *View {
 	// The heads come first, since one is dropped only after its blocks are on the shelf.
-	return &View{store: s, heads: s.heads.all(), contents: s.shelf.hold(), reader: s.newReader()}
+	return &View{store: s, heads: s.heads.all(), contents: s.shelf.hold(), reader: s.newReader(), viewBuffers: spareBuffers.Get().(*viewBuffers)}
 }
 
 // Close lets go of blocks that have been replaced meanwhile.
@@ -39,7 +47,12 @@ func (v *View) Close() {
 	for _, b := range v.blocks {
 		b.Release()
 	}
-	v.blocks = nil
+	if v.viewBuffers != nil {
+		// Only the sections of blocks are kept, as the others would keep a packed head's rows in memory.
+		v.samples, v.rollups = hostSections{stored: v.samples.stored}, hostSections{stored: v.rollups.stored}
+		spareBuffers.Put(v.viewBuffers)
+	}
+	v.blocks, v.viewBuffers = nil, nil
 }
 
 // Lost reports whether a read has left out samples because their record is damaged.
@@ -78,6 +91,7 @@ type hostSections struct {
 	key        block.Key
 	start, end int64
 	list       []block.Section // in order of time, and not overlapping
+	place      int             // of the host in the last block that had it
 
 	stored pool[block.Stored]
 	recent pool[headSection]
@@ -101,7 +115,8 @@ func (v *View) sectionsOf(key block.Key, rollups bool, start, end int64) ([]bloc
 		if b.rollup != rollups || !b.overlaps(start, end) {
 			continue
 		}
-		if host, listed := block.Find(b.Hosts, key); listed {
+		if host, listed := block.FindNear(b.Hosts, key, s.place); listed {
+			s.place = host
 			section := s.stored.take()
 			if found, err := section.Open(v.reader, b.Block, host); err != nil {
 				return nil, err

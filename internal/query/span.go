@@ -22,33 +22,42 @@ func (s *span) add(at int64, value float64) {
 
 // addAll adds later samples, among which may be ends.
 func (s *span) addAll(times []int64, values []float64) {
-	var run span
-	for i, value := range values {
-		switch {
-		case history.IsEnd(value):
+	from, to := 0, len(values)
+	for from < to && history.IsEnd(values[from]) {
+		from++
+	}
+	for from < to && history.IsEnd(values[to-1]) {
+		to--
+	}
+	if from == to {
+		return
+	}
+	// These are locals so that they stay in registers.
+	first, count := values[from], int64(to-from)
+	low, high, sum, last, resets := first, first, first, first, 0.0
+	for _, value := range values[from+1 : to] {
+		if history.IsEnd(value) {
+			count--
 			continue
-		case run.count == 0:
-			run.firstAt, run.first, run.min, run.max = times[i], value, value, value
-		case value < run.last:
-			run.rise += run.last
 		}
-		run.widen(value, value)
-		run.count, run.sum, run.lastAt, run.last = run.count+1, run.sum+value, times[i], value
+		if value < last {
+			resets += last
+		}
+		low, high = widened(low, high, value, value)
+		sum, last = sum+value, value
 	}
-	if run.count > 0 {
-		run.rise += run.last - run.first
-		s.merge(&run)
-	}
+	s.merge(&span{count: count, firstAt: times[from], lastAt: times[to-1], first: first, last: last, min: low, max: high, sum: sum, rise: resets + (last - first)})
 }
 
-// widen takes NaN for an extreme only if there is nothing else, as Prometheus does.
-func (s *span) widen(low, high float64) {
-	if low < s.min || math.IsNaN(s.min) {
-		s.min = low
+// widened takes NaN for an extreme only if there is nothing else, as Prometheus does.
+func widened(low, high, otherLow, otherHigh float64) (_, _ float64) {
+	if otherLow < low || math.IsNaN(low) {
+		low = otherLow
 	}
-	if high > s.max || math.IsNaN(s.max) {
-		s.max = high
+	if otherHigh > high || math.IsNaN(high) {
+		high = otherHigh
 	}
+	return low, high
 }
 
 // merge adds later samples.
@@ -57,7 +66,7 @@ func (s *span) merge(later *span) {
 		*s = *later
 		return
 	}
-	s.widen(later.min, later.max)
+	s.min, s.max = widened(s.min, s.max, later.min, later.max)
 	switch {
 	case math.IsNaN(s.last) || math.IsNaN(later.first):
 		s.unmeasured += later.firstAt - s.lastAt

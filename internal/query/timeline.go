@@ -40,7 +40,8 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 // page is the samples in (from, to].
 type page struct {
 	history.Points
-	from, to int64
+	from, to   int64
+	first, end int // the places that were last asked for
 }
 
 func (s *scratch) bytes() int64 {
@@ -194,7 +195,8 @@ func (t *timeline) onlyRowAfter(from, last int64) bool {
 		rows.from, rows.to = from, roundUp(last, readAhead)
 		rows.Times, t.err = t.selection.view.Times(t.source.Cluster, t.source.Host, from+1, rows.to, rows.Times)
 	}
-	next, _ := slices.BinarySearch(t.rows.Times, from+1)
+	next := firstAfter(t.rows.Times, from, t.rows.first)
+	t.rows.first = next
 	return next < len(t.rows.Times) && t.rows.Times[next] == last
 }
 
@@ -208,9 +210,23 @@ func (t *timeline) samples(from, to int64) ([]int64, []float64) {
 			t.load(p, from, to)
 		}
 	}
-	first, _ := slices.BinarySearch(p.Times, from+1)
-	count, _ := slices.BinarySearch(p.Times[first:], to+1)
-	return p.Times[first:][:count], p.Values[first:][:count]
+	p.first = firstAfter(p.Times, from, p.first)
+	p.end = firstAfter(p.Times, to, max(p.first, p.end))
+	return p.Times[p.first:p.end], p.Values[p.first:p.end]
+}
+
+// firstAfter returns the place of the first time after one. A window's edge mostly lies a few samples past the last one's, so it looks there first.
+func firstAfter(times []int64, at int64, guess int) int {
+	if guess > len(times) || guess > 0 && times[guess-1] > at {
+		guess = 0
+	}
+	for near := min(guess+8, len(times)); guess < near; guess++ {
+		if times[guess] > at {
+			return guess
+		}
+	}
+	further, _ := slices.BinarySearch(times[guess:], at+1)
+	return guess + further
 }
 
 func (t *timeline) load(p *page, from, to int64) {

@@ -124,3 +124,13 @@ func (d *directory) read(record []byte, fileSize int64) (ok bool) {
 func Find(hosts []unique.Handle[Key], key Key) (place int, found bool) {
 	return slices.BinarySearchFunc(hosts, key, func(host unique.Handle[Key], key Key) int { return host.Value().Compare(key) })
 }
+
+// FindNear is Find for a host that is likely at a place, or just after it.
+func FindNear(hosts []unique.Handle[Key], key Key, likely int) (place int, found bool) {
+	for place := likely; place < min(likely+2, len(hosts)); place++ {
+		if hosts[place].Value() == key {
+			return place, true
+		}
+	}
+	return Find(hosts, key)
+}

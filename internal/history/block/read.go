@@ -1,6 +1,7 @@
 package block
 
 import (
+	"bytes"
 	"sort"
 
 	"github.com/ganglion/ganglion/internal/history/pack"
@@ -26,6 +27,11 @@ type Stored struct {
 	block  *Block
 	shape  *row.Shape
 	axis   Axis
+	// packedAxis is the bytes that axis came from. The hosts of a cluster mostly have the same.
+	packedAxis []byte
+
+	host  int
+	ahead readAhead
 
 	header []byte
 	ends   []int64 // of each chunk, counting through all pages
@@ -51,8 +57,13 @@ func (s *Stored) Open(reader *Reader, b *Block, host int) (found bool, err error
 			return false, err
 		}
 	}
-	s.reader, s.block, s.loaded = reader, b, -1
-	record, err := b.record(extent{entry.offset, entry.size}, &s.header)
+	if s.reader != reader || s.block != b {
+		s.ahead.content = s.ahead.content[:0]
+	} else if host == s.host+1 && b.HostBytes(host) <= smallSection {
+		s.ahead.cover(b, entry.offset+int64(entry.size)-b.HostBytes(host), b.HostBytes(host))
+	}
+	s.reader, s.block, s.host, s.loaded = reader, b, host, -1
+	record, err := s.record(extent{entry.offset, entry.size}, &s.header)
 	if err != nil {
 		return false, err
 	}
@@ -72,9 +83,7 @@ func (s *Stored) parseHeader(record []byte, offset int64) (ok bool) {
 	in, coder := segment.Fields{Rest: record}, &s.reader.coder
 	rows := in.Count(maxRows)
 	offset -= int64(in.Uint())
-	s.axis.Times, s.axis.Steps = pack.Resize(s.axis.Times, rows), pack.Resize(s.axis.Steps, rows)
-	coder.Read(&in, s.axis.Times)
-	coder.Read(&in, s.axis.Steps)
+	s.readAxis(&in, rows)
 	if s.ends = pack.Resize(s.ends, len(s.shape.Columns)); len(s.ends) > 0 {
 		coder.Read(&in, s.ends)
 	}
@@ -91,6 +100,55 @@ func (s *Stored) parseHeader(record []byte, offset int64) (ok bool) {
 		}
 	}
 	return !in.Failed && rows > 0 && to-from == int64(len(s.inline))
+}
+
+func (s *Stored) readAxis(in *segment.Fields, rows int) {
+	packed := in.Rest
+	if rows == len(s.axis.Times) && len(s.packedAxis) > 0 && bytes.HasPrefix(packed, s.packedAxis) {
+		in.Take(len(s.packedAxis))
+		return
+	}
+	s.axis.Times, s.axis.Steps = pack.Resize(s.axis.Times, rows), pack.Resize(s.axis.Steps, rows)
+	s.reader.coder.Read(in, s.axis.Times)
+	s.reader.coder.Read(in, s.axis.Steps)
+	if s.packedAxis = s.packedAxis[:0]; !in.Failed {
+		s.packedAxis = append(s.packedAxis, packed[:len(packed)-len(in.Rest)]...)
+	}
+}
+
+func (s *Stored) record(at extent, buffer *[]byte) ([]byte, error) {
+	if record := segment.Unseal(s.ahead.get(at.offset, int64(at.size))); record != nil {
+		return record, nil
+	}
+	return s.block.record(at, buffer)
+}
+
+// While hosts are read one after another, small sections are read many at once. Copying a larger one costs more than a call does.
+const (
+	smallSection   = 6 << 10
+	readAheadBytes = 64 << 10
+)
+
+// readAhead is a stretch of a block's file.
+type readAhead struct {
+	offset  int64
+	content []byte
+}
+
+// get returns nil unless it has all of the bytes.
+func (r *readAhead) get(offset, size int64) []byte {
+	if offset -= r.offset; offset < 0 || size < 0 || offset+size > int64(len(r.content)) {
+		return nil
+	}
+	return r.content[offset : offset+size]
+}
+
+func (r *readAhead) cover(b *Block, offset, size int64) {
+	if r.get(offset, size) == nil {
+		r.content = pack.Resize(r.content, readAheadBytes)
+		read, _ := b.file.ReadAt(r.content, offset) // What is missing is read again by itself, which tells why.
+		r.offset, r.content = offset, r.content[:read]
+	}
 }
 
 func (s *Stored) Axis() Axis        { return s.axis }
@@ -136,7 +194,7 @@ func (s *Stored) chunk(column int) (packed []byte, err error) {
 	page := s.pages[number]
 	if s.loaded != number {
 		s.loaded = -1
-		s.content, err = s.block.record(extent{page.offset, uint32(segment.FrameSize + page.to - page.from)}, &s.buffer)
+		s.content, err = s.record(extent{page.offset, uint32(segment.FrameSize + page.to - page.from)}, &s.buffer)
 		if s.content == nil {
 			return nil, err
 		}
