@@ -215,6 +215,24 @@ func TestAReloadKeepsTheAlertsOfAnEditedRule(t *testing.T) {
 	}
 }
 
+func TestRulesOfOneNameKeepTheirAlertsWhenTheyChangePlaces(t *testing.T) {
+	const first, second = `{alert: Load, expr: 'ganglia_load_one{host="n1"} > 1'}`, `{alert: Load, expr: 'ganglia_load_one{host="n2"} > 1'}`
+	w := newWorld(t, "n1", "n2")
+	w.configure("groups: [{name: a, rules: [" + second + "]}]")
+	w.run(step)
+	since := w.only("Load").Since
+	w.configure("groups: [{name: a, rules: [" + first + ", " + second + "]}]")
+	w.run(2 * minute)
+	w.configure("groups: [{name: a, rules: [" + second + ", " + first + "]}]")
+	w.run(2 * minute)
+	w.expect("Load n1 firing", "Load n2 firing")
+	for _, a := range w.Active() {
+		if want := map[string]int64{"n1": since + step, "n2": since}[a.Host()]; a.Since != want {
+			t.Errorf("that of %s began afresh after %d s", a.Host(), a.Since-want)
+		}
+	}
+}
+
 func TestTemplatesAndRecordingRules(t *testing.T) {
 	w := newWorld(t, "n1", "n2")
 	w.configure(`

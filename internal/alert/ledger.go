@@ -30,6 +30,8 @@ type record struct {
 	Evidence []string `json:"evidence,omitempty"`
 	// Sender is a host that those came from, if the labels name none.
 	Sender sender `json:"sender,omitzero"`
+	// Extent is how much of a cluster is lost, where its verdict names no hosts.
+	Extent int64 `json:"extent,omitempty"`
 	// Found is when its rule last gave it. That is logged only with other changes.
 	Found int64 `json:"found,omitempty"`
 
@@ -100,6 +102,12 @@ func (l *ledger) insert(r *record) {
 	l.byOwner[r.Owner][r.Key], l.active[r.ID] = r, r
 }
 
+func (l *ledger) disown(r *record) {
+	if delete(l.byOwner[r.Owner], r.Key); len(l.byOwner[r.Owner]) == 0 {
+		delete(l.byOwner, r.Owner)
+	}
+}
+
 // beginPass returns a mark for the alerts that a look at the grid finds again.
 func (l *ledger) beginPass() int {
 	l.pass++
@@ -166,9 +174,7 @@ func (l *ledger) lapse(r *record, why Ending, now int64) {
 // end resolves an alert at once. One that never fired leaves no trace.
 func (l *ledger) end(r *record, why Ending, now int64) {
 	delete(l.active, r.ID)
-	if delete(l.byOwner[r.Owner], r.Key); len(l.byOwner[r.Owner]) == 0 {
-		delete(l.byOwner, r.Owner)
-	}
+	l.disown(r)
 	l.journal.remove(r)
 	l.touch(r)
 	if r.State == Firing {

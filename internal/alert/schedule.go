@@ -38,6 +38,27 @@ func (e *Engine) schedule() {
 		}
 	}
 	e.ownersChanged = true
+	e.followRules()
+}
+
+// followRules keeps alerts with their expressions when rules that differ in nothing else change places, and so keys.
+func (e *Engine) followRules() {
+	type definition struct{ kin, expr string }
+	keys := map[definition][]string{}
+	for _, g := range e.groups {
+		for _, r := range g.Rules {
+			d := definition{rule.Kin(r.Key), r.Expr}
+			keys[d] = append(keys[d], r.Key)
+		}
+	}
+	for _, r := range e.ledger.active {
+		if owners := keys[definition{rule.Kin(r.Owner), r.Cause.Expr}]; owners != nil && !slices.Contains(owners, r.Owner) {
+			e.ledger.disown(r)
+			r.Owner = owners[0]
+			e.ledger.insert(r)
+			e.ledger.touch(r)
+		}
+	}
 }
 
 // endRemoved ends the alerts whose rules are no longer in force.

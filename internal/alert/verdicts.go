@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type verdictState struct {
 	// A trouble that is over is told by the reason that lasted longest, as its last is only a step of the recovery.
 	reason, chiefReason  string
 	reasonSince, longest int64
+	lostSince            int64 // when the whole cluster went out of sight, or 0
 }
 
 // longestReason ends the present reason.
@@ -151,8 +153,37 @@ func (e *Engine) raiseVerdict(subject health.Subject, verdict health.Verdict, no
 		}
 		l.touch(r)
 	}
+	if subject.Kind == health.KindNodes {
+		l.measure(r, verdict, now)
+	}
 	l.damp(r, now)
 	l.persist(r, verdict.State != health.Unknown || now-verdict.Since >= unknownAfter, now)
+}
+
+// measure finds news that changes neither a cluster's state nor who is blamed: more of a
+// child grid's hosts have died, or a cluster that was partly out of sight is now wholly so.
+func (l *ledger) measure(r *record, verdict health.Verdict, now int64) {
+	var extent int64
+	switch {
+	case verdict.Has(health.SourceDown) || verdict.Has(health.NoHostHeard) || verdict.Has(health.NeverPolled):
+		if r.verdict.lostSince = cmp.Or(r.verdict.lostSince, now); r.State == Firing && now-r.verdict.lostSince < unknownAfter {
+			return
+		}
+		extent = 1
+	case verdict.Has(health.NotPolledYet) || verdict.Has(health.NotWatching):
+		return
+	default:
+		r.verdict.lostSince = 0
+		for _, cause := range verdict.Causes {
+			if cause.Kind == health.HostsSilent && len(cause.Members) == 0 {
+				extent = cause.Count
+			}
+		}
+	}
+	if extent > r.Extent && r.State == Firing {
+		r.Revision++
+	}
+	set(l, r, &r.Extent, extent)
 }
 
 // missVerdict moves on an alert whose subject has no verdict any more.

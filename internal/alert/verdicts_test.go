@@ -65,6 +65,38 @@ func TestOneFailedPollPassesWithoutAWord(t *testing.T) {
 	w.expect()
 }
 
+func TestAClusterThatGetsWorseInTheSameStateIsNews(t *testing.T) {
+	type stage struct {
+		cause    health.Cause
+		seconds  int64
+		revision int
+	}
+	unwatched, lost := health.Cause{Kind: health.HostsUnwatched, Members: []string{"n9"}, Count: 1}, health.Cause{Kind: health.SourceDown}
+	starting := health.Cause{Kind: health.NotPolledYet}
+	dead := func(count int64) health.Cause { return health.Cause{Kind: health.HostsSilent, Count: count, Of: 9} }
+	for name, c := range map[string]struct {
+		state  health.State
+		stages []stage
+	}{
+		"partly seen, and then lost": {health.Unknown, []stage{{unwatched, hour, 0}, {lost, 30, 0}, {unwatched, minute, 0}, {lost, hour, 1}}},
+		"lost, across a restart":     {health.Unknown, []stage{{lost, hour, 0}, {starting, step, 0}, {lost, hour, 0}}},
+		"a child grid's hosts":       {health.Degraded, []stage{{dead(1), hour, 0}, {dead(3), hour, 1}, {dead(2), hour, 1}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			since := w.now
+			for i, s := range c.stages {
+				for range s.seconds / step {
+					w.tell(health.Report{Time: w.now + step, Nodes: []health.Nodes{{Cluster: "prod", Verdict: health.NewVerdict(c.state, since, s.cause)}}})
+				}
+				if a := w.only("Nodes"); a.State != Firing || a.Revision != s.revision {
+					t.Fatalf("after stage %d it is %s, with news %d times", i, a.State, a.Revision)
+				}
+			}
+		})
+	}
+}
+
 // etcd is a report on a group of three, of which some are down. With dead, so are their hosts.
 func etcd(at int64, state health.State, dead bool, down ...string) health.Report {
 	group := health.Raft{Cluster: "prod", Instance: "etcd", Group: "main", Verdict: health.NewVerdict(state, at)}

@@ -134,6 +134,14 @@ func (s *Set) add(groups []*Group) {
 	}
 }
 
+// Kin returns the part of a key that rules with the same name and labels share.
+func Kin(key string) string {
+	if kin := strings.TrimRight(key, "0123456789"); strings.HasSuffix(kin, "}") {
+		return kin
+	}
+	return key
+}
+
 func alertNames(groups []*Group) (names []string) {
 	for _, g := range groups {
 		for _, r := range g.Rules {
