@@ -72,7 +72,7 @@ func command(chosen *options) *cli.Command {
 	c := &cli.Command{
 		Name:    "gmetad",
 		Summary: "poll gmonds, keep their history and serve the frontend",
-		Description: "gmetad polls each data_source in its configuration, keeps the history in RRD files, " +
+		Description: "gmetad polls each data_source in its configuration, keeps the history, writes RRD files, " +
 			"answers queries on ports 8651 and 8652, and serves dashboards at http://127.0.0.1:8640/.\n\n" +
 			"SIGHUP reloads the configuration. SIGTERM writes out what is pending and exits.\n\n" +
 			"The options from --retire on are commands to the gmetad that runs on the same configuration. Give them as its user or as root.",
