@@ -56,7 +56,7 @@ func (v evaluation) slowestPoll() (seconds int64) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, cluster := range v.sight.grid.Clusters {
-		seconds = max(seconds, int64(cluster.Step))
+		seconds = max(seconds, cluster.Step)
 	}
 	return max(seconds, 1)
 }
