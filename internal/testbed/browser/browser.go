@@ -122,7 +122,10 @@ func (p *Page) observe(event any) {
 		// The requests of the document before end without an event.
 		maps.DeleteFunc(p.inFlight, func(_ network.RequestID, loader cdp.LoaderID) bool { return loader != e.Frame.LoaderID })
 	case *network.EventRequestWillBeSent:
-		p.inFlight[e.RequestID] = e.LoaderID
+		// A page always has a request for news open, which it does not wait for.
+		if !strings.Contains(e.Request.URL, "/health/news") {
+			p.inFlight[e.RequestID] = e.LoaderID
+		}
 		if to, err := url.Parse(e.Request.URL); err != nil || to.Host != p.base.Host && to.Scheme != "data" {
 			p.complain("request to another origin: " + e.Request.URL)
 		}
