@@ -181,11 +181,12 @@ func groupText(group []*alert.Alert) []string {
 	}
 	for _, a := range examples[:min(len(examples), maxExamples)] {
 		description := oneLine(a.Annotations[alert.Description])
-		if len(group) > 1 {
+		switch {
+		case len(group) > 1:
 			lines = append(lines, "  - "+strings.TrimSuffix(summaryOf(a)+": "+description, ": "))
-		} else if description != "" && a.State == alert.Resolved {
+		case description != "" && a.State == alert.Resolved:
 			lines = append(lines, "While it lasted: "+description)
-		} else if description != "" {
+		case description != "":
 			lines = append(lines, "Cause: "+description)
 		}
 	}
