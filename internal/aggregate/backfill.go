@@ -16,6 +16,8 @@ type Past interface {
 	Sampled(series model.Series, from, to int64) []int64
 	// Sums returns what is kept of the sums of a cluster, or with no name of the grid, by metric.
 	Sums(cluster string, from, to int64) map[string][]StoredSum
+	// Readings returns the samples that some hosts of a cluster have at a time, by host and metric. A counter's is its rate, or NaN.
+	Readings(cluster string, hosts func(string) bool, at int64) map[string]map[string]float64
 	// Amend records rows in the place of some that the log's followers have had, and hides them from those.
 	Amend(batches ...*row.Batch)
 }

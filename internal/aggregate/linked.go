@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/ganglion/ganglion/internal/gxml"
@@ -63,7 +65,7 @@ func (a *Aggregator) Remove(label string) {
 
 // Record takes the polls of one step, and then the grid's sums.
 func (a *Aggregator) Record(polls []fetch.Linked) {
-	for _, linked := range polls {
+	for _, linked := range a.leadersLast(polls) {
 		a.commitLinked(linked, false)
 	}
 	a.mu.Lock()
@@ -73,6 +75,23 @@ func (a *Aggregator) Record(polls []fetch.Linked) {
 	}
 	a.recordGrid(polls[0].Time, 0)
 	a.recorder.held = nil
+}
+
+// leadersLast orders a step's polls. The part that leads a cluster records its sums, which must have the other parts' values of the same step.
+func (a *Aggregator) leadersLast(polls []fetch.Linked) []fetch.Linked {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	places := map[string]int{}
+	for _, linked := range polls {
+		if s := a.linked[linked.Label]; linked.Err != nil {
+			places[linked.Label] = math.MaxInt // It may have to give up the lead.
+		} else if s != nil {
+			for _, p := range s.parts {
+				places[linked.Label] = max(places[linked.Label], 1+slices.Index(p.group.parts, p))
+			}
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(polls), func(x, y fetch.Linked) int { return cmp.Compare(places[y.Label], places[x.Label]) })
 }
 
 // Preview shows a poll between steps. It is not recorded, and no rate is worked out from it.

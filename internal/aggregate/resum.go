@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,8 @@ import (
 )
 
 // A backfill's aggregator sums only the hosts that history lacked. Those sums are added to what
-// history has of each cluster, and the grid's are then made afresh from its clusters'.
+// history has of each cluster, or if that is unknown to its other hosts' samples, and
+// the grid's are then made afresh from its clusters'.
 
 var errNoBacklog = errors.New("its backlog does not reach here")
 
@@ -45,21 +47,86 @@ func (b *Backfill) addSums(owed map[*source]bool, now int64) {
 		if len(added.Metrics) == 0 || len(stored.Metrics) > 0 && (g.parts[i].isGrid || g.parts[i].passedOn) {
 			continue
 		}
-		if len(stored.Metrics) == 0 && b.hasOtherSources(g) {
-			continue
+		rest := stored
+		if len(stored.Metrics) == 0 || slices.ContainsFunc(stored.Metrics, isUnknownGauge) {
+			afresh, whole := b.sumRecorded(g, at, summary.Merge(described[g.name], added))
+			if !whole && len(stored.Metrics) == 0 && b.hasOtherSources(g) {
+				continue
+			}
+			if whole || len(stored.Metrics) == 0 {
+				rest = afresh
+			}
 		}
 		// A counter that has no rate yet takes nothing away from a sum that is known.
 		added.Metrics = slices.DeleteFunc(added.Metrics, func(sum model.Sum) bool {
-			_, known := stored.Metric(sum.Name)
+			_, known := rest.Metric(sum.Name)
 			return known && sum.Partial
 		})
 		added.Awaited = nil
-		amended[g.name] = summary.Merge(stored, added)
+		amended[g.name] = summary.Merge(rest, added)
 		b.record(g.name, at, amended[g.name], stored)
 	}
 	if len(amended) > 0 {
 		b.addGrid(present, amended, now)
 	}
+}
+
+func isUnknownGauge(sum model.Sum) bool { return sum.Partial && !sum.Slope.IsRate() }
+
+// sumRecorded sums the hosts that history had already at a step whose sums it lacks, or has as unknown. It
+// reports whether those and the backfill's are all the cluster's. Only linked hosts' rows have the step's time.
+func (b *Backfill) sumRecorded(g *group, at int64, described model.Summary) (sums model.Summary, whole bool) {
+	added := 0
+	for _, h := range g.byKey {
+		added += oneIf(h.recorded == at)
+	}
+	listed, needed := b.linkedHosts(g.name)
+	if listed == nil {
+		return sums, false
+	}
+	readings := b.past.Readings(g.name, func(key string) bool { return g.byKey[key] == nil || g.byKey[key].recorded != at }, at)
+	parts := make([]model.Summary, 0, len(readings))
+	for _, key := range slices.Sorted(maps.Keys(readings)) {
+		// Hosts may send one name in different units.
+		own := map[string]*model.Descriptor{}
+		for _, metric := range cmp.Or(listed[key], &model.Host{}).Metrics {
+			own[metric.Name] = metric.Descriptor
+		}
+		var part model.Summary
+		for _, like := range described.Metrics {
+			value, found := readings[key][like.Name]
+			if !found {
+				continue
+			}
+			sum := model.Sum{Descriptor: cmp.Or(own[like.Name], like.Descriptor), Num: 1, Partial: true}
+			if !math.IsNaN(value) {
+				sum = sumOf(sum.Descriptor, StoredSum{Value: value, Hosts: 1, Whole: true})
+			}
+			part.Metrics = append(part.Metrics, sum)
+		}
+		parts = append(parts, part)
+	}
+	return summary.Merge(parts...), added+len(readings) >= needed
+}
+
+// linkedHosts returns a cluster's present hosts by key, or nil if any is polled, and how many a whole sum should have.
+func (b *Backfill) linkedHosts(cluster string) (hosts map[string]*model.Host, needed int) {
+	b.live.mu.Lock()
+	defer b.live.mu.Unlock()
+	present := b.live.group(cluster)
+	if present == nil || slices.ContainsFunc(present.parts, func(p *part) bool { return !p.isLinked() || p.isGrid || p.passedOn }) {
+		return nil, 0
+	}
+	hosts = make(map[string]*model.Host, len(present.byKey))
+	for key, h := range present.byKey {
+		hosts[key], needed = h.Host, needed+oneIf(h.Up)
+	}
+	for _, s := range b.live.sources {
+		if awaited(*s.status) && (s.status.Linked == cluster || s.status.Linked == "" && (s.status.Since == 0 || present.expected > 0)) {
+			return hosts, math.MaxInt
+		}
+	}
+	return hosts, max(needed, present.expected)
 }
 
 // hasOtherSources reports whether a cluster has hosts that no backlog in this backfill can speak for.
@@ -104,6 +171,16 @@ func (b *Backfill) addGrid(present *model.Grid, amended map[string]model.Summary
 			parts = append(parts, missed(part.Summary.Names()))
 		}
 	}
+	// A cluster that has not linked since gmetad started may have had sums all the same.
+	counted := map[string]bool{"": true}
+	for part := range present.Parts() {
+		counted[part.Name] = true
+	}
+	for _, s := range present.Sources {
+		if _, done := amended[s.Linked]; !done && !counted[s.Linked] {
+			counted[s.Linked], parts = true, append(parts, b.stored(s.Linked, now, now, present.Summary, model.Summary{}))
+		}
+	}
 	if slices.ContainsFunc(present.Sources, awaited) {
 		parts = append(parts, missed(summary.Merge(parts...).Names()))
 	}
@@ -130,13 +207,17 @@ func (b *Backfill) stored(cluster string, from, to int64, present, other model.S
 		if after == 0 || kept[name][after-1].Time < from {
 			continue
 		}
-		last := kept[name][after-1]
-		sum := model.Sum{Descriptor: cmp.Or(descriptors[name], &model.Descriptor{Name: name, Type: "double", Slope: model.SlopeBoth})}
-		sum.Add(strconv.FormatFloat(last.Value, 'f', -1, 64))
-		sum.Num, sum.Rate, sum.Rated, sum.Partial = last.Hosts, last.Value, last.Hosts, !last.Whole
-		sums.Metrics = append(sums.Metrics, sum)
+		descriptor := cmp.Or(descriptors[name], &model.Descriptor{Name: name, Type: "double", Slope: model.SlopeBoth})
+		sums.Metrics = append(sums.Metrics, sumOf(descriptor, kept[name][after-1]))
 	}
 	return sums
+}
+
+func sumOf(descriptor *model.Descriptor, stored StoredSum) model.Sum {
+	sum := model.Sum{Descriptor: descriptor}
+	sum.Add(strconv.FormatFloat(stored.Value, 'f', -1, 64))
+	sum.Num, sum.Rate, sum.Rated, sum.Partial = stored.Hosts, stored.Value, stored.Hosts, !stored.Whole
+	return sum
 }
 
 // record gives the log's followers only sums of a time that they have had none of.

@@ -1,6 +1,8 @@
 package gmetad
 
 import (
+	"math"
+
 	"github.com/ganglion/ganglion/internal/aggregate"
 	"github.com/ganglion/ganglion/internal/history"
 	"github.com/ganglion/ganglion/internal/model"
@@ -52,4 +54,33 @@ func (p linkedPast) Sums(cluster string, from, to int64) map[string][]aggregate.
 		}
 	}
 	return sums
+}
+
+func (p linkedPast) Readings(cluster string, hosts func(string) bool, at int64) map[string]map[string]float64 {
+	view := p.View()
+	defer view.Close()
+	var all []model.Series
+	selector := history.Selector{Cluster: func(name string) bool { return name == cluster }, Host: func(name string) bool { return name != "" && hosts(name) }}
+	_ = view.Select(selector, at*1000, at*1000, func(series history.Series) bool {
+		all = append(all, model.Series{Cluster: cluster, Host: series.Host, Metric: series.Name})
+		return true
+	})
+	var points history.Points
+	read := func(series model.Series, field history.Field) float64 {
+		if _ = view.Samples(series, field, at*1000, at*1000, &points); len(points.Values) == 0 {
+			return math.NaN()
+		}
+		return points.Values[0]
+	}
+	readings := map[string]map[string]float64{}
+	for _, series := range all {
+		if math.IsNaN(read(series, history.Value)) {
+			continue
+		}
+		if readings[series.Host] == nil {
+			readings[series.Host] = map[string]float64{}
+		}
+		readings[series.Host][series.Metric] = read(series, history.Reading)
+	}
+	return readings
 }
