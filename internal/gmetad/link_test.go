@@ -264,6 +264,32 @@ func TestNewSamplesWaitForASlowBacklogButNewsDoesNot(t *testing.T) {
 	})
 }
 
+func TestSumsDoNotGetAheadOfAHostThatWaitsForItsBacklog(t *testing.T) {
+	withRig(t, "", func(r *rig) {
+		prod := r.token("prod", false)
+		n1 := r.join(prod, "n1", 1)
+		time.Sleep(time.Minute)
+		r.join(prod, "c", 4, collector) // The later source records the sums.
+		time.Sleep(time.Minute)
+		n1.cut.Store(true)
+		time.Sleep(3 * time.Hour)
+		n1.cut.Store(false)
+		r.await(6*time.Second, "n1 is up", func() bool { return r.host("prod", "n1").Up })
+		n1.delay.Store(int64(2 * time.Second))
+		step, past := nextStep(), linkedPast{r.history}
+		time.Sleep(3 * time.Second)
+		if past.Sampled(model.Series{Cluster: "prod", Host: "n1", Metric: "load"}, step, step) != nil {
+			r.Fatal("n1's row did not wait")
+		}
+		if sums := past.Sums("prod", step, step)["load"]; sums != nil {
+			r.Errorf("a kill would leave %+v, to which n1 would be added again", sums)
+		}
+		n1.delay.Store(0)
+		time.Sleep(time.Minute)
+		r.expectWhole(model.Series{Cluster: "prod", Metric: "load"}, history.Value, step-600, nextStep(), 9)
+	})
+}
+
 func TestANodeThatReturnsDuringAnothersSlowBacklog(t *testing.T) {
 	withRig(t, "", func(r *rig) {
 		prod := r.token("prod", false)

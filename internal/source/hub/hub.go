@@ -162,9 +162,13 @@ func (h *Hub) check(now int64) {
 	h.dropRevoked()
 	var gone, released []string
 	h.mu.Lock()
-	returned := true
-	for label, f := range h.feeds {
+	returned, ups, behind := true, map[*feed]int{}, map[string]bool{}
+	for _, f := range h.feeds {
 		up, owing := f.review(now, stalled)
+		ups[f], behind[f.Name] = up, behind[f.Name] || owing
+	}
+	for label, f := range h.feeds {
+		up, owing := ups[f], behind[f.Name]
 		if returned = returned && up >= f.Nodes; owing && h.waitingFrom == 0 {
 			h.waitingFrom = now
 		}
@@ -219,13 +223,17 @@ func (h *Hub) record(now int64) {
 	}
 	missed, timely := span{h.passed + step, at}, !h.settling && now-at <= late
 	h.passed = at
+	// A cluster's feeds wait together, or a kill could leave its sums with a host whose own row is lost and sent again.
+	behind := map[string]bool{}
+	for _, f := range h.feeds {
+		behind[f.Name] = f.pass(missed, timely) || behind[f.Name]
+	}
 	for _, label := range slices.Sorted(maps.Keys(h.feeds)) {
 		f := h.feeds[label]
-		owing := f.pass(missed, timely)
 		if !timely || !f.shown && len(f.nodes) > 0 && !f.anyUp() {
 			continue
 		}
-		if owing && f.heldFrom == 0 && !f.holdSpent {
+		if behind[f.Name] && f.heldFrom == 0 && !f.holdSpent {
 			f.heldFrom = at
 		}
 		poll := h.poll(f, at)
