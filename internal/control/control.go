@@ -136,6 +136,9 @@ func (s *Server) answer(ctx context.Context, conn net.Conn) {
 	default:
 		err = run(ctx, call, asked.Args)
 	}
+	if err != nil && ctx.Err() != nil {
+		return // The closed connection tells the operator more than this error would.
+	}
 	last := frame{Done: true}
 	if err != nil {
 		last.Failure = err.Error()
