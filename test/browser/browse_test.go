@@ -43,7 +43,7 @@ func clusterPage(t *testing.T, p *browser.Page) {
 	p.Fill("[aria-label='Filter hosts']", "NODE00[1-3]")
 	p.WaitCount(".tile", 3)
 	p.Fill("[aria-label='Filter hosts']", "node(")
-	p.WaitText("main", "Not a regular expression")
+	p.WaitText("main", "Not a host list or a regular expression")
 	p.Fill("[aria-label='Filter hosts']", "nothing")
 	p.WaitText("main", "No host matches")
 

@@ -87,8 +87,8 @@ func downloadHoldsTheGraph(t *testing.T, p *browser.Page) {
 	}
 	last := rows[len(rows)-1]
 	value, _ := strconv.ParseFloat(last[1], 64)
-	// Nine hours in about 240 rows, each a whole number of the stored two minutes.
-	if len(rows) != 1+135 || len(last) != 2 || last[0] != end.In(time.FixedZone("", 9*3600)).Format(time.RFC3339) || math.Abs(value-shown) > 0.11 {
+	// Nine hours in about 240 rows, each a whole number of the minutes that history gives.
+	if len(rows) != 1+180 || len(last) != 2 || last[0] != end.In(time.FixedZone("", 9*3600)).Format(time.RFC3339) || math.Abs(value-shown) > 0.11 {
 		t.Errorf("%d rows, from %q to %q; the legend has %v", len(rows), rows[0], last, shown)
 	}
 }
