@@ -29,7 +29,7 @@ run demo: build
 test: build
 	@scripts/fetch-peers --present || \
 		echo "Tests against stock Ganglia and other peers will be skipped; on Debian, 'make peers' fetches them."
-	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) -p 2 -timeout 30m $(TESTFLAGS) ./...
+	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) -p 3 -timeout 30m $(TESTFLAGS) ./...
 
 # The linter's cache holds absolute paths, so one shared with another checkout gives false findings.
 lint: bin/tools/golangci-lint

@@ -85,7 +85,7 @@ func (m metric) digits(host, index int, t int64) uint64 {
 		rate := level / 100
 		return uint64(t%(1<<28))*rate + mix(series, t)%rate
 	}
-	t -= (t + int64(host)) % m.period
+	t += drift - (t+int64(host))%m.period // Times near 0 must not go below it.
 	from, to, along := mix(series, -t/drift)%(m.size/4), mix(series, -t/drift-1)%(m.size/4), uint64(t%drift)
 	return level + (from*(drift-along)+to*along)/drift + mix(series, t)%(m.size/50)
 }

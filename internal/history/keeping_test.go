@@ -92,6 +92,19 @@ func TestSlowPollsAreRolledUpOnlyAsTheirSamplesGo(t *testing.T) {
 	}
 }
 
+func TestAFewSlowHostsDoNotPutOffADaysRollup(t *testing.T) {
+	b := newBench(t, Options{})
+	for poll := range int64(100) {
+		b.append(n1, midnight+15_000*(1+poll), gauges("m", 1))
+	}
+	for host := range 5 {
+		b.Append(b.batches(Key{Cluster: "slow", Host: fmt.Sprint(host)}, midnight+1000, 3600, gauges("m", 1))...)
+	}
+	if b.passDays(2, func(int64) {}); len(b.shelf.contents.rolled) != 1 {
+		t.Errorf("%v are rolled up", b.shelf.contents.rolled)
+	}
+}
+
 func TestAClockThatLeapsAheadExpiresNothingAtOnce(t *testing.T) {
 	b := newBench(t, Options{RawDays: 5, Days: 20})
 	poll := func(int64) { b.append(n1, b.now, gauges("m", 1)) }

@@ -30,7 +30,7 @@ type extent struct {
 type directory struct {
 	Meta
 	First, Last int64 // the times of its rows
-	// Step is the seconds between polls, averaged over its series.
+	// Step is the seconds between polls, for most of its samples.
 	Step int64
 	// Hosts are sorted. Blocks share their names, and the whole list if they can.
 	Hosts    []unique.Handle[Key]

@@ -29,11 +29,12 @@ const (
 // Writer makes one block. Until Finish, it is under another name.
 type Writer struct {
 	directory
-	path          string
-	file          *os.File
-	out           *bufio.Writer
-	offset        int64
-	series, steps int64
+	path   string
+	file   *os.File
+	out    *bufio.Writer
+	offset int64
+	// The harmonic mean of the samples' steps comes from these, so that a few slow hosts do not decide it.
+	samples, perSecond float64
 
 	shapeNumbers map[row.ShapeID]uint32
 	shapeRecords [][]byte
@@ -100,7 +101,8 @@ func (w *Writer) Add(host unique.Handle[Key], section Source, keep func(row.Colu
 	header := w.writeRecord(w.record)
 	w.Hosts, w.sections = append(w.Hosts, host), append(w.sections, sectionEntry{header.offset, header.size, w.numberOf(shape)})
 	w.First, w.Last = min(w.First, axis.First()), max(w.Last, axis.Last())
-	w.series, w.steps = w.series+int64(len(w.kept)), w.steps+int64(len(w.kept))*slices.Max(axis.Steps)
+	samples := float64(len(w.kept) * len(axis.Times))
+	w.samples, w.perSecond = w.samples+samples, w.perSecond+samples/float64(max(slices.Max(axis.Steps), 1))
 	_, err := w.out.Write(nil)
 	return err
 }
@@ -141,7 +143,7 @@ func (w *Writer) Finish() (*Block, error) {
 	for i, record := range w.shapeRecords {
 		w.shapes[i].copies[1] = w.write(record)
 	}
-	w.Step = w.steps / max(w.series, 1)
+	w.Step = int64(math.Round(w.samples / max(w.perSecond, 1e-9)))
 	record := w.append(segment.Begin(nil))
 	first := w.writeRecord(record)
 	apart()
