@@ -113,6 +113,7 @@ func (f *Firefox) WaitFor(expression string) {
 // Drag drags across an element, from one share of its width to another.
 func (f *Firefox) Drag(selector string, from, to float64) {
 	f.t.Helper()
+	f.WaitFor(Call(`s => document.querySelector(s)?.getBoundingClientRect().width`, selector))
 	var b box
 	if err := json.NewDecoder(strings.NewReader(f.Eval(Call(`s => JSON.stringify(document.querySelector(s).getBoundingClientRect())`, selector)))).Decode(&b); err != nil {
 		f.t.Fatalf("no %s: %v", selector, err)
