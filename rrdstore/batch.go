@@ -64,9 +64,9 @@ type batchReader struct {
 }
 
 func readBatch(fields []byte, kindBits int) batchReader {
-	r := batchReader{in: decoder{rest: fields}, kindBits: kindBits}
-	if r.time = int64(r.in.uint()); !validTime(r.time) {
-		r.in.fail()
+	r := batchReader{in: decode(fields), kindBits: kindBits}
+	if r.time = int64(r.in.Uint()); !validTime(r.time) {
+		r.in.Fail()
 	}
 	return r
 }
@@ -75,12 +75,12 @@ func (r *batchReader) next() bool {
 	if !r.in.more() {
 		return false
 	}
-	head := r.in.uint()
+	head := r.in.Uint()
 	r.id += uint32(unzigzag(head >> r.kindBits))
 	r.kind = kind(head & (1<<r.kindBits - 1))
 	r.in.details(&r.sample)
 	r.in.value(&r.value)
-	return !r.in.failed && len(r.text) <= maxText
+	return !r.in.Failed && len(r.text) <= maxText
 }
 
 var (

@@ -178,15 +178,15 @@ func FuzzJournal(f *testing.F) {
 	must(f, seed.journal.carryOver([]uint32{1}))
 	var records []byte
 	for _, path := range seed.logs() {
-		_, err := readLog(path, func(kind byte, fields *decoder) { records = appendBytes(records, append([]byte{kind}, fields.rest...)) })
+		_, err := readLog(path, func(kind byte, fields *decoder) { records = appendBytes(records, append([]byte{kind}, fields.Rest...)) })
 		must(f, err)
 	}
 	f.Add(records, read(f, seed.logs()[0]))
 	file := read(f, seed.file("m"))
 	f.Fuzz(func(t *testing.T, records, tail []byte) {
 		log := []byte(logFormat.Magic + "\x01")
-		for d := (decoder{rest: records}); d.more(); {
-			log = append(log, record(string(d.bytes()))...)
+		for d := decode(records); d.more(); {
+			log = append(log, record(string(d.Bytes()))...)
 		}
 		log = append(log, tail[min(segment.FrameSize, len(tail)):]...)
 		parent := t.TempDir()

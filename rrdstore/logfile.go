@@ -138,7 +138,7 @@ func readLog(path string, visit func(kind byte, fields *decoder)) (lost loss, er
 		}
 		lost.damaged += start - offset
 		offset = start + segment.FrameSize + int64(len(record))
-		visit(record[0], &decoder{rest: record[1:]})
+		visit(record[0], new(decode(record[1:])))
 	}
 	return lost, nil
 }

@@ -39,7 +39,7 @@ func (g *Gap) AddSpan(from, to int64, text string, hosts int) {
 		s.kind, s.hosts = kindSum, uint64(hosts)
 	}
 	g.scratch = appendParsed(g.scratch[:0], text)
-	(&decoder{rest: g.scratch}).value(&s.value)
+	new(decode(g.scratch)).value(&s.value)
 	for t := max(from, g.After) + g.heartbeat; t < min(to, g.Before); t += g.heartbeat {
 		g.put(&s, t)
 	}

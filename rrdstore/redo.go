@@ -46,13 +46,13 @@ func appendSparse(b, words []byte) []byte {
 
 func (d *decoder) sparse() (words []byte) {
 	var mask byte
-	for i, count := uint64(0), d.uint(); i < count && !d.failed; i++ {
+	for i, count := uint64(0), d.Uint(); i < count && !d.Failed; i++ {
 		if i%8 == 0 {
-			mask = d.byte()
+			mask = d.Byte()
 		}
 		var word [8]byte
 		if mask>>(i%8)&1 != 0 {
-			copy(word[:], d.take(8))
+			copy(word[:], d.Take(8))
 		}
 		words = append(words, word[:]...)
 	}
@@ -112,11 +112,11 @@ func (w *writer) recoverFiles() error {
 	updates := map[string][]redoRecord{}
 	for _, number := range w.redo.numbers {
 		_, err := readLog(w.redo.path(number), func(kind byte, fields *decoder) {
-			path := string(fields.bytes())
-			record := redoRecord{shape: uint32(fields.uint()), state: fields.sparse()}
-			record.samples.stream = bytes.Clone(fields.rest)
-			_, record.samples.last = countSamples(fields.rest)
-			if kind == recordRedo && !fields.failed && insideTree(path) {
+			path := string(fields.Bytes())
+			record := redoRecord{shape: uint32(fields.Uint()), state: fields.sparse()}
+			record.samples.stream = bytes.Clone(fields.Rest)
+			_, record.samples.last = countSamples(fields.Rest)
+			if kind == recordRedo && !fields.Failed && insideTree(path) {
 				updates[path] = append(updates[path], record)
 			}
 		})

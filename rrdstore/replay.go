@@ -58,12 +58,12 @@ func (s *Store) replayRecord(kind byte, fields *decoder, ids *replayIDs, names m
 		s.replayDefinitions(fields, ids, names)
 		s.pending.definitions.take() // the new journal begins with the whole table
 	case recordBatch:
-		_ = s.pending.admit(readBatch(fields.rest, kindBits), ids)
+		_ = s.pending.admit(readBatch(fields.Rest, kindBits), ids)
 	case recordBatchV1:
-		_ = s.pending.admit(readBatch(fields.rest, 1), ids)
+		_ = s.pending.admit(readBatch(fields.Rest, 1), ids)
 	case recordBacklog:
-		if e := s.pending.table.get(ids.current(uint32(fields.uint()))); e != nil {
-			s.pending.table.replace(e, fields.rest, 0)
+		if e := s.pending.table.get(ids.current(uint32(fields.Uint()))); e != nil {
+			s.pending.table.replace(e, fields.Rest, 0)
 		}
 	}
 }
@@ -71,18 +71,18 @@ func (s *Store) replayRecord(kind byte, fields *decoder, ids *replayIDs, names m
 func (s *Store) replayDefinitions(fields *decoder, ids *replayIDs, names map[string]string) {
 	var prefix string
 	for fields.more() {
-		switch fields.byte() {
+		switch fields.Byte() {
 		case itemLayout:
-			number, layout := fields.uint(), new(Layout)
-			if json.Unmarshal(fields.bytes(), layout) == nil {
+			number, layout := fields.Uint(), new(Layout)
+			if json.Unmarshal(fields.Bytes(), layout) == nil {
 				ids.layouts[number] = layout
 			}
 		case itemFolder:
-			if prefix = string(fields.bytes()); prefix != "" && (!strings.HasSuffix(prefix, "/") || !insideTree(prefix+"x")) {
-				fields.fail()
+			if prefix = string(fields.Bytes()); prefix != "" && (!strings.HasSuffix(prefix, "/") || !insideTree(prefix+"x")) {
+				fields.Fail()
 			}
 		case itemSeries:
-			id, layout, text := uint32(fields.uint()), ids.layouts[fields.uint()], fields.bytes()
+			id, layout, text := uint32(fields.Uint()), ids.layouts[fields.Uint()], fields.Bytes()
 			element, seen := names[string(text)]
 			if !seen {
 				element = string(text)
@@ -93,7 +93,7 @@ func (s *Store) replayDefinitions(fields *decoder, ids *replayIDs, names map[str
 				mapping.then, mapping.now = id, s.pending.define(prefix, element, layout)
 			}
 		default:
-			fields.fail()
+			fields.Fail()
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (s *sample) appendDetails(b []byte) []byte {
 func (d *decoder) details(s *sample) {
 	switch s.kind {
 	case kindSum:
-		s.hosts = d.uint() - 1
+		s.hosts = d.Uint() - 1
 	case kindCounter:
 		s.rate = d.rate()
 	}
@@ -62,15 +62,15 @@ func (r Rate) encode(b []byte) []byte {
 }
 
 func (d *decoder) rate() (r Rate) {
-	if r.Seconds = int64(d.uint()); r.Seconds <= 0 {
+	if r.Seconds = int64(d.Uint()); r.Seconds <= 0 {
 		return Rate{}
 	}
-	if whole := d.uint(); whole&1 == 0 {
+	if whole := d.Uint(); whole&1 == 0 {
 		r.Change = float64(unzigzag(whole >> 1))
 		return r
 	}
 	var bits [8]byte
-	copy(bits[:], d.take(8))
+	copy(bits[:], d.Take(8))
 	r.Change = math.Float64frombits(binary.LittleEndian.Uint64(bits[:]))
 	return r
 }

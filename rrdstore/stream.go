@@ -57,11 +57,11 @@ type streamReader struct {
 	interval int64
 }
 
-func readStream(stream []byte) streamReader { return streamReader{in: decoder{rest: stream}} }
+func readStream(stream []byte) streamReader { return streamReader{in: decode(stream)} }
 
 func (r *streamReader) next() bool {
 	for r.in.more() {
-		switch token := r.in.uint(); {
+		switch token := r.in.Uint(); {
 		case token&1 == 0:
 			change := unzigzag(token >> 1)
 			r.digits += uint64(change)
@@ -69,20 +69,20 @@ func (r *streamReader) next() bool {
 				r.kind = kindReading // A sum is always written in full.
 			}
 		case token == tokenRestart:
-			r.time, r.interval = int64(r.in.uint()), 0
+			r.time, r.interval = int64(r.in.Uint()), 0
 			continue
 		case token == tokenInterval:
-			r.interval = int64(r.in.uint())
+			r.interval = int64(r.in.Uint())
 			continue
 		case token <= tokenSample+2*uint64(kindCounter):
 			r.kind = kind((token - tokenSample) / 2)
 			r.in.details(&r.sample)
 			r.in.value(&r.value)
 		default:
-			r.in.fail()
+			r.in.Fail()
 		}
 		r.time += r.interval
-		return !r.in.failed && validTime(r.time)
+		return !r.in.Failed && validTime(r.time)
 	}
 	return false
 }

@@ -79,14 +79,14 @@ func (v value) encode(b []byte) []byte {
 }
 
 func (d *decoder) value(v *value) {
-	switch v.form = d.byte(); {
+	switch v.form = d.Byte(); {
 	case v.form == formUnknown:
 	case v.form == formText:
-		v.text = d.bytes()
+		v.text = d.Bytes()
 	case v.decimals() <= maxDecimals:
-		v.digits = d.uint()
+		v.digits = d.Uint()
 	default:
-		d.fail()
+		d.Fail()
 	}
 }
 

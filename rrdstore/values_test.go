@@ -231,7 +231,7 @@ func FuzzValue(f *testing.F) {
 		var want []string
 		for i, text := range []string{first, second, first} {
 			s := sample{time: start + int64(i)*int64(gap)}
-			(&decoder{rest: appendParsed(nil, text)}).value(&s.value)
+			new(decode(appendParsed(nil, text))).value(&s.value)
 			kept := string(s.appendText(nil))
 			if number, _ := rrd.ParseValue(text); s.plain() && (kept != text || s.float() != number) {
 				t.Fatalf("%q is kept as %q, or %v", text, kept, s.float())

@@ -163,7 +163,7 @@ func (a *Aggregator) bind(p *part, h *host, d, was *model.Descriptor, s slot) sl
 		return slot{rhythm: s.rhythm, repeats: s.repeats}
 	}
 	// An exporter's series describe one target each, and PromQL can add them up.
-	if s.numeric, s.exported = true, isExported(d.Name); !s.exported {
+	if s.numeric, s.exported = true, model.FromExporter(d.Name); !s.exported {
 		s.total = p.totals.of(d)
 	}
 	if !d.Slope.IsRate() {
@@ -172,11 +172,6 @@ func (a *Aggregator) bind(p *part, h *host, d, was *model.Descriptor, s slot) sl
 		s.counter = new(counter)
 	}
 	return s
-}
-
-func isExported(metric string) bool {
-	_, labels := model.SplitLabels(metric)
-	return slices.ContainsFunc(labels, func(label model.Pair) bool { return label.Name == model.JobLabel })
 }
 
 // unbind stops sampling a host.

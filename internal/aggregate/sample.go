@@ -86,7 +86,7 @@ func (p *part) awaitLost(h *host, now int64) {
 	}
 	h.lost = false
 	for _, metric := range h.Metrics[len(h.slots):] {
-		if h.Up && metric.Numeric() && !isExported(metric.Name) && now-metric.Updated <= patience(metric.Descriptor, nil) {
+		if h.Up && metric.Numeric() && !model.FromExporter(metric.Name) && now-metric.Updated <= patience(metric.Descriptor, nil) {
 			p.totals.await(metric.Name)
 			h.lost = true
 		}

@@ -3,6 +3,7 @@ package gxml
 import (
 	"bytes"
 	"strconv"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -22,6 +23,21 @@ func Latin1(raw []byte) string {
 		runes[i] = rune(b)
 	}
 	return string(runes)
+}
+
+// Ungarbled undoes Latin1: it gives "é" for the "Ã©" that stock files it under. Other names stay as they are.
+func Ungarbled(name string) string {
+	raw := make([]byte, 0, len(name))
+	for _, r := range name {
+		if r > unicode.MaxLatin1 {
+			return name
+		}
+		raw = append(raw, byte(r))
+	}
+	if !utf8.Valid(raw) {
+		return name
+	}
+	return string(raw)
 }
 
 // isPlain reports whether a byte means itself inside an attribute.

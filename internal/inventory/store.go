@@ -4,10 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-
+	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/model"
 )
 
@@ -72,7 +70,7 @@ func (inv *Inventory) survey(ctx context.Context) error {
 			return err
 		}
 		for _, hostName := range hosts {
-			c, hostName := inv.cluster(ungarbled(name)), ungarbled(hostName)
+			c, hostName := inv.cluster(gxml.Ungarbled(name)), gxml.Ungarbled(hostName)
 			key := inv.hostKey(hostName)
 			if c.hosts[key] == nil {
 				c.hosts[key] = &host{name: hostName}
@@ -111,7 +109,7 @@ func (inv *Inventory) listHost(ctx context.Context, clusterName string, h *host,
 	}
 	var departed []*model.Descriptor
 	for _, name := range names {
-		if name = ungarbled(name); taken[name] {
+		if name = gxml.Ungarbled(name); taken[name] {
 			continue
 		}
 		if taken[name] = true; remembered[name] != nil {
@@ -125,15 +123,4 @@ func (inv *Inventory) listHost(ctx context.Context, clusterName string, h *host,
 	}
 	inv.assign(inv.clusters[clusterName], h, append(reported, departed...), departed)
 	return nil
-}
-
-// ungarbled gives "é" for the "Ã©" that stock files it under. The store finds it by either.
-func ungarbled(name string) string {
-	if utf8.RuneCountInString(name) == len(name) {
-		return name
-	}
-	if original, err := charmap.ISO8859_1.NewEncoder().String(name); err == nil && utf8.ValidString(original) {
-		return original
-	}
-	return name
 }

@@ -1,13 +1,13 @@
 package link
 
-import "strconv"
+import (
+	"strconv"
 
-const (
-	// maxDigits keeps the difference of two decimals, and two flags, within 64 bits.
-	maxDigits = 18
-	// notDecimal is the places of a value that crosses as text.
-	notDecimal = 31
+	"github.com/ganglion/ganglion/internal/model"
 )
+
+// notDecimal is the places of a value that crosses as text.
+const notDecimal = 31
 
 // decimal is a number as digits, so that its text comes back exactly.
 type decimal struct {
@@ -17,31 +17,11 @@ type decimal struct {
 
 // parseDecimal takes only text that append would write again.
 func parseDecimal(text string) decimal {
-	none, rest := decimal{places: notDecimal}, text
-	negative := len(rest) > 0 && rest[0] == '-'
-	if negative {
-		rest = rest[1:]
+	digits, places, ok := model.ParsePlain(text)
+	if !ok {
+		return decimal{places: notDecimal}
 	}
-	if rest == "" || len(rest) > maxDigits || len(rest) > 1 && rest[0] == '0' && rest[1] != '.' {
-		return none
-	}
-	var d decimal
-	for i := range len(rest) {
-		switch digit := rest[i] - '0'; {
-		case digit <= 9:
-			d.digits = d.digits*10 + int64(digit)
-		case rest[i] == '.' && d.places == 0 && i > 0 && i < len(rest)-1:
-			d.places = uint8(len(rest) - 1 - i)
-		default:
-			return none
-		}
-	}
-	if negative {
-		if d.digits = -d.digits; d.digits == 0 {
-			return none
-		}
-	}
-	return d
+	return decimal{digits, uint8(places)}
 }
 
 func (d decimal) append(out []byte) []byte {

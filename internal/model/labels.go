@@ -21,6 +21,12 @@ func Instance(value, host string) string {
 	return value
 }
 
+// FromExporter reports whether a metric's name has a JobLabel.
+func FromExporter(metric string) bool {
+	_, labels := SplitLabels(metric)
+	return slices.ContainsFunc(labels, func(label Pair) bool { return label.Name == JobLabel })
+}
+
 // BaseName returns a metric's name without its labels.
 func BaseName(metric string) string {
 	base, _ := SplitLabels(metric)

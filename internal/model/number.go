@@ -37,7 +37,7 @@ func parseDecimal(text string) (number float64, decimals uint8, ok bool) {
 // ParsePlain reads digits with perhaps a minus sign and a point, which is nearly every
 // value. It accepts only text that the result spells again: no "007", ".5" or "-0".
 func ParsePlain(text string) (digits int64, decimals int, ok bool) {
-	const maxLength = 18 // An int64 holds that many digits.
+	const maxLength = 18 // The link needs the difference of two, and two flags, to fit in 64 bits.
 	negative := text != "" && text[0] == '-'
 	if negative {
 		text = text[1:]

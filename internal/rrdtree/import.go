@@ -8,8 +8,6 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/ganglion/ganglion/internal/gxml"
 	"github.com/ganglion/ganglion/internal/history"
@@ -89,9 +87,9 @@ func (im Import) survey(ctx context.Context, result *Imported) (folders []*folde
 		if key.host == "" {
 			children, _, err := im.Tree.Store.Dir(elements...).List()
 			for _, child := range children {
-				below := hostKey{cluster: ungarbled(child)}
+				below := hostKey{cluster: gxml.Ungarbled(child)}
 				if key.cluster != "" {
-					below = hostKey{key.cluster, im.Tree.folded(ungarbled(child))}
+					below = hostKey{key.cluster, im.Tree.folded(gxml.Ungarbled(child))}
 				}
 				err = cmp.Or(err, ctx.Err(), visit(below, append(slices.Clone(elements), rrdstore.Escape(child))...))
 			}
@@ -117,7 +115,7 @@ func surveyFolder(key hostKey, dir *rrdstore.Dir, result *Imported) *folder {
 	var columns []row.Column
 	taken := map[string]bool{}
 	for _, name := range names {
-		column := row.Column{Name: ungarbled(name), Kind: row.Average}
+		column := row.Column{Name: gxml.Ungarbled(name), Kind: row.Average}
 		// Where a name is there in both spellings, readers use the garbled one.
 		if garbled := gxml.Latin1([]byte(name)); garbled != name && slices.Contains(names, garbled) || taken[column.Name] {
 			continue
@@ -144,21 +142,6 @@ func surveyFolder(key hostKey, dir *rrdstore.Dir, result *Imported) *folder {
 		f.shape = row.ShapeOf(columns)
 	}
 	return f
-}
-
-// ungarbled undoes stock's reading of UTF-8 as ISO-8859-1: see Tree.spelling.
-func ungarbled(name string) string {
-	var bytes []byte
-	for _, r := range name {
-		if r > unicode.MaxLatin1 {
-			return name
-		}
-		bytes = append(bytes, byte(r))
-	}
-	if !utf8.Valid(bytes) {
-		return name
-	}
-	return string(bytes)
 }
 
 func (im Import) copyPeriod(f *folder, from, to int64, result *Imported) error {

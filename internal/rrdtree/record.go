@@ -80,8 +80,7 @@ func (r *recorder) configure(settings Settings) {
 }
 
 func (r *recorder) wants(metric string) bool {
-	_, labels := model.SplitLabels(metric)
-	return r.settings.Exporters || !slices.ContainsFunc(labels, func(label model.Pair) bool { return label.Name == model.JobLabel })
+	return r.settings.Exporters || !model.FromExporter(metric)
 }
 
 // record leaves other errors than ErrFull to the store, which counts, logs and shows its own troubles.
