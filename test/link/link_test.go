@@ -186,6 +186,7 @@ func TestTheSitesCertificateAndStrangers(t *testing.T) {
 	}
 	cert := testbed.WriteFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
 	s := startServer(t, fmt.Sprintf("link_tls_cert %q\nlink_tls_key %q", cert, testbed.WriteFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))))
+	s.AwaitPort(t, s.address)
 	// More than there is room for say nothing, and keep nobody out.
 	for range 400 {
 		stranger, err := net.Dial("tcp", s.address)
